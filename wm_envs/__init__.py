@@ -1,0 +1,18 @@
+"""Gymnasium environments with exact knobs for variance and predictability.
+
+Importing this package registers them.
+"""
+
+import gymnasium as gym
+
+for _name, _module, _steps in [
+    ("SpectralModes", "modes", 200),
+    ("NuisancePush", "push", 300),
+    ("NuisancePushGoal", "push", 50),
+]:
+    gym.register(
+        f"{_name}-v0",
+        entry_point=f"wm_envs.{_module}.env:{_name}Env",
+        vector_entry_point=f"wm_envs.{_module}.env:{_name}VectorEnv",
+        max_episode_steps=_steps,
+    )

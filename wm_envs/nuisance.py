@@ -1,0 +1,86 @@
+"""The patch: a colour that has nothing to do with the task, and the law by which it changes."""
+
+from typing import Any
+
+import numpy as np
+
+from wm_envs import checks, streams
+from wm_envs.kernel import kernel
+
+NUISANCES = ("grey", "stable", "unpredictable")
+GREY = 128
+
+
+class Patch:
+    """The law of the patch's colour.
+
+    Args:
+        nuisance: `grey` (or `gray`) is the border's colour. `stable` draws one colour for the
+            episode, uniform in RGB. `unpredictable` draws again for every observation.
+        retention: the chance that a redraw keeps the colour (default 0). `unpredictable` only.
+        hold: the number of steps between redraws (default 1). `unpredictable` only.
+    """
+
+    def __init__(self, nuisance: str = "grey", retention: Any = None, hold: Any = None) -> None:
+        checks.choice("nuisance", nuisance, [*NUISANCES, "gray"])
+        self.nuisance = "grey" if nuisance == "gray" else nuisance
+        for name, value in [("retention", retention), ("hold", hold)]:
+            if value is not None and nuisance != "unpredictable":
+                raise ValueError(f"{name} needs nuisance='unpredictable', not {nuisance!r}")
+        self.retention = 0.0 if retention is None else checks.number("retention", retention, 0, 1)
+        self.hold = 1 if hold is None else checks.integer("hold", hold, 1)
+
+    def draw(self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
+        """Give the chosen rows of `colours`, uint8 (n, 3), an episode's first colour."""
+        if self.nuisance == "grey":
+            colours[which] = GREY
+        else:
+            _draw(which, stream, colours)
+
+    def advance(
+        self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray, ages: np.ndarray
+    ) -> None:
+        """Take one step. `ages` (n,) counts the steps since the last redraw."""
+        if self.nuisance == "unpredictable":
+            _advance(which, stream, colours, ages, self.retention, self.hold)
+
+    def sample(self, episodes: int, steps: int, seed: int) -> np.ndarray:
+        """Colours for a dataset, as uint8 (episodes, steps + 1, 3), from streams no env uses."""
+        stream = streams.spawn(seed, streams.Purpose.DATA_PATCH, episodes)
+        everyone, ages = np.ones(episodes, bool), np.zeros(episodes, np.int64)
+        current = np.empty((episodes, 3), np.uint8)
+        colours = np.empty((episodes, steps + 1, 3), np.uint8)
+        self.draw(everyone, stream, current)
+        for t in range(steps + 1):
+            colours[:, t] = current
+            self.advance(everyone, stream, current, ages)
+        return colours
+
+
+@kernel
+def _draw_one(stream: np.ndarray, colours: np.ndarray, i: int) -> None:
+    for channel in range(3):
+        colours[i, channel] = int(streams.uniform(stream, i, 0.0, 256.0))
+
+
+@kernel
+def _draw(which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
+    for i in range(len(which)):
+        if which[i]:
+            _draw_one(stream, colours, i)
+
+
+@kernel
+def _advance(
+    which: np.ndarray,
+    stream: np.ndarray,
+    colours: np.ndarray,
+    ages: np.ndarray,
+    retention: float,
+    hold: int,
+) -> None:
+    for i in range(len(which)):
+        if which[i]:
+            ages[i] = (ages[i] + 1) % hold
+            if ages[i] == 0 and streams.uniform(stream, i, 0.0, 1.0) >= retention:
+                _draw_one(stream, colours, i)

@@ -1,0 +1,50 @@
+"""The ten numbers that hold one scene's physical state, and the pose that users see of them."""
+
+import math
+
+import numpy as np
+
+from wm_envs.kernel import kernel
+from wm_envs.push.geometry import CENTRE
+
+# The pusher's position and velocity; the block's centre of gravity and angle; and the velocity
+# that the last contacts left to the block, without which a mid-push state would not replay.
+PUSHER_X, PUSHER_Y, PUSHER_VX, PUSHER_VY, X, Y, ANGLE, VX, VY, SPIN = range(10)
+BODY_SIZE = 10
+
+TURN = 2 * math.pi
+
+
+@kernel
+def place(body: np.ndarray, pose: np.ndarray) -> None:
+    """Put a scene at rest at [pusher x, pusher y, block x, block y, angle]."""
+    body[:] = 0.0
+    body[PUSHER_X], body[PUSHER_Y], body[ANGLE] = pose[0], pose[1], pose[4]
+    body[X] = pose[2] - CENTRE * math.sin(pose[4])
+    body[Y] = pose[3] + CENTRE * math.cos(pose[4])
+
+
+@kernel
+def block_origin(body: np.ndarray) -> tuple[float, float]:
+    """The block's position as Push-T reports it: the middle of the bar's outer edge."""
+    return body[X] + CENTRE * math.sin(body[ANGLE]), body[Y] - CENTRE * math.cos(body[ANGLE])
+
+
+@kernel
+def write_pose(body: np.ndarray, pose: np.ndarray) -> None:
+    """The inverse of `place`. The angle is in [0, 2π), also once rounded to the type of `pose`."""
+    pose[0], pose[1] = body[PUSHER_X], body[PUSHER_Y]
+    pose[2], pose[3] = block_origin(body)
+    pose[4] = body[ANGLE] % TURN
+    if pose[4] >= TURN:
+        pose[4] = 0.0
+
+
+@kernel
+def write_poses(bodies: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Fill and return `out`: (n, 5) for the poses, or (n, 7) to add the pusher's velocity."""
+    for i in range(len(bodies)):
+        write_pose(bodies[i], out[i])
+        if out.shape[1] == 7:
+            out[i, 5], out[i, 6] = bodies[i, PUSHER_VX], bodies[i, PUSHER_VY]
+    return out

@@ -1,0 +1,181 @@
+"""An anti-aliased rasteriser for the pushing scene.
+
+A frame is 18 × 18 cells. The scene fills the inner 16 × 16, the border is grey, and the patch is
+the top-left cell. At 252 px a cell is one 14 px token of a ViT.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from wm_envs import checks
+from wm_envs.kernel import kernel
+from wm_envs.nuisance import GREY
+from wm_envs.push.geometry import (
+    ARENA,
+    BAR,
+    PUSHER_RADIUS,
+    STEM,
+    TARGET,
+    WALL_HIGH,
+    WALL_LOW,
+    WALL_THICKNESS,
+)
+
+CELLS = 18
+FLOOR, WALL = 255.0, 211.0
+GREEN = (144.0, 238.0, 144.0)
+# The pusher and the block have a rim of their colour, and a lighter inside.
+PUSHER, PUSHER_INSIDE = (65.0, 105.0, 225.0), (78.0, 126.0, 255.0)
+BLOCK, BLOCK_INSIDE = (119.0, 136.0, 153.0), (143.0, 163.0, 184.0)
+RIM = 4.0
+
+Colour = tuple[float, float, float]
+
+
+class Renderer:
+    """Draws batches of scenes at one `size`, a multiple of 18."""
+
+    def __init__(self, size: int = 252) -> None:
+        self.size = checks.integer("size", size, CELLS)
+        checks.fits_in_memory(f"frames of size {size:,}", 16 * self.size**2)
+        if self.size % CELLS:
+            raise ValueError(f"size must be a multiple of {CELLS}, such as 36 or 252, got {size}")
+        self.background = _draw_background(self.size)
+
+    def __call__(self, poses: Any, colours: Any) -> np.ndarray:
+        """Poses (..., 5) and patch colours (..., 3) as uint8 frames (..., size, size, 3)."""
+        batch = np.shape(poses)[:-1]
+        poses = checks.array("poses", poses, (*batch, 5))
+        colours = np.broadcast_to(colours, (*batch, 3)).astype(np.uint8, order="C")
+        frames = self.draw(poses.reshape(-1, 5), colours.reshape(-1, 3))
+        return frames.reshape(*batch, *self.background.shape)
+
+    def draw(self, poses: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        """The same without checks, for finite float64 poses (n, 5) and uint8 colours (n, 3)."""
+        frames = np.empty((len(poses), *self.background.shape), np.uint8)
+        frames[:] = self.background
+        _draw_scenes(frames, poses, colours)
+        return frames
+
+
+def _draw_background(size: int) -> np.ndarray:
+    cell = size // CELLS
+    pixel = ARENA / (size - 2 * cell)
+    centres = (np.arange(size - 2 * cell) + 0.5) * pixel
+    outer, inner = (
+        np.array([_share(x, WALL_LOW - grown, WALL_HIGH + grown, pixel) for x in centres])
+        for grown in (WALL_THICKNESS, 0.0)
+    )
+    wall = np.outer(outer, outer) - np.outer(inner, inner)
+    frame = np.full((size, size, 3), GREY, np.uint8)
+    frame[cell:-cell, cell:-cell] = np.rint(FLOOR + (WALL - FLOOR) * wall)[..., None]
+    _draw_tee(frame, *TARGET, GREEN, GREEN)
+    return frame
+
+
+@kernel
+def _draw_scenes(frames: np.ndarray, poses: np.ndarray, colours: np.ndarray) -> None:
+    cell = frames.shape[1] // CELLS
+    for i in range(len(frames)):
+        _draw_tee(frames[i], poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
+        _draw_pusher(frames[i], poses[i, 0], poses[i, 1])
+        for row in range(cell):
+            for column in range(cell):
+                for channel in range(3):
+                    frames[i, row, column, channel] = colours[i, channel]
+
+
+@kernel
+def _draw_tee(
+    frame: np.ndarray, x: float, y: float, angle: float, rim: Colour, inside: Colour
+) -> None:
+    """Each pixel is a square, turned to the block's axes; its share of each rectangle is exact."""
+    cell, pixel = _layout(frame)
+    cos, sin = math.cos(angle), math.sin(angle)
+    reach = STEM[3] + pixel
+    for row in _span(frame, y - reach, y + reach):
+        dy = (row - cell + 0.5) * pixel - y
+        bar, stem = _crossing(BAR, dy, cos, sin, pixel), _crossing(STEM, dy, cos, sin, pixel)
+        for column in _span(frame, x + min(bar[0], stem[0]), x + max(bar[1], stem[1])):
+            dx = (column - cell + 0.5) * pixel - x
+            u, v = cos * dx + sin * dy, cos * dy - sin * dx
+            whole = _tee_share(u, v, 0.0, pixel)
+            if whole > 0.0:
+                _blend(frame, row, column, whole, _tee_share(u, v, RIM, pixel), rim, inside)
+
+
+@kernel
+def _draw_pusher(frame: np.ndarray, x: float, y: float) -> None:
+    cell, pixel = _layout(frame)
+    reach = PUSHER_RADIUS + pixel / 2
+    for row in _span(frame, y - reach, y + reach):
+        for column in _span(frame, x - reach, x + reach):
+            dx, dy = (column - cell + 0.5) * pixel - x, (row - cell + 0.5) * pixel - y
+            depth = (reach - math.sqrt(dx * dx + dy * dy)) / pixel
+            if depth > 0.0:
+                inner = min(max(depth - RIM / pixel, 0.0), 1.0)
+                _blend(frame, row, column, min(depth, 1.0), inner, PUSHER, PUSHER_INSIDE)
+
+
+@kernel
+def _layout(frame: np.ndarray) -> tuple[int, float]:
+    """The border's width in pixels, and a pixel's width in the arena."""
+    cell = len(frame) // CELLS
+    return cell, ARENA / (len(frame) - 2 * cell)
+
+
+@kernel
+def _span(frame: np.ndarray, low: float, high: float) -> range:
+    """The range of the scene's rows or columns whose centres lie between two coordinates."""
+    cell, pixel = _layout(frame)
+    first = math.ceil(min(max(low, 0.0), ARENA) / pixel - 0.5)
+    last = math.floor(min(max(high, 0.0), ARENA) / pixel - 0.5)
+    return range(cell + first, cell + last + 1)
+
+
+@kernel
+def _crossing(
+    rectangle: tuple[float, float, float, float], dy: float, cos: float, sin: float, pixel: float
+) -> tuple[float, float]:
+    """The dx over which the row at dy meets a turned rectangle, grown by half a pixel."""
+    low, high = -math.inf, math.inf
+    for slope, offset, start, end in (
+        (cos, sin * dy, rectangle[0], rectangle[1]),
+        (-sin, cos * dy, rectangle[2], rectangle[3]),
+    ):
+        inverse = 1.0 / slope if abs(slope) > 1e-12 else 1e12
+        a, b = (start - pixel / 2 - offset) * inverse, (end + pixel / 2 - offset) * inverse
+        low, high = max(low, min(a, b)), min(high, max(a, b))
+    return (low, high) if low <= high else (math.inf, -math.inf)
+
+
+@kernel
+def _share(centre: float, low: float, high: float, pixel: float) -> float:
+    """The share of a pixel's width that lies between `low` and `high`."""
+    return max(min(centre + pixel / 2, high) - max(centre - pixel / 2, low), 0.0) * (1.0 / pixel)
+
+
+@kernel
+def _tee_share(u: float, v: float, inset: float, pixel: float) -> float:
+    joint = BAR[3] - inset
+    bar = _share(u, BAR[0] + inset, BAR[1] - inset, pixel) * _share(v, inset, joint, pixel)
+    stem = _share(u, STEM[0] + inset, STEM[1] - inset, pixel)
+    return bar + stem * _share(v, joint, STEM[3] - inset, pixel)
+
+
+@kernel
+def _blend(
+    frame: np.ndarray,
+    row: int,
+    column: int,
+    whole: float,
+    inner: float,
+    rim: Colour,
+    inside: Colour,
+) -> None:
+    for channel in range(3):
+        under = frame[row, column, channel] * (1.0 - whole)
+        value = under + rim[channel] * (whole - inner) + inside[channel] * inner
+        frame[row, column, channel] = int(value + 0.5)

@@ -1,0 +1,76 @@
+"""How episodes start, and the goal tasks' rule of success."""
+
+import math
+
+import numpy as np
+
+from wm_envs.kernel import kernel
+from wm_envs.push import policy
+from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place, write_pose
+from wm_envs.push.geometry import deepest_overlap, wall_depths
+from wm_envs.streams import uniform
+
+GOAL_STEPS = 25
+"""A goal is where the data policy gets in this many steps."""
+POSITION_TOLERANCE = 20.0
+ANGLE_TOLERANCE = math.radians(20)
+
+
+@kernel
+def draw_starts(which: np.ndarray, stream: np.ndarray, bodies: np.ndarray) -> None:
+    """gym-pusht's starts, less those with the pusher in the block or the block in a wall."""
+    pose = np.empty(5)
+    for i in range(len(which)):
+        while which[i]:
+            pose[0], pose[1] = uniform(stream, i, 50.0, 450.0), uniform(stream, i, 50.0, 450.0)
+            pose[2], pose[3] = uniform(stream, i, 100.0, 400.0), uniform(stream, i, 100.0, 400.0)
+            pose[4] = uniform(stream, i, 0.0, TURN)
+            place(bodies[i], pose)
+            if _is_clear(bodies[i]):
+                break
+
+
+@kernel
+def draw_tasks(
+    which: np.ndarray, stream: np.ndarray, bodies: np.ndarray, goals: np.ndarray, solid: bool
+) -> None:
+    """Starts, and goals (n, 10) in which the block has moved, so that it takes a push."""
+    poses, actions = np.empty((GOAL_STEPS + 1, 5)), np.empty((GOAL_STEPS, 2))
+    for i in range(len(which)):
+        while which[i]:
+            policy.draw_start(stream, i, bodies[i])
+            policy.roll(stream, i, bodies[i], solid, poses, actions)
+            start, goal = poses[0], poses[-1]
+            moved = math.hypot(goal[2] - start[2], goal[3] - start[3])
+            if moved > POSITION_TOLERANCE or _turned(start[4], goal[4]) > ANGLE_TOLERANCE:
+                place(bodies[i], start)
+                place(goals[i], goal)
+                break
+
+
+@kernel
+def at_goal(bodies: np.ndarray, goals: np.ndarray) -> np.ndarray:
+    """LeWorldModel's rule: pusher and block within 20 px, in one norm, and the angle within 20°."""
+    reached, pose, goal = np.empty(len(bodies), np.bool_), np.empty(5), np.empty(5)
+    for i in range(len(bodies)):
+        write_pose(bodies[i], pose)
+        write_pose(goals[i], goal)
+        square = 0.0
+        for j in range(4):
+            square += (pose[j] - goal[j]) ** 2
+        reached[i] = (
+            square < POSITION_TOLERANCE**2 and _turned(pose[4], goal[4]) < ANGLE_TOLERANCE
+        )
+    return reached
+
+
+@kernel
+def _turned(first: float, second: float) -> float:
+    return abs((first - second + math.pi) % TURN - math.pi)
+
+
+@kernel
+def _is_clear(body: np.ndarray) -> bool:
+    cos, sin = math.cos(body[ANGLE]), math.sin(body[ANGLE])
+    overlap = deepest_overlap(body[PUSHER_X] - body[X], body[PUSHER_Y] - body[Y], cos, sin)[0]
+    return overlap < 0.0 and max(wall_depths(body[X], body[Y], cos, sin)) < 0.0
