@@ -87,7 +87,9 @@ class ModesWorld(World):
 def _choose_modes(preset: str | None, **lists: Any) -> dict[str, Any]:
     missing = [name for name, values in lists.items() if values is None]
     if len(missing) == len(lists):
-        return dict(PRESETS["default" if preset is None else checks.choice("preset", preset, PRESETS)])
+        return dict(
+            PRESETS["default" if preset is None else checks.choice("preset", preset, PRESETS)]
+        )
     if preset is not None:
         raise ValueError("give either a preset, or variance, persistence and control, not both")
     if missing:
@@ -132,7 +134,9 @@ def _step(
         streams.fill_normal(stream, i, normals)
         for j in range(len(normals)):
             modes[i, j] = (
-                persistence[j] * modes[i, j] + gain[j] * u[action_of_mode[j]] + noise[j] * normals[j]
+                persistence[j] * modes[i, j]
+                + gain[j] * u[action_of_mode[j]]
+                + noise[j] * normals[j]
             )
             cost += weights[j] * (modes[i, j] / deviation[j] - target) ** 2
         rewards[i] = -cost

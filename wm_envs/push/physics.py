@@ -90,6 +90,7 @@ def advance(
             walls.hold(body, cos, sin, last_x, last_y)
         if near_wall:
             count = _add_wall_contacts(body, cos, sin, contacts, count)
+        # The pusher comes last, so it wins where the contacts conflict.
         count = _add_pusher_contacts(body, cos, sin, contacts, count)
         if count:
             _solve(body, contacts, count)

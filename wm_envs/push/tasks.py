@@ -58,9 +58,7 @@ def at_goal(bodies: np.ndarray, goals: np.ndarray) -> np.ndarray:
         square = 0.0
         for j in range(4):
             square += (pose[j] - goal[j]) ** 2
-        reached[i] = (
-            square < POSITION_TOLERANCE**2 and _turned(pose[4], goal[4]) < ANGLE_TOLERANCE
-        )
+        reached[i] = square < POSITION_TOLERANCE**2 and _turned(pose[4], goal[4]) < ANGLE_TOLERANCE
     return reached
 
 

@@ -58,12 +58,12 @@ class PushWorld(World):
 
         margin = 0.0 if self.solid else 2 * LEGACY_FENCE
         self.pose_space = spaces.Box(
-            np.array([-margin] * 4 + [0], np.float32),
+            np.array([0 - margin] * 4 + [0], np.float32),
             np.array([ARENA + margin] * 4 + [TURN], np.float32),
         )
         frame_space = spaces.Box(0, 255, self.renderer.background.shape, np.uint8)
         self.observation_space = frame_space if obs_type == "pixels" else self.pose_space
-        self.action_space = spaces.Box(*((-1, 1) if self.relative else (0, ARENA)), (2,))
+        self.action_space = spaces.Box(-1, 1, (2,)) if self.relative else spaces.Box(0, ARENA, (2,))
 
         self.state = {
             "body": np.zeros((count, BODY_SIZE)),

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed .venv/kernels
+
+.PHONY: demo test lint
+
+demo: $(READY)
+	$(BIN)/wm-bench run stable-token modes --preset demo --out runs/demo
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# numba's cache does not notice when a kernel's callee changes in another file.
+.venv/kernels: $(wildcard wm_envs/*.py wm_envs/*/*.py) | .venv/installed
+	find wm_envs -name '*.nb[ci]' -delete
+	touch $@
