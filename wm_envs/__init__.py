@@ -5,6 +5,10 @@ Importing this package registers them.
 
 import gymnasium as gym
 
+from wm_envs.wrapper import NuisancePatch
+
+__all__ = ["NuisancePatch"]
+
 for _name, _module, _steps in [
     ("SpectralModes", "modes", 200),
     ("NuisancePush", "push", 300),

@@ -6,22 +6,31 @@ import numpy as np
 
 from wm_envs import checks, streams
 from wm_envs.kernel import kernel
+from wm_envs.look import GREY, Look
 
 NUISANCES = ("grey", "stable", "unpredictable")
-GREY = 128
 
 
 class Patch:
-    """The law of the patch's colour.
+    """The law of the patch's colour, which sets its predictability, and its look.
 
     Args:
         nuisance: `grey` (or `gray`) is the border's colour. `stable` draws one colour for the
             episode, uniform in RGB. `unpredictable` draws again for every observation.
         retention: the chance that a redraw keeps the colour (default 0). `unpredictable` only.
         hold: the number of steps between redraws (default 1). `unpredictable` only.
+        patch_size, contrast, texture: see `Look`. A grey patch stays grey whatever they are.
     """
 
-    def __init__(self, nuisance: str = "grey", retention: Any = None, hold: Any = None) -> None:
+    def __init__(
+        self,
+        nuisance: str = "grey",
+        retention: float | None = None,
+        hold: int | None = None,
+        patch_size: int = 1,
+        contrast: float = 1.0,
+        texture: str = "colour",
+    ) -> None:
         checks.choice("nuisance", nuisance, [*NUISANCES, "gray"])
         self.nuisance = "grey" if nuisance == "gray" else nuisance
         for name, value in [("retention", retention), ("hold", hold)]:
@@ -29,6 +38,8 @@ class Patch:
                 raise ValueError(f"{name} needs nuisance='unpredictable', not {nuisance!r}")
         self.retention = 0.0 if retention is None else checks.number("retention", retention, 0, 1)
         self.hold = 1 if hold is None else checks.integer("hold", hold, 1)
+        look = Look(patch_size, contrast, texture)
+        self.look = Look() if self.nuisance == "grey" else look
 
     def draw(self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
         """Give the chosen rows of `colours`, uint8 (n, 3), an episode's first colour."""
@@ -44,9 +55,12 @@ class Patch:
         if self.nuisance == "unpredictable":
             _advance(which, stream, colours, ages, self.retention, self.hold)
 
-    def sample(self, episodes: int, steps: int, seed: int) -> np.ndarray:
-        """Colours for a dataset, as uint8 (episodes, steps + 1, 3), from streams no env uses."""
-        stream = streams.spawn(seed, streams.Purpose.DATA_PATCH, episodes)
+    def sample(self, episodes: int, steps: int, seed: int, first: int = 0) -> np.ndarray:
+        """Colours for a dataset, as uint8 (episodes, steps + 1, 3), from streams no env uses.
+
+        `first` is the number of the first episode, for making a large dataset in parts.
+        """
+        stream = streams.spawn(seed, streams.Purpose.DATA_PATCH, episodes, first)
         everyone, ages = np.ones(episodes, bool), np.zeros(episodes, np.int64)
         current = np.empty((episodes, 3), np.uint8)
         colours = np.empty((episodes, steps + 1, 3), np.uint8)

@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from wm_envs import checks
+from wm_envs import checks, window
 from wm_envs.world import Arrays, World, pick
 
-METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}
+METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 10}
 
 _ONLY = np.ones(1, bool)
 
@@ -36,15 +36,25 @@ class WorldEnv(gym.Env):
             self.world.seed([0], [seed])
         super().reset(seed=seed)
         self.world.restart(_ONLY, checked)
+        if self.render_mode == "human":
+            self.render()
         return pick(self.world.observe(), 0), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = checks.array("action", action, self.world.action_space.shape)
         rewards, terminated = self.world.step(_ONLY, action[None])
+        if self.render_mode == "human":
+            self.render()
         return pick(self.world.observe(), 0), rewards.item(), terminated.item(), False, self._info()
 
     def render(self) -> Any:
-        return self.world.render()[0] if self.render_mode else None
+        if self.render_mode == "human":
+            window.show(self.world.render()[0], self.metadata["render_fps"])
+        return self.world.render()[0] if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        if self.render_mode == "human":
+            window.close()
 
     def get_state(self) -> Arrays:
         """A copy of the whole world, random streams included, but not the time limit's count."""

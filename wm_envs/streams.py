@@ -7,12 +7,14 @@ this file, so none of it may change.
 import math
 from collections.abc import Iterable
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from wm_envs.kernel import kernel
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
+MULTIPLIERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 
 # No value of `normal_pair` is larger: its smallest squared radius is 2^-104.
 NORMAL_LIMIT = 12.1
@@ -32,18 +34,25 @@ class Purpose(IntEnum):
 def from_seeds(seeds: Iterable[int], purpose: Purpose) -> np.ndarray:
     """One stream for each seed, as uint64 (n,)."""
     words = np.array([int(seed) % 2**64 for seed in seeds], np.uint64)
-    return _mix(_mix(words + GAMMA) ^ np.uint64(purpose))
+    return mix(mix(words + GAMMA) ^ np.uint64(purpose))
 
 
-def spawn(seed: int, purpose: Purpose, count: int) -> np.ndarray:
+def spawn(seed: int, purpose: Purpose, count: int, first: int = 0) -> np.ndarray:
     """`count` streams from one seed, none of which another seed gives, as uint64 (count,)."""
-    return _mix(from_seeds([seed], purpose) + GAMMA * np.arange(count, dtype=np.uint64))
+    numbers = np.arange(first, first + count, dtype=np.uint64)
+    return mix(from_seeds([seed], purpose) + GAMMA * numbers)
+
+
+def from_entropy(purpose: Purpose, count: int) -> np.ndarray:
+    """`count` streams that differ at every call."""
+    return spawn(int(np.random.default_rng().integers(2**63)), purpose, count)
 
 
 @kernel
-def _mix(word: np.ndarray) -> np.ndarray:
-    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+def mix(word: Any) -> Any:
+    """Scramble a uint64, or an array of them."""
+    word = (word ^ (word >> np.uint64(30))) * MULTIPLIERS[0]
+    word = (word ^ (word >> np.uint64(27))) * MULTIPLIERS[1]
     return word ^ (word >> np.uint64(31))
 
 
@@ -51,7 +60,7 @@ def _mix(word: np.ndarray) -> np.ndarray:
 def uniform(streams: np.ndarray, i: int, low: float, high: float) -> float:
     """Draw from [low, high), advancing stream i."""
     streams[i] += GAMMA
-    return low + (high - low) * (np.int64(_mix(streams[i]) >> np.uint64(11)) * 2.0**-53)
+    return low + (high - low) * (np.int64(mix(streams[i]) >> np.uint64(11)) * 2.0**-53)
 
 
 @kernel

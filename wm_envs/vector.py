@@ -9,12 +9,19 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from wm_envs import checks
-from wm_envs.single import METADATA
+from wm_envs import single
 from wm_envs.world import Arrays, World, pick
+
+METADATA = single.METADATA | {"render_modes": ["rgb_array"]}
+MAX_THREADS = 1024
 
 
 class WorldVectorEnv(VectorEnv):
-    """Equal, step for step, to `SyncVectorEnv` over single envs, in all three autoreset modes."""
+    """Equal, step for step, to `SyncVectorEnv` over single envs, in all three autoreset modes.
+
+    `threads` share each step's work, which pays for large batches. The other keywords are those
+    of the single env.
+    """
 
     metadata = METADATA
     world_type: Any
@@ -26,6 +33,7 @@ class WorldVectorEnv(VectorEnv):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        threads: int = 1,
         **keywords: Any,
     ) -> None:
         self.num_envs = checks.integer("num_envs", num_envs, 1)
@@ -43,6 +51,8 @@ class WorldVectorEnv(VectorEnv):
             else checks.integer("max_episode_steps", max_episode_steps, 1)
         )
         self.world: World = self.world_type(self.num_envs, **keywords)
+        checks.number("threads", checks.integer("threads", threads, 1), 1, MAX_THREADS)
+        self.world.threads = min(threads, self.num_envs)
         self.single_observation_space = self.world.observation_space
         self.single_action_space = self.world.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -29,6 +29,8 @@ class World(ABC):
     """All that changes, random streams included."""
     stream_purposes: Mapping[str, streams.Purpose]
     """The entries of `state` that are random streams."""
+    threads = 1
+    """How many threads share the batch. It changes no result."""
 
     def seed(self, indices: Sequence[int], seeds: Sequence[int]) -> None:
         """Restart the random streams of the worlds at `indices`."""
@@ -37,9 +39,8 @@ class World(ABC):
 
     def seed_from_entropy(self, count: int) -> None:
         """Create the random streams, so that worlds that are never seeded all differ."""
-        entropy = int(np.random.default_rng().integers(2**63))
         for name, purpose in self.stream_purposes.items():
-            self.state[name] = streams.spawn(entropy, purpose, count)
+            self.state[name] = streams.from_entropy(purpose, count)
 
     def check_options(self, options: Mapping[str, Any]) -> Arrays:
         """The reset options as `restart` takes them, or a `ValueError`."""

@@ -10,6 +10,7 @@ from wm_envs.kernel import kernel
 from wm_envs.modes.presets import PRESETS
 from wm_envs.modes.render import draw_bars
 from wm_envs.modes.system import ACTION_COST, ACTION_SCALE, ModeSystem
+from wm_envs.threads import split
 from wm_envs.world import Arrays, World
 
 
@@ -58,11 +59,10 @@ class ModesWorld(World):
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros(len(which))
-        _step(
-            which,
-            self.state["stream"],
-            self.state["modes"],
-            actions,
+        split(
+            self.threads,
+            _step,
+            (which, actions, self.state["stream"], self.state["modes"], rewards),
             self.system.persistence,
             self._gain,
             self._action_of_mode,
@@ -70,12 +70,13 @@ class ModesWorld(World):
             self._deviation,
             self.system.task_weights,
             self.system.target,
-            rewards,
         )
         return rewards, np.zeros(len(which), bool)
 
     def observe(self) -> np.ndarray:
-        return _rotate(self.state["modes"], self._directions)
+        observations = np.empty(self.state["modes"].shape, np.float32)
+        split(self.threads, _rotate, (self.state["modes"], observations), self._directions)
+        return observations
 
     def info(self) -> Arrays:
         return {"modes": self.state["modes"].copy()}
@@ -111,9 +112,10 @@ def _restart(
 @kernel
 def _step(
     which: np.ndarray,
+    actions: np.ndarray,
     stream: np.ndarray,
     modes: np.ndarray,
-    actions: np.ndarray,
+    rewards: np.ndarray,
     persistence: np.ndarray,
     gain: np.ndarray,
     action_of_mode: np.ndarray,
@@ -121,7 +123,6 @@ def _step(
     deviation: np.ndarray,
     weights: np.ndarray,
     target: float,
-    rewards: np.ndarray,
 ) -> None:
     normals, u = np.empty(modes.shape[1]), np.empty(actions.shape[1])
     for i in range(len(which)):
@@ -143,13 +144,11 @@ def _step(
 
 
 @kernel
-def _rotate(modes: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def _rotate(modes: np.ndarray, observations: np.ndarray, directions: np.ndarray) -> None:
     """modes @ directions. BLAS would round differently for different sizes of batch."""
-    observations = np.empty(modes.shape, np.float32)
     for i in range(len(modes)):
         for axis in range(len(directions)):
             total = 0.0
             for j in range(len(directions)):
                 total += modes[i, j] * directions[j, axis]
             observations[i, axis] = total
-    return observations

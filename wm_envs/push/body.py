@@ -32,19 +32,21 @@ def block_origin(body: np.ndarray) -> tuple[float, float]:
 
 @kernel
 def write_pose(body: np.ndarray, pose: np.ndarray) -> None:
-    """The inverse of `place`. The angle is in [0, 2π), also once rounded to the type of `pose`."""
+    """The inverse of `place`, with the angle in [0, 2π). 7 numbers add the pusher's velocity."""
     pose[0], pose[1] = body[PUSHER_X], body[PUSHER_Y]
     pose[2], pose[3] = block_origin(body)
     pose[4] = body[ANGLE] % TURN
-    if pose[4] >= TURN:
+    if pose[4] >= TURN:  # By rounding.
         pose[4] = 0.0
+    if len(pose) == 7:
+        pose[5], pose[6] = body[PUSHER_VX], body[PUSHER_VY]
 
 
 @kernel
-def write_poses(bodies: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Fill and return `out`: (n, 5) for the poses, or (n, 7) to add the pusher's velocity."""
-    for i in range(len(bodies)):
-        write_pose(bodies[i], out[i])
-        if out.shape[1] == 7:
-            out[i, 5], out[i, 6] = bodies[i, PUSHER_VX], bodies[i, PUSHER_VY]
-    return out
+def narrow(poses: np.ndarray, out: np.ndarray) -> None:
+    """Copy poses into float32 `out` (n, 5), where rounding must not take the angle to 2π."""
+    for i in range(len(poses)):
+        for j in range(5):
+            out[i, j] = poses[i, j]
+        if out[i, 4] >= TURN:
+            out[i, 4] = 0.0

@@ -9,22 +9,35 @@ import math
 import numpy as np
 
 from wm_envs.kernel import kernel
-from wm_envs.push.body import ANGLE, X, Y
+from wm_envs.push.body import ANGLE, BODY_SIZE, X, Y, place
 from wm_envs.push.geometry import HULL, RECTANGLES, TARGET, arm
 
 OUTLINE = (*HULL[:3], (15.0, 30.0), *HULL[3:5], (-15.0, 30.0), HULL[5])
 AREA = sum((right - left) * (bottom - top) for left, right, top, bottom in RECTANGLES)
+SUCCESS_COVERAGE = 0.95
 
 
 @kernel
-def measure(bodies: np.ndarray) -> np.ndarray:
-    """The coverage (n,), from 0 to 1, of each of `bodies` (n, 10)."""
-    coverage = np.empty(len(bodies))
-    for i in range(len(bodies)):
-        area = _area_on_target(bodies[i, X], bodies[i, Y], bodies[i, ANGLE])
-        # The terms of an empty overlap cancel only up to rounding.
-        coverage[i] = min(area / AREA, 1.0) if area > 1e-4 else 0.0
-    return coverage
+def covered(body: np.ndarray) -> float:
+    """The coverage, from 0 to 1."""
+    area = _area_on_target(body[X], body[Y], body[ANGLE])
+    # The terms of an empty overlap cancel only up to rounding.
+    return min(area / AREA, 1.0) if area > 1e-4 else 0.0
+
+
+@kernel
+def reward(coverage: float) -> float:
+    return min(coverage / SUCCESS_COVERAGE, 1.0)
+
+
+@kernel
+def rewards_of(poses: np.ndarray) -> np.ndarray:
+    """The reward (n,) for arriving at each of float64 `poses` (n, ≥5)."""
+    rewards, body = np.empty(len(poses)), np.empty(BODY_SIZE)
+    for i in range(len(poses)):
+        place(body, poses[i])
+        rewards[i] = reward(covered(body))
+    return rewards
 
 
 @kernel

@@ -11,17 +11,18 @@ from wm_envs.push.body import ANGLE, BODY_SIZE, PUSHER_X, PUSHER_Y, TURN, X, Y, 
 from wm_envs.streams import normal_pair, uniform
 
 
-def collect(episodes: int, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def collect(episodes: int, steps: int, seed: int, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Episodes with solid walls, from streams that no goal task uses.
 
-    Returns float32 poses (episodes, steps + 1, 5) and relative actions (episodes, steps, 2).
-    `Renderer` turns poses into frames, so one dataset serves every nuisance and size.
+    Returns float32 states (episodes, steps + 1, 7), as in `info["state"]`, and relative actions
+    (episodes, steps, 2). `Renderer` turns states into frames, so one dataset serves every nuisance
+    and size. `first` is the number of the first episode, for making a large dataset in parts.
     """
     episodes, steps = checks.integer("episodes", episodes, 1), checks.integer("steps", steps, 1)
-    checks.fits_in_memory(f"{episodes:,} episodes of {steps:,} steps", episodes * steps * 28)
-    poses = np.empty((episodes, steps + 1, 5), np.float32)
+    checks.fits_in_memory(f"{episodes:,} episodes of {steps:,} steps", episodes * steps * 36)
+    poses = np.empty((episodes, steps + 1, 7), np.float32)
     actions = np.empty((episodes, steps, 2), np.float32)
-    stream = streams.spawn(checks.integer("seed", seed, 0), streams.Purpose.DATA, episodes)
+    stream = streams.spawn(checks.integer("seed", seed, 0), streams.Purpose.DATA, episodes, first)
     _collect(stream, poses, actions)
     return poses, actions
 
@@ -54,7 +55,7 @@ def roll(
     poses: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    """Drive `body` by the policy, filling `poses` (steps + 1, 5) and `actions` (steps, 2)."""
+    """Drive `body` by the policy, filling `poses` (steps + 1, 5 or 7) and `actions` (steps, 2)."""
     contacts = physics.contact_table()
     steps_left = 0
     way_x = way_y = pace = noise_x = noise_y = 0.0

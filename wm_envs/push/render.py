@@ -11,19 +11,21 @@ import numpy as np
 
 from wm_envs import checks
 from wm_envs.kernel import kernel
-from wm_envs.nuisance import GREY
+from wm_envs.look import CELLS, GREY, Look, paint
 from wm_envs.push.geometry import (
     ARENA,
     BAR,
+    CENTRE,
     PUSHER_RADIUS,
+    REACH,
     STEM,
     TARGET,
     WALL_HIGH,
     WALL_LOW,
     WALL_THICKNESS,
 )
+from wm_envs.threads import split
 
-CELLS = 18
 FLOOR, WALL = 255.0, 211.0
 GREEN = (144.0, 238.0, 144.0)
 # The pusher and the block have a rim of their colour, and a lighter inside.
@@ -37,26 +39,29 @@ Colour = tuple[float, float, float]
 class Renderer:
     """Draws batches of scenes at one `size`, a multiple of 18."""
 
-    def __init__(self, size: int = 252) -> None:
+    def __init__(self, size: int = 252, look: Look | None = None) -> None:
         self.size = checks.integer("size", size, CELLS)
         checks.fits_in_memory(f"frames of size {size:,}", 16 * self.size**2)
         if self.size % CELLS:
             raise ValueError(f"size must be a multiple of {CELLS}, such as 36 or 252, got {size}")
         self.background = _draw_background(self.size)
+        look = look or Look()
+        self.patch_pixels = look.pixels(self.size, self.size, self.size // CELLS)
+        self.levels, self.noise = look.levels(), look.texture == "noise"
 
     def __call__(self, poses: Any, colours: Any) -> np.ndarray:
-        """Poses (..., 5) and patch colours (..., 3) as uint8 frames (..., size, size, 3)."""
+        """Poses (..., ≥5) and patch colours (..., 3) as uint8 frames (..., size, size, 3)."""
         batch = np.shape(poses)[:-1]
-        poses = checks.array("poses", poses, (*batch, 5))
+        poses = checks.array("poses", np.asarray(poses)[..., :5], (*batch, 5))
         colours = np.broadcast_to(colours, (*batch, 3)).astype(np.uint8, order="C")
         frames = self.draw(poses.reshape(-1, 5), colours.reshape(-1, 3))
         return frames.reshape(*batch, *self.background.shape)
 
-    def draw(self, poses: np.ndarray, colours: np.ndarray) -> np.ndarray:
-        """The same without checks, for finite float64 poses (n, 5) and uint8 colours (n, 3)."""
+    def draw(self, poses: np.ndarray, colours: np.ndarray, threads: int = 1) -> np.ndarray:
+        """The same without checks, for finite float64 poses (n, ≥5) and uint8 colours (n, 3)."""
         frames = np.empty((len(poses), *self.background.shape), np.uint8)
-        frames[:] = self.background
-        _draw_scenes(frames, poses, colours)
+        patch = self.patch_pixels, self.levels, self.noise
+        split(threads, _draw_scenes, (frames, poses, colours), self.background, *patch)
         return frames
 
 
@@ -76,15 +81,24 @@ def _draw_background(size: int) -> np.ndarray:
 
 
 @kernel
-def _draw_scenes(frames: np.ndarray, poses: np.ndarray, colours: np.ndarray) -> None:
-    cell = frames.shape[1] // CELLS
+def _draw_scenes(
+    frames: np.ndarray,
+    poses: np.ndarray,
+    colours: np.ndarray,
+    background: np.ndarray,
+    patch_pixels: np.ndarray,
+    levels: np.ndarray,
+    noise: bool,
+) -> None:
+    empty = background.reshape(-1)
     for i in range(len(frames)):
-        _draw_tee(frames[i], poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
-        _draw_pusher(frames[i], poses[i, 0], poses[i, 1])
-        for row in range(cell):
-            for column in range(cell):
-                for channel in range(3):
-                    frames[i, row, column, channel] = colours[i, channel]
+        # One frame at a time, so that it is still in the cache when it is drawn on.
+        frame, flat = frames[i], frames[i].reshape(-1)
+        for j in range(len(empty)):
+            flat[j] = empty[j]
+        _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
+        _draw_pusher(frame, poses[i, 0], poses[i, 1])
+        paint(frame, colours[i], patch_pixels, levels, noise)
 
 
 @kernel
@@ -94,16 +108,18 @@ def _draw_tee(
     """Each pixel is a square, turned to the block's axes; its share of each rectangle is exact."""
     cell, pixel = _layout(frame)
     cos, sin = math.cos(angle), math.sin(angle)
-    reach = STEM[3] + pixel
-    for row in _span(frame, y - reach, y + reach):
+    centre, reach = y + CENTRE * cos, REACH + pixel
+    for row in _span(frame, centre - reach, centre + reach):
         dy = (row - cell + 0.5) * pixel - y
         bar, stem = _crossing(BAR, dy, cos, sin, pixel), _crossing(STEM, dy, cos, sin, pixel)
-        for column in _span(frame, x + min(bar[0], stem[0]), x + max(bar[1], stem[1])):
-            dx = (column - cell + 0.5) * pixel - x
+        columns = _span(frame, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
+        line = frame[row, columns.start : columns.stop].reshape(-1)
+        # With no branch and indices from 0, the compiler makes vector code of this loop.
+        for step in range(len(line) // 3):
+            dx = (columns.start + step - cell + 0.5) * pixel - x
             u, v = cos * dx + sin * dy, cos * dy - sin * dx
-            whole = _tee_share(u, v, 0.0, pixel)
-            if whole > 0.0:
-                _blend(frame, row, column, whole, _tee_share(u, v, RIM, pixel), rim, inside)
+            whole, inner = _tee_share(u, v, 0.0, pixel), _tee_share(u, v, RIM, pixel)
+            _blend(line, step, whole, inner, rim, inside)
 
 
 @kernel
@@ -111,12 +127,13 @@ def _draw_pusher(frame: np.ndarray, x: float, y: float) -> None:
     cell, pixel = _layout(frame)
     reach = PUSHER_RADIUS + pixel / 2
     for row in _span(frame, y - reach, y + reach):
+        line = frame[row].reshape(-1)
         for column in _span(frame, x - reach, x + reach):
             dx, dy = (column - cell + 0.5) * pixel - x, (row - cell + 0.5) * pixel - y
-            depth = (reach - math.sqrt(dx * dx + dy * dy)) / pixel
+            depth = (reach - math.sqrt(dx * dx + dy * dy)) * (1.0 / pixel)
             if depth > 0.0:
                 inner = min(max(depth - RIM / pixel, 0.0), 1.0)
-                _blend(frame, row, column, min(depth, 1.0), inner, PUSHER, PUSHER_INSIDE)
+                _blend(line, column, min(depth, 1.0), inner, PUSHER, PUSHER_INSIDE)
 
 
 @kernel
@@ -167,15 +184,9 @@ def _tee_share(u: float, v: float, inset: float, pixel: float) -> float:
 
 @kernel
 def _blend(
-    frame: np.ndarray,
-    row: int,
-    column: int,
-    whole: float,
-    inner: float,
-    rim: Colour,
-    inside: Colour,
+    line: np.ndarray, column: int, whole: float, inner: float, rim: Colour, inside: Colour
 ) -> None:
     for channel in range(3):
-        under = frame[row, column, channel] * (1.0 - whole)
+        under = line[3 * column + channel] * (1.0 - whole)
         value = under + rim[channel] * (whole - inner) + inside[channel] * inner
-        frame[row, column, channel] = int(value + 0.5)
+        line[3 * column + channel] = np.int32(value + 0.5)

@@ -6,7 +6,7 @@ import numpy as np
 
 from wm_envs.kernel import kernel
 from wm_envs.push import policy
-from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place, write_pose
+from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place
 from wm_envs.push.geometry import deepest_overlap, wall_depths
 from wm_envs.streams import uniform
 
@@ -34,7 +34,7 @@ def draw_starts(which: np.ndarray, stream: np.ndarray, bodies: np.ndarray) -> No
 def draw_tasks(
     which: np.ndarray, stream: np.ndarray, bodies: np.ndarray, goals: np.ndarray, solid: bool
 ) -> None:
-    """Starts, and goals (n, 10) in which the block has moved, so that it takes a push."""
+    """Starts, and goals (n, 5) in which the block has moved, so that it takes a push."""
     poses, actions = np.empty((GOAL_STEPS + 1, 5)), np.empty((GOAL_STEPS, 2))
     for i in range(len(which)):
         while which[i]:
@@ -44,17 +44,17 @@ def draw_tasks(
             moved = math.hypot(goal[2] - start[2], goal[3] - start[3])
             if moved > POSITION_TOLERANCE or _turned(start[4], goal[4]) > ANGLE_TOLERANCE:
                 place(bodies[i], start)
-                place(goals[i], goal)
+                for j in range(5):
+                    goals[i, j] = goal[j]
                 break
 
 
 @kernel
-def at_goal(bodies: np.ndarray, goals: np.ndarray) -> np.ndarray:
+def at_goal(poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
     """LeWorldModel's rule: pusher and block within 20 px, in one norm, and the angle within 20°."""
-    reached, pose, goal = np.empty(len(bodies), np.bool_), np.empty(5), np.empty(5)
-    for i in range(len(bodies)):
-        write_pose(bodies[i], pose)
-        write_pose(goals[i], goal)
+    reached = np.empty(len(poses), np.bool_)
+    for i in range(len(poses)):
+        pose, goal = poses[i], goals[i]
         square = 0.0
         for j in range(4):
             square += (pose[j] - goal[j]) ** 2

@@ -8,23 +8,25 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
-from wm_envs.nuisance import GREY, Patch
-from wm_envs.push import coverage, physics, tasks
-from wm_envs.push.body import BODY_SIZE, TURN, place, write_poses
+from wm_envs.kernel import kernel
+from wm_envs.look import GREY
+from wm_envs.nuisance import Patch
+from wm_envs.push import physics, tasks
+from wm_envs.push.body import ANGLE, BODY_SIZE, TURN, X, Y, narrow, place, write_pose
+from wm_envs.push.coverage import SUCCESS_COVERAGE, covered, reward
 from wm_envs.push.geometry import ARENA
 from wm_envs.push.render import Renderer
 from wm_envs.push.walls import LEGACY_FENCE
 from wm_envs.streams import Purpose
+from wm_envs.threads import split
 from wm_envs.world import Arrays, World
-
-SUCCESS_COVERAGE = 0.95
 
 
 class PushWorld(World):
     """Push the block onto the green target.
 
     Args:
-        nuisance, retention, hold: the law of the patch; see `Patch`.
+        nuisance, retention, hold, patch_size, contrast, texture: the patch; see `Patch`.
         obs_type: `pixels`, or `state` for [pusher x, pusher y, block x, block y, angle].
         action_type: `relative`, in [−1, 1]², or `absolute`, the pusher's target in [0, 512]².
         size: the frame's side, a multiple of 18.
@@ -33,6 +35,7 @@ class PushWorld(World):
 
     options: tuple[str, ...] = ("state",)
     start_purpose = Purpose.WORLD
+    frames_per_observation = 1
 
     def __init__(
         self,
@@ -41,20 +44,24 @@ class PushWorld(World):
         nuisance: str = "grey",
         retention: float | None = None,
         hold: int | None = None,
+        patch_size: int = 1,
+        contrast: float = 1.0,
+        texture: str = "colour",
         obs_type: str = "pixels",
         action_type: str = "relative",
         size: int = 252,
         walls: str = "solid",
     ) -> None:
-        self.patch = Patch(nuisance, retention, hold)
+        self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture)
         self.obs_type = checks.choice("obs_type", obs_type, ("pixels", "state"))
         checks.choice("action_type", action_type, ("relative", "absolute"))
         self.relative = action_type == "relative"
         self.solid = checks.choice("walls", walls, ("solid", "legacy")) == "solid"
-        self.renderer = Renderer(size)
-        # Gymnasium's batched space holds four arrays as large as a batch of observations.
-        frames = self.renderer.background.nbytes * len(self.options) if obs_type == "pixels" else 0
-        checks.fits_in_memory(f"{count:,} envs with {obs_type}", count * (5 * frames + 512))
+        self.renderer = Renderer(size, self.patch.look)
+        frames = self.frames_per_observation * (obs_type == "pixels")
+        # Two batches of observations, and the four like them in Gymnasium's batched space.
+        needed = count * (6 * frames * self.renderer.background.nbytes + 1024)
+        checks.fits_in_memory(f"{count:,} envs with obs_type={obs_type!r}", needed)
 
         margin = 0.0 if self.solid else 2 * LEGACY_FENCE
         self.pose_space = spaces.Box(
@@ -67,6 +74,8 @@ class PushWorld(World):
 
         self.state = {
             "body": np.zeros((count, BODY_SIZE)),
+            # These two follow from the body, and are kept so that a step computes them once.
+            "pose": np.zeros((count, 7)),
             "coverage": np.zeros(count),
             "colour": np.full((count, 3), GREY, np.uint8),
             "colour_age": np.zeros(count, np.int64),
@@ -91,43 +100,38 @@ class PushWorld(World):
         self._draw_starts(which)
         if "state" in options:
             state["body"][which] = _at_rest(options["state"])
-        state["coverage"][which] = coverage.measure(state["body"][which])
+        _describe(which, state["body"], state["pose"], state["coverage"])
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         state = self.state
-        physics.step(which, state["body"], actions, self.relative, self.solid)
+        rewards, ended = np.zeros(len(which)), np.zeros(len(which), bool)
+        batched = which, actions, state["body"], state["pose"], state["coverage"], rewards, ended
+        split(self.threads, _step, batched, self.relative, self.solid)
         self.patch.advance(which, state["patch_stream"], state["colour"], state["colour_age"])
-        state["coverage"] = coverage.measure(state["body"])
-        success = self._success() & which
-        return self._rewards(success) * which, success
+        return rewards, ended
 
     def observe(self) -> Any:
-        return self._show(self.state["body"], self.state["colour"], self.obs_type)
+        return self._show(self.state["pose"], self.state["colour"])
 
     def info(self) -> Arrays:
-        bodies = self.state["body"]
         return {
-            "state": write_poses(bodies, np.empty((len(bodies), 7))),
+            "state": self.state["pose"].copy(),
             "coverage": self.state["coverage"].copy(),
-            "is_success": self._success(),
+            "is_success": self.state["coverage"] > SUCCESS_COVERAGE,
         }
 
     def render(self) -> np.ndarray:
-        return self._show(self.state["body"], self.state["colour"], "pixels")
+        return self.renderer.draw(self.state["pose"], self.state["colour"], self.threads)
 
-    def _show(self, bodies: np.ndarray, colours: np.ndarray, obs_type: str) -> np.ndarray:
-        if obs_type == "state":
-            return write_poses(bodies, np.empty((len(bodies), 5), np.float32))
-        return self.renderer.draw(write_poses(bodies, np.empty((len(bodies), 5))), colours)
+    def _show(self, poses: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        if self.obs_type == "pixels":
+            return self.renderer.draw(poses, colours, self.threads)
+        observations = np.empty((len(poses), 5), np.float32)
+        narrow(poses, observations)
+        return observations
 
     def _draw_starts(self, which: np.ndarray) -> None:
         tasks.draw_starts(which, self.state["stream"], self.state["body"])
-
-    def _success(self) -> np.ndarray:
-        return self.state["coverage"] > SUCCESS_COVERAGE
-
-    def _rewards(self, success: np.ndarray) -> np.ndarray:
-        return np.minimum(self.state["coverage"] / SUCCESS_COVERAGE, 1.0)
 
 
 class PushGoalWorld(PushWorld):
@@ -135,43 +139,78 @@ class PushGoalWorld(PushWorld):
 
     options = ("state", "goal")
     start_purpose = Purpose.TASK
+    frames_per_observation = 2
 
     def __init__(self, count: int, **keywords: Any) -> None:
         super().__init__(count, **keywords)
         one = self.observation_space
         self.observation_space = spaces.Dict({self.obs_type: one, "goal": deepcopy(one)})
-        self.state["goal"] = np.zeros((count, BODY_SIZE))
+        self.state["goal"] = np.zeros((count, 5))
         self.state["goal_colour"] = self.state["colour"].copy()
 
     def restart(self, which: np.ndarray, options: Arrays) -> None:
         super().restart(which, options)
         state = self.state
         if "goal" in options:
-            state["goal"][which] = _at_rest(options["goal"])
+            write_pose(_at_rest(options["goal"]), goal := np.empty(5))
+            state["goal"][which] = goal
         state["goal_colour"][which] = state["colour"][which]
         if self.patch.nuisance == "unpredictable":
             self.patch.draw(which, state["patch_stream"], state["goal_colour"])
 
+    def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        super().step(which, actions)
+        reached = tasks.at_goal(self.state["pose"], self.state["goal"]) & which
+        return reached.astype(np.float64), reached
+
     def observe(self) -> Arrays:
-        goal = self._show(self.state["goal"], self.state["goal_colour"], self.obs_type)
+        goal = self._show(self.state["goal"], self.state["goal_colour"])
         return {"goal": goal, self.obs_type: super().observe()}
 
     def info(self) -> Arrays:
-        goals = self.state["goal"]
-        return super().info() | {"goal_state": write_poses(goals, np.empty((len(goals), 5)))}
+        reached = tasks.at_goal(self.state["pose"], self.state["goal"])
+        return super().info() | {"is_success": reached, "goal_state": self.state["goal"].copy()}
 
     def _draw_starts(self, which: np.ndarray) -> None:
         state = self.state
         tasks.draw_tasks(which, state["stream"], state["body"], state["goal"], self.solid)
-
-    def _success(self) -> np.ndarray:
-        return tasks.at_goal(self.state["body"], self.state["goal"])
-
-    def _rewards(self, success: np.ndarray) -> np.ndarray:
-        return success.astype(np.float64)
 
 
 def _at_rest(pose: np.ndarray) -> np.ndarray:
     body = np.empty(BODY_SIZE)
     place(body, pose)
     return body
+
+
+@kernel
+def _describe(
+    which: np.ndarray, bodies: np.ndarray, poses: np.ndarray, coverage: np.ndarray
+) -> None:
+    for i in range(len(which)):
+        if which[i]:
+            write_pose(bodies[i], poses[i])
+            coverage[i] = covered(bodies[i])
+
+
+@kernel
+def _step(
+    which: np.ndarray,
+    actions: np.ndarray,
+    bodies: np.ndarray,
+    poses: np.ndarray,
+    coverage: np.ndarray,
+    rewards: np.ndarray,
+    ended: np.ndarray,
+    relative: bool,
+    solid: bool,
+) -> None:
+    contacts = physics.contact_table()
+    for i in range(len(which)):
+        if which[i]:
+            body = bodies[i]
+            before = body[X], body[Y], body[ANGLE]
+            physics.advance(body, actions[i, 0], actions[i, 1], relative, solid, contacts)
+            write_pose(body, poses[i])
+            if (body[X], body[Y], body[ANGLE]) != before:
+                coverage[i] = covered(body)
+            rewards[i], ended[i] = reward(coverage[i]), coverage[i] > SUCCESS_COVERAGE

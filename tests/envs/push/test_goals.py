@@ -50,7 +50,7 @@ def test_an_episode_is_cut_at_50_steps():
 
 def test_training_data_shares_no_start_with_the_tasks():
     tasks = gym.make_vec(ID, 500, obs_type="state").reset(seed=0)[0]["state"]
-    starts = collect(500, 1, seed=0)[0][:, 0]
+    starts = collect(500, 1, seed=0)[0][:, 0, :5]
     assert abs(tasks[:, None] - starts).max(2).min() > 0.1
 
 
@@ -58,7 +58,7 @@ def test_collected_episodes_replay_in_the_env_and_move_the_block():
     poses, actions = collect(100, 60, seed=0)
     assert np.mean(abs(poses[:, -1, 2:4] - poses[:, 0, 2:4]).max(1) > 20) > 0.8
     env = gym.make("NuisancePush-v0", obs_type="state")
-    env.reset(options={"state": poses[0, 0]})
+    env.reset(options={"state": poses[0, 0, :5]})
     np.testing.assert_allclose(
-        [env.step(action)[0] for action in actions[0]], poses[0, 1:], atol=0.01
+        [env.step(action)[0] for action in actions[0]], poses[0, 1:, :5], atol=0.01
     )
