@@ -1,0 +1,1 @@
+"""What learns and plans. It sees tensors, never an env."""

@@ -1,0 +1,36 @@
+"""What an objective learns from."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Batch(NamedTuple):
+    """Windows of consecutive observations, time first."""
+
+    observations: Tensor
+    """(T + 1, B, *shape)"""
+    actions: Tensor
+    """(T, B, m); action t leads from observation t to observation t + 1."""
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(self.observations.to(device), self.actions.to(device))
+
+
+def condense(transitions: Batch) -> Batch:
+    """A few transitions with mean 0 and the same second moments as the many given (T = 1).
+
+    A loss of linear maps depends on the data through those alone, so a step on the result is
+    a step on the whole dataset.
+    """
+    (before, after), (actions,) = transitions
+    joint = torch.cat([before, after, actions], dim=-1).double()
+    values, vectors = torch.linalg.eigh(joint.T @ joint / len(joint))
+    root = (vectors * values.clamp(min=0).sqrt()).T
+    points = math.sqrt(len(root)) * torch.cat([root, -root]).float()
+    before, after, actions = points.split(
+        [before.shape[-1], after.shape[-1], actions.shape[-1]], -1
+    )
+    return Batch(torch.stack([before, after]), actions[None])

@@ -1,0 +1,65 @@
+"""Models on disk, as safetensors: opening one runs no code."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from wm_agents.networks.linear import LinearNetworks
+from wm_agents.networks.pixels import PixelNetworks, PixelSettings
+from wm_agents.objectives import OBJECTIVES, Networks, Objective
+from wm_agents.objectives.base import ObjectiveSettings
+
+FORMAT_VERSION = 1
+
+
+def dumps(model: Objective) -> bytes:
+    """The contents of a checkpoint file: the weights, and all that `load` needs to use them."""
+    names = {objective: name for name, objective in OBJECTIVES.items()}
+    description = {
+        "objective": names[type(model)],
+        "losses": asdict(model.settings),
+        "networks": _describe(model.networks),
+    }
+    tensors = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
+    metadata = {"format_version": str(FORMAT_VERSION), "model": json.dumps(description)}
+    return safetensors.torch.save(tensors, metadata)
+
+
+def load(path: Path | str) -> Objective:
+    """The model in a checkpoint file, on the CPU and in eval mode."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is not a whole safetensors file: {error}") from None
+    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+        raise ValueError(
+            f"{path} has checkpoint format {version}; this release reads format {FORMAT_VERSION}"
+        )
+    description = json.loads(metadata["model"])
+    networks, losses = _build(**description["networks"]), ObjectiveSettings(**description["losses"])
+    model = OBJECTIVES[description["objective"]](networks, losses)
+    model.load_state_dict(safetensors.torch.load_file(path))
+    return model.eval()
+
+
+def _describe(networks: Networks) -> dict[str, Any]:
+    if isinstance(networks, LinearNetworks):
+        return {"kind": "linear", **asdict(networks)}
+    if isinstance(networks, PixelNetworks):
+        sizes = {"size": len(networks.background), "action_size": networks.action_size}
+        return {"kind": "pixels", **sizes, **asdict(networks.settings)}
+    raise ValueError(f"a checkpoint cannot describe {type(networks).__name__}")
+
+
+def _build(kind: str, **fields: Any) -> Networks:
+    if kind == "linear":
+        return LinearNetworks(**fields)
+    size, action_size = fields.pop("size"), fields.pop("action_size")
+    # The real background is among the weights.
+    background = torch.zeros(size, size, 3, dtype=torch.uint8)
+    return PixelNetworks(background, action_size, PixelSettings(**fields))

@@ -1,0 +1,65 @@
+"""A decoder that paints Gaussian blobs on the background.
+
+An MLP that outputs pixels must learn every position of an object apart, and in minutes it gets
+no further than a blur. Here moving an object is adding to a few numbers.
+"""
+
+import torch
+from torch import Tensor
+
+from wm_agents.device import full_precision
+from wm_agents.networks.foreground import Foreground
+from wm_agents.networks.mlp import mlp
+from wm_agents.objectives.base import Decoder
+
+BLOBS = 16
+START_WIDTH = 0.2
+"""Of the middle blob, in coordinates from −1 to 1. Wide ones feel the pull of far objects."""
+START_COLOUR = 0.1
+"""Blobs start faint. Bright ones would first of all shrink or flee, and then find nothing."""
+
+
+class BlobDecoder(Decoder):
+    """An MLP gives each blob's centre, width and colour. The blobs add up."""
+
+    axis: Tensor
+    widths: Tensor
+
+    def __init__(self, foreground: Foreground, size: int, latent: int, hidden: tuple[int, ...]):
+        super().__init__()
+        self.foreground = foreground
+        self.layers = mlp(latent, *hidden, 6 * BLOBS)
+        self.register_buffer(
+            "widths", START_WIDTH * torch.linspace(-1, 1, BLOBS).exp()[:, None], persistent=False
+        )
+        with torch.no_grad():
+            for parameter in self.layers[-1].parameters():
+                parameter[3 * BLOBS :] *= START_COLOUR
+        self.register_buffer("axis", (torch.arange(size) + 0.5) * 2 / size - 1, persistent=False)
+
+    def forward(self, latents: Tensor) -> Tensor:
+        """Latents (..., k) as differences from the background, laid out as `Foreground`'s."""
+        across, down, colours = self._blobs(latents)
+        frames = torch.einsum("nby,nbx,nbc->nycx", down, across, colours)
+        return frames.unflatten(0, latents.shape[:-1])
+
+    def error(self, latents: Tensor, observations: Tensor) -> Tensor:
+        """‖D z‖² − 2 ⟨D z, x⟩ + ‖x‖². Blobs are separable, so no frame need be painted."""
+        with full_precision(latents.device):
+            across, down, colours = self._blobs(latents)
+            target = self.foreground(observations.flatten(0, -4))
+            painted = (across @ across.mT) * (down @ down.mT) * (colours @ colours.mT)
+            rows = (down @ target.flatten(2)).unflatten(-1, (3, -1))
+            shared = (rows * across[:, :, None]).sum(-1) * colours
+            return (painted.sum() - 2 * shared.sum() + target.norm().square()) / len(down)
+
+    def _blobs(self, latents: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Each blob's profiles along x and y, both (n, blobs, size), and colour (n, blobs, 3)."""
+        outputs = self.layers(latents.flatten(0, -2)).unflatten(-1, (6, BLOBS))
+        (x, y, width), colours = outputs[:, :3, :, None].unbind(1), outputs[:, 3:].mT
+        sharpness = -0.5 / (self.widths * width.exp()).square()
+        # The floor keeps far tails from becoming denormal numbers, which are slow.
+        across, down = (
+            ((self.axis - centre).square() * sharpness).clamp(min=-15).exp() for centre in (x, y)
+        )
+        return across, down, colours.contiguous()

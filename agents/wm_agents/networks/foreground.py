@@ -1,0 +1,35 @@
+"""What a frame shows beyond the data's median frame."""
+
+import torch
+from torch import Tensor, nn
+
+GAIN = 4 / 255
+"""Brings a typical object's difference from the background to about 1."""
+
+
+class Foreground(nn.Module):
+    background: Tensor
+
+    def __init__(self, background: Tensor) -> None:
+        """`background` is the median frame, uint8 (size, size, 3)."""
+        super().__init__()
+        self.register_buffer("background", background.flatten(0, 1).to(torch.int16))
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """uint8 frames (n, size, size, 3) as differences (n, rows, 3, columns)."""
+        background = self.background.view(frames.shape[1:]).mT.contiguous().float()
+        return frames.mT.contiguous().float().sub_(background).mul_(GAIN)
+
+    def strongest(self, frames: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Of frames (n, size, size, 3), the `count` pixels that differ most.
+
+        Returns their differences (n, count, 3) and their indices (n, count).
+        """
+        differences = frames.flatten(1, 2).to(torch.int16).sub_(self.background)
+        red, green, blue = differences.abs().unbind(-1)
+        indices = (red + green + blue).topk(count, sorted=False).indices
+        rows = (
+            indices
+            + differences.shape[1] * torch.arange(len(frames), device=frames.device)[:, None]
+        )
+        return GAIN * nn.functional.embedding(rows, differences.flatten(0, 1)), indices

@@ -1,0 +1,71 @@
+"""Linear maps, alone or as an ensemble whose members train side by side at the price of one."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from wm_agents.objectives.base import Decoder, mean_square
+
+
+@dataclass(frozen=True)
+class LinearNetworks:
+    """z = E x, ẑ = K z + L u and x̂ = D z."""
+
+    observation_size: int
+    action_size: int
+    latent: int
+    rank: int | tuple[int, ...]
+    """How many of the latent's dimensions are used; the rest stay 0.
+
+    A tuple makes an ensemble, which takes (T, B, n) or (members, T, B, n) and gives the latter.
+    """
+
+    @property
+    def latent_shape(self) -> tuple[int, ...]:
+        return tuple(self._used.shape)
+
+    def encoder(self) -> nn.Module:
+        return LinearMap(self._mask(self.observation_size))
+
+    def predictor(self) -> nn.Module:
+        return LinearPredictor(self._mask(self.latent + self.action_size))
+
+    def decoder(self) -> Decoder:
+        return LinearDecoder(self._mask(self.observation_size).mT)
+
+    @property
+    def _used(self) -> Tensor:
+        return (torch.arange(self.latent) < torch.tensor(self.rank)[..., None]).float()
+
+    def _mask(self, inputs: int) -> Tensor:
+        return self._used.unsqueeze(-2).repeat_interleave(inputs, dim=-2)
+
+
+class LinearMap(nn.Module):
+    """A matrix, or one for each member, that is 0 wherever `mask` (..., inputs, outputs) is."""
+
+    mask: Tensor
+
+    def __init__(self, mask: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("mask", mask.contiguous())
+        self.weight = nn.Parameter(torch.randn(mask.shape) / mask.shape[-2] ** 0.5)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        matrix = self.weight * self.mask
+        return inputs @ (matrix if matrix.ndim == 2 else matrix[:, None])
+
+
+class LinearPredictor(nn.Module):
+    def __init__(self, mask: Tensor) -> None:
+        super().__init__()
+        self.linear = LinearMap(mask)
+
+    def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
+        return self.linear(torch.cat([latents, actions.expand(*latents.shape[:-1], -1)], dim=-1))
+
+
+class LinearDecoder(LinearMap, Decoder):
+    def error(self, latents: Tensor, observations: Tensor) -> Tensor:
+        return mean_square(self(latents) - observations)

@@ -1,0 +1,111 @@
+"""An encoder that finds objects by colour and place, and describes each by its image moments.
+
+Moments hold an object's angle from the first step, which a small CNN or ViT does not learn in
+minutes. Nothing here knows the scene's colours, or where a nuisance is.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wm_agents.device import full_precision
+from wm_agents.networks.foreground import Foreground
+from wm_agents.networks.mlp import mlp
+from wm_agents.networks.whitening import Standardisation
+
+MASKS = 6
+FEATURES_PER_MASK = 11
+PIXEL_SHARE = 64 / 36**2
+"""Only this share of the pixels is looked at: those that differ most from the background."""
+GATE_SIZE, GATE_GAIN = 9, 40.0
+WINDOW_RADIUS = 0.45
+"""In coordinates that run from −1 to 1."""
+MEAN_SHIFTS = 2
+TINY = 1e-4
+STEADY = True
+OPP = 0
+
+
+class LocalMoments(nn.Module):
+    """Soft masks → the moments of each mask's main blob → an MLP.
+
+    A mask is the square of a linear map of a pixel's colour, times a learned gate over the
+    frame. Mean shift then narrows it to a window round its own centre. Gate and window together
+    let a mask ignore a place, which colour alone cannot.
+    """
+
+    coordinates: Tensor
+    stretch: Tensor
+    scales: Tensor
+
+    def __init__(self, foreground: Foreground, size: int, latent: int, hidden: tuple[int, ...]):
+        super().__init__()
+        self.foreground = foreground
+        self.pixels = round(PIXEL_SHARE * size**2)
+        self.colour = nn.Linear(3, MASKS, bias=False)
+        with torch.no_grad():
+            if OPP:
+                self.colour.weight.copy_(
+                    OPP * torch.cat([torch.eye(3), torch.eye(3) - torch.eye(3).roll(1, 1)])
+                )
+        self.gate = nn.Parameter(torch.zeros(MASKS, GATE_SIZE, GATE_SIZE))
+        self.normalise = (Standardisation if STEADY else nn.BatchNorm1d)(MASKS * FEATURES_PER_MASK)
+        self.head = mlp(MASKS * FEATURES_PER_MASK, *hidden, latent)
+
+        axis = (torch.arange(size) + 0.5) * 2 / size - 1
+        y, x = torch.cartesian_prod(axis, axis).T
+        powers = [x**0, x, y, x * x, x * y, y * y, x**3, x * x * y, x * y * y, y**3]
+        stretch = functional.interpolate(torch.eye(GATE_SIZE)[None], size, mode="linear")[0]
+        self.register_buffer("coordinates", torch.stack(powers, -1), persistent=False)
+        self.register_buffer("stretch", stretch, persistent=False)
+        self.register_buffer("scales", torch.tensor([100.0] * 3 + [1000.0] * 4), persistent=False)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """uint8 frames (..., size, size, 3) as latents (..., k)."""
+        # bf16 has too few digits for positions, and central moments are small differences.
+        with full_precision(frames.device):
+            features = self._features(frames.reshape(-1, *frames.shape[-3:]))
+            return self.head(self.normalise(features)).reshape(*frames.shape[:-3], -1)
+
+    def _features(self, frames: Tensor) -> Tensor:
+        colours, indices = self.foreground.strongest(frames, self.pixels)
+        powers = functional.embedding(indices, self.coordinates)
+        gates = torch.sigmoid(GATE_GAIN * self.stretch.T @ self.gate @ self.stretch).flatten(1)
+        gates = gates.index_select(1, indices.flatten()).view(MASKS, *indices.shape)
+        response = (self.colour.weight @ colours.flatten(0, 1).T).view_as(gates)
+        masks = response.square() * gates  # (masks, n, pixels)
+        windowed = masks * _window(masks.detach(), powers)
+        mass, *raw = (windowed.transpose(0, 1) @ powers).permute(2, 1, 0).contiguous()
+        mass = mass + TINY
+        x, y, *higher = torch.stack(raw) / mass
+        central = torch.stack(_central(x, y, *higher)) * self.scales[:, None, None]
+        simple = torch.stack([mass.log(), (masks.sum(-1) + TINY).log(), x, y])
+        return torch.cat([simple, central.asinh()]).flatten(0, 1).T
+
+
+def _window(masks: Tensor, powers: Tensor) -> Tensor:
+    """Weights (masks, n, pixels) that fall off with the distance from each mask's main blob."""
+    x, y = powers[..., 1].contiguous(), powers[..., 2].contiguous()
+    window = masks.new_ones(())
+    for _ in range(MEAN_SHIFTS):
+        weighted = masks * window
+        mass = weighted.sum(-1, keepdim=True) + TINY
+        dx, dy = (axis - (weighted * axis).sum(-1, keepdim=True) / mass for axis in (x, y))
+        square = dx.square_().addcmul_(dy, dy).div_(WINDOW_RADIUS**2)
+        window = square.square_().square_().add_(1).reciprocal_()
+    return window
+
+
+def _central(x: Tensor, y: Tensor, *raw: Tensor) -> list[Tensor]:
+    """The moments of order 2 and 3 about the centre (x, y), from those about the origin."""
+    xx, xy, yy, xxx, xxy, xyy, yyy = raw
+    cxx, cxy, cyy = xx - x * x, xy - x * y, yy - y * y
+    return [
+        cxx,
+        cxy,
+        cyy,
+        xxx - x * (xx + 2 * cxx),
+        xxy - y * xx - 2 * x * cxy,
+        xyy - x * yy - 2 * y * cxy,
+        yyy - y * (yy + 2 * cyy),
+    ]

@@ -1,0 +1,90 @@
+"""Layers that normalise by running statistics, with the gradient of batch statistics.
+
+The values use running statistics because a batch's own are noisy: over 64 windows its mean alone
+shifts every object by about 10 px, more than a decoder can afford. The gradient is the batch's
+because without it an encoder lowers its loss by shrinking. This is batch renormalisation
+(Ioffe, 2017).
+"""
+
+import torch
+from torch import Tensor, nn
+
+from wm_agents.device import full_precision
+
+MOMENTUM = 0.05
+JITTER = 1e-6
+"""Added to the variances, so that a dimension that is always 0 stays 0."""
+
+
+class Whitening(nn.Module):
+    """The constraint Cov z = I.
+
+    Args:
+        shape: (k,), or (members, k) to whiten each member of an ensemble apart.
+        momentum: the newest batch's share of the running statistics; 1 if it is all the data.
+    """
+
+    mean: Tensor
+    covariance: Tensor
+    batches: Tensor
+
+    def __init__(self, shape: tuple[int, ...], momentum: float | None = None) -> None:
+        super().__init__()
+        *members, width = shape
+        self.momentum = momentum or MOMENTUM
+        self.seen = 0
+        self.register_buffer("mean", torch.zeros(*members, 1, width))
+        self.register_buffer("covariance", torch.eye(width).repeat(*members, 1, 1))
+
+    def forward(self, latents: Tensor) -> Tensor:
+        with full_precision(latents.device):
+            samples = latents.reshape(*self.mean.shape[:-2], -1, latents.shape[-1])
+            if self.training:
+                mean = samples.mean(-2, keepdim=True)
+                centred = samples - mean
+                covariance = centred.mT @ centred / samples.shape[-2]
+                self.seen += 1
+                share = max(self.momentum, 1 / self.seen)
+                self.mean.lerp_(mean.detach(), share)
+                self.covariance.lerp_(covariance.detach(), share)
+                factor = _cholesky(covariance)
+                # The identity in value, and the batch's whitening in gradient.
+                samples = centred @ (factor.detach() @ _invert(factor)).mT.float() + mean.detach()
+            whitened = (samples - self.mean) @ _invert(_cholesky(self.covariance)).mT.float()
+            return whitened.reshape(latents.shape)
+
+
+class Standardisation(nn.Module):
+    """Mean 0 and variance 1 for each feature of (n, features)."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.seen = 0
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("variance", torch.ones(features))
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.training:
+            mean = features.mean(0)
+            centred = features - mean
+            variance = centred.square().mean(0) + 10 * JITTER
+            self.seen += 1
+            share = max(MOMENTUM, 1 / self.seen)
+            self.mean.lerp_(mean.detach(), share)
+            self.variance.lerp_(variance.detach(), share)
+            features = centred * (variance.detach() / variance).sqrt() + mean.detach()
+        return (features - self.mean) * self.variance.rsqrt()
+
+
+def _cholesky(covariance: Tensor) -> Tensor:
+    """In fp64, as an encoder's outputs can be all but collinear."""
+    identity = torch.eye(covariance.shape[-1], device=covariance.device)
+    return torch.linalg.cholesky(covariance.double() + JITTER * identity)
+
+
+def _invert(factor: Tensor) -> Tensor:
+    identity = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
+    return torch.linalg.solve_triangular(factor, identity, upper=False)

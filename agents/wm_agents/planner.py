@@ -1,0 +1,116 @@
+"""Model-predictive control by the cross-entropy method, for many tasks at once."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from wm_agents.world_model import WorldModel
+
+Cost = Callable[[Tensor, Tensor], Tensor]
+"""From predicted latents (horizon, tasks, samples, k) and the actions that lead to them
+(horizon, tasks, samples, block × m) to each plan's cost (tasks, samples)."""
+
+
+@dataclass(frozen=True)
+class PlannerSettings:
+    """One step of the model is a block of env steps."""
+
+    horizon: int
+    """Blocks in a plan."""
+    samples: int
+    iterations: int
+    elites: int
+    deviation: float
+    """Of the first iteration's samples."""
+    limit: float = 1.0
+    """Actions stay within ±limit."""
+    block: int = 1
+    """Env steps in a block."""
+    execute: int = 1
+    """Blocks carried out before planning again."""
+    shrink: bool = False
+    """Keep a plan's end fixed as its blocks are carried out, and start anew once it is reached.
+
+    With a cost on the last latent alone, a horizon that never shrinks puts the work off for ever.
+    """
+    shared_noise: float = 0.0
+    """The share of the noise's variance that is common to a block's steps."""
+    memory: int = 0
+    """Earlier blocks that `predict` gets in front of the current one, zeros at first."""
+
+
+class Planner:
+    """Plans one episode of each task. A plan starts from what is left of the last one.
+
+    All tasks draw the same noise, so a task's plan does not depend on its place in the batch.
+    """
+
+    def __init__(
+        self,
+        model: WorldModel,
+        cost: Cost,
+        action_size: int,
+        settings: PlannerSettings,
+        generator: torch.Generator,
+    ) -> None:
+        self.model, self.cost, self.settings = model, cost, settings
+        self.action_size, self.generator = action_size, generator
+        self._blocks: Tensor | None = None
+        """(blocks, tasks, block × m): the last `memory` carried out, then the rest of the plan."""
+
+    @torch.inference_mode()
+    def plan(self, observations: Tensor) -> Tensor:
+        """The actions (execute × block, tasks, m) to carry out before the next call."""
+        settings = self.settings
+        latents = self.model.encode(observations)
+        width = settings.block * self.action_size
+        blocks = latents.new_zeros(
+            (settings.memory + settings.horizon, len(latents), width), dtype=torch.float32
+        )
+        if (left := self._blocks) is not None:
+            blocks[: len(left)] = left
+            if settings.shrink and len(left) > settings.memory:
+                blocks = left
+        past = blocks[: settings.memory]
+        mean = self._optimise(latents, past, blocks[settings.memory :])
+        chosen = mean[: settings.execute]
+        self._blocks = torch.cat([past, mean])[len(chosen) :]
+        return chosen.unflatten(-1, (settings.block, -1)).transpose(1, 2).flatten(0, 1)
+
+    def _optimise(self, latents: Tensor, past: Tensor, mean: Tensor) -> Tensor:
+        settings = self.settings
+        latents = latents[:, None].expand(-1, settings.samples, -1)
+        past = past[:, :, None].expand(-1, -1, settings.samples, -1)
+        mean = mean[:, :, None]
+        deviation = torch.full_like(mean, settings.deviation)
+        for _ in range(settings.iterations):
+            plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
+            plans.clamp_(-settings.limit, settings.limit)
+            costs = self.cost(self._roll_out(latents, past, plans), plans)
+            best = costs.topk(settings.elites, largest=False).indices
+            elites = plans[:, torch.arange(len(best), device=best.device)[:, None], best]
+            mean = elites.mean(2, keepdim=True)
+            deviation = (elites - mean).square().mean(2, keepdim=True).sqrt()
+        return mean[:, :, 0]
+
+    def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:
+        blocks, path = [*past, *plans], []
+        for t, block in enumerate(plans):
+            actions = torch.cat(blocks[t : t + len(past) + 1], -1) if len(past) else block
+            latents = self.model.predict(latents, actions)
+            path.append(latents)
+        return torch.stack(path)
+
+    def _noise(self, horizon: int) -> Tensor:
+        """(horizon, 1, samples, block × m), of variance 1, in pairs of opposite sign."""
+        settings = self.settings
+        shape = (horizon, 1, math.ceil(settings.samples / 2))
+        shared, own = (
+            torch.randn(*shape, steps, self.action_size, generator=self.generator)
+            for steps in (1, settings.block)
+        )
+        noise = settings.shared_noise**0.5 * shared + (1 - settings.shared_noise) ** 0.5 * own
+        return torch.cat([noise, -noise], dim=2)[:, :, : settings.samples].flatten(-2)

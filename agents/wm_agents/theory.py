@@ -1,0 +1,108 @@
+"""Which modes each objective keeps, in closed form.
+
+After Hugues Van Assel, "Feature Selection in World Models: A Spectral View" (2026). Mode j has
+variance p and predictability a = ρ² + c; every array here has one entry for each mode.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class LossWeights:
+    """The constants that the objectives' losses share."""
+
+    sigma2: float = 2.0
+    """σ², the decoder's noise variance."""
+    beta: float = 0.75
+    """β, the weight of the prior (VAE, E2C) or of latent prediction (Dreamer)."""
+    lam: float = 0.75
+    """λ, the weight of latent prediction in E2C."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sigma2 < math.inf:
+            raise ValueError(f"sigma2 must be finite and above 0, got {self.sigma2}")
+        for name, value in [("beta", self.beta), ("lam", self.lam)]:
+            if not 0 <= value < math.inf:
+                raise ValueError(f"{name} must be finite and at least 0, got {value}")
+
+
+_SCORES: dict[str, Callable[[np.ndarray, np.ndarray, LossWeights], np.ndarray]] = {
+    "vae": lambda p, a, w: p / w.sigma2 - w.beta,
+    "obs": lambda p, a, w: p * a / w.sigma2,
+    "e2c": lambda p, a, w: p * (1 + a) / w.sigma2 - w.beta - w.lam * (1 - a),
+    "dreamer": lambda p, a, w: p / w.sigma2 - w.beta * (1 - a),
+    "jepa": lambda p, a, w: a,
+}
+OBJECTIVE_NAMES = tuple(_SCORES)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The optimum of one objective."""
+
+    scores: list[float]
+    """What keeping each mode is worth."""
+    kept: list[int]
+    """The modes that it keeps, in rising order. Of tied modes, the first."""
+    loss: float
+
+
+def solve(
+    objective: str,
+    variance: np.ndarray,
+    predictability: np.ndarray,
+    latent: int,
+    weights: LossWeights,
+) -> Solution:
+    """JEPA keeps the `latent` best modes. The others keep up to that many, of positive score."""
+    if objective not in _SCORES:
+        raise ValueError(f"unknown objective {objective!r}; valid: {', '.join(_SCORES)}")
+    if not 1 <= latent <= len(variance):
+        raise ValueError(f"k must be from 1 to the number of modes, {len(variance)}; got {latent}")
+    scores = _SCORES[objective](variance, predictability, weights)
+    # Rounding keeps the last bit from deciding a tie.
+    rounded = np.array([float(f"{score:.12g}") for score in scores])
+    best = np.argsort(-rounded, kind="stable")[:latent]
+    if objective == "jepa":
+        loss = np.sum(1 - (1 + predictability[best]) ** 2 / 4)
+    else:
+        best = best[scores[best] > 0]
+        decoded_frames = 2 if objective == "e2c" else 1
+        loss = decoded_frames * variance.sum() / (2 * weights.sigma2) - scores[best].sum() / 2
+    return Solution(scores.tolist(), sorted(best.tolist()), float(loss))
+
+
+def planning_cost(
+    kept: list[int],
+    persistence: np.ndarray,
+    control: np.ndarray,
+    task_weights: np.ndarray,
+    target: float,
+    action_cost: float,
+    horizon: int,
+) -> float:
+    """The steady-state cost per step of an exact, unbounded planner that sees the `kept` modes.
+
+    In units of its deviation a mode follows m′ = ρ m + √c u + noise, and costs
+    w (m′ − target)² + action_cost u². The modes are independent, so each is planned alone.
+    """
+    total = 0.0
+    lag = np.subtract.outer(np.arange(horizon), np.arange(horizon))
+    for mode, (rho, c, w) in enumerate(zip(persistence, control, task_weights, strict=True)):
+        offset = feedback = 0.0
+        if mode in kept:
+            # The plan is a ridge regression. Its first action is u = offset − feedback m.
+            response = np.tril(math.sqrt(c) * rho ** abs(lag))
+            normal = w * response.T @ response + action_cost * np.eye(horizon)
+            first = np.linalg.solve(normal, w * response.T)[0]
+            offset, feedback = target * first.sum(), first @ rho ** np.arange(1, horizon + 1)
+        closed_loop = rho - math.sqrt(c) * feedback
+        mean = math.sqrt(c) * offset / (1 - closed_loop)
+        spread = (1 - rho**2 - c) / (1 - closed_loop**2)
+        total += w * ((mean - target) ** 2 + spread)
+        total += action_cost * ((offset - feedback * mean) ** 2 + feedback**2 * spread)
+    return float(total)
