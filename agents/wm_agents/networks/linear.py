@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from wm_agents.networks.whitening import Whitening
 from wm_agents.objectives.base import Decoder, mean_square
 
 
@@ -21,12 +22,9 @@ class LinearNetworks:
     A tuple makes an ensemble, which takes (T, B, n) or (members, T, B, n) and gives the latter.
     """
 
-    @property
-    def latent_shape(self) -> tuple[int, ...]:
-        return tuple(self._used.shape)
-
-    def encoder(self) -> nn.Module:
-        return LinearMap(self._mask(self.observation_size))
+    def encoder(self, whitened: bool) -> nn.Module:
+        linear = LinearMap(self._mask(self.observation_size))
+        return nn.Sequential(linear, Whitening(self._used.shape, 1.0)) if whitened else linear
 
     def predictor(self) -> nn.Module:
         return LinearPredictor(self._mask(self.latent + self.action_size))

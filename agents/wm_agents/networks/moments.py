@@ -22,8 +22,6 @@ WINDOW_RADIUS = 0.45
 """In coordinates that run from −1 to 1."""
 MEAN_SHIFTS = 2
 TINY = 1e-4
-STEADY = True
-OPP = 0
 
 
 class LocalMoments(nn.Module):
@@ -38,18 +36,21 @@ class LocalMoments(nn.Module):
     stretch: Tensor
     scales: Tensor
 
-    def __init__(self, foreground: Foreground, size: int, latent: int, hidden: tuple[int, ...]):
+    def __init__(
+        self, foreground: Foreground, size: int, latent: int, hidden: tuple[int, ...], steady: bool
+    ) -> None:
+        """`steady` keeps the noise of a batch's statistics out of the latent, for a decoder's sake.
+
+        SIGReg, which judges the batch as a whole, trains far better with plain batch norm.
+        """
         super().__init__()
         self.foreground = foreground
         self.pixels = round(PIXEL_SHARE * size**2)
-        self.colour = nn.Linear(3, MASKS, bias=False)
-        with torch.no_grad():
-            if OPP:
-                self.colour.weight.copy_(
-                    OPP * torch.cat([torch.eye(3), torch.eye(3) - torch.eye(3).roll(1, 1)])
-                )
+        # The masks start as red, green, blue and their three differences.
+        channels = torch.eye(3)
+        self.colour = nn.Parameter(0.3 * torch.cat([channels, channels - channels.roll(1, 1)]))
         self.gate = nn.Parameter(torch.zeros(MASKS, GATE_SIZE, GATE_SIZE))
-        self.normalise = (Standardisation if STEADY else nn.BatchNorm1d)(MASKS * FEATURES_PER_MASK)
+        self.normalise = (Standardisation if steady else nn.BatchNorm1d)(MASKS * FEATURES_PER_MASK)
         self.head = mlp(MASKS * FEATURES_PER_MASK, *hidden, latent)
 
         axis = (torch.arange(size) + 0.5) * 2 / size - 1
@@ -72,7 +73,7 @@ class LocalMoments(nn.Module):
         powers = functional.embedding(indices, self.coordinates)
         gates = torch.sigmoid(GATE_GAIN * self.stretch.T @ self.gate @ self.stretch).flatten(1)
         gates = gates.index_select(1, indices.flatten()).view(MASKS, *indices.shape)
-        response = (self.colour.weight @ colours.flatten(0, 1).T).view_as(gates)
+        response = (self.colour @ colours.flatten(0, 1).T).view_as(gates)
         masks = response.square() * gates  # (masks, n, pixels)
         windowed = masks * _window(masks.detach(), powers)
         mass, *raw = (windowed.transpose(0, 1) @ powers).permute(2, 1, 0).contiguous()

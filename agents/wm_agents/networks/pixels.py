@@ -8,6 +8,7 @@ from wm_agents.networks.blobs import BlobDecoder
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.mlp import ResidualPredictor
 from wm_agents.networks.moments import LocalMoments
+from wm_agents.networks.whitening import Whitening
 from wm_agents.objectives.base import Decoder
 
 
@@ -33,13 +34,13 @@ class PixelNetworks:
     settings: PixelSettings
 
     @property
-    def latent_shape(self) -> tuple[int, ...]:
-        return (self.settings.latent,)
+    def latent(self) -> int:
+        return self.settings.latent
 
-    def encoder(self) -> nn.Module:
-        sizes = self.settings
-        foreground = Foreground(self.background)
-        return LocalMoments(foreground, len(self.background), sizes.latent, sizes.encoder)
+    def encoder(self, whitened: bool) -> nn.Module:
+        foreground, size = Foreground(self.background), len(self.background)
+        moments = LocalMoments(foreground, size, self.latent, self.settings.encoder, whitened)
+        return nn.Sequential(moments, Whitening((self.latent,))) if whitened else moments
 
     def predictor(self) -> nn.Module:
         sizes = self.settings

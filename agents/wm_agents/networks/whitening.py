@@ -26,12 +26,11 @@ class Whitening(nn.Module):
 
     mean: Tensor
     covariance: Tensor
-    batches: Tensor
 
-    def __init__(self, shape: tuple[int, ...], momentum: float | None = None) -> None:
+    def __init__(self, shape: tuple[int, ...], momentum: float = MOMENTUM) -> None:
         super().__init__()
         *members, width = shape
-        self.momentum = momentum or MOMENTUM
+        self.momentum = momentum
         self.seen = 0
         self.register_buffer("mean", torch.zeros(*members, 1, width))
         self.register_buffer("covariance", torch.eye(width).repeat(*members, 1, 1))

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from wm_agents import theory
 from wm_agents.batch import Batch
-from wm_agents.networks.whitening import Whitening
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,11 @@ class Networks(Protocol):
     """
 
     @property
-    def latent_shape(self) -> tuple[int, ...]:
-        """(k,), or (members, k) for an ensemble."""
+    def latent(self) -> int:
+        """k, the latent's width."""
         ...
 
-    def encoder(self) -> nn.Module: ...
+    def encoder(self, whitened: bool) -> nn.Module: ...
 
     def predictor(self) -> nn.Module: ...
 
@@ -58,10 +57,9 @@ class Objective(nn.Module, ABC):
     def __init__(self, networks: Networks, settings: ObjectiveSettings) -> None:
         super().__init__()
         self.networks, self.settings = networks, settings
-        self.encoder = networks.encoder()
+        self.encoder = networks.encoder(whitened=self.decodes)
         self.predictor = networks.predictor()
         if self.decodes:
-            self.encoder = nn.Sequential(self.encoder, Whitening(networks.latent_shape))
             self.decoder = networks.decoder()
 
     @abstractmethod

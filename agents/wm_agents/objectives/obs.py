@@ -24,6 +24,5 @@ class ObservationPrediction(Objective):
 
         The encoder need not hold a mode that the action alone predicts.
         """
-        width = self.networks.latent_shape[-1]
-        directions = self.decoder(torch.eye(width, device=observations.device))
+        directions = self.decoder(torch.eye(self.networks.latent, device=observations.device))
         return observations @ torch.linalg.pinv(directions)
