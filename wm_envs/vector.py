@@ -8,8 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from wm_envs import checks
-from wm_envs import single
+from wm_envs import checks, single
 from wm_envs.world import Arrays, World, pick
 
 METADATA = single.METADATA | {"render_modes": ["rgb_array"]}

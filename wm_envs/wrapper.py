@@ -34,7 +34,9 @@ class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
         self.patch = Patch(nuisance, **knobs)
         self._levels = self.patch.look.levels()
         space = env.observation_space
-        parts: dict[Any, Any] = dict(space.spaces) if isinstance(space, spaces.Dict) else {None: space}
+        parts: dict[Any, Any] = (
+            dict(space.spaces) if isinstance(space, spaces.Dict) else {None: space}
+        )
         self._layouts: dict[str | None, tuple[int, np.ndarray]] = {}
         """Each image's border and patch pixels, by its key; None for a bare image."""
         for key in [key for key, part in parts.items() if _is_image(part)]:
@@ -76,7 +78,9 @@ class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _frame(self, image: np.ndarray, key: str | None) -> np.ndarray:
         border, pixels = self._layouts[key]
-        frame = np.full((image.shape[0] + 2 * border, image.shape[1] + 2 * border, 3), GREY, np.uint8)
+        frame = np.full(
+            (image.shape[0] + 2 * border, image.shape[1] + 2 * border, 3), GREY, np.uint8
+        )
         frame[border:-border, border:-border] = image
         paint(frame, self._colour[0], pixels, self._levels, self.patch.look.texture == "noise")
         return frame

@@ -37,7 +37,7 @@ class TorchRenderer(nn.Module):
         self.register_buffer("palette", torch.tensor(palette), persistent=False)
 
     def forward(self, poses: Tensor, colours: Tensor) -> Tensor:
-        """Finite poses (..., ≥5) and uint8 colours (..., 3) as uint8 frames (..., size, size, 3)."""
+        """Finite poses (..., ≥5) and colours (..., 3) as uint8 frames (..., size, size, 3)."""
         batch = poses.shape[:-1]
         poses = poses.reshape(-1, poses.shape[-1], 1, 1).float()
         pusher_x, pusher_y, block_x, block_y, angle = poses[:, :5].unbind(1)
@@ -67,7 +67,9 @@ class TorchRenderer(nn.Module):
         steps = torch.arange(side, device=frames.device)
         left, top = (((c - reach) / self.pixel - 1).clamp(0, scene - side).long() for c in (x, y))
         columns, rows = left + steps, top + steps[:, None]
-        whole, inner = (s[..., None] for s in shares(*((i + 0.5) * self.pixel for i in (columns, rows))))
+        whole, inner = (
+            s[..., None] for s in shares(*((i + 0.5) * self.pixel for i in (columns, rows)))
+        )
         each = torch.arange(len(frames), device=frames.device)[:, None, None]
         window = each, rows + self.cell, columns + self.cell
         blended = frames[window] * (1 - whole) + palette[0] * (whole - inner) + palette[1] * inner
@@ -76,7 +78,9 @@ class TorchRenderer(nn.Module):
     def _tee_share(self, u: Tensor, v: Tensor, inset: float) -> Tensor:
         def share(centre: Tensor, low: float, high: float) -> Tensor:
             half = self.pixel / 2
-            return ((centre + half).clamp(low, high) - (centre - half).clamp(low, high)) / self.pixel
+            return (
+                (centre + half).clamp(low, high) - (centre - half).clamp(low, high)
+            ) / self.pixel
 
         joint = BAR[3] - inset
         bar = share(u, BAR[0] + inset, BAR[1] - inset) * share(v, inset, joint)

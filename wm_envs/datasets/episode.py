@@ -1,0 +1,60 @@
+"""What every format gives its reader."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FORMAT_VERSION = 1
+"""Of what we write, in each of the formats."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    pixels: np.ndarray
+    """uint8 (T + 1, height, width, 3)"""
+    actions: np.ndarray
+    """(T, m); action t leads from frame t to frame t + 1."""
+    states: np.ndarray | None
+    """(T + 1, 7), as in `info["state"]`, if the dataset has them."""
+
+
+class Dataset(Sequence[Episode]):
+    """Episodes that stay on disk until they are indexed."""
+
+    path: Path
+
+    def __getitem__(self, index: Any) -> Any:
+        numbers = range(len(self))[index]
+        if isinstance(numbers, range):
+            return [self[number] for number in numbers]
+        where = f"episode {numbers} of {self.path}"
+        try:
+            episode = self._load(numbers)
+        except (OSError, KeyError) as error:
+            raise ValueError(f"{where} is damaged or incomplete: {error}") from None
+        pixels, actions = episode.pixels, episode.actions
+        if pixels.dtype != np.uint8 or pixels.shape[3:] != (3,):
+            raise ValueError(
+                f"{where} must have uint8 pixels of shape (steps, height, width, 3), "
+                f"but has {pixels.dtype} of shape {pixels.shape}"
+            )
+        if actions.ndim != 2 or len(actions) != len(pixels) - 1:
+            raise ValueError(
+                f"{where} has {len(pixels)} frames but actions of shape {actions.shape}"
+            )
+        if not (finite := np.isfinite(actions).all(1)).all():
+            raise ValueError(f"{where} has a NaN or infinite action at step {finite.argmin()}")
+        return episode
+
+    @abstractmethod
+    def _load(self, number: int) -> Episode: ...
+
+    def _check_version(self, version: Any) -> None:
+        if version != FORMAT_VERSION:
+            raise ValueError(
+                f"{self.path} has dataset format {version}; this release reads {FORMAT_VERSION}"
+            )

@@ -1,0 +1,77 @@
+"""Minari datasets. One inside Minari's root folder opens with `minari.load_dataset(NAME)`."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+from wm_envs.datasets.episode import FORMAT_VERSION, Dataset, Episode
+from wm_envs.datasets.recipe import Recipe
+from wm_envs.extras import require
+from wm_envs.push.coverage import rewards_of
+
+
+def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
+    minari = require("minari", "data")
+    require("h5py", "data")
+    if not re.fullmatch(r"[-\w]+-v\d+", path.name):
+        raise ValueError(f"Minari needs a name with a version, such as push-v0; got {path.name}")
+    env = gym.make("NuisancePush-v0", recipe.steps, size=recipe.size, **recipe.patch)
+    path.mkdir()
+    # Minari's default JPEG would shift the patch's colour by up to 60 of 255.
+    storage = minari.dataset.minari_storage.MinariStorage.new(
+        path.resolve() / "data",
+        env.observation_space,
+        env.action_space,
+        env.spec,
+        jpeg_encoding=False,
+    )
+    storage.update_metadata(
+        {
+            "dataset_id": path.name,
+            "minari_version": minari.__version__,
+            "algorithm_name": "wm-envs data policy",
+            "wm_envs": {"format_version": FORMAT_VERSION, "recipe": asdict(recipe)},
+        }
+    )
+    for episode in map(recipe.episode, records):
+        assert episode.states is not None
+        buffer = minari.data_collector.EpisodeBuffer(
+            observations=episode.pixels,
+            actions=episode.actions,
+            rewards=rewards_of(episode.states[1:].astype(np.float64)),
+            terminations=np.zeros(recipe.steps, bool),
+            truncations=np.arange(recipe.steps) == recipe.steps - 1,
+            infos={"state": episode.states},
+        )
+        storage.update_episodes([buffer])
+
+
+class MinariFolder(Dataset):
+    """Any Minari dataset whose observations are frames, or a Dict with frames under `pixels`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        data = path / "data" if (path / "data").is_dir() else path
+        if not (data / "metadata.json").exists():
+            raise ValueError(f"{path} is not a Minari dataset: it has no data/metadata.json")
+        minari = require("minari", "data")
+        try:
+            self.dataset = minari.MinariDataset(data)
+        except (ValueError, KeyError) as error:
+            raise ValueError(f"{path} is truncated or damaged: {error!r}") from None
+        ours = self.dataset.storage.metadata.get("wm_envs", {})
+        self._check_version(ours.get("format_version", FORMAT_VERSION))
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def _load(self, number: int) -> Episode:
+        episode = self.dataset[number]
+        pixels = episode.observations
+        if isinstance(pixels, dict):
+            pixels = pixels["pixels"]
+        return Episode(np.asarray(pixels), episode.actions, (episode.infos or {}).get("state"))

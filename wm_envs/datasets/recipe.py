@@ -1,0 +1,74 @@
+"""What to collect, and the episodes that follow from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wm_envs import checks
+from wm_envs.datasets.episode import Episode
+from wm_envs.nuisance import Patch
+from wm_envs.push import Renderer, collect
+
+Progress = Callable[[range], Iterable[int]]
+
+PART = 64
+"""Episodes that are collected at once."""
+MAX_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Episodes of the data policy in `NuisancePush-v0`, with solid walls and relative actions."""
+
+    episodes: int
+    steps: int = 60
+    seed: int = 0
+    size: int = 252
+    patch: dict[str, Any] = field(default_factory=dict)
+    """The keywords of `Patch`."""
+
+    def __post_init__(self) -> None:
+        checks.integer("episodes", self.episodes, 1)
+        checks.number("steps", checks.integer("steps", self.steps, 1), 1, MAX_STEPS)
+        checks.integer("seed", self.seed, 0)
+        frames = self.renderer.background.nbytes * (self.steps + 1)
+        checks.fits_in_memory(f"an episode of {self.steps:,} steps at size {self.size:,}", frames)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        return Renderer(self.size, Patch(**self.patch).look)
+
+    @property
+    def record(self) -> np.dtype:
+        """One episode without its frames."""
+        return np.dtype(
+            [
+                ("states", "<f4", (self.steps + 1, 7)),
+                ("actions", "<f4", (self.steps, 2)),
+                ("colours", "u1", (self.steps + 1, 3)),
+            ]
+        )
+
+    def bytes_at_least(self, format: str) -> int:
+        """On disk. Only Minari stores frames uncompressed."""
+        frames = self.renderer.background.nbytes * (self.steps + 1) if format == "minari" else 0
+        return self.episodes * (self.record.itemsize + frames)
+
+    def records(self, progress: Progress = iter) -> Iterator[np.void]:
+        """The episodes, one `record` each."""
+        patch = Patch(**self.patch)
+        for number in progress(range(self.episodes)):
+            if number % PART == 0:
+                count = min(PART, self.episodes - number)
+                part = np.empty(count, self.record)
+                part["states"], part["actions"] = collect(count, self.steps, self.seed, number)
+                part["colours"] = patch.sample(count, self.steps, self.seed, number)
+            yield part[number % PART]
+
+    def episode(self, record: np.void) -> Episode:
+        """A record with its frames drawn."""
+        states, actions = np.array(record["states"]), np.array(record["actions"])
+        return Episode(self.renderer(states, record["colours"]), actions, states)
