@@ -1,0 +1,47 @@
+"""The unit of work: a run is a list of independent cells."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model, or one reference agent, trained and judged once."""
+
+    experiment: str
+    env: str
+    condition: str
+    objective: str
+    form: str
+    """`linear`, `simplified`, `full` or `reference`."""
+    variant: str
+    """Empty for an experiment's main rows."""
+    seed: int
+
+    @property
+    def name(self) -> str:
+        """Unique within a run, and safe as a file's name."""
+        parts = [self.experiment, self.condition, self.objective, self.form, self.variant]
+        return "_".join([*filter(None, parts), f"seed{self.seed}"])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a cell measured."""
+
+    metrics: dict[str, float]
+    per_task: list[float] = field(default_factory=list)
+    """Each task's success, or each episode's cost."""
+    checkpoint: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What the runner lends to a cell."""
+
+    device: "torch.device"
+    progress: Callable[[range], Iterable[int]] = iter

@@ -1,0 +1,36 @@
+"""The `wm-bench` command."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+import tyro
+
+from wm_bench.commands.collect import collect
+from wm_bench.commands.play import play
+from wm_bench.commands.report import report
+from wm_bench.commands.run import run
+from wm_bench.commands.scores import scores
+from wm_bench.commands.speed import speed
+from wm_bench.commands.train import train
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__: command for command in (run, report, scores, collect, train, speed, play)
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Bad input ends in a short message and a non-zero exit."""
+    try:
+        tyro.extras.subcommand_cli_from_dict(
+            COMMANDS,
+            prog="wm-bench",
+            description="What does a world model keep, and what does that do to planning?",
+            args=arguments,
+            config=(tyro.conf.FlagCreatePairsOff,),
+        )
+    except (ValueError, OSError, ModuleNotFoundError, FloatingPointError) as error:
+        print(f"wm-bench: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        print("wm-bench: interrupted", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""The subcommands of `wm-bench`. Each imports what is slow to load only when it runs."""

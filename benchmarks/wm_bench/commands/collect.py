@@ -1,0 +1,51 @@
+"""`wm-bench collect`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from rich.console import Console
+from rich.progress import track
+
+from wm_envs import datasets
+
+
+def collect(
+    out: Path,
+    /,
+    format: Literal["states", "minari", "hdf5"] | None = None,
+    episodes: int = 1000,
+    steps: int = 60,
+    seed: int = 0,
+    size: int = 252,
+    nuisance: str = "grey",
+    retention: float | None = None,
+    hold: int | None = None,
+    patch_size: int = 1,
+    contrast: float = 1.0,
+    texture: str = "colour",
+) -> None:
+    """Write episodes of a scripted policy in the pushing scene.
+
+    Args:
+        out: The new file, or for Minari the new folder.
+        format: By default hdf5 if the name ends in .h5 or .hdf5, and otherwise states.
+        episodes: How many to write.
+        steps: In each episode.
+        seed: The same seed gives the same episodes in every format.
+        size: The side of a frame, a multiple of 18.
+        nuisance: grey, stable or unpredictable.
+        retention: The chance that an unpredictable patch keeps its colour at a redraw.
+        hold: The steps between an unpredictable patch's redraws.
+        patch_size: How many cells the patch runs along the border, from 1 to 18.
+        contrast: The patch's contrast, from 0 to 1.
+        texture: colour or noise.
+    """
+    patch = {"nuisance": nuisance, "retention": retention, "hold": hold}
+    look = {"patch_size": patch_size, "contrast": contrast, "texture": texture}
+    datasets.write(datasets.Recipe(episodes, steps, seed, size, patch | look), out, format, _bar)
+    print(out)
+
+
+def _bar(episodes: range) -> Iterable[int]:
+    return track(episodes, "collecting", console=Console(stderr=True), transient=True)

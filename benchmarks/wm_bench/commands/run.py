@@ -1,0 +1,81 @@
+"""`wm-bench run`"""
+
+import sys
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from wm_agents.theory import OBJECTIVE_NAMES
+from wm_envs import checks
+
+MAX_SEED = 2**32 - 1
+MAX_SEEDS = 10_000
+WORKER_MEMORY = 1.5e9
+
+
+def run(
+    experiments: tuple[str, ...],
+    /,
+    out: Path | None = None,
+    preset: str = "laptop",
+    seeds: int = 1,
+    first_seed: int = 0,
+    objectives: tuple[str, ...] = (),
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    workers: int | None = None,
+) -> None:
+    """Run experiments, and write results.csv and report.html. Run again, it skips finished cells.
+
+    Args:
+        experiments: One or more of modes, traps, push, stable-token and model-free.
+        out: The run's folder; by default runs/EXPERIMENT-PRESET.
+        preset: smoke (checks only the wiring), demo or laptop.
+        seeds: How many seeds to run.
+        first_seed: The first of them.
+        objectives: Any of vae, obs, e2c, dreamer and jepa; by default the experiment's own.
+        device: Where to train; auto is CUDA when there is a GPU.
+        workers: How many cells run at once; by default one a core, or one on a GPU.
+    """
+    from wm_agents import device as devices
+    from wm_bench.experiments import EXPERIMENTS
+    from wm_bench.report.page import write_report
+    from wm_bench.runner import run_cells
+    from wm_bench.store import Store
+
+    if not experiments:
+        raise ValueError(f"name an experiment: {', '.join(EXPERIMENTS)}")
+    chosen = {
+        name: EXPERIMENTS[checks.choice("experiment", name, EXPERIMENTS)] for name in experiments
+    }
+    settings = {
+        name: experiment.presets[checks.choice("preset", preset, experiment.presets)]
+        for name, experiment in chosen.items()
+    }
+    for objective in objectives:
+        checks.choice("objective", objective, OBJECTIVE_NAMES)
+    checks.number("--seeds", seeds, 1, MAX_SEEDS)
+    checks.number("--first-seed", first_seed, 0, MAX_SEED)
+    where = devices.choose(device)
+    if workers is None:
+        workers = 1 if where.type == "cuda" else _free_workers()
+    checks.integer("--workers", workers, 1)
+
+    seed_range = range(first_seed, first_seed + seeds)
+    cells = [cell for each in chosen.values() for cell in each.cells(seed_range, objectives)]
+    store = Store(out or Path("runs", "-".join([*chosen, preset])))
+    store.begin(preset, settings)
+    try:
+        failed = run_cells(cells, settings, store, where, min(workers, len(cells)))
+    finally:
+        store.write_csv()
+    page = store.folder / "report.html"
+    write_report([store], page)
+    print(page.resolve().as_uri())
+    if failed:
+        sys.exit(f"wm-bench: {len(failed)} of {len(cells)} cells failed; run again to retry them")
+
+
+def _free_workers() -> int:
+    by_memory = int(psutil.virtual_memory().available / WORKER_MEMORY)
+    return max(min(psutil.cpu_count(logical=False) or 1, by_memory), 1)

@@ -1,0 +1,66 @@
+"""`wm-bench speed`"""
+
+import json as json_format
+import platform
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from wm_envs import checks
+
+
+def speed(
+    json: bool = False, seconds: float = 0.5, peer: Path = Path("~/.cache/wm-envs/gym-pusht")
+) -> None:
+    """Measure the envs beside gym-pusht 0.1.8 and numpy. Run it on an idle machine.
+
+    Args:
+        json: Print unrounded JSON, and nothing else.
+        seconds: The length of each turn; each row takes 16 turns.
+        peer: The venv for gym-pusht, which is made with pip if it is missing.
+    """
+    from wm_agents import device as devices
+    from wm_bench.speed import comparisons, footprint, gpu
+    from wm_bench.speed import peer as peers
+
+    checks.number("--seconds", seconds, 0.001, 60)
+    python = peers.install(peer.expanduser())
+    with (
+        Console(stderr=True).status("measuring", refresh_per_second=0.5),
+        peers.running(python) as rate,
+    ):
+        rows = list(comparisons.measure(rate, seconds))
+    device = devices.choose()
+    result: dict[str, Any] = {
+        "machine": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        "comparisons": [asdict(row) for row in rows],
+        "bytes_per_env": {count: footprint.bytes_per_env(count) for count in (1024, 10_240)},
+        "start_seconds": footprint.start_seconds(),
+        "torch_renderer": gpu.measure(device, seconds) if device.type == "cuda" else None,
+    }
+    if json:
+        print(json_format.dumps(result))
+        return
+    table = Table("", "steps/s", "against", "steps/s", "ratio", "target", box=None)
+    for row in rows:
+        ratio = f"{row.ratio:.3g}" if row.ratio >= row.target else f"[red]{row.ratio:.3g} (missed)"
+        table.add_row(
+            row.name,
+            f"{row.ours:,.0f}",
+            row.against,
+            f"{row.theirs:,.0f}",
+            ratio,
+            f"{row.target:.3g}",
+        )
+    Console().print(table)
+    for count, size in result["bytes_per_env"].items():
+        print(f"memory with {count:,} envs: {size:,.0f} bytes each")
+    print(f"import and first step: {result['start_seconds']:.2f} s")
+    if drawn := result["torch_renderer"]:
+        print(
+            f"torch renderer: {drawn['frames_per_second']:,.0f} frames of 252 px a second, "
+            f"and {drawn['share_of_training_step']:.1%} of a training step"
+        )

@@ -1,0 +1,8 @@
+"""The experiments, one file each, in the order in which a report shows them."""
+
+from wm_bench.experiments import model_free, modes, push, stable_token, traps
+
+EXPERIMENTS = {
+    module.EXPERIMENT.name: module.EXPERIMENT
+    for module in (modes, traps, push, stable_token, model_free)
+}

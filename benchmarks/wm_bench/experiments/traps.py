@@ -1,0 +1,75 @@
+"""Five systems of a task mode and a nuisance, each built to fool one objective."""
+
+from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.experiment import Experiment
+from wm_bench.report import charts, linear
+from wm_bench.report.section import LABELS, Picture, Section
+from wm_bench.rows import Rows
+from wm_bench.studies import modes
+from wm_envs.modes import PRESETS, ModeSystem
+
+TRAPS = tuple(name for name in PRESETS if name.startswith("trap-"))
+
+
+def run(cell: Cell, settings: modes.ModesSettings, worker: Worker) -> Outcome:
+    return modes.run(cell, {"preset": cell.condition}, settings, worker)
+
+
+def _describe(trap: str) -> str:
+    system = ModeSystem(**PRESETS[trap])
+    task, nuisance = (
+        f"p {p:g}, a {a:.2f}" for p, a in zip(system.variance, system.predictability, strict=True)
+    )
+    return f"{trap}\ntask: {task}\nnuisance: {nuisance}"
+
+
+def section(rows: Rows) -> Section:
+    objectives, traps = rows.present("objective", OBJECTIVE_NAMES), rows.present("condition", TRAPS)
+    measured, predicted = (
+        [
+            [rows.where(objective=o, condition=trap).mean(metric) for trap in traps]
+            for o in objectives
+        ]
+        for metric in ("r2_mode_1", "predicted_mode_1")
+    )
+    labels = [LABELS[objective] for objective in objectives]
+    fallen = charts.grid(labels, [*map(_describe, traps)], measured, predicted, cell_width=1.7)
+    headline = linear.agreement(rows)
+    trapped, spared = (
+        Rows({cell: m for cell, m in rows.metrics.items() if m.get(f"r2_mode_{j}", 0) > 0.5})
+        for j in (1, 0)
+    )
+    if trapped and spared:
+        headline += (
+            f" Those that kept the nuisance paid a mean cost of {trapped.mean('cost'):.2f}, "
+            f"and those that kept the task's mode {spared.mean('cost'):.2f}."
+        )
+    return Section(
+        "A trap for each objective",
+        headline,
+        "Each system has one mode that the task needs, and one nuisance that no action moves. "
+        "The latent is one number, so an objective keeps one or the other.",
+        [
+            Picture(
+                "fallen",
+                fallen,
+                "Who fell: the held-out R² of the nuisance on the latent. "
+                "A frame marks where the theory says that the nuisance wins.",
+            ),
+            linear.cost_picture(rows, {trap: trap for trap in traps}),
+            linear.training_table(rows),
+        ],
+    )
+
+
+EXPERIMENT = Experiment(
+    "traps",
+    modes.ENV_ID,
+    TRAPS,
+    modes.presets(latent=1),
+    lambda objective: "linear",
+    run,
+    section,
+    references=("no-action", "oracle"),
+)

@@ -1,0 +1,101 @@
+"""The three kinds of figure that reports use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+MEASURED, REFERENCE, THEORY = "#3d7ebf", "#b4bac2", "#e8710a"
+LABEL_ROOM = 1.9
+"""Inches for the names at the left."""
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    values: np.ndarray
+    """One for each seed. The bar is their mean."""
+    text: str
+    is_reference: bool = False
+    interval: tuple[float, float] | None = None
+    theory: float | None = None
+
+
+def bars(
+    panels: Mapping[str, Sequence[Bar]], axis_label: str, limit: float | None = None
+) -> Figure:
+    """Panels side by side, on one scale, with a row for each label."""
+    labels = list(dict.fromkeys(bar.label for panel in panels.values() for bar in panel))
+    figure = Figure((9, 1.1 + 0.33 * len(labels)), layout="constrained")
+    row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
+    longest = 0.0
+    for axes, (title, panel) in zip(row, panels.items(), strict=True):
+        for bar in panel:
+            y, mean = labels.index(bar.label), bar.values.mean()
+            axes.barh(y, mean, 0.66, color=REFERENCE if bar.is_reference else MEASURED)
+            if len(bar.values) > 1:
+                axes.plot(bar.values, [y + 0.2] * len(bar.values), ".", color="#222", markersize=4)
+            if bar.interval:
+                axes.plot(bar.interval, [y, y], "|-", color="#222", linewidth=1.2, clip_on=False)
+            if bar.theory is not None:
+                axes.plot([bar.theory] * 2, [y - 0.4, y + 0.4], color=THEORY, linewidth=2.2)
+            end = max(*bar.values, *(bar.interval or ()), bar.theory or 0)
+            longest = max(longest, end)
+            axes.annotate(
+                bar.text, (end, y), (5, 0), textcoords="offset points", va="center", fontsize=9,
+                annotation_clip=False,
+            )  # fmt: skip
+        axes.set_title(title, fontsize=10)
+        axes.set_xlabel(axis_label, fontsize=9)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+    row[0].set_xlim(0, limit or longest * (1.05 + 0.07 * len(panels)))
+    row[0].set_yticks(range(len(labels)), labels)
+    row[0].invert_yaxis()
+    return figure
+
+
+def grid(
+    rows: Sequence[str],
+    columns: Sequence[str],
+    measured: Sequence[Sequence[float]],
+    predicted: Sequence[Sequence[float]] | None = None,
+    cell_width: float = 0.9,
+) -> Figure:
+    """Values from 0 to 1 as shaded cells, with a frame wherever `predicted` is 1."""
+    size = (LABEL_ROOM + cell_width * len(columns), 0.8 + 0.45 * len(rows))
+    figure = Figure(size, layout="constrained")
+    axes = figure.subplots()
+    values = np.reshape(measured, (len(rows), len(columns)))
+    for (y, x), value in np.ndenumerate(values):
+        if np.isnan(value):
+            continue
+        framed = predicted is not None and predicted[y][x] > 0.5
+        cell = Rectangle((x - 0.46, y - 0.42), 0.92, 0.84, linewidth=2.5 * framed, edgecolor=THEORY)
+        cell.set_facecolor((MEASURED, 0.07 + 0.93 * np.clip(value, 0, 1)))
+        axes.add_patch(cell)
+        colour = "white" if value > 0.7 else "#333"
+        axes.text(x, y, f"{value:z.2f}", ha="center", va="center", color=colour)
+    axes.set(xlim=(-0.5, max(len(columns), 1) - 0.5), ylim=(max(len(rows), 1) - 0.5, -0.5))
+    axes.set_xticks(range(len(columns)), columns, fontsize=9)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.xaxis.tick_top()
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def film(strips: Mapping[str, Sequence[np.ndarray]], titles: Sequence[str]) -> Figure:
+    """A labelled row of frames for each strip."""
+    figure = Figure((LABEL_ROOM + 1.5 * len(titles), 0.3 + 1.5 * len(strips)), layout="constrained")
+    table = figure.subplots(len(strips), len(titles), squeeze=False)
+    for row, (label, frames) in zip(table, strips.items(), strict=True):
+        for axes, frame in zip(row, frames, strict=True):
+            axes.imshow(frame)
+            axes.set(xticks=[], yticks=[], frame_on=False)
+        row[0].set_ylabel(label, rotation=0, ha="right", va="center")
+    for axes, title in zip(table[0], titles, strict=True):
+        axes.set_title(title, fontsize=9)
+    return figure

@@ -1,0 +1,48 @@
+"""An experiment's part of the page, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+LABELS = {
+    "vae": "VAE",
+    "obs": "Observation prediction",
+    "e2c": "E2C",
+    "dreamer": "Dreamer",
+    "jepa": "JEPA",
+    "ppo": "PPO",
+    "sac": "SAC",
+    "no-action": "No action",
+    "random": "Random",
+    "oracle": "Oracle",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    """Of its files."""
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    body: Sequence[Sequence[str]]
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    headline: str
+    """What was measured, in a sentence or two."""
+    introduction: str
+    blocks: Sequence[Picture | Table]
+
+
+def listed(items: Sequence[str]) -> str:
+    """a, b and c"""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

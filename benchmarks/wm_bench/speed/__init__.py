@@ -1,0 +1,1 @@
+"""How fast the envs are, as ratios to peers measured in the same run."""

@@ -1,0 +1,42 @@
+"""How fast the torch renderer is, alone and as a share of a training step."""
+
+import time
+from dataclasses import replace
+
+import torch
+
+from wm_bench.cell import Worker
+from wm_bench.speed.stepper import rate
+from wm_bench.studies import push
+from wm_bench.studies.push_data import PushData
+from wm_envs.nuisance import Patch
+from wm_envs.push.torch_render import TorchRenderer
+
+
+def measure(
+    device: torch.device, seconds: float, frames: int = 4096, steps: int = 200
+) -> dict[str, float]:
+    """Frames of 252 px a second in batches of `frames`, and the share of JEPA's training step."""
+    settings = push.PRESETS["laptop"]
+    data = PushData.collect(replace(settings.data, episodes=frames), Patch("stable"), 0, device)
+    poses, colours = (torch.tensor(a[:, -1], device=device) for a in (data.states, data.colours))
+    renderer = TorchRenderer(252).to(device)
+
+    def draw() -> None:
+        renderer(poses, colours)[-1, 0, 0, 0].item()  # Reading a pixel waits for the device.
+
+    def batch() -> None:
+        data.next_batch().observations[-1, -1, 0, 0, 0].item()
+
+    def step_seconds() -> float:
+        started = time.perf_counter()
+        brief = replace(settings, training=replace(settings.training, steps=steps))
+        push.train_model("jepa", data, brief, Worker(device))
+        return (time.perf_counter() - started) / steps
+
+    draw()
+    step_seconds()
+    return {
+        "frames_per_second": frames * rate(draw, seconds),
+        "share_of_training_step": 1 / rate(batch, seconds) / step_seconds(),
+    }

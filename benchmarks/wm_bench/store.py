@@ -1,0 +1,122 @@
+"""A run's folder. Each cell is stored whole or not at all, so a run can stop anywhere.
+
+run.json       the format's version, and each experiment's full settings
+cells/         one JSON file a cell: metrics, per-task outcomes, device, package versions
+checkpoints/   one safetensors file a trained model
+results.csv    every metric of every cell, written anew from cells/
+"""
+
+import csv
+import io
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, astuple, fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from wm_bench.cell import Cell, Outcome
+from wm_bench.rows import Rows
+
+FORMAT_VERSION = 1
+PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
+
+
+def write_whole(path: Path, contents: bytes) -> None:
+    """Readers find the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    with partial.open("wb") as file:
+        file.write(contents)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._manifest = folder / "run.json"
+
+    def experiments(self) -> dict[str, dict[str, Any]]:
+        """The preset and the settings of each experiment in the folder."""
+        if not self._manifest.exists():
+            raise ValueError(f"{self.folder} is not a run's folder: it has no run.json")
+        manifest = _read_json(self._manifest)
+        if (found := manifest.get("format_version")) != FORMAT_VERSION:
+            raise ValueError(
+                f"{self.folder} has run format {found}; this release reads format {FORMAT_VERSION}"
+            )
+        return manifest["experiments"]
+
+    def begin(self, preset: str, settings: Mapping[str, Any]) -> None:
+        """Record each experiment's settings, unless the folder holds other ones for it."""
+        if self._manifest.exists():
+            experiments = self.experiments()
+        else:
+            experiments = {}
+            for name in ("results.csv", "report.html"):
+                if (self.folder / name).exists():
+                    raise ValueError(
+                        f"{self.folder} holds a {name} that is not from a run; use another --out"
+                    )
+        for name, values in settings.items():
+            wanted = json.loads(json.dumps(asdict(values)))
+            stored = experiments.setdefault(name, {"preset": preset, "settings": wanted})
+            if differences := list(_differences(stored["settings"], wanted)):
+                raise ValueError(
+                    f"{self.folder} holds {name} with other settings, from the preset "
+                    f"{stored['preset']} ({'; '.join(differences[:3])}); use another --out"
+                )
+        _write_json(self._manifest, {"format_version": FORMAT_VERSION, "experiments": experiments})
+
+    def has(self, cell: Cell) -> bool:
+        return self._path(cell).exists()
+
+    def add(self, cell: Cell, outcome: Outcome, device: str) -> None:
+        if outcome.checkpoint is not None:
+            write_whole(
+                self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint
+            )
+        versions = {"python": platform.python_version()} | {
+            name: version(name) for name in PACKAGES
+        }
+        record = {"cell": asdict(cell), "metrics": outcome.metrics, "per_task": outcome.per_task}
+        _write_json(self._path(cell), record | {"device": device, "versions": versions})
+
+    def rows(self) -> Rows:
+        records = [_read_json(path) for path in (self.folder / "cells").glob("[!.]*.json")]
+        metrics = {Cell(**record["cell"]): record["metrics"] for record in records}
+        return Rows({cell: metrics[cell] for cell in sorted(metrics, key=astuple)})
+
+    def write_csv(self) -> None:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow([*(field.name for field in fields(Cell)), "metric", "value"])
+        for cell, metrics in self.rows().metrics.items():
+            writer.writerows([*astuple(cell), *metric] for metric in metrics.items())
+        write_whole(self.folder / "results.csv", text.getvalue().encode())
+
+    def _path(self, cell: Cell) -> Path:
+        return self.folder / "cells" / f"{cell.name}.json"
+
+
+def _differences(stored: Any, wanted: Any, path: str = "") -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        for key in stored | wanted:
+            yield from _differences(stored.get(key), wanted.get(key), f"{path}.{key}")
+    elif stored != wanted:
+        yield f"{path[1:]} is {stored} there and {wanted} here"
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _write_json(path: Path, contents: dict[str, Any]) -> None:
+    write_whole(path, json.dumps(contents, indent=1).encode())

@@ -1,0 +1,1 @@
+"""How a model is trained and judged in each world. The experiments are sweeps over these."""

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from wm_agents.planner import Planner, PlannerSettings
+
+SETTINGS = PlannerSettings(horizon=3, samples=100, iterations=15, elites=15, deviation=0.5)
+
+
+class Walker:
+    """A point in the plane that moves by the last `block` actions that it is given."""
+
+    def __init__(self, block=1):
+        self.block, self.seen = block, []
+
+    def encode(self, observations):
+        return observations
+
+    def predict(self, latents, actions):
+        self.seen.append(actions)
+        return latents + actions.unflatten(-1, (-1, 2))[..., -self.block :, :].sum(-2)
+
+
+def planner(model=None, **changes):
+    def cost(latents, actions):
+        return latents[-1].square().sum(-1) + 0.1 * actions.square().sum((0, -1))
+
+    settings = replace(SETTINGS, **changes)
+    return Planner(model or Walker(), cost, 2, settings, torch.Generator().manual_seed(0))
+
+
+def test_it_finds_each_tasks_optimal_plan():
+    starts = torch.tensor([[1.0, -2], [-0.5, 0]])
+    actions = planner(Walker(2), block=2, execute=3, samples=400, elites=60, iterations=40).plan(
+        starts
+    )
+    torch.testing.assert_close(actions, (-starts / 6.1).expand(6, 2, 2), atol=0.05, rtol=0)
+
+
+def test_a_tasks_plan_does_not_depend_on_the_rest_of_the_batch():
+    starts = torch.tensor([[1.0, -2], [-0.5, 0]])
+    torch.testing.assert_close(planner().plan(starts)[:, 1:], planner().plan(starts[1:]))
+
+
+def test_actions_stay_within_the_limit():
+    assert planner(limit=0.25).plan(torch.tensor([[9.0, 9]])).min() == pytest.approx(
+        -0.25, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(("shrink", "horizons"), [(False, [3, 3, 3, 3]), (True, [3, 2, 1, 3])])
+def test_the_horizon_recedes_or_shrinks(shrink, horizons):
+    model = Walker()
+    controller, counts = planner(model, shrink=shrink, iterations=1, memory=1), []
+    for _ in horizons:
+        model.seen.clear()
+        controller.plan(torch.ones(1, 2))
+        counts.append(len(model.seen))
+    assert counts == horizons
+
+
+def test_the_model_is_shown_the_last_block_and_the_plan_starts_from_the_last_one():
+    model, start = Walker(), torch.tensor([[3.0, -3]])
+    controller = planner(model, memory=1)
+    (done,) = controller.plan(start)
+    assert (model.seen[0][..., :2] == 0).all()
+    left = model.seen[-2][..., 2:].mean(1)
+    model.seen.clear()
+    controller.plan(start)
+    assert (model.seen[0][..., :2] == done).all()
+    assert left.abs().min() > 0.8
+    torch.testing.assert_close(model.seen[0][..., 2:].median(1).values, left, atol=0.1, rtol=0)

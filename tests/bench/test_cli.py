@@ -1,0 +1,179 @@
+import csv
+import json
+import re
+import shutil
+
+import pytest
+import torch
+
+from wm_agents import checkpoint
+from wm_bench.cli import main
+
+SCORES = "scores --variance 2 2.6 --persistence 0.6 -0.3 --control 0.55 0 --k 1"
+SMOKE = ["--preset", "smoke", "--device", "cpu"]
+
+
+def read(folder):
+    with (folder / "results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def untimed(rows):
+    return [row for row in rows if row["metric"] != "train_seconds"]
+
+
+def refusal(arguments, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    output = capsys.readouterr()
+    assert stop.value.code == 2
+    assert output.out == ""
+    return output.err
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke")
+    experiments = ["modes", "traps", "push", "stable-token"]
+    main(["run", *experiments, *SMOKE, "--first-seed", "7", "--workers", "2", "--out", str(folder)])
+    return folder
+
+
+@pytest.fixture
+def copy(smoke, tmp_path):
+    return shutil.copytree(smoke, tmp_path / "run")
+
+
+def test_a_run_has_a_row_for_every_cell(smoke):
+    rows = read(smoke)
+    assert ",".join(rows[0]) == "experiment,env,condition,objective,form,variant,seed,metric,value"
+
+    def found(experiment, metric, *columns):
+        chosen = (r for r in rows if (r["experiment"], r["metric"]) == (experiment, metric))
+        return sorted(" ".join(row[column] for column in columns) for row in chosen)
+
+    assert len(found("modes", "cost")) == 2 * 7
+    assert len(found("modes", "r2_mode_7")) == len(found("modes", "predicted_mode_0")) == 2 * 5
+    assert len(found("traps", "optimal_loss")) == 5 * 5
+    assert found("stable-token", "patch_share", "condition") == ["grey", "stable", "unpredictable"]
+    assert found("push", "success", "objective", "form") == [
+        *("dreamer simplified", "e2c simplified", "jepa full", "obs simplified"),
+        *("oracle reference", "random reference", "vae simplified"),
+    ]
+    assert {row["seed"] for row in rows} == {"7"}
+
+
+def test_the_page_is_one_file_with_every_experiment(smoke):
+    page = (smoke / "report.html").read_text("utf-8")
+    assert re.findall('<section id="(.*?)"', page) == ["modes", "traps", "push", "stable-token"]
+    assert re.findall('src="(.{15})', page) == ["data:image/png;"] * 9
+    assert "these figures mean nothing" in page
+    assert len(list((smoke / "figures").glob("*.pdf"))) == 9
+
+
+def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
+    models = [checkpoint.load(path) for path in (smoke / "checkpoints").iterdir()]
+    assert len(models) == 10 + 25 + 5 + 3
+
+
+def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsys):
+    for name in ("modes_task-a_e2c_linear", "stable-token_stable_jepa_full"):
+        (copy / "cells" / f"{name}_seed7.json").unlink()
+    main(["run", "modes", "stable-token", *SMOKE, "--first-seed=7", "--workers=1", f"--out={copy}"])
+    assert "15 of 17 cells are already done" in capsys.readouterr().err
+    assert untimed(read(copy)) == untimed(read(smoke))
+
+
+def test_more_seeds_extend_a_run(copy):
+    main(
+        [
+            "run",
+            "modes",
+            *SMOKE,
+            "--first-seed=7",
+            "--seeds=2",
+            "--objectives",
+            "jepa",
+            f"--out={copy}",
+        ]
+    )
+    added = {row["objective"] for row in read(copy) if row["seed"] == "8"}
+    assert added == {"jepa", "no-action", "oracle"}
+    assert "seeds 7, 8" in (copy / "report.html").read_text("utf-8")
+
+
+def test_other_settings_in_the_same_folder_are_refused(smoke, copy, capsys):
+    assert "training_episodes is 20 there" in refusal(["run", "modes", "--out", copy], capsys)
+    assert (copy / "run.json").read_bytes() == (smoke / "run.json").read_bytes()
+
+
+def test_a_file_that_is_not_ours_is_never_overwritten(tmp_path, capsys):
+    (tmp_path / "results.csv").write_text("mine")
+    assert "not from a run" in refusal(["run", "modes", "--out", tmp_path], capsys)
+    assert (tmp_path / "results.csv").read_text() == "mine"
+
+
+def test_one_page_shows_several_runs_whose_names_stay_text(smoke, copy, tmp_path):
+    folder = copy.rename(tmp_path / "a&b")
+    for path in (folder / "cells").iterdir():
+        if "oracle" not in path.name:
+            path.unlink()
+    main(["report", str(smoke), str(folder), "--out", str(tmp_path / "both.html")])
+    page = (tmp_path / "both.html").read_text("utf-8")
+    assert page.count("<section") == 4 + 3
+    assert "a&amp;b" in page
+
+
+def test_a_damaged_or_newer_run_is_refused(copy, capsys):
+    (copy / "cells" / "push_grey_vae_simplified_seed7.json").write_text('{"cell":')
+    assert "push_grey_vae_simplified_seed7.json is damaged" in refusal(["report", copy], capsys)
+    (copy / "run.json").write_text('{"format_version": 99}')
+    assert "run format 99" in refusal(["report", copy], capsys)
+
+
+def test_scores_prints_json_alone(capsys):
+    main([*SCORES.split(), "--sigma2", "1", "--json"])
+    result = json.loads(capsys.readouterr().out)
+    assert list(result) == ["vae", "obs", "e2c", "dreamer", "jepa"]
+    assert result["vae"] == {"scores": pytest.approx([1.25, 1.85]), "kept": [1]}
+    assert result["jepa"] == {"scores": pytest.approx([0.91, 0.09]), "kept": [0]}
+
+
+def test_scores_marks_the_kept_modes_in_its_table(capsys):
+    main(SCORES.split())
+    assert re.findall(r"(\S+)\*", capsys.readouterr().out) == [
+        "0.910",
+        "1.093",
+        "0.932",
+        "0.910",
+        "0.550",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (SCORES.replace("0.55", "0.65"), "must be at most 1, but mode 0"),
+        (SCORES.replace("2.6", "0"), "variance must be above 0"),
+        (SCORES.replace("2.6", "2.6 1"), "unequal length"),
+        (SCORES.replace("2.6", "nan"), "NaN"),
+        (SCORES.replace("--k 1", "--k 3"), "k must be"),
+        ("run", "experiments"),
+        ("run mode", "unknown experiment 'mode'; valid: 'modes'"),
+        ("run modes --preset huge", "unknown preset 'huge'"),
+        ("run modes --objectives gan", "unknown objective 'gan'"),
+        ("run modes --seeds 0", "--seeds"),
+        ("run modes --first-seed -1", "--first-seed"),
+        ("run modes --workers 0", "--workers"),
+        ("run modes --sedes 2", "--sedes"),
+        ("run modes --device cuda", "no CUDA GPU"),
+        ("report nowhere", "no run.json"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_changes_nothing(
+    command, cause, capsys, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert cause in refusal(command.split(), capsys)
+    assert not list(tmp_path.iterdir())
