@@ -1,6 +1,5 @@
 """The patch: a colour that has nothing to do with the task, and the law by which it changes."""
 
-
 import numpy as np
 
 from wm_envs import checks, streams

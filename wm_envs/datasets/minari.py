@@ -59,6 +59,7 @@ class MinariFolder(Dataset):
         if not (data / "metadata.json").exists():
             raise ValueError(f"{path} is not a Minari dataset: it has no data/metadata.json")
         minari = require("minari", "data")
+        require("h5py", "data")
         try:
             self.dataset = minari.MinariDataset(data)
         except (ValueError, KeyError) as error:

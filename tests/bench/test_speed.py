@@ -1,0 +1,27 @@
+"""The benchmark's arithmetic and wiring. No test asserts a speed."""
+
+import torch
+
+from wm_bench.speed import comparisons, footprint, gpu
+
+
+def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
+    ours = iter([1, 10, 20, 30, 40, 50, 60, 700])
+    row = comparisons.compare("", lambda _: next(ours), "", lambda _: 10, 3, seconds=0)
+    assert (row.ours, row.theirs, row.ratio) == (40, 10, 4)
+
+
+def test_every_row_is_measured_against_the_right_side_of_the_peer():
+    rows = list(comparisons.measure(lambda kind, _: {"state": 2, "pixels": 1}[kind], 0.001))
+    assert [(row.theirs, row.target) for row in rows[:4]] == [(2, 15), (1, 20), (2, 200), (1, 30)]
+    assert all(row.ours > 0 for row in rows)
+
+
+def test_memory_grows_linearly_with_the_envs():
+    footprint.bytes_per_env(1)  # Loads the kernels.
+    assert 0.7 < footprint.bytes_per_env(10_240) / footprint.bytes_per_env(1024) < 1.1
+
+
+def test_the_gpu_benchmark_runs_on_the_cpu_too():
+    result = gpu.measure(torch.device("cpu"), 0.01, frames=4, steps=2)
+    assert min(result.values()) > 0

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+import torch
+
+from wm_agents import checkpoint
+from wm_bench.cli import main
+from wm_bench.studies.file_data import FramePool, open_batches
+from wm_bench.studies.push_data import DataSettings
+from wm_envs import datasets
+
+
+def collected(folder, format, *flags):
+    path = folder / f"{format}-v0"
+    main(["collect", str(path), "--format", format, "--episodes", "6", "--steps", "17", *flags])
+    return path
+
+
+def locate(batch, dataset):
+    """The episode of each window, having checked that it is a true window of that episode."""
+    starts = {e.pixels[t].tobytes(): (i, t) for i, e in enumerate(dataset) for t in range(3)}
+    found = []
+    for frames, actions in zip(*(part.transpose(0, 1).numpy() for part in batch), strict=True):
+        number, start = starts[frames[0].tobytes()]
+        episode = dataset[number]
+        padded = np.pad(episode.actions, [(5, 0), (0, 0)])
+        np.testing.assert_array_equal(frames, episode.pixels[start::5])
+        np.testing.assert_array_equal(
+            actions, [padded[t : t + 10].ravel() for t in range(start, 15, 5)]
+        )
+        found.append(number)
+    return found
+
+
+@pytest.mark.parametrize("format", datasets.FORMATS)
+def test_the_trainer_reads_true_windows_from_each_format(format, tmp_path):
+    path = collected(tmp_path, format, "--size", "36", "--nuisance", "unpredictable")
+    batch = open_batches(path, DataSettings(), seed=0).next_batch()
+    assert set(locate(batch, datasets.read(path))) == set(range(6))
+    main(
+        [
+            "train",
+            str(path),
+            "--out",
+            str(tmp_path / "model"),
+            "--preset",
+            "smoke",
+            "--objective",
+            "obs",
+        ]
+    )
+    assert checkpoint.load(tmp_path / "model").transitions(batch)[1].shape == (3, 64, 16)
+
+
+def test_a_dataset_larger_than_the_pool_streams_through_it(tmp_path):
+    dataset = datasets.read(
+        collected(tmp_path, "hdf5", "--size", "36", "--nuisance", "unpredictable")
+    )
+    pool = FramePool(dataset, DataSettings(batch=16), 0, pool_bytes=2 * dataset[0].pixels.nbytes)
+    seen = [set(locate(pool.next_batch(), dataset)) for _ in range(6)]
+    assert max(map(len, seen)) == 2
+    assert set.union(*seen) == set(range(6))
+
+
+def test_large_frames_are_averaged_down(tmp_path):
+    large, drawn = (
+        open_batches(collected(tmp_path, format), DataSettings(), seed=0).median_frame()
+        for format in ("hdf5", "states")
+    )
+    assert torch.dist(large.float(), drawn.float(), 1) / drawn.numel() < 1
+
+
+@pytest.mark.parametrize("format", datasets.FORMATS)
+def test_episodes_too_short_for_a_window_are_refused(format, tmp_path):
+    datasets.write(datasets.Recipe(2, 14, size=18), tmp_path / "short-v0", format)
+    with pytest.raises(ValueError, match="15 steps"):
+        open_batches(tmp_path / "short-v0", DataSettings(), seed=0)

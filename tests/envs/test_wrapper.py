@@ -1,0 +1,96 @@
+import copy
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import AddRenderObservation, TransformObservation
+
+from wm_envs import NuisancePatch
+
+
+def cart_pole(**keywords):
+    return AddRenderObservation(gym.make("CartPole-v1", render_mode="rgb_array"), **keywords)
+
+
+def frames(env, action, steps=5):
+    return np.stack([env.reset(seed=0)[0], *(env.step(action)[0] for _ in range(steps))])
+
+
+def test_it_frames_cart_pole_and_leaves_its_pixels_alone():
+    wrapped = frames(NuisancePatch(cart_pole(), nuisance="stable"), 1)
+    assert wrapped.shape == (6, 450, 650, 3)
+    assert (wrapped[:, 25:-25, 25:-25] == frames(cart_pole(), 1)).all()
+    assert (wrapped[:, :25, :25] == wrapped[0, 0, 0]).all()
+    assert (wrapped[0, 0, 0] != 128).any()
+    wrapped[:, 25:-25, 25:-25] = wrapped[:, :25, :25] = 128
+    assert (wrapped == 128).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped", "ignore:.*infinity")
+@pytest.mark.parametrize("render_only", [True, False])
+def test_it_passes_the_env_checker_on_images_and_on_dicts(render_only):
+    env = NuisancePatch(cart_pole(render_only=render_only), "unpredictable", border=4, hold=2)
+    check_env(env, skip_render_check=True)
+    assert gym.make(env.spec).observation_space == env.observation_space
+
+
+@pytest.mark.parametrize(
+    "knobs",
+    [
+        {"nuisance": "grey", "texture": "noise"},
+        {"nuisance": "stable", "patch_size": 18, "contrast": 0.3},
+        {
+            "nuisance": "unpredictable",
+            "retention": 0.5,
+            "hold": 2,
+            "patch_size": 5,
+            "texture": "noise",
+        },
+    ],
+)
+def test_round_our_bare_scene_it_gives_our_own_frames(knobs):
+    space = gym.spaces.Box(0, 255, (224, 224, 3), np.uint8)
+    bare = TransformObservation(gym.make("NuisancePush-v0"), lambda f: f[14:-14, 14:-14], space)
+    own = gym.make("NuisancePush-v0", **knobs)
+    assert (frames(NuisancePatch(bare, **knobs), [1, 1], 9) == frames(own, [1, 1], 9)).all()
+
+
+@pytest.mark.parametrize("texture", ["colour", "noise"])
+@pytest.mark.parametrize(
+    ("size", "contrast", "retention"), [(1, 1, 0.8), (4, 0.5, 0.8), (18, 0.25, 0.2)]
+)
+def test_variance_and_predictability_are_set_apart(size, contrast, retention, texture):
+    knobs = {"patch_size": size, "contrast": contrast, "retention": retention, "texture": texture}
+    envs = gym.make_vec("NuisancePush-v0", 2000, size=18, nuisance="unpredictable", **knobs)
+    first, second = envs.reset(seed=0)[0] - 128.0, envs.step(np.zeros((2000, 2)))[0] - 128.0
+    first[:, 1:-1, 1:-1] = second[:, 1:-1, 1:-1] = 0
+    cells = 68 if size == 18 else 2 * size - 1
+    assert first.var(0).sum() == pytest.approx(3 * cells * (256 * contrast) ** 2 / 12, rel=0.05)
+    assert (first * second).sum() / (first**2).sum() == pytest.approx(retention, abs=0.04)
+    if size > 1:
+        alike = np.corrcoef(first[:, 0, 0, 0], first[:, 0, 1, 0])[0, 1]
+        assert alike == pytest.approx(float(texture == "colour"), abs=0.07)
+
+
+def test_a_copy_continues_with_the_same_colours():
+    env = NuisancePatch(gym.make("NuisancePushGoal-v0", size=36), "unpredictable")
+    env.reset()
+    twin = copy.deepcopy(env)
+    assert (env.step([0, 0])[0]["goal"] == twin.step([0, 0])[0]["goal"]).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: NuisancePatch(gym.make("CartPole-v1")), "AddRenderObservation"),
+        (lambda: NuisancePatch(cart_pole(), "red"), "unknown nuisance"),
+        (lambda: NuisancePatch(cart_pole(), border=0), "border"),
+        (lambda: NuisancePatch(cart_pole(), patch_size=19), "patch_size must be between 1 and 18"),
+        (lambda: NuisancePatch(cart_pole(), contrast=2), "contrast must be between 0 and 1"),
+        (lambda: NuisancePatch(cart_pole(), texture="wood"), "unknown texture"),
+    ],
+)
+def test_bad_input_is_refused(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
