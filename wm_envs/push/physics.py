@@ -36,15 +36,18 @@ SLOP = 0.1
 BIAS_RATE = (1 - (0.9**60) ** DT) / DT
 """The speed at which each further pixel of overlap is undone."""
 
-# A contact is a row: the direction in which it pushes the block, its lever r × n, its overlap, the
-# speed of the other body along that direction, and the solver's running impulse.
-NX, NY, LEVER, DEPTH, SPEED, IMPULSE = range(6)
+# A contact is a row: the direction n in which it pushes the block, its lever r × n, the block's
+# effective mass there, the other body's speed along n, the speed that undoes the overlap, and the
+# solver's running impulse towards each of those two speeds.
+NX, NY, LEVER, MASS, SPEED, BIAS_SPEED, IMPULSE, BIAS_IMPULSE = range(8)
+
+Velocity = tuple[float, float, float]
 
 
 @kernel
 def contact_table() -> np.ndarray:
     """Scratch space for `advance`: the pusher on both rectangles, and each vertex on two walls."""
-    return np.empty((len(RECTANGLES) + 2 * len(HULL), 6))
+    return np.empty((len(RECTANGLES) + 2 * len(HULL), 8))
 
 
 @kernel
@@ -94,9 +97,6 @@ def advance(
         count = _add_pusher_contacts(body, cos, sin, contacts, count)
         if count:
             _solve(body, contacts, count)
-            for c in range(count):
-                contacts[c, SPEED] = BIAS_RATE * max(0.0, contacts[c, DEPTH] - SLOP)
-            _solve(body, contacts, count)
 
 
 @kernel
@@ -143,29 +143,34 @@ def _add(
     depth: float,
     speed: float,
 ) -> int:
-    contacts[count, NX], contacts[count, NY], contacts[count, LEVER] = nx, ny, rx * ny - ry * nx
-    contacts[count, DEPTH], contacts[count, SPEED] = depth, speed
+    lever = rx * ny - ry * nx
+    contacts[count, NX], contacts[count, NY], contacts[count, LEVER] = nx, ny, lever
+    contacts[count, MASS] = MOMENT / (MOMENT + lever * lever)
+    contacts[count, SPEED], contacts[count, BIAS_SPEED] = speed, BIAS_RATE * max(depth - SLOP, 0.0)
+    contacts[count, IMPULSE] = contacts[count, BIAS_IMPULSE] = 0.0
     return count + 1
 
 
 @kernel
 def _solve(body: np.ndarray, contacts: np.ndarray, count: int) -> None:
-    """Add the velocity at which the block yields to each contact at that contact's speed.
+    """Give the block the velocity that yields to each contact, plus one that undoes overlaps.
 
-    Sequential impulses, frictionless and inelastic. Impulses only ever push.
+    Each is found on its own, by sequential impulses that are frictionless and inelastic.
     """
-    vx = vy = spin = 0.0
-    for c in range(count):
-        contacts[c, IMPULSE] = 0.0
+    push = bias = (0.0, 0.0, 0.0)
     for _ in range(ITERATIONS if count > 1 else 1):
         for c in range(count):
-            nx, ny, lever = contacts[c, NX], contacts[c, NY], contacts[c, LEVER]
-            shortfall = contacts[c, SPEED] - (vx * nx + vy * ny + spin * lever)
-            impulse = max(shortfall / (1.0 + lever * lever / MOMENT), -contacts[c, IMPULSE])
-            contacts[c, IMPULSE] += impulse
-            vx += impulse * nx
-            vy += impulse * ny
-            spin += impulse * (lever / MOMENT)
-    body[VX] += vx
-    body[VY] += vy
-    body[SPIN] += spin
+            push = _yield(push, contacts, c, SPEED, IMPULSE)
+            bias = _yield(bias, contacts, c, BIAS_SPEED, BIAS_IMPULSE)
+    body[VX], body[VY], body[SPIN] = push[0] + bias[0], push[1] + bias[1], push[2] + bias[2]
+
+
+@kernel
+def _yield(velocity: Velocity, contacts: np.ndarray, c: int, speed: int, total: int) -> Velocity:
+    """The velocity after an impulse towards contact c's `speed`. Its `total` never pulls."""
+    vx, vy, spin = velocity
+    nx, ny, lever = contacts[c, NX], contacts[c, NY], contacts[c, LEVER]
+    shortfall = (contacts[c, speed] - spin * lever) - (vx * nx + vy * ny)
+    impulse = max(shortfall * contacts[c, MASS], -contacts[c, total])
+    contacts[c, total] += impulse
+    return vx + impulse * nx, vy + impulse * ny, spin + impulse * (lever * (1.0 / MOMENT))

@@ -32,6 +32,8 @@ GREEN = (144.0, 238.0, 144.0)
 PUSHER, PUSHER_INSIDE = (65.0, 105.0, 225.0), (78.0, 126.0, 255.0)
 BLOCK, BLOCK_INSIDE = (119.0, 136.0, 153.0), (143.0, 163.0, 184.0)
 RIM = 4.0
+ROUNDING = 0.5 + 1e-9
+"""A half-covered pixel rounds up, whatever the last bit of its share."""
 
 Colour = tuple[float, float, float]
 
@@ -68,9 +70,9 @@ class Renderer:
 def _draw_background(size: int) -> np.ndarray:
     cell = size // CELLS
     pixel = ARENA / (size - 2 * cell)
-    centres = (np.arange(size - 2 * cell) + 0.5) * pixel
+    edges = np.arange(size - 2 * cell + 1) * pixel
     outer, inner = (
-        np.array([_share(x, WALL_LOW - grown, WALL_HIGH + grown, pixel) for x in centres])
+        np.diff(edges.clip(WALL_LOW - grown, WALL_HIGH + grown)) / pixel
         for grown in (WALL_THICKNESS, 0.0)
     )
     wall = np.outer(outer, outer) - np.outer(inner, inner)
@@ -108,32 +110,34 @@ def _draw_tee(
     """Each pixel is a square, turned to the block's axes; its share of each rectangle is exact."""
     cell, pixel = _layout(frame)
     cos, sin = math.cos(angle), math.sin(angle)
-    centre, reach = y + CENTRE * cos, REACH + pixel
+    centre, reach, flat = y + CENTRE * cos, REACH + pixel, frame.reshape(-1)
+    scale = 1.0 / pixel
     for row in _span(frame, centre - reach, centre + reach):
         dy = (row - cell + 0.5) * pixel - y
         bar, stem = _crossing(BAR, dy, cos, sin, pixel), _crossing(STEM, dy, cos, sin, pixel)
         columns = _span(frame, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
-        line = frame[row, columns.start : columns.stop].reshape(-1)
-        # With no branch and indices from 0, the compiler makes vector code of this loop.
-        for step in range(len(line) // 3):
-            dx = (columns.start + step - cell + 0.5) * pixel - x
-            u, v = cos * dx + sin * dy, cos * dy - sin * dx
-            whole, inner = _tee_share(u, v, 0.0, pixel), _tee_share(u, v, RIM, pixel)
+        line = flat[3 * (row * len(frame) + columns.start) :]
+        dx = (columns.start - cell + 0.5) * pixel - x
+        first_u, first_v = (cos * dx + sin * dy) * scale, (cos * dy - sin * dx) * scale
+        # With no branch, and indices from 0, the compiler makes vector code of this loop.
+        for step in range(len(columns)):
+            u, v = first_u + cos * step, first_v - sin * step
+            whole, inner = _tee_share(u, v, 0.0, scale), _tee_share(u, v, RIM, scale)
             _blend(line, step, whole, inner, rim, inside)
 
 
 @kernel
 def _draw_pusher(frame: np.ndarray, x: float, y: float) -> None:
     cell, pixel = _layout(frame)
-    reach = PUSHER_RADIUS + pixel / 2
+    reach, flat, scale = PUSHER_RADIUS + pixel / 2, frame.reshape(-1), 1.0 / pixel
+    columns = _span(frame, x - reach, x + reach)
     for row in _span(frame, y - reach, y + reach):
-        line = frame[row].reshape(-1)
-        for column in _span(frame, x - reach, x + reach):
-            dx, dy = (column - cell + 0.5) * pixel - x, (row - cell + 0.5) * pixel - y
-            depth = (reach - math.sqrt(dx * dx + dy * dy)) * (1.0 / pixel)
-            if depth > 0.0:
-                inner = min(max(depth - RIM / pixel, 0.0), 1.0)
-                _blend(line, column, min(depth, 1.0), inner, PUSHER, PUSHER_INSIDE)
+        line, dy = flat[3 * (row * len(frame) + columns.start) :], (row - cell + 0.5) * pixel - y
+        for step in range(len(columns)):
+            dx = (columns.start + step - cell + 0.5) * pixel - x
+            depth = (reach - math.sqrt(dx * dx + dy * dy)) * scale
+            whole, inner = _clamp(depth, 1.0), _clamp(depth - RIM * scale, 1.0)
+            _blend(line, step, whole, inner, PUSHER, PUSHER_INSIDE)
 
 
 @kernel
@@ -169,17 +173,21 @@ def _crossing(
 
 
 @kernel
-def _share(centre: float, low: float, high: float, pixel: float) -> float:
-    """The share of a pixel's width that lies between `low` and `high`."""
-    return max(min(centre + pixel / 2, high) - max(centre - pixel / 2, low), 0.0) * (1.0 / pixel)
+def _clamp(value: float, high: float) -> float:
+    value = value if value > 0.0 else 0.0
+    return value if value < high else high
 
 
 @kernel
-def _tee_share(u: float, v: float, inset: float, pixel: float) -> float:
-    joint = BAR[3] - inset
-    bar = _share(u, BAR[0] + inset, BAR[1] - inset, pixel) * _share(v, inset, joint, pixel)
-    stem = _share(u, STEM[0] + inset, STEM[1] - inset, pixel)
-    return bar + stem * _share(v, joint, STEM[3] - inset, pixel)
+def _tee_share(u: float, v: float, inset: float, scale: float) -> float:
+    """The share that the T, shrunk by `inset`, covers of the pixel at (u, v), given in pixels."""
+    past_top = _clamp(v + (0.5 - inset * scale), 1.0)
+    past_bar = _clamp(v + (0.5 - (BAR[3] - inset) * scale), 1.0)
+    past_stem = _clamp(v + (0.5 - (STEM[3] - inset) * scale), 1.0)
+    bar, stem = (BAR[1] - inset) * scale, (STEM[1] - inset) * scale
+    across_bar = _clamp(bar + 0.5 - abs(u), 1.0)
+    across_stem = _clamp(stem + 0.5 - abs(u), min(2 * stem, 1.0))
+    return across_bar * (past_top - past_bar) + across_stem * (past_bar - past_stem)
 
 
 @kernel
@@ -189,4 +197,4 @@ def _blend(
     for channel in range(3):
         under = line[3 * column + channel] * (1.0 - whole)
         value = under + rim[channel] * (whole - inner) + inside[channel] * inner
-        line[3 * column + channel] = np.int32(value + 0.5)
+        line[3 * column + channel] = np.int32(value + ROUNDING)
