@@ -1,12 +1,25 @@
 """Refusals of bad input. Each raises a `ValueError` that names the value and what is valid."""
 
+import inspect
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import psutil
+
+
+class UnknownKeyword(TypeError, ValueError):
+    """Python calls this a `TypeError`, and all our other refusals are `ValueError`s."""
+
+
+def keywords(unknown: Collection[str], function: Callable) -> None:
+    """Refuse any `unknown` keyword, listing the keyword-only parameters of `function`."""
+    if unknown:
+        parameters = inspect.signature(function).parameters.values()
+        valid = ", ".join(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
+        raise UnknownKeyword(f"unknown keyword {next(iter(unknown))!r}; valid: {valid}")
 
 
 def choice(name: str, value: Any, valid: Collection[str | None]) -> Any:

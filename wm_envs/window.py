@@ -16,7 +16,10 @@ def show(frame: np.ndarray, fps: int) -> None:
     size = (HEIGHT * frame.shape[1] // frame.shape[0], HEIGHT)
     screen = pygame.display.get_surface()
     if screen is None or screen.get_size() != size:
-        pygame.display.init()
+        try:
+            pygame.display.init()
+        except pygame.error as error:
+            raise OSError(f"no window can be opened: {error}") from None
         pygame.display.set_caption("wm-envs")
         screen = pygame.display.set_mode(size)
     picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))

@@ -1,5 +1,6 @@
 """The article's border and patch, around any env with pixel observations."""
 
+from copy import deepcopy
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -70,6 +71,17 @@ class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
         observation, reward, terminated, truncated, info = self.env.step(action)
         self.patch.advance(_ONLY, self._stream, self._colour, self._age)
         return self._frame_all(observation), reward, terminated, truncated, info
+
+    def get_state(self) -> dict[str, Any]:
+        """The patch's state with the wrapped env's, which must have `get_state` too."""
+        patch = {"stream": self._stream, "colour": self._colour, "age": self._age}
+        return {"env": self.env.get_wrapper_attr("get_state")(), **deepcopy(patch)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Restore what `get_state` gave."""
+        patch = [np.array(state[name]) for name in ("stream", "colour", "age")]
+        self.env.get_wrapper_attr("set_state")(state["env"])
+        self._stream, self._colour, self._age = patch
 
     def _frame_all(self, observation: Any) -> Any:
         if None in self._layouts:

@@ -1,7 +1,9 @@
 """Runs cells in worker processes, and stores each as it ends."""
 
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from functools import partial
@@ -89,8 +91,16 @@ def _start_worker(updates: Any) -> None:
     global _updates
     _updates = updates
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     # One thread each, so that a result does not depend on the number of workers.
     torch.set_num_threads(1)
+
+
+def _exit_with_parent() -> None:
+    """However the runner is killed, no worker trains on for nobody."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run_cell(cell: Cell, settings: Any, device: torch.device) -> Outcome:

@@ -10,6 +10,7 @@ from wm_agents import checkpoint
 from wm_bench.cli import main
 
 SCORES = "scores --variance 2 2.6 --persistence 0.6 -0.3 --control 0.55 0 --k 1"
+EXPERIMENTS = ["modes", "traps", "push", "stable-token", "model-free"]
 SMOKE = ["--preset", "smoke", "--device", "cpu"]
 
 
@@ -34,8 +35,7 @@ def refusal(arguments, capsys):
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     folder = tmp_path_factory.mktemp("smoke")
-    experiments = ["modes", "traps", "push", "stable-token"]
-    main(["run", *experiments, *SMOKE, "--first-seed", "7", "--workers", "2", "--out", str(folder)])
+    main(["run", *EXPERIMENTS, *SMOKE, "--first-seed", "7", "--workers", "2", "--out", str(folder)])
     return folder
 
 
@@ -60,15 +60,16 @@ def test_a_run_has_a_row_for_every_cell(smoke):
         *("dreamer simplified", "e2c simplified", "jepa full", "obs simplified"),
         *("oracle reference", "random reference", "vae simplified"),
     ]
+    assert found("model-free", "cost", "objective") == ["no-action", "oracle", "ppo", "sac"]
     assert {row["seed"] for row in rows} == {"7"}
 
 
 def test_the_page_is_one_file_with_every_experiment(smoke):
     page = (smoke / "report.html").read_text("utf-8")
-    assert re.findall('<section id="(.*?)"', page) == ["modes", "traps", "push", "stable-token"]
-    assert re.findall('src="(.{15})', page) == ["data:image/png;"] * 9
+    assert re.findall('<section id="(.*?)"', page) == EXPERIMENTS
+    assert re.findall('src="(.{15})', page) == ["data:image/png;"] * 10
     assert "these figures mean nothing" in page
-    assert len(list((smoke / "figures").glob("*.pdf"))) == 9
+    assert len(list((smoke / "figures").glob("*.pdf"))) == 10
 
 
 def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
@@ -107,7 +108,10 @@ def test_other_settings_in_the_same_folder_are_refused(smoke, copy, capsys):
     assert (copy / "run.json").read_bytes() == (smoke / "run.json").read_bytes()
 
 
-def test_a_file_that_is_not_ours_is_never_overwritten(tmp_path, capsys):
+def test_a_file_that_is_not_ours_is_never_overwritten(smoke, tmp_path, capsys):
+    (page := tmp_path / "page.html").write_text("mine")
+    assert "not a report of ours" in refusal(["report", smoke, "--out", page], capsys)
+    assert page.read_text() == "mine"
     (tmp_path / "results.csv").write_text("mine")
     assert "not from a run" in refusal(["run", "modes", "--out", tmp_path], capsys)
     assert (tmp_path / "results.csv").read_text() == "mine"
@@ -120,8 +124,9 @@ def test_one_page_shows_several_runs_whose_names_stay_text(smoke, copy, tmp_path
             path.unlink()
     main(["report", str(smoke), str(folder), "--out", str(tmp_path / "both.html")])
     page = (tmp_path / "both.html").read_text("utf-8")
-    assert page.count("<section") == 4 + 3
+    assert page.count("<section") == 5 + 4
     assert "a&amp;b" in page
+    assert (tmp_path / "both-figures" / "run1-modes-kept.png").exists()
 
 
 def test_a_damaged_or_newer_run_is_refused(copy, capsys):
@@ -158,7 +163,8 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         (SCORES.replace("2.6", "2.6 1"), "unequal length"),
         (SCORES.replace("2.6", "nan"), "NaN"),
         (SCORES.replace("--k 1", "--k 3"), "k must be"),
-        ("run", "experiments"),
+        ("run", "name an experiment"),
+        ("run model-free --objectives vae", "takes no --objectives"),
         ("run mode", "unknown experiment 'mode'; valid: 'modes'"),
         ("run modes --preset huge", "unknown preset 'huge'"),
         ("run modes --objectives gan", "unknown objective 'gan'"),

@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 import torch
@@ -74,3 +75,10 @@ def test_episodes_too_short_for_a_window_are_refused(format, tmp_path):
     datasets.write(datasets.Recipe(2, 14, size=18), tmp_path / "short-v0", format)
     with pytest.raises(ValueError, match="15 steps"):
         open_batches(tmp_path / "short-v0", DataSettings(), seed=0)
+
+
+def test_absolute_actions_are_refused(tmp_path):
+    with h5py.File(path := collected(tmp_path, "hdf5", "--size", "18"), "a") as file:
+        file["action"][:] = 256
+    with pytest.raises(ValueError, match="action of 256; training needs relative actions"):
+        open_batches(path, DataSettings(), seed=0)

@@ -201,6 +201,13 @@ def test_a_vector_env_refuses_bad_input(id):
         envs.step(actions)
 
 
+@pytest.mark.parametrize("id", IDS)
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_a_misspelt_keyword_is_refused_with_the_valid_ones(id, make):
+    with pytest.raises(ValueError, match=r"unknown keyword 'sise'; valid: \w+, "):
+        make(id, sise=36)
+
+
 def test_stepping_needs_no_import_and_loads_no_heavy_library():
     script = f"""
 import sys, gymnasium as gym

@@ -1,3 +1,4 @@
+import pickle
 import sys
 import tracemalloc
 
@@ -12,7 +13,7 @@ from wm_envs.nuisance import Patch
 from wm_envs.push import Renderer, collect
 
 PATCH = {"nuisance": "unpredictable", "retention": 0.5, "patch_size": 3, "texture": "noise"}
-RECIPE = datasets.Recipe(episodes=66, steps=16, seed=2, size=36, patch=PATCH)
+RECIPE = datasets.Recipe(episodes=66, steps=16, seed=np.int64(2), size=36, patch=PATCH)
 SMALL = datasets.Recipe(episodes=3, steps=5, size=36)
 every_format = pytest.mark.parametrize("format", datasets.FORMATS)
 
@@ -27,15 +28,16 @@ def test_a_round_trip_is_lossless(format, tmp_path):
     states, actions = collect(66, 16, seed=2)
     patch = Patch(**PATCH)
     pixels = Renderer(36, patch.look)(states, patch.sample(66, 16, seed=2))
-    dataset = datasets.read(written(tmp_path, format, RECIPE))
+    dataset = pickle.loads(pickle.dumps(datasets.read(written(tmp_path, format, RECIPE))))
     for name, expected in [("pixels", pixels), ("actions", actions), ("states", states)]:
         np.testing.assert_array_equal([getattr(e, name) for e in dataset], expected, strict=True)
 
 
 def test_minari_itself_opens_ours_and_its_env_gives_the_rewards(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    written(tmp_path, "minari", datasets.Recipe(8, 30, size=36))
-    dataset = minari.load_dataset("push-v0")
+    written(tmp_path / "lab", "minari", datasets.Recipe(8, 30, size=36))
+    assert list(minari.list_local_datasets()) == ["lab/push-v0"]
+    dataset = minari.load_dataset("lab/push-v0")
     assert (dataset.total_episodes, dataset.total_steps) == (8, 240)
     env, episode = dataset.recover_environment(), max(dataset, key=lambda e: np.ptp(e.rewards))
     env.reset(options={"state": episode.infos["state"][0, :5]})
@@ -46,7 +48,7 @@ def test_minari_itself_opens_ours_and_its_env_gives_the_rewards(tmp_path, monkey
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_dataset_from_minaris_own_collector_opens(tmp_path, monkeypatch):
+def test_anothers_minari_dataset_opens_with_its_jpeg_frames_in_a_dict(tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     env = gym.make("NuisancePushGoal-v0", size=36, max_episode_steps=2)
     frames = [env.reset(seed=0)[0]["pixels"], *(env.step([1, 1])[0]["pixels"] for _ in range(2))]

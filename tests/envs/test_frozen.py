@@ -19,7 +19,9 @@ def fingerprint(id, keywords):
         actions = np.sin(np.arange(np.prod(shape)) + step / 8).reshape(shape)
         observations, rewards, _, _, info = envs.step(actions)
         parts = observations.values() if isinstance(observations, dict) else [observations]
-        totals += np.array([np.abs(values).sum(dtype=float) for values in (*parts, rewards, *info.values())])
+        totals += np.array(
+            [np.abs(values).sum(dtype=float) for values in (*parts, rewards, *info.values())]
+        )
     return totals.tolist()
 
 

@@ -38,7 +38,7 @@ def _last_frames():
     return play("NuisancePush-v0", 2)[-1][0]
 
 
-def test_an_install_that_cannot_be_written_to_keeps_its_cache_elsewhere(tmp_path):
+def test_an_install_that_cannot_be_written_to_caches_elsewhere_or_not_at_all(tmp_path):
     package = Path(wm_envs.__file__).parent
     copy = shutil.copytree(
         package, tmp_path / "wm_envs", ignore=shutil.ignore_patterns("__pycache__")
@@ -51,8 +51,10 @@ import gymnasium as gym, wm_envs.modes.world as world
 gym.make("SpectralModes-v0").reset()
 print(world.__file__, len(world._restart.stats.cache_hits))
 """
-    environment = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
-    for hits in (0, 1):
+    environment = os.environ | {"HOME": str(tmp_path)}
+    (tmp_path / "blocked").touch()
+    for cache, hits in [("cache", 0), ("cache", 1), ("blocked", 0)]:
+        environment["XDG_CACHE_HOME"] = str(tmp_path / cache)
         output = subprocess.check_output(
             [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
         )
@@ -61,7 +63,7 @@ print(world.__file__, len(world._restart.stats.cache_hits))
 
 @pytest.mark.parametrize(
     ("keywords", "needed"),
-    [({"num_envs": 1_000_000}, "1,144.1 GB"), ({"size": 1_000_000}, "16,000.0 GB")],
+    [({"num_envs": 1_000_000}, "1,144.1 GB"), ({"size": 1_000_000}, "42,000.0 GB")],
 )
 def test_a_request_that_cannot_fit_is_refused_with_its_size(keywords, needed):
     with pytest.raises(ValueError, match=f"would need {needed} of memory"):

@@ -62,3 +62,14 @@ def test_without_pygame_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
     with pytest.raises(ModuleNotFoundError, match=r"needs pygame.*\[view\]"):
         gym.make(IDS[0], render_mode="human").reset()
+
+
+@pytest.mark.parametrize(
+    ("driver", "cause"), [("offscreen", "needs a display"), ("none", "no window")]
+)
+def test_play_without_a_display_says_so(driver, cause, monkeypatch, capsys):
+    pygame.display.quit()
+    monkeypatch.setenv("SDL_VIDEODRIVER", driver)
+    with pytest.raises(SystemExit):
+        main(["play"])
+    assert cause in capsys.readouterr().err

@@ -73,11 +73,14 @@ def test_variance_and_predictability_are_set_apart(size, contrast, retention, te
         assert alike == pytest.approx(float(texture == "colour"), abs=0.07)
 
 
-def test_a_copy_continues_with_the_same_colours():
+def test_a_copy_or_a_restored_state_continues_with_the_same_colours():
     env = NuisancePatch(gym.make("NuisancePushGoal-v0", size=36), "unpredictable")
     env.reset()
-    twin = copy.deepcopy(env)
-    assert (env.step([0, 0])[0]["goal"] == twin.step([0, 0])[0]["goal"]).all()
+    twin, state = copy.deepcopy(env), env.get_state()
+    expected = env.step([1, 0])[0]["pixels"]
+    env.set_state(state)
+    for each in (env, twin):
+        assert (each.step([1, 0])[0]["pixels"] == expected).all()
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def write(
         raise ValueError(f"the dataset needs {needed / 1e9:,.1f} GB; {free / 1e9:,.1f} GB are free")
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         partial = Path(scratch, path.name)
-        writer(recipe, partial, recipe.records(progress))
+        writer(recipe, partial, recipe.records(progress), destination=path)
         partial.rename(path)
 
 

@@ -50,6 +50,10 @@ class Dataset(Sequence[Episode]):
             raise ValueError(f"{where} has a NaN or infinite action at step {finite.argmin()}")
         return episode
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """A worker process opens the file again."""
+        return type(self), (self.path,)
+
     @abstractmethod
     def _load(self, number: int) -> Episode: ...
 

@@ -3,9 +3,7 @@
 An episode's last row has no action, which is written as NaN.
 """
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +16,12 @@ MAGIC = b"\x89HDF"
 NEEDED = ("pixels", "action", "ep_len", "ep_offset")
 
 
-def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
+def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
     h5py, filters = require("h5py", "data"), require("hdf5plugin", "data")
     length = recipe.steps + 1
     with h5py.File(path, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["recipe"] = json.dumps(asdict(recipe))
+        file.attrs["recipe"] = recipe.to_json()
         file["ep_len"] = np.full(recipe.episodes, length, np.int32)
         file["ep_offset"] = length * np.arange(recipe.episodes, dtype=np.int64)
         for number, episode in enumerate(map(recipe.episode, records)):

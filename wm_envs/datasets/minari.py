@@ -1,8 +1,9 @@
 """Minari datasets. One inside Minari's root folder opens with `minari.load_dataset(NAME)`."""
 
+import json
+import os
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 import gymnasium as gym
@@ -14,7 +15,7 @@ from wm_envs.extras import require
 from wm_envs.push.coverage import rewards_of
 
 
-def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
+def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
     minari = require("minari", "data")
     require("h5py", "data")
     if not re.fullmatch(r"[-\w]+-v\d+", path.name):
@@ -31,10 +32,10 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
     )
     storage.update_metadata(
         {
-            "dataset_id": path.name,
+            "dataset_id": _dataset_id(destination),
             "minari_version": minari.__version__,
             "algorithm_name": "wm-envs data policy",
-            "wm_envs": {"format_version": FORMAT_VERSION, "recipe": asdict(recipe)},
+            "wm_envs": {"format_version": FORMAT_VERSION, "recipe": json.loads(recipe.to_json())},
         }
     )
     for episode in map(recipe.episode, records):
@@ -48,6 +49,13 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
             infos={"state": episode.states},
         )
         storage.update_episodes([buffer])
+
+
+def _dataset_id(folder: Path) -> str:
+    """Within Minari's root, the id is the path from there."""
+    root = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser().resolve()
+    folder = folder.resolve()
+    return folder.relative_to(root).as_posix() if root in folder.parents else folder.name
 
 
 class MinariFolder(Dataset):

@@ -1,7 +1,8 @@
 """What to collect, and the episodes that follow from it."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +52,9 @@ class Recipe:
                 ("colours", "u1", (self.steps + 1, 3)),
             ]
         )
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), default=lambda number: number.item())
 
     def bytes_at_least(self, format: str) -> int:
         """On disk. Only Minari stores frames uncompressed."""

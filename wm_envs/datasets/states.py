@@ -6,7 +6,6 @@ then one `Recipe.record` for each episode.
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,8 @@ from wm_envs.datasets.recipe import Recipe
 MAGIC = b"wm-envs states\n"
 
 
-def write(recipe: Recipe, path: Path, records: Iterable[np.void]) -> None:
-    header = json.dumps({"format_version": FORMAT_VERSION, "recipe": asdict(recipe)})
+def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
+    header = json.dumps({"format_version": FORMAT_VERSION, "recipe": json.loads(recipe.to_json())})
     with path.open("wb") as file:
         file.write(MAGIC + header.encode() + b"\n")
         file.writelines(record.tobytes() for record in records)

@@ -28,7 +28,9 @@ class ModesWorld(World):
         task_weights: Any = None,
         target: float = 2.0,
         basis_seed: int = 0,
+        **unknown: Any,
     ) -> None:
+        checks.keywords(unknown, ModesWorld)
         keywords = _choose_modes(
             preset, variance=variance, persistence=persistence, control=control
         )

@@ -32,6 +32,8 @@ GREEN = (144.0, 238.0, 144.0)
 PUSHER, PUSHER_INSIDE = (65.0, 105.0, 225.0), (78.0, 126.0, 255.0)
 BLOCK, BLOCK_INSIDE = (119.0, 136.0, 153.0), (143.0, 163.0, 184.0)
 RIM = 4.0
+BUILD_BYTES = 24
+"""For each pixel, while the background is drawn."""
 ROUNDING = 0.5 + 1e-9
 """A half-covered pixel rounds up, whatever the last bit of its share."""
 
@@ -43,7 +45,7 @@ class Renderer:
 
     def __init__(self, size: int = 252, look: Look | None = None) -> None:
         self.size = checks.integer("size", size, CELLS)
-        checks.fits_in_memory(f"frames of size {size:,}", 16 * self.size**2)
+        checks.fits_in_memory(f"frames of size {size:,}", BUILD_BYTES * self.size**2)
         if self.size % CELLS:
             raise ValueError(f"size must be a multiple of {CELLS}, such as 36 or 252, got {size}")
         self.background = _draw_background(self.size)

@@ -9,13 +9,13 @@ from gymnasium import spaces
 
 from wm_envs import checks
 from wm_envs.kernel import kernel
-from wm_envs.look import GREY
+from wm_envs.look import CELLS, GREY
 from wm_envs.nuisance import Patch
 from wm_envs.push import physics, tasks
 from wm_envs.push.body import ANGLE, BODY_SIZE, TURN, X, Y, narrow, place, write_pose
 from wm_envs.push.coverage import SUCCESS_COVERAGE, covered, reward
 from wm_envs.push.geometry import ARENA
-from wm_envs.push.render import Renderer
+from wm_envs.push.render import BUILD_BYTES, Renderer
 from wm_envs.push.walls import LEGACY_FENCE
 from wm_envs.streams import Purpose
 from wm_envs.threads import split
@@ -51,17 +51,22 @@ class PushWorld(World):
         action_type: str = "relative",
         size: int = 252,
         walls: str = "solid",
+        **unknown: Any,
     ) -> None:
+        checks.keywords(unknown, PushWorld)
         self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture)
         self.obs_type = checks.choice("obs_type", obs_type, ("pixels", "state"))
         checks.choice("action_type", action_type, ("relative", "absolute"))
         self.relative = action_type == "relative"
         self.solid = checks.choice("walls", walls, ("solid", "legacy")) == "solid"
-        self.renderer = Renderer(size, self.patch.look)
+        size = checks.integer("size", size, CELLS)
         frames = self.frames_per_observation * (obs_type == "pixels")
         # Two batches of observations, and the four like them in Gymnasium's batched space.
-        needed = count * (6 * frames * self.renderer.background.nbytes + 1024)
-        checks.fits_in_memory(f"{count:,} envs with obs_type={obs_type!r}", needed)
+        needed = count * (6 * frames * 3 * size**2 + 1024) + BUILD_BYTES * size**2
+        checks.fits_in_memory(
+            f"num_envs={count:,}, size={size:,} and obs_type={obs_type!r}", needed
+        )
+        self.renderer = Renderer(size, self.patch.look)
 
         margin = 0.0 if self.solid else 2 * LEGACY_FENCE
         self.pose_space = spaces.Box(

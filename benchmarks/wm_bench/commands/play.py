@@ -27,6 +27,8 @@ def play(nuisance: str = "grey", seed: int | None = None) -> None:
     }
     with gym.make("NuisancePush-v0", -1, render_mode="human", **keywords) as env:
         target = env.reset(seed=seed)[0][:2]
+        if pygame.display.get_driver() == "offscreen":
+            raise OSError("play needs a display, and none was found")
         while True:
             restart = False
             for event in pygame.event.get():

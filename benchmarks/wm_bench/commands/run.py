@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Literal
 
+import numba
 import psutil
 
 from wm_agents.theory import OBJECTIVE_NAMES
@@ -12,6 +13,8 @@ from wm_envs import checks
 MAX_SEED = 2**32 - 1
 MAX_SEEDS = 10_000
 WORKER_MEMORY = 1.5e9
+MAX_DEFAULT_WORKERS = 4
+"""A container sees all of its host's cores and memory, whatever its own limits."""
 
 
 def run(
@@ -35,7 +38,7 @@ def run(
         first_seed: The first of them.
         objectives: Any of vae, obs, e2c, dreamer and jepa; by default the experiment's own.
         device: Where to train; auto is CUDA when there is a GPU.
-        workers: How many cells run at once; by default one a core, or one on a GPU.
+        workers: How many cells run at once; by default one a core up to 4, or one on a GPU.
     """
     from wm_agents import device as devices
     from wm_bench.experiments import EXPERIMENTS
@@ -77,5 +80,6 @@ def run(
 
 
 def _free_workers() -> int:
+    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # Those that this process may use.
     by_memory = int(psutil.virtual_memory().available / WORKER_MEMORY)
-    return max(min(psutil.cpu_count(logical=False) or 1, by_memory), 1)
+    return max(min(cores, by_memory, MAX_DEFAULT_WORKERS), 1)

@@ -13,11 +13,18 @@ from wm_bench.store import Store, write_whole
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
+MARK = '<meta name="generator" content="wm-envs">'
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
 
 
 def write_report(stores: Sequence[Store], path: Path) -> None:
-    """Write the page, and each figure as PNG and PDF into `figures/` beside it."""
+    """Write the page, and each figure as PNG and PDF into a folder beside it.
+
+    That is `figures` for report.html, and `NAME-figures` for NAME.html.
+    """
+    if path.exists() and MARK.encode() not in path.read_bytes():
+        raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
+    figures = path.with_name("figures" if path.stem == "report" else f"{path.stem}-figures")
     summary, sections = [], []
     for number, store in enumerate(stores, 1):
         stored, rows = store.experiments(), store.rows()
@@ -30,7 +37,7 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
             headline = escape(f"{SMOKE_WARNING * (preset == 'smoke')} {section.headline}")
             seeds = ", ".join(map(str, sorted({cell.seed for cell in own})))
             blocks = [
-                _picture(block, path.parent / "figures" / f"{key}-{block.name}")
+                _picture(block, figures / f"{key}-{block.name}")
                 if isinstance(block, Picture)
                 else _table(block)
                 for block in section.blocks
@@ -46,6 +53,7 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     page = f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+{MARK}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>What each world model kept</title>
 <style>{files("wm_bench.report").joinpath("style.css").read_text("utf-8")}</style>

@@ -21,12 +21,15 @@ def measure(
     data = PushData.collect(replace(settings.data, episodes=frames), Patch("stable"), 0, device)
     poses, colours = (torch.tensor(a[:, -1], device=device) for a in (data.states, data.colours))
     renderer = TorchRenderer(252).to(device)
+    if device.type == "cuda":
+        renderer.compile()  # Unfused, its many passes over memory are the limit.
 
     def draw() -> None:
         renderer(poses, colours)[-1, 0, 0, 0].item()  # Reading a pixel waits for the device.
 
     def batch() -> None:
-        data.next_batch().observations[-1, -1, 0, 0, 0].item()
+        batches = [data.next_batch() for _ in range(data.ahead)]
+        batches[-1].observations[-1, -1, 0, 0, 0].item()
 
     def step_seconds() -> float:
         started = time.perf_counter()
@@ -38,5 +41,5 @@ def measure(
     step_seconds()
     return {
         "frames_per_second": frames * rate(draw, seconds),
-        "share_of_training_step": 1 / rate(batch, seconds) / step_seconds(),
+        "share_of_training_step": 1 / (data.ahead * rate(batch, seconds)) / step_seconds(),
     }

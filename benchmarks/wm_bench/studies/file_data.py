@@ -15,6 +15,7 @@ from wm_envs.datasets.states import StateFile
 from wm_envs.nuisance import Patch
 
 POOL_BYTES = 500_000_000
+LARGEST_ACTION = 10
 
 
 def open_batches(
@@ -85,6 +86,11 @@ class FramePool:
         while self.waiting and self.held < self.pool_bytes:
             number = self.waiting.popleft()
             episode = self.dataset[number]
+            if (largest := abs(episode.actions).max(initial=0)) > LARGEST_ACTION:
+                raise ValueError(
+                    f"episode {number} of {self.dataset.path} has an action of {largest:g}; "
+                    "training needs relative actions within about ±1: (target − pusher) / 100"
+                )
             if len(episode.actions) >= self.span:
                 frames = _resize(torch.from_numpy(episode.pixels), self.settings.size)
                 self.pool.append((number, frames, episode.actions.astype(np.float32)))

@@ -13,6 +13,8 @@ from wm_envs.push.torch_render import TorchRenderer
 
 CPU = torch.device("cpu")
 MEDIAN_FRAMES = 1001
+AHEAD = 32
+"""Batches that a GPU draws at once. For one alone, launching the kernels would be all the cost."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class PushData:
         self.renderer = Renderer(settings.size, patch.look)
         self.torch_renderer = TorchRenderer(settings.size, patch.look).to(device)
         self.generator = np.random.default_rng(seed)
+        self.ahead = 1 if device.type == "cpu" else AHEAD
+        self._ready: list[Batch] = []
 
     @classmethod
     def collect(
@@ -90,10 +94,20 @@ class PushData:
         return self.frames(episodes, steps).median(0).values.cpu()
 
     def next_batch(self) -> Batch:
+        if not self._ready:
+            drawn = [self._draw_windows() for _ in range(self.ahead)]
+            episodes, steps, actions = (np.stack(part) for part in zip(*drawn, strict=True))
+            frames = self.frames(episodes[:, None], steps)
+            self._ready = [
+                *map(Batch, frames, torch.from_numpy(actions).to(self.device).flatten(-2))
+            ]
+        return self._ready.pop(0)
+
+    def _draw_windows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Episodes (B,), the frames' steps (window, B), and actions (window − 1, B, steps, 2)."""
         settings, (count, length) = self.settings, self.states.shape[:2]
         episodes = self.generator.integers(count, size=settings.batch)
         starts = self.generator.integers(length - settings.offsets.max(), size=settings.batch)
         steps = starts + settings.offsets
         when = settings.action_steps(steps)
-        actions = self.actions[episodes[:, None], when] * (when >= 0)[..., None]
-        return Batch(self.frames(episodes, steps), torch.from_numpy(actions).flatten(-2))
+        return episodes, steps, self.actions[episodes[:, None], when] * (when >= 0)[..., None]

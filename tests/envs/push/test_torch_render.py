@@ -33,3 +33,19 @@ def test_off_the_cpu_training_frames_are_drawn_on_the_device():
     data.renderer = None
     frames = data.next_batch().observations
     assert (frames.device.type, frames.shape) == ("meta", (4, 64, 36, 36, 3))
+
+
+def test_drawing_batches_ahead_changes_none_of_them():
+    single, ahead = (
+        PushData.collect(DataSettings(episodes=9), Patch("stable"), 0) for _ in range(2)
+    )
+    ahead.ahead = 3
+    for _ in range(4):
+        assert all(map(torch.equal, single.next_batch(), ahead.next_batch()))
+
+
+def test_it_compiles_as_one_graph():
+    renderer, poses = TorchRenderer(36), 512 * torch.rand(4, 5, generator=torch.manual_seed(0))
+    colours = torch.zeros(4, 3, dtype=torch.uint8)
+    compiled = torch.compile(renderer, fullgraph=True, backend="aot_eager")
+    assert torch.equal(compiled(poses, colours), renderer(poses, colours))

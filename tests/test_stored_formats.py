@@ -1,0 +1,37 @@
+"""What a release stored must open in every later one. The samples are never made again."""
+
+from pathlib import Path
+
+import pytest
+import torch
+
+from wm_agents import checkpoint
+from wm_bench.cli import main
+from wm_envs import datasets
+
+FORMAT_1 = Path(__file__).parent / "data" / "format-1"
+
+
+@pytest.mark.parametrize("name", ["push.states", "push.h5", "push-v0"])
+def test_a_dataset_opens(name):
+    (episode,) = datasets.read(FORMAT_1 / name)
+    sums = [array.sum() for array in (episode.pixels, episode.actions, episode.states)]
+    assert sums == pytest.approx([869796, 0.7617729, 2805.3938], rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("jepa", [0.57008, 0.12076]), ("dreamer", [1.48632, -0.81038])]
+)
+def test_a_pixel_checkpoint_predicts_what_it_did(name, expected):
+    model = checkpoint.load(FORMAT_1 / f"{name}.safetensors")
+    frame = torch.from_numpy(datasets.read(FORMAT_1 / "push.states")[0].pixels[0])
+    predicted = model.predict(model.encode(frame), torch.ones(20))
+    assert predicted.tolist() == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_run_opens_with_its_linear_checkpoint(tmp_path):
+    main(["report", str(FORMAT_1 / "run"), "--out", str(tmp_path / "page.html")])
+    assert (tmp_path / "page.html").read_text("utf-8").count("<section") == 2
+    (path,) = (FORMAT_1 / "run" / "checkpoints").iterdir()
+    latent = checkpoint.load(path).encode(torch.ones(8))
+    assert latent.tolist() == pytest.approx([-0.87122, -1.32187, 0.47880], abs=1e-4)
