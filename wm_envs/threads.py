@@ -13,12 +13,18 @@ from typing import Any
 import numpy as np
 
 
-def split(threads: int, kernel: Callable, batched: Sequence[np.ndarray], *shared: Any) -> None:
-    """Call `kernel(*batched, *shared)`, with each thread given its own rows of `batched`."""
-    if threads == 1:
+def split(
+    threads: int, kernel: Callable, batched: Sequence[np.ndarray], *shared: Any, least: int = 1
+) -> None:
+    """Call `kernel(*batched, *shared)`, with each thread given its own rows of `batched`.
+
+    A thread gets at least `least` rows: waking it takes as long as the work on fewer.
+    """
+    count = len(batched[0])
+    threads = min(threads, count // least)
+    if threads <= 1:
         kernel(*batched, *shared)
         return
-    count = len(batched[0])
     first, *others = (
         [array[count * part // threads : count * (part + 1) // threads] for array in batched]
         for part in range(threads)

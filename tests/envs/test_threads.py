@@ -16,7 +16,9 @@ IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswi
 
 
 def play(id, threads):
-    envs = gym.make_vec(id, 7, threads=threads, max_episode_steps=4)
+    """With enough envs for every kernel to be split."""
+    keywords = {"num_envs": 401, "size": 18} if "Push" in id else {"num_envs": 13_001}
+    envs = gym.make_vec(id, threads=threads, max_episode_steps=4, **keywords)
     envs.action_space.seed(0)
     return [envs.reset(seed=0), *(envs.step(envs.action_space.sample()) for _ in range(10))]
 

@@ -72,12 +72,15 @@ class ModesWorld(World):
             self._deviation,
             self.system.task_weights,
             self.system.target,
+            least=1024,
         )
         return rewards, np.zeros(len(which), bool)
 
     def observe(self) -> np.ndarray:
         observations = np.empty(self.state["modes"].shape, np.float32)
-        split(self.threads, _rotate, (self.state["modes"], observations), self._directions)
+        split(
+            self.threads, _rotate, (self.state["modes"], observations), self._directions, least=4096
+        )
         return observations
 
     def info(self) -> Arrays:

@@ -111,7 +111,7 @@ class PushWorld(World):
         state = self.state
         rewards, ended = np.zeros(len(which)), np.zeros(len(which), bool)
         batched = which, actions, state["body"], state["pose"], state["coverage"], rewards, ended
-        split(self.threads, _step, batched, self.relative, self.solid)
+        split(self.threads, _step, batched, self.relative, self.solid, least=128)
         self.patch.advance(which, state["patch_stream"], state["colour"], state["colour_age"])
         return rewards, ended
 

@@ -68,13 +68,20 @@ def measure(peer: Callable[[str, float], float], seconds: float) -> Iterator[Com
         ("1,024 modes envs", modes, "numpy drawing the noise", noise, 1 / 3),
         ("10,240 envs, state", most, "1,024 envs", many, 0.9),
         (
+            "1,024 envs, state, 2 threads",
+            _push(1024, obs_type="state", threads=2),
+            "1 thread",
+            many,
+            1.7,
+        ),
+        (
             "10,240 envs, state, 2 threads",
             _push(10_240, obs_type="state", threads=2),
             "1 thread",
             most,
             1.7,
         ),
-        ("256 envs, 252 px, 2 threads", _push(256, threads=2), "1 thread", _push(256), 1.7),
+        ("64 envs, 252 px, 2 threads", _push(64, threads=2), "1 thread", frames, 1.7),
     ]
     for row in rows:
         yield compare(*row, seconds)

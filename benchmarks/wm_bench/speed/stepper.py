@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 HOLD = 5
 """Steps for which a random action is held, so that the pusher travels and hits the block."""
@@ -26,6 +27,15 @@ def stepper(env: Any) -> Callable[[], None]:
         if single and (terminated or truncated):
             env.reset()
 
+    if not single:
+        # Late steps cost more, with the block against a wall. Spread the envs over all ages, so
+        # that the cost does not depend on when it is measured.
+        limit = env.spec.max_episode_steps
+        for age in range(limit):
+            step()
+            env.reset(
+                options={"reset_mask": np.arange(env.num_envs) * limit // env.num_envs == age}
+            )
     return step
 
 
