@@ -25,7 +25,7 @@ def _frames(nuisance: str) -> list[np.ndarray]:
     poses, actions = collect(1, 20, seed=4)
     frames = [env.reset(seed=3, options={"state": poses[0, 0, :5]})[0]["pixels"]]
     frames += [env.step(action)[0]["pixels"] for action in actions[0]]
-    return [*frames[::10], env.reset(seed=5)[0]["pixels"]]
+    return [*frames[::10], env.reset(seed=9)[0]["pixels"]]
 
 
 def section(rows: Rows) -> Section:
