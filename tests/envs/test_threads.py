@@ -11,6 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import wm_envs
+from wm_envs.threads import split
 
 IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswith("wm_envs")]
 
@@ -70,3 +71,12 @@ print(world.__file__, len(world._restart.stats.cache_hits))
 def test_a_request_that_cannot_fit_is_refused_with_its_size(keywords, needed):
     with pytest.raises(ValueError, match=f"would need {needed} of memory"):
         gym.make_vec("NuisancePush-v0", **keywords)
+
+
+@pytest.mark.parametrize(("count", "threads"), [(1, 4), (5, 2), (1000, 3)])
+def test_every_row_is_done_once_and_an_error_reaches_the_caller(count, threads):
+    visits = np.zeros(count)
+    split(threads, lambda rows, step: np.add(rows, step, out=rows), (visits,), 1)
+    assert (visits == 1).all()
+    with pytest.raises(ZeroDivisionError):
+        split(threads, lambda rows: 1 / int(count - 1 - rows[-1]), (np.arange(count),))
