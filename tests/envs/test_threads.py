@@ -66,7 +66,7 @@ print(world.__file__, len(world._restart.stats.cache_hits))
 
 @pytest.mark.parametrize(
     ("keywords", "needed"),
-    [({"num_envs": 1_000_000}, "1,144.1 GB"), ({"size": 1_000_000}, "42,000.0 GB")],
+    [({"num_envs": 1_000_000}, "1,144.1 GB"), ({"size": 100_000}, "420.0 GB")],
 )
 def test_a_request_that_cannot_fit_is_refused_with_its_size(keywords, needed):
     with pytest.raises(ValueError, match=f"would need {needed} of memory"):
