@@ -30,10 +30,12 @@ def choice(name: str, value: Any, valid: Collection[str | None]) -> Any:
     return value
 
 
-def integer(name: str, value: Any, minimum: int) -> int:
-    """`value`, if it is a whole number of at least `minimum`."""
+def integer(name: str, value: Any, minimum: int, maximum: int | None = None) -> int:
+    """`value`, if it is a whole number from `minimum` to `maximum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise ValueError(f"{name} must be an integer of at least {minimum}, got {value!r}")
+    if maximum is not None:
+        number(name, value, minimum, maximum)
     return int(value)
 
 

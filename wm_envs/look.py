@@ -22,8 +22,7 @@ class Look:
     """
 
     def __init__(self, patch_size: int = 1, contrast: float = 1.0, texture: str = "colour") -> None:
-        self.patch_size = checks.integer("patch_size", patch_size, 1)
-        checks.number("patch_size", patch_size, 1, CELLS)
+        self.patch_size = checks.integer("patch_size", patch_size, 1, CELLS)
         self.contrast = checks.number("contrast", contrast, 0, 1)
         self.texture = checks.choice("texture", texture, ("colour", "noise", "color"))
 

@@ -4,14 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from wm_envs import checks, window
-from wm_envs.world import Arrays, World, pick
+from wm_envs.world import ONLY, Arrays, World, pick
 
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 10}
-
-_ONLY = np.ones(1, bool)
 
 
 class WorldEnv(gym.Env):
@@ -35,14 +32,14 @@ class WorldEnv(gym.Env):
             seed = checks.integer("seed", seed, 0)
             self.world.seed([0], [seed])
         super().reset(seed=seed)
-        self.world.restart(_ONLY, checked)
+        self.world.restart(ONLY, checked)
         if self.render_mode == "human":
             self.render()
         return pick(self.world.observe(), 0), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = checks.array("action", action, self.world.action_space.shape)
-        rewards, terminated = self.world.step(_ONLY, action[None])
+        rewards, terminated = self.world.step(ONLY, action[None])
         if self.render_mode == "human":
             self.render()
         return pick(self.world.observe(), 0), rewards.item(), terminated.item(), False, self._info()

@@ -50,8 +50,7 @@ class WorldVectorEnv(VectorEnv):
             else checks.integer("max_episode_steps", max_episode_steps, 1)
         )
         self.world: World = self.world_type(self.num_envs, **keywords)
-        checks.number("threads", checks.integer("threads", threads, 1), 1, MAX_THREADS)
-        self.world.threads = threads
+        self.world.threads = checks.integer("threads", threads, 1, MAX_THREADS)
         self.single_observation_space = self.world.observation_space
         self.single_action_space = self.world.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -14,6 +14,9 @@ from wm_envs import checks, streams
 
 Arrays = dict[str, np.ndarray]
 
+ONLY = np.ones(1, bool)
+"""`which`, for a batch of one."""
+
 
 class World(ABC):
     """`count` independent worlds. Every array has them on its first axis.

@@ -10,8 +10,7 @@ from gymnasium import spaces
 from wm_envs import checks, streams
 from wm_envs.look import CELLS, GREY, paint
 from wm_envs.nuisance import Patch
-
-_ONLY = np.ones(1, bool)
+from wm_envs.world import ONLY
 
 
 class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
@@ -64,12 +63,12 @@ class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
         if seed is not None:
             self._stream = streams.from_seeds([seed], streams.Purpose.PATCH)
         self._age[0] = 0
-        self.patch.draw(_ONLY, self._stream, self._colour)
+        self.patch.draw(ONLY, self._stream, self._colour)
         return self._frame_all(observation), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        self.patch.advance(_ONLY, self._stream, self._colour, self._age)
+        self.patch.advance(ONLY, self._stream, self._colour, self._age)
         return self._frame_all(observation), reward, terminated, truncated, info
 
     def get_state(self) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import torch
 
+MAX_SEED = 2**32 - 1
+
 
 @dataclass(frozen=True)
 class Cell:

@@ -33,7 +33,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         checks.integer("episodes", self.episodes, 1)
-        checks.number("steps", checks.integer("steps", self.steps, 1), 1, MAX_STEPS)
+        checks.integer("steps", self.steps, 1, MAX_STEPS)
         checks.integer("seed", self.seed, 0)
         frames = self.renderer.background.nbytes * (self.steps + 1)
         checks.fits_in_memory(f"an episode of {self.steps:,} steps at size {self.size:,}", frames)

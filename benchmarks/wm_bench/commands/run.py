@@ -8,9 +8,9 @@ import numba
 import psutil
 
 from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.cell import MAX_SEED
 from wm_envs import checks
 
-MAX_SEED = 2**32 - 1
 MAX_SEEDS = 10_000
 WORKER_MEMORY = 1.5e9
 MAX_DEFAULT_WORKERS = 4

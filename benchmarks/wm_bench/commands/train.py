@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from wm_bench.cell import MAX_SEED, Worker
 from wm_envs import checks
 
 
@@ -30,14 +31,13 @@ def train(
     from wm_agents import checkpoint
     from wm_agents import device as devices
     from wm_agents.trainer import progress_bar
-    from wm_bench.cell import Worker
     from wm_bench.store import write_whole
     from wm_bench.studies import push
     from wm_bench.studies.file_data import open_batches
 
     settings = push.PRESETS[checks.choice("preset", preset, push.PRESETS)]
     checks.choice("objective", objective, settings.tunings)
-    checks.number("--seed", seed, 0, 2**32 - 1)
+    checks.number("--seed", seed, 0, MAX_SEED)
     worker = Worker(devices.choose(device), progress_bar)
     if out.exists():
         raise FileExistsError(f"{out} exists already; choose another name")
