@@ -11,6 +11,7 @@ from rich.progress import track
 from torch import Tensor
 
 from wm_agents import device as devices
+from wm_agents import fused
 from wm_agents.batch import Batch
 from wm_agents.objectives import Objective
 
@@ -38,8 +39,12 @@ class TrainSettings:
     """Use bf16 for matrix products, where the hardware has it."""
     compile: bool = False
     """Fuse the loss's operations with `torch.compile`, which needs a C++ compiler."""
+    fused: bool = False
+    """On a CPU, use the kernels of `wm_agents.fused`. They round differently from PyTorch."""
 
     def __post_init__(self) -> None:
+        if self.compile and self.fused:
+            raise ValueError("compile and fused exclude each other: torch.compile sees no kernel")
         if self.clip is not None and self.clip <= 0:
             raise ValueError(f"clip must be above 0, got {self.clip}")
 
@@ -80,7 +85,7 @@ def train(
             model.train()
         optimiser.param_groups[0]["lr"] = _rate(settings, step - stage.start, len(stage))
         batch = next_batch().to(device)
-        with devices.mixed_precision(device, settings.bf16):
+        with devices.mixed_precision(device, settings.bf16), fused.enabled(settings.fused):
             terms = loss(batch)
         values = torch.stack([term.sum() for term in terms.values()])
         optimiser.zero_grad()

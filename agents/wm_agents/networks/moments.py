@@ -4,19 +4,24 @@ Moments hold an object's angle from the first step, which a small CNN or ViT doe
 minutes. Nothing here knows the scene's colours, or where a nuisance is.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wm_agents import fused
 from wm_agents.device import full_precision
-from wm_agents.networks.foreground import Foreground
+from wm_agents.fused.foreground import strongest
+from wm_agents.fused.moments import MaskMoments
+from wm_agents.networks.foreground import GAIN, Foreground
 from wm_agents.networks.mlp import mlp
 from wm_agents.networks.whitening import Standardisation
 
 MASKS = 6
 FEATURES_PER_MASK = 11
 PIXEL_SHARE = 64 / 36**2
-"""Only this share of the pixels is looked at: those that differ most from the background."""
+"""Only so many pixels are looked at: those that differ most from the background."""
 GATE_SIZE, GATE_GAIN = 9, 40.0
 WINDOW_RADIUS = 0.45
 """In coordinates that run from −1 to 1."""
@@ -37,7 +42,13 @@ class LocalMoments(nn.Module):
     scales: Tensor
 
     def __init__(
-        self, foreground: Foreground, size: int, latent: int, hidden: tuple[int, ...], steady: bool
+        self,
+        foreground: Foreground,
+        size: int,
+        latent: int,
+        hidden: tuple[int, ...],
+        steady: bool,
+        pixel_share: float = PIXEL_SHARE,
     ) -> None:
         """`steady` keeps the noise of a batch's statistics out of the latent, for a decoder's sake.
 
@@ -45,7 +56,7 @@ class LocalMoments(nn.Module):
         """
         super().__init__()
         self.foreground = foreground
-        self.pixels = round(PIXEL_SHARE * size**2)
+        self.pixels = math.ceil(round(pixel_share * size**2, 6))
         # The masks start as red, green, blue and their three differences.
         channels = torch.eye(3)
         self.colour = nn.Parameter(0.3 * torch.cat([channels, channels - channels.roll(1, 1)]))
@@ -69,9 +80,16 @@ class LocalMoments(nn.Module):
             return self.head(self.normalise(features)).reshape(*frames.shape[:-3], -1)
 
     def _features(self, frames: Tensor) -> Tensor:
+        gates = torch.sigmoid(GATE_GAIN * self.stretch.T @ self.gate @ self.stretch).flatten(1)
+        measure = self._fused_moments if fused.applies(frames) else self._moments
+        masses, centres, central = measure(frames, gates).split([2, 2, 7])
+        scaled = central * self.scales[:, None, None]
+        return torch.cat([masses.log(), centres, scaled.asinh()]).flatten(0, 1).T
+
+    def _moments(self, frames: Tensor, gates: Tensor) -> Tensor:
+        """(11, masks, n): the mass in the window and in all, the centre, and central moments."""
         colours, indices = self.foreground.strongest(frames, self.pixels)
         powers = functional.embedding(indices, self.coordinates)
-        gates = torch.sigmoid(GATE_GAIN * self.stretch.T @ self.gate @ self.stretch).flatten(1)
         gates = gates.index_select(1, indices.flatten()).view(MASKS, *indices.shape)
         response = (self.colour @ colours.flatten(0, 1).T).view_as(gates)
         masks = response.square() * gates  # (masks, n, pixels)
@@ -79,9 +97,11 @@ class LocalMoments(nn.Module):
         mass, *raw = (windowed.transpose(0, 1) @ powers).permute(2, 1, 0).contiguous()
         mass = mass + TINY
         x, y, *higher = torch.stack(raw) / mass
-        central = torch.stack(_central(x, y, *higher)) * self.scales[:, None, None]
-        simple = torch.stack([mass.log(), (masks.sum(-1) + TINY).log(), x, y])
-        return torch.cat([simple, central.asinh()]).flatten(0, 1).T
+        return torch.stack([mass, masks.sum(-1) + TINY, x, y, *_central(x, y, *higher)])
+
+    def _fused_moments(self, frames: Tensor, gates: Tensor) -> Tensor:
+        pixels = *strongest(frames, self.foreground.background, self.pixels), self.coordinates[:, 1:3]
+        return MaskMoments.apply(GAIN * self.colour, gates, *pixels, WINDOW_RADIUS, MEAN_SHIFTS, TINY)
 
 
 def _window(masks: Tensor, powers: Tensor) -> Tensor:

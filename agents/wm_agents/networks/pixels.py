@@ -10,7 +10,7 @@ from wm_agents.networks.convolutions import Convolutions, Deconvolutions, Keypoi
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageDecoder, ImageEncoder, LinearPainter
 from wm_agents.networks.mlp import AffinePredictor, ResidualPredictor, Sizes, mlp, projector
-from wm_agents.networks.moments import LocalMoments
+from wm_agents.networks.moments import PIXEL_SHARE, LocalMoments
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
 from wm_agents.networks.vit import PatchPainter, VisionTransformer
 from wm_agents.networks.whitening import Standardisation, WhitenedMeans, Whitening
@@ -53,9 +53,13 @@ class PixelSettings:
     """Whether the means of a Gaussian latent are whitened, so that no dimension falls silent."""
     median: bool = True
     """Whether frames are taken less the data's median frame, or else less a flat grey."""
+    pixel_share: float = PIXEL_SHARE
+    """How much of a frame the moments encoder reads. It must cover all that moves or changes."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "latent", "recurrent", "patch", "history")
+        if not 0 < self.pixel_share <= 1:
+            raise ValueError(f"pixel_share must be above 0 and at most 1, got {self.pixel_share}")
         for name, valid in KINDS.items():
             if (kind := getattr(self, name)) not in valid:
                 raise ValueError(f"unknown {name} {kind!r}; valid: {', '.join(valid)}")
@@ -93,7 +97,7 @@ class PixelNetworks:
         normalise = Standardisation if steady else nn.BatchNorm1d
         match own.encoder_kind:
             case "moments":
-                return LocalMoments(foreground, size, width, own.encoder, steady)
+                return LocalMoments(foreground, size, width, own.encoder, steady, own.pixel_share)
             case "linear":
                 return ImageEncoder(foreground, nn.Flatten(), nn.Linear(3 * size**2, width))
             case "vit":

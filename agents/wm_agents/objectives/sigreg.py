@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from wm_agents import fused
 from wm_agents.device import full_precision
+from wm_agents.fused.sigreg import EppsPulley
 
 
 def sigreg(latents: Tensor, directions: int = 32, knots: int = 17) -> Tensor:
@@ -22,11 +24,14 @@ def sigreg(latents: Tensor, directions: int = 32, knots: int = 17) -> Tensor:
         weights = 2 * t[0] * gaussian
         weights[-1] /= 2
         axes = torch.randn(latents.shape[-1], directions, 1, device=device)
-        phases = latents.float() @ (axes / axes.norm(dim=0) * t).flatten(1)
-        real, imaginary = (
-            part.unflatten(-1, (directions, -1)) for part in _MeanPhasor.apply(phases)
-        )
-        statistic = ((real - gaussian).square() + imaginary.square()) @ weights
+        axes = axes / axes.norm(dim=0)
+        if fused.applies(latents):
+            phases = (t[0] * axes[..., 0]).T @ latents.float().mT
+            statistic = EppsPulley.apply(phases, gaussian, weights)
+        else:
+            phasor = _MeanPhasor.apply(latents.float() @ (axes * t).flatten(1))
+            real, imaginary = (part.unflatten(-1, (directions, -1)) for part in phasor)
+            statistic = ((real - gaussian).square() + imaginary.square()) @ weights
         return latents.shape[-2] * statistic.mean((-2, -1))
 
 
