@@ -14,7 +14,7 @@ from wm_envs.world import ONLY
 
 
 class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Puts each frame in a grey border, with a patch in the border's top-left corner.
+    """Puts each frame in a grey border, with a patch in one of the border's corners.
 
     The env's own pixels and random stream are untouched. In a Dict observation every image is
     framed, with the same patch. Frames are uint8 (height, width, 3).
@@ -23,7 +23,7 @@ class NuisancePatch(gym.Wrapper, gym.utils.RecordConstructorArgs):
         env: the env to wrap.
         nuisance: `grey`, `stable` or `unpredictable`.
         border: its width in pixels; by default 1/16 of the frame's shorter side, as in the article.
-        knobs: `retention`, `hold`, `patch_size`, `contrast` and `texture`; see `Patch`.
+        knobs: the other keywords of `Patch`.
     """
 
     def __init__(

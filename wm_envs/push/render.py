@@ -1,7 +1,7 @@
 """An anti-aliased rasteriser for the pushing scene.
 
 A frame is 18 × 18 cells. The scene fills the inner 16 × 16, the border is grey, and the patch is
-the top-left cell. At 252 px a cell is one 14 px token of a ViT.
+a corner's cell. At 252 px a cell is one 14 px token of a ViT.
 """
 
 import math

@@ -26,7 +26,7 @@ class PushWorld(World):
     """Push the block onto the green target.
 
     Args:
-        nuisance, retention, hold, patch_size, contrast, texture: the patch; see `Patch`.
+        nuisance, retention, hold, patch_size, contrast, texture, corner, drift: see `Patch`.
         obs_type: `pixels`, or `state` for [pusher x, pusher y, block x, block y, angle].
         action_type: `relative`, in [−1, 1]², or `absolute`, the pusher's target in [0, 512]².
         size: the frame's side, a multiple of 18.
@@ -47,6 +47,8 @@ class PushWorld(World):
         patch_size: int = 1,
         contrast: float = 1.0,
         texture: str = "colour",
+        corner: str = "top-left",
+        drift: int | None = None,
         obs_type: str = "pixels",
         action_type: str = "relative",
         size: int = 252,
@@ -54,7 +56,7 @@ class PushWorld(World):
         **unknown: Any,
     ) -> None:
         checks.keywords(unknown, PushWorld)
-        self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture)
+        self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture, corner, drift)
         self.obs_type = checks.choice("obs_type", obs_type, ("pixels", "state"))
         checks.choice("action_type", action_type, ("relative", "absolute"))
         self.relative = action_type == "relative"

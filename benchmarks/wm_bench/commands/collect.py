@@ -24,6 +24,8 @@ def collect(
     patch_size: int = 1,
     contrast: float = 1.0,
     texture: str = "colour",
+    corner: str = "top-left",
+    drift: int | None = None,
 ) -> None:
     """Write episodes of a scripted policy in the pushing scene.
 
@@ -40,9 +42,11 @@ def collect(
         patch_size: How many cells the patch runs along the border, from 1 to 18.
         contrast: The patch's contrast, from 0 to 1.
         texture: colour or noise.
+        corner: top-left, top-right, bottom-left or bottom-right.
+        drift: The most levels by which a step moves each channel of a stable patch.
     """
-    patch = {"nuisance": nuisance, "retention": retention, "hold": hold}
-    look = {"patch_size": patch_size, "contrast": contrast, "texture": texture}
+    patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
+    look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
     datasets.write(datasets.Recipe(episodes, steps, seed, size, patch | look), out, format, _bar)
     print(out)
 

@@ -99,3 +99,37 @@ def test_render_shows_the_scene_with_state_observations_too():
     )
     state.reset(seed=0)
     assert (pixels.reset(seed=0)[0] == state.render()).all()
+
+
+@pytest.mark.parametrize(
+    ("corner", "flips"),
+    [("top-right", (3,)), ("bottom-left", (2,)), ("bottom-right", (2, 3))],
+)
+def test_a_corner_mirrors_the_patch_and_leaves_the_scene(corner, flips):
+    keywords = {"nuisance": "stable", "patch_size": 3, "size": 36}
+    grey, usual = episode(2, size=36)[0], episode(2, **keywords)[0]
+    moved = episode(2, corner=corner, **keywords)[0]
+    assert (np.flip(usual - grey, flips) == moved - grey).all()
+
+
+def test_a_drifting_colour_takes_small_steps_and_stays_uniform():
+    keywords = {"nuisance": "stable", "drift": 4}
+    in_envs = episode(30, 4000, size=18, **keywords)[0][:, :, 0, 0]
+    for colours in (in_envs, Patch(**keywords).sample(4000, 30, seed=0).swapaxes(0, 1)):
+        moves = np.diff(colours.astype(int), axis=0)
+        assert (moves.min(), moves.max()) == (-4, 4)
+        assert moves.var() == pytest.approx(4 * 5 / 3, rel=0.03)
+        np.testing.assert_allclose(np.cov(colours[-1].T), np.eye(3) * 256**2 / 12, atol=300)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"drift": 1}, "drift needs nuisance='stable'"),
+        ({"nuisance": "stable", "drift": 256}, "drift must be"),
+        ({"corner": "top"}, "unknown corner"),
+    ],
+)
+def test_a_knob_that_cannot_apply_is_refused(keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        gym.make(ID, **keywords)
