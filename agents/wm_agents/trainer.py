@@ -14,6 +14,7 @@ from wm_agents import device as devices
 from wm_agents import fused
 from wm_agents.batch import Batch
 from wm_agents.objectives import Objective
+from wm_agents.soap import Soap
 
 Progress = Callable[[range], Iterable[int]]
 """Wraps a range of steps, to show how far a loop has come."""
@@ -40,11 +41,19 @@ class TrainSettings:
     compile: bool = False
     """Fuse the loss's operations with `torch.compile`, which needs a C++ compiler."""
     fused: bool = False
-    """On a CPU, use the kernels of `wm_agents.fused`. They round differently from PyTorch."""
+    """Use the CPU kernels of `wm_agents.fused`, which round differently. `compile` overrules it."""
+    soap: bool = False
+    """Take AdamW's steps in the eigenbasis of each matrix's gradients: see `wm_agents.soap`."""
+    blind: float = 0.0
+    """For this first share of the steps, every action is given as 0.
+
+    A model then first learns what it can predict without them, as does one whose action input
+    starts with a weight of 0. Otherwise a small JEPA settles on the pusher, which actions explain.
+    """
 
     def __post_init__(self) -> None:
-        if self.compile and self.fused:
-            raise ValueError("compile and fused exclude each other: torch.compile sees no kernel")
+        if not 0 <= self.blind < 1:
+            raise ValueError(f"blind must be at least 0 and below 1, got {self.blind}")
         if self.clip is not None and self.clip <= 0:
             raise ValueError(f"clip must be above 0, got {self.clip}")
 
@@ -70,10 +79,11 @@ def train(
     device = device or devices.choose()
     model.to(device)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(
+    optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )
     loss = torch.compile(_terms(model), dynamic=False) if settings.compile else _terms(model)
+    kernels = settings.fused and not settings.compile
     ends = [round(share * settings.steps) for share in accumulate(model.stages, initial=0.0)]
     stages = [range(*pair) for pair in pairwise(ends)]
     unread: list[Tensor] = []
@@ -85,7 +95,9 @@ def train(
             model.train()
         optimiser.param_groups[0]["lr"] = _rate(settings, step - stage.start, len(stage))
         batch = next_batch().to(device)
-        with devices.mixed_precision(device, settings.bf16), fused.enabled(settings.fused):
+        if step < settings.blind * settings.steps:
+            batch = Batch(batch.observations, torch.zeros_like(batch.actions), batch.rewards)
+        with devices.mixed_precision(device, settings.bf16), fused.enabled(kernels):
             terms = loss(batch)
         values = torch.stack([term.sum() for term in terms.values()])
         optimiser.zero_grad()

@@ -33,7 +33,7 @@ def assert_same(function, parameters):
         assert (own - plain).norm() < 2e-3 * plain.norm()
 
 
-@pytest.mark.parametrize("size, patch_size", [(36, 1), (54, 5)])
+@pytest.mark.parametrize(("size", "patch_size"), [(36, 1), (54, 5)])
 def test_moments(size, patch_size):
     frames, background = scenes(size, patch_size)
     torch.manual_seed(0)

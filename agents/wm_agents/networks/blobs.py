@@ -53,7 +53,9 @@ class BlobDecoder(Decoder):
             frames = observations.flatten(0, -4)
             if fused.applies(frames):
                 blobs, background = torch.cat(self._shapes(latents), -1), self.foreground.background
-                return BlobError.apply(blobs, self.axis, frames, background, GAIN, FLOOR) / len(blobs)
+                return BlobError.apply(blobs, self.axis, frames, background, GAIN, FLOOR) / len(
+                    blobs
+                )
             across, down, colours = self._blobs(latents)
             target = self.foreground(frames)
             painted = (across @ across.mT) * (down @ down.mT) * (colours @ colours.mT)

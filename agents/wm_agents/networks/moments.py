@@ -100,8 +100,13 @@ class LocalMoments(nn.Module):
         return torch.stack([mass, masks.sum(-1) + TINY, x, y, *_central(x, y, *higher)])
 
     def _fused_moments(self, frames: Tensor, gates: Tensor) -> Tensor:
-        pixels = *strongest(frames, self.foreground.background, self.pixels), self.coordinates[:, 1:3]
-        return MaskMoments.apply(GAIN * self.colour, gates, *pixels, WINDOW_RADIUS, MEAN_SHIFTS, TINY)
+        pixels = (
+            *strongest(frames, self.foreground.background, self.pixels),
+            self.coordinates[:, 1:3],
+        )
+        return MaskMoments.apply(
+            GAIN * self.colour, gates, *pixels, WINDOW_RADIUS, MEAN_SHIFTS, TINY
+        )
 
 
 def _window(masks: Tensor, powers: Tensor) -> Tensor:

@@ -32,6 +32,12 @@ class ObjectiveSettings(theory.LossWeights):
     """Full Dreamer pays nothing for a mean KL below this."""
     reward: float = 1.0
     """The weight of full Dreamer's reward head."""
+    inverse: float = 0.0
+    """A remedy for JEPA: the weight of telling the actions from z′ − z."""
+    centred: float = 0.0
+    """A remedy for JEPA: the weight of SIGReg on each latent less its window's mean."""
+    still: float = 0.0
+    """A remedy for JEPA: the threshold of `remedies.StillShuffle`; 0 is off."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,7 +46,7 @@ class ObjectiveSettings(theory.LossWeights):
             raise ValueError(
                 f"unknown regulariser {self.regulariser!r}; valid: {', '.join(REGULARISERS)}"
             )
-        for name in ("sigreg", "free_nats", "reward"):
+        for name in ("sigreg", "free_nats", "reward", "inverse", "centred", "still"):
             if not 0 <= (value := getattr(self, name) or 0) < math.inf:
                 raise ValueError(f"{name} must be finite and at least 0, got {value}")
 

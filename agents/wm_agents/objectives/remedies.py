@@ -1,0 +1,49 @@
+"""What JEPA can add against a feature that wins only because it hardly changes."""
+
+import torch
+from torch import Tensor, nn
+
+from wm_agents.networks.mlp import Sizes, mlp
+
+HIDDEN = (128, 128)
+WATCHED = 100
+"""Batches from which `StillShuffle` learns which values are still."""
+
+
+class InverseDynamics(nn.Module):
+    """Tells the actions from z′ − z, to which a constant feature adds nothing."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.layers = mlp(sizes.latent, *HIDDEN, sizes.action_size)
+        self.action_scale = sizes.action_scale
+
+    def forward(self, changes: Tensor, actions: Tensor) -> Tensor:
+        """The mean square error."""
+        return (self.layers(changes).float() - self.action_scale * actions).square().mean()
+
+
+class StillShuffle:
+    """Makes unpredictable whatever differs between windows but hardly changes within one.
+
+    Each such value of an observation, say a pixel's red, is dealt anew among the batch's windows
+    at every step. Nothing says where those values are: it is read off the first batches.
+    """
+
+    def __init__(self, threshold: float) -> None:
+        """A value is still if 1 − ρ, for its correlation ρ over a step, is below `threshold`."""
+        self.threshold, self.batches = threshold, 0
+        self.change = self.spread = self.still = torch.zeros(())
+
+    @torch.compiler.disable
+    def __call__(self, observations: Tensor) -> Tensor:
+        """Of observations (T + 1, B, ...)."""
+        values = observations.flatten(2)
+        if self.batches < WATCHED:
+            self.batches += 1
+            self.change = self.change + values.float().diff(dim=0).square().mean((0, 1)) / 2
+            self.spread = self.spread + values.float().var(1).mean(0)
+            self.still = (self.change < self.threshold * self.spread).nonzero()[:, 0]
+        order = torch.rand(values.shape[:2], device=values.device).argsort(1)
+        dealt = values[..., self.still].take_along_dim(order[..., None], 1)
+        return values.index_copy(2, self.still, dealt).view_as(observations)
