@@ -41,6 +41,8 @@ class Outcome:
     checkpoint: bytes | None = None
     details: dict[str, Any] = field(default_factory=dict)
     """JSON values that a figure needs, beyond the metrics."""
+    controls: "dict[str, Outcome]" = field(default_factory=dict)
+    """What else the same model measured. Each is stored as the cell of that variant."""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,21 @@ class Rows:
         values = self.values(metric)
         return float(values.mean()) if len(values) else float("nan")
 
+    def by_seed(self, metric: str) -> dict[int, float]:
+        """Of cells that differ in their seed alone, in rising order."""
+        return dict(
+            sorted((cell.seed, m[metric]) for cell, m in self.having(metric).metrics.items())
+        )
+
+    def less(self, other: "Rows", metric: str) -> np.ndarray:
+        """The difference from `other` for each seed that both have."""
+        own, theirs = self.by_seed(metric), other.by_seed(metric)
+        return np.array([own[seed] - theirs[seed] for seed in own if seed in theirs])
+
+    def first_details(self) -> Mapping[str, Any]:
+        """Those of the lowest seed, which is the one that figures show."""
+        return self.details.get(min(self, key=lambda cell: cell.seed), {})
+
     def winners(self) -> np.ndarray:
         """For each model of a system of two modes, the one of which it kept more: 0 or 1."""
         return (self.values("r2_mode_1") > self.values("r2_mode_0")).astype(int)

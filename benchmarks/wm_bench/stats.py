@@ -27,3 +27,16 @@ def success_interval(rates: np.ndarray, tasks: np.ndarray) -> tuple[float, float
     means = (generator.binomial(counts, rates[seeds]) / counts).mean(1)
     lower, upper = np.quantile(means, [0.025, 0.975])
     return min(low, float(lower)), max(high, float(upper))
+
+
+def mean_interval(values: np.ndarray) -> tuple[float, float]:
+    """Student's interval for the mean of two or more values, such as seeds' paired differences."""
+    half = _student(len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - half), float(values.mean() + half)
+
+
+def _student(freedom: int) -> float:
+    """The 97.5% quantile. With t = √ν tan θ, the density of θ is proportional to cos^(ν−1) θ."""
+    edges = np.linspace(0, np.pi / 2, 20_001)
+    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1))
+    return float(np.sqrt(freedom) * np.tan(np.interp(0.95 * mass[-1], mass, edges[1:])))

@@ -13,7 +13,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, astuple, fields, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -106,6 +106,9 @@ class Store:
         return self._path(cell).exists()
 
     def add(self, cell: Cell, outcome: Outcome, device: str) -> None:
+        """The cell's own file is written last, so a cell that is there has all its parts."""
+        for variant, control in outcome.controls.items():
+            self.add(replace(cell, variant=variant), control, device)
         if outcome.checkpoint is not None:
             write_whole(
                 self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint

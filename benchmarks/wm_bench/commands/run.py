@@ -36,10 +36,10 @@ def run(
     """Run experiments, and write results.csv and report.html. Run again, it skips finished cells.
 
     Args:
-        experiments: One or more of modes, traps, boundary, horizon, circles, push, stable-token
-            and model-free.
+        experiments: One or more of modes, traps, boundary, horizon, circles, push, stable-token,
+            retention, latent-width, push-traps, cures and model-free.
         out: The run's folder; by default runs/EXPERIMENT-PRESET.
-        preset: smoke (checks only the wiring), demo or laptop; for push and stable-token also
+        preset: smoke (checks only the wiring), demo or laptop; on the pushing scene also
             gpu or paper.
         seeds: How many seeds to run.
         first_seed: The first of them.
@@ -64,9 +64,11 @@ def run(
     store = Store(out or Path("runs", "-".join([*chosen, preset])))
     for name, experiment in chosen.items():
         checks.choice("preset", preset, experiment.presets)
-        if experiment.earlier and store.holds(name, experiment.earlier.presets[preset]):
-            print(f"{store.folder} goes on with an earlier release's {name}", file=sys.stderr)
-            chosen[name] = experiment.earlier
+        if experiment.earlier:
+            earlier = experiment.earlier.presets[preset]
+            if earlier != experiment.presets[preset] and store.holds(name, changed(earlier, set)):
+                print(f"{store.folder} goes on with an earlier release's {name}", file=sys.stderr)
+                chosen[name] = experiment.earlier
     presets = {name: experiment.presets[preset] for name, experiment in chosen.items()}
     settings = {name: changed(values, set) for name, values in presets.items()}
     for objective in objectives:

@@ -28,7 +28,7 @@ def train(
         preset: smoke (checks only the wiring), demo, laptop, gpu or paper.
         seed: Of the weights and the order of batches.
         device: Where to train; auto is CUDA when there is a GPU.
-        form: simplified trains as the experiment stable-token does, and full as push does.
+        form: full trains as the experiment push does. JEPA has SIGReg in both forms.
         set: Changes to the preset, as for `run`.
     """
     import torch
@@ -37,12 +37,11 @@ def train(
     from wm_agents import device as devices
     from wm_agents.curves import Curves
     from wm_agents.trainer import progress_bar
-    from wm_bench.experiments import EXPERIMENTS
     from wm_bench.store import write_whole
-    from wm_bench.studies import push
+    from wm_bench.studies import push, push_presets
     from wm_bench.studies.file_data import open_batches
 
-    presets = EXPERIMENTS["push" if form == "full" else "stable-token"].presets
+    presets = push_presets.FULL if form == "full" else push_presets.PRESETS
     settings = changed(presets[checks.choice("preset", preset, presets)], set)
     checks.choice("objective", objective, settings.tunings)
     checks.number("--seed", seed, 0, MAX_SEED)

@@ -4,14 +4,21 @@ from wm_bench.experiments import (
     boundary,
     circles,
     horizon,
+    latent_width,
     model_free,
     modes,
     push,
+    push_traps,
+    retention,
     stable_token,
     traps,
 )
 
 EXPERIMENTS = {
     module.EXPERIMENT.name: module.EXPERIMENT
-    for module in (modes, traps, boundary, horizon, circles, push, stable_token, model_free)
+    for module in (
+        *(modes, traps, boundary, horizon, circles),
+        *(push, stable_token, retention, latent_width, push_traps),
+        model_free,
+    )
 }

@@ -74,7 +74,7 @@ def _frames() -> Picture:
 def _latents(groups: dict[str, Rows]) -> Picture:
     strips = {}
     for label, rows in groups.items():
-        details = rows.details[min(rows, key=lambda cell: cell.seed)]
+        details = rows.first_details()
         slopes, attention = np.array(details["traversal"]), np.array(details["attention"])
         slopes *= np.sign(slopes[abs(slopes).argmax()])
         strips[label] = [*_vivid(frames_of(np.outer(TRAVERSAL, slopes))), _heat(attention)]

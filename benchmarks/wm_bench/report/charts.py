@@ -66,6 +66,26 @@ def bars(
     return figure
 
 
+def pairs(panels: Mapping[str, Mapping[str, Mapping[int, float]]], axis_label: str) -> Figure:
+    """In each panel, a bar for each condition's mean per cent, and a line through each seed's.
+
+    The last panel is the reference.
+    """
+    figure = Figure((9, 3.3), layout="constrained")
+    *row, last = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (title, conditions) in zip([*row, last], panels.items(), strict=True):
+        means = {name: np.mean([*own.values()]) for name, own in conditions.items()}
+        labels = [f"{name}\n{mean:.1f}%" for name, mean in means.items()]
+        axes.bar(labels, [*means.values()], 0.6, color=REFERENCE if axes is last else MEASURED)
+        for seed in sorted({seed for own in conditions.values() for seed in own}):
+            values = [own.get(seed, np.nan) for own in conditions.values()]
+            axes.plot(values, ".-", color="#222", alpha=0.5, linewidth=0.7, clip_on=False)
+        axes.set(title=title, ylabel=axis_label, ylim=(0, 100))
+        axes.label_outer()
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
 def grid(
     rows: Sequence[str],
     columns: Sequence[str],

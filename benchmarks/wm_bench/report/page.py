@@ -7,18 +7,21 @@ from html import escape
 from importlib.resources import files
 from pathlib import Path
 
+from PIL import Image
+
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.report.section import Picture, Table
+from wm_bench.report.section import Picture, Table, Video
 from wm_bench.store import Store, write_whole
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
+FRAME_MILLISECONDS = 100
 MARK = '<meta name="generator" content="wm-envs">'
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
 
 
 def write_report(stores: Sequence[Store], path: Path) -> None:
-    """Write the page, and each figure as PNG and PDF into a folder beside it.
+    """Write the page, and into a folder beside it each figure as PNG and PDF, and each video as GIF.
 
     That is `figures` for report.html, and `NAME-figures` for NAME.html.
     """
@@ -37,9 +40,9 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
             headline = escape(f"{SMOKE_WARNING * preset.startswith('smoke')} {section.headline}")
             seeds = ", ".join(map(str, sorted({cell.seed for cell in own})))
             blocks = [
-                _picture(block, figures / f"{key}-{block.name}")
-                if isinstance(block, Picture)
-                else _table(block)
+                _table(block)
+                if isinstance(block, Table)
+                else _image(block, figures / f"{key}-{block.name}")
                 for block in section.blocks
             ]
             summary.append(f'<li><a href="#{key}">{title}</a>. {headline}</li>')
@@ -67,15 +70,31 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     write_whole(path, page.encode())
 
 
-def _picture(picture: Picture, stem: Path) -> str:
+def files_of(block: Picture | Video) -> dict[str, bytes]:
+    """The contents of its files by their ending. A page shows the first."""
+    if isinstance(block, Video):
+        first, *rest = map(Image.fromarray, block.frames)
+        options = {"append_images": rest, "duration": FRAME_MILLISECONDS, "loop": 0}
+        first.save(buffer := io.BytesIO(), "gif", save_all=True, **options)
+        return {"gif": buffer.getvalue()}
     contents = {}
     for kind in ("png", "pdf"):
-        buffer = io.BytesIO()
-        picture.figure.savefig(buffer, format=kind, dpi=DPI)
+        block.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=DPI)
         contents[kind] = buffer.getvalue()
-        write_whole(stem.with_suffix(f".{kind}"), contents[kind])
-    source = f"data:image/png;base64,{base64.b64encode(contents['png']).decode()}"
-    caption, width = escape(picture.caption), round(96 * picture.figure.get_figwidth())
+    return contents
+
+
+def _image(block: Picture | Video, stem: Path) -> str:
+    contents = files_of(block)
+    for kind, own in contents.items():
+        write_whole(stem.with_suffix(f".{kind}"), own)
+    kind, shown = next(iter(contents.items()))
+    source = f"data:image/{kind};base64,{base64.b64encode(shown).decode()}"
+    caption = escape(block.caption)
+    if isinstance(block, Video):
+        width = block.frames[0].shape[1]
+    else:
+        width = round(96 * block.figure.get_figwidth())
     return (
         f'<figure><img src="{source}" width="{width}" alt="{caption}">'
         f"<figcaption>{caption}</figcaption></figure>"

@@ -84,8 +84,7 @@ def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:
     """One, unless no cell holds its losses."""
     panels = {}
     for label, rows in groups.items():
-        first = min(rows, key=lambda cell: cell.seed)
-        if losses := rows.details.get(first, {}).get("losses"):
+        if losses := rows.first_details().get("losses"):
             panels[label] = {
                 name: charts.Curve(*zip(*points, strict=True)) for name, points in losses.items()
             }

@@ -47,7 +47,7 @@ def figure(grids: Mapping[str, Rows]) -> Figure:
     first, *panels = (result.add_subplot(rows, columns, n + 1) for n in range(len(grids) + 1))
     weights = theory.LossWeights()
     for axes, (objective, grid) in zip(panels, grids.items(), strict=True):
-        weights = theory.LossWeights(**grid.details[next(iter(grid))]["weights"])
+        weights = theory.LossWeights(**grid.first_details()["weights"])
         _cells(axes, grid)
         axes.plot(*line(objective, weights).T, color=charts.COLOURS[objective], linewidth=2)
         axes.set_title(LABELS[objective], fontsize=10, color=charts.COLOURS[objective])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from matplotlib.figure import Figure
 
 LABELS = {
@@ -29,6 +30,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Video:
+    name: str
+    frames: Sequence[np.ndarray]
+    """uint8 (height, width, 3), one for each env step."""
+    caption: str
+
+
+@dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     body: Sequence[Sequence[str]]
@@ -41,7 +50,7 @@ class Section:
     headline: str
     """What was measured, in a sentence or two."""
     introduction: str
-    blocks: Sequence[Picture | Table]
+    blocks: Sequence[Picture | Video | Table]
 
 
 def listed(items: Sequence[str]) -> str:

@@ -1,10 +1,10 @@
 """Train an objective on frames of the pushing scene, then plan to goal images with it."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol, cast
 
-import numpy as np
 import torch
 
 from wm_agents import checkpoint
@@ -38,14 +38,21 @@ __all__ = [
     "TRAINING",
     "TUNINGS",
     "WIDE",
+    "Law",
     "PushSettings",
+    "Trained",
     "Tuning",
     "form",
     "run",
+    "run_under",
+    "success",
     "train_model",
 ]
 
 ERROR_BATCHES = 16
+
+Law = Mapping[str, Any]
+"""The keywords of a `Patch`."""
 
 
 def form(objective: str) -> str:
@@ -55,45 +62,81 @@ def form(objective: str) -> str:
 
 def run(cell: Cell, settings: PushSettings, worker: Worker) -> Outcome:
     """The cell's condition is the nuisance."""
+    return run_under({"nuisance": cell.condition}, cell, settings, worker)
+
+
+def run_under(law: Law, cell: Cell, settings: PushSettings, worker: Worker) -> Outcome:
+    """Train and test under one patch."""
+    if cell.objective in OBJECTIVES:
+        trained = Trained(law, cell, settings, worker)
+        return trained.outcome(trained.attempt(law))
+    tasks = _tasks(law, cell, settings)
+    if cell.objective == "random":
+        agent = push_control.random_agent(tasks, cell.seed)
+    elif cell.objective == "oracle":
+        agent = push_control.oracle_agent(tasks, settings.planner, cell.seed)
+    else:
+        agent = push_control.walking_agent(tasks)
+    tasks.attempt(agent)
+    return success(tasks)
+
+
+class Trained:
+    """A cell's model, trained and probed under one patch, and ready to plan under any."""
+
+    def __init__(self, law: Law, cell: Cell, settings: PushSettings, worker: Worker) -> None:
+        self.cell, self.settings, self.device = cell, settings, worker.device
+        _check_blocks(settings)
+        patch, objective, device = Patch(**law), cell.objective, worker.device
+        data = PushData.collect(settings.data_of(objective), patch, cell.seed, device)
+        torch.manual_seed(cell.seed)
+        if on_gpu := device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats()
+        started, self.curves, full = time.perf_counter(), Curves(), cell.form == "full"
+        self.model, loss = train_model(objective, data, settings, worker, self.curves, full)
+        self.metrics = {"loss": loss, "train_seconds": time.perf_counter() - started}
+        self.metrics |= self.curves.final() | {"train_steps": settings.training_of(objective).steps}
+        if on_gpu:
+            self.metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated()
+        self.metrics |= push_probes.measure(
+            self.model, patch, settings.data.size, settings.probe_scenes, cell.seed, device
+        )
+        self.background = cast(PixelNetworks, self.model.networks).background
+        self.weights = None
+        if settings.distance_floor is not None:
+            batches = (data.next_batch().to(device) for _ in range(ERROR_BATCHES))
+            self.weights = error_weights(self.model, batches, settings.distance_floor)
+
+    def attempt(self, law: Law) -> push_control.GoalTasks:
+        """The seed's tasks under that patch, once the model has tried them."""
+        tasks = _tasks(law, self.cell, self.settings)
+        planner, seed = self.settings.planner, self.cell.seed
+        tasks.attempt(
+            push_control.model_agent(self.model, tasks, planner, seed, self.device, self.weights)
+        )
+        return tasks
+
+    def outcome(self, tasks: push_control.GoalTasks) -> Outcome:
+        solved, details = success(tasks), {"losses": self.curves.points()}
+        metrics = solved.metrics | self.metrics
+        return Outcome(metrics, solved.per_task, checkpoint.dumps(self.model), details)
+
+
+def success(tasks: push_control.GoalTasks) -> Outcome:
+    """Of tasks that were attempted."""
+    metrics = {"success": float(tasks.solved.mean()), "tasks": len(tasks.solved)}
+    return Outcome(metrics, tasks.solved.astype(int).tolist())
+
+
+def _tasks(law: Law, cell: Cell, settings: PushSettings) -> push_control.GoalTasks:
+    _check_blocks(settings)
+    return push_control.GoalTasks(settings.tasks, cell.seed, size=settings.data.size, **law)
+
+
+def _check_blocks(settings: PushSettings) -> None:
     for name in ("block", "memory"):
         if getattr(settings.data, name) != getattr(settings.planner, name):
             raise ValueError(f"data.{name} and planner.{name} must be equal")
-    size = settings.data.size
-    tasks = push_control.GoalTasks(settings.tasks, cell.seed, nuisance=cell.condition, size=size)
-    if cell.objective == "random":
-        return _outcome(tasks.attempt(push_control.random_agent(tasks, cell.seed)))
-    if cell.objective == "oracle":
-        return _outcome(
-            tasks.attempt(push_control.oracle_agent(tasks, settings.planner, cell.seed))
-        )
-
-    if cell.objective == "walk":
-        return _outcome(tasks.attempt(push_control.walking_agent(tasks)))
-
-    patch = Patch(cell.condition)
-    data = PushData.collect(settings.data_of(cell.objective), patch, cell.seed, worker.device)
-    torch.manual_seed(cell.seed)
-    if on_gpu := worker.device.type == "cuda":
-        torch.cuda.reset_peak_memory_stats()
-    started, curves = time.perf_counter(), Curves()
-    model, loss = train_model(cell.objective, data, settings, worker, curves, cell.form == "full")
-    metrics = {"loss": loss, "train_seconds": time.perf_counter() - started} | curves.final()
-    metrics["train_steps"] = settings.training_of(cell.objective).steps
-    if on_gpu:
-        metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated()
-    metrics |= push_probes.measure(
-        model, patch, size, settings.probe_scenes, cell.seed, worker.device
-    )
-    weights = None
-    if settings.distance_floor is not None:
-        batches = (data.next_batch().to(worker.device) for _ in range(ERROR_BATCHES))
-        weights = error_weights(model, batches, settings.distance_floor)
-    agent = push_control.model_agent(
-        model, tasks, settings.planner, cell.seed, worker.device, weights
-    )
-    outcome = _outcome(tasks.attempt(agent))
-    details = {"losses": curves.points()}
-    return Outcome(outcome.metrics | metrics, outcome.per_task, checkpoint.dumps(model), details)
 
 
 class Batches(Protocol):
@@ -125,13 +168,7 @@ def train_model(
     loss = train(model, data.next_batch, training, worker.device, worker.progress, log)
     if not model.rolls_out:
         refit = FrozenEncoder(model, networks.predictor())
-        refitting = replace(settings.training, steps=settings.refit_steps)
+        refitting = replace(settings.training, steps=settings.refit_steps, blind=0.0)
         train(refit, data.next_batch, refitting, worker.device, worker.progress)
         model.predictor = refit.predictor
     return model, loss
-
-
-def _outcome(solved: np.ndarray) -> Outcome:
-    return Outcome(
-        {"success": float(solved.mean()), "tasks": len(solved)}, solved.astype(int).tolist()
-    )

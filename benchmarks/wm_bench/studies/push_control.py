@@ -31,17 +31,23 @@ class GoalTasks:
     def __init__(self, count: int, seed: int, **keywords: Any) -> None:
         self.env: Any = gym.make_vec(f"wm_envs:{ENV_ID}", count, **keywords)
         self.observations, _ = self.env.reset(seed=seed * TASKS_PER_SEED)
+        self.solved = np.zeros(count, bool)
+        self.lengths = np.zeros(count, int)
+        """The steps that each task has taken."""
+        self.states = [self.env.get_state()]
+        """The env's state at every step."""
 
     def attempt(self, agent: Agent) -> np.ndarray:
         """Whether each task was solved, as bool (tasks,). Only an env's first episode counts."""
-        observations = self.observations
-        solved, over = np.zeros((2, self.env.num_envs), bool)
+        observations, over = self.observations, np.zeros_like(self.solved)
         while not over.all():
             for actions in agent(observations):
                 observations, _, terminated, truncated, _ = self.env.step(actions)
-                solved |= terminated & ~over
+                self.states.append(self.env.get_state())
+                self.solved |= terminated & ~over
+                self.lengths += ~over
                 over |= terminated | truncated
-        return solved
+        return self.solved
 
 
 def model_agent(

@@ -1,4 +1,8 @@
-"""The presets on the pushing scene: `PRESETS` for the simplified forms, and `FULL`."""
+"""The presets on the pushing scene.
+
+`PRESETS` train the simplified forms, and `FULL` the full ones. `STRESS` and `TRAPS` are quick
+enough for sweeps over nuisances.
+"""
 
 from dataclasses import replace
 
@@ -6,6 +10,7 @@ from wm_agents.networks.pixels import PixelSettings
 from wm_agents.networks.transformer import TransformerSettings
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
+from wm_agents.settings import override
 from wm_agents.trainer import TrainSettings
 from wm_bench.studies.push_data import DataSettings
 from wm_bench.studies.push_settings import PLANNER, TRAINING, TUNINGS, WIDE, PushSettings, Tuning
@@ -102,3 +107,21 @@ FULL = {
     "demo": replace(LAPTOP, training=DEMO.training, planner=DEMO.planner),
     "laptop": LAPTOP,
 } | _large(FULL_TUNINGS)
+
+_NETWORKS = PixelSettings(latent=16, predictor=(128, 128, 128))
+_QUICK = PushSettings(
+    tunings={
+        name: Tuning(_NETWORKS, tuning.losses, pace=0.6, blind=0.0)
+        for name, tuning in TUNINGS.items()
+    }
+    | {"jepa": Tuning(replace(_NETWORKS, latent=8), ObjectiveSettings(sigreg=0.008))},
+    training=replace(TRAINING, steps=4_500, fused=True, soap=True, blind=0.4),
+    refit_steps=1_500,
+    planner=replace(PLANNER, samples=160, iterations=10, elites=16, deviation=0.1),
+)
+STRESS = PRESETS | {"demo": _QUICK, "laptop": _QUICK}
+
+# The encoder must have room to read a large nuisance and the scene.
+_ROOMY = {name: {"networks": {"pixel_share": 0.1}} for name in TUNINGS}
+_WEIGHTED = override(_QUICK, {"tunings": _ROOMY, "distance_floor": LAPTOP.distance_floor})
+TRAPS = PRESETS | {"demo": _WEIGHTED, "laptop": _WEIGHTED}

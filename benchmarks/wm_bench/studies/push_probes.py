@@ -21,19 +21,19 @@ def measure(
 ) -> dict[str, float]:
     """A probe's R² for each state variable, and the patch's share of the latent's variance."""
     renderer = Renderer(size, patch.look)
+    colours = patch.sample(scenes, 0, seed + HELD_OUT)[:, 0]
 
     @torch.inference_mode()
     def encode(poses: np.ndarray) -> Tensor:
-        colours = patch.sample(len(poses), 0, seed + HELD_OUT)[:, 0]
-        frames = torch.from_numpy(renderer(poses, colours))
+        frames = torch.from_numpy(renderer(poses, colours[: len(poses)]))
         return torch.cat([embed(model, chunk.to(device)).cpu() for chunk in frames.split(512)])
 
     # One scene from each episode, so that the probe is scored on other episodes than it fits.
     steps = np.random.default_rng(seed).integers(61, size=scenes)
     poses = collect(scenes, 60, seed + HELD_OUT)[0][np.arange(scenes), steps]
-    targets = np.column_stack([poses[:, :4], np.cos(poses[:, 4]), np.sin(poses[:, 4])])
+    targets = np.column_stack([poses[:, :4], np.cos(poses[:, 4]), np.sin(poses[:, 4]), colours])
     generator = torch.Generator().manual_seed(seed)
-    *positions, cos, sin = probes.nonlinear_probe(
+    *positions, cos, sin, red, green, blue = probes.nonlinear_probe(
         encode(poses), torch.from_numpy(targets), generator
     ).tolist()
     recoloured = encode(poses[: scenes // DRAWS].repeat(DRAWS, 0)).unflatten(0, (-1, DRAWS))
@@ -41,4 +41,4 @@ def measure(
         **{f"r2_{name}": value for name, value in zip(POSITIONS, positions, strict=True)},
         "r2_block_angle": (cos + sin) / 2,
         "patch_share": probes.nuisance_share(recoloured),
-    }
+    } | ({} if patch.nuisance == "grey" else {"r2_patch": (red + green + blue) / 3})

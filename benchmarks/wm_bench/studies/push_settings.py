@@ -36,6 +36,8 @@ class Tuning:
     """Its steps, as a share of the training's. This is what gives objectives an equal time."""
     window: int | None = None
     """Frames in a window, in place of the data's. A batch still holds as many frames."""
+    blind: float | None = None
+    """The share of the steps without actions, in place of the training's."""
 
     def __post_init__(self) -> None:
         if self.pace <= 0:
@@ -69,7 +71,8 @@ class PushSettings:
 
     def __post_init__(self) -> None:
         for objective in self.tunings:
-            self.data_of(objective)  # It checks the window.
+            self.data_of(objective)  # These check the tuning.
+            self.training_of(objective)
 
     def data_of(self, objective: str) -> DataSettings:
         data = self.data
@@ -77,5 +80,6 @@ class PushSettings:
         return replace(data, window=window, batch=data.batch * data.window // window)
 
     def training_of(self, objective: str) -> TrainSettings:
-        steps = math.ceil(self.tunings[objective].pace * self.training.steps)
-        return replace(self.training, steps=steps)
+        tuning, training = self.tunings[objective], self.training
+        blind = training.blind if tuning.blind is None else tuning.blind
+        return replace(training, steps=math.ceil(tuning.pace * training.steps), blind=blind)

@@ -1,0 +1,47 @@
+"""Differences in success between conditions that share their seeds, and so data and tasks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from wm_bench import stats
+from wm_bench.report.section import Table
+from wm_bench.rows import Rows
+
+METHOD = "An interval is Student's, at 95%, over the seeds' paired differences. It needs two seeds."
+
+
+def points_lost(rows: Rows, base: Rows) -> np.ndarray:
+    """For each seed that both have, how many points of success `rows` lie below `base`."""
+    return 100 * base.less(rows, "success")
+
+
+def describe(points: np.ndarray) -> str:
+    """Their mean, and its interval."""
+    if len(points) < 2:
+        return "".join(f"{value:z.1f}" for value in points)
+    low, high = stats.mean_interval(points)
+    return f"{points.mean():z.1f} ({low:z.1f} to {high:z.1f})"
+
+
+def percent(rows: Rows) -> str:
+    """The mean success, or nothing if there is no cell."""
+    return f"{rows.mean('success'):.1%}" if rows else ""
+
+
+def seed_table(rates: Mapping[str, Mapping[int, float]], caption: str) -> Table:
+    """Each condition's success by seed, in per cent, and what it loses against the first."""
+    seeds = sorted({seed for own in rates.values() for seed in own})
+    (first, base), *_ = rates.items()
+    body = []
+    for label, own in rates.items():
+        lost = np.array([base[seed] - own[seed] for seed in own if seed in base])
+        body.append(
+            [
+                label,
+                *(f"{own[seed]:.4g}" if seed in own else "" for seed in seeds),
+                f"{np.mean([*own.values()]):.1f}",
+                "" if label == first else describe(lost),
+            ]
+        )
+    return Table(["Seed", *map(str, seeds), "Mean", "Points lost"], body, f"{caption} {METHOD}")
