@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed .venv/kernels
 
-.PHONY: demo test lint
+.PHONY: demo figures test lint
 
 demo: $(READY)
 	$(BIN)/wm-bench run stable-token modes --preset demo --out runs/demo
+
+figures: $(READY)
+	$(BIN)/python benchmarks/publish.py
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -21,6 +24,6 @@ lint: $(READY)
 	touch $@
 
 # numba's cache does not notice when a kernel's callee changes in another file.
-.venv/kernels: $(wildcard wm_envs/*.py wm_envs/*/*.py) | .venv/installed
-	find wm_envs -name '*.nb[ci]' -delete
+.venv/kernels: $(wildcard wm_envs/*.py wm_envs/*/*.py agents/*/fused/*.py) | .venv/installed
+	find wm_envs agents -name '*.nb[ci]' -delete
 	touch $@

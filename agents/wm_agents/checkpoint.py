@@ -17,9 +17,9 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.settings import override
 
-FORMAT_VERSION = 2
-"""Format 1 had no full forms and fewer settings, whose defaults are what it meant."""
-READABLE = ("1", "2")
+FORMAT_VERSION = 3
+"""Format 1 had no full forms, and 2 no remedies. A missing setting's default is what they meant."""
+READABLE = ("1", "2", "3")
 FORMS = {"full": FULL_OBJECTIVES, "simplified": OBJECTIVES}
 
 
@@ -47,7 +47,7 @@ def load(path: Path | str) -> Objective:
         raise ValueError(f"{path} is not a whole safetensors file: {error}") from None
     if (version := metadata.get("format_version")) not in READABLE:
         raise ValueError(
-            f"{path} has checkpoint format {version}; this release reads {' and '.join(READABLE)}"
+            f"{path} has checkpoint format {version}; this release reads {', '.join(READABLE)}"
         )
     description = json.loads(metadata["model"])
     networks, losses = _build(**description["networks"]), ObjectiveSettings(**description["losses"])

@@ -8,7 +8,6 @@ from wm_agents.fused.foreground import strongest
 from wm_agents.networks.foreground import GAIN, Foreground
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.objectives.sigreg import sigreg
-from wm_agents.trainer import TrainSettings
 from wm_envs.nuisance import Patch
 from wm_envs.push import Renderer, collect
 
@@ -70,8 +69,3 @@ def test_the_strongest_pixels_are_found_also_among_ties(count):
     everything = foreground.images(frames).flatten(2).mT
     there = everything.gather(1, indices.long()[..., None].expand(-1, -1, 3))
     torch.testing.assert_close(own, there * own.any(-1, keepdim=True))
-
-
-def test_kernels_and_torch_compile_are_not_mixed():
-    with pytest.raises(ValueError, match="exclude each other"):
-        TrainSettings(1, 0.1, compile=True, fused=True)

@@ -3,11 +3,13 @@ import pickle
 import pytest
 import torch
 
+from wm_agents import fused
 from wm_agents.batch import Batch
 from wm_agents.curves import POINTS, Curves
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.soap import Soap
 from wm_agents.trainer import READ_EVERY, TrainSettings, train
 
 CPU = torch.device("cpu")
@@ -67,3 +69,48 @@ def test_an_objectives_own_encode_and_total_are_used():
 
     model = Mine(LinearNetworks(3, 1, 2, 2), ObjectiveSettings())
     assert train(model, lambda: setup()[1], TrainSettings(2, 0.01), CPU, iter) == 3
+
+
+def watched(settings, look):
+    """What `look` makes of each batch that the loss gets."""
+    (model, batch), seen = setup(), []
+    loss = model.loss
+    model.loss = lambda given: seen.append(look(given)) or loss(given)
+    train(model, lambda: batch, settings, CPU, iter)
+    return seen
+
+
+def test_a_blind_start_hides_the_actions_for_its_share_of_the_steps():
+    seen = watched(TrainSettings(5, 0.01, blind=0.4), lambda batch: bool(batch.actions.any()))
+    assert seen == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_torch_compile_overrules_the_kernels(compile, monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda loss, **options: loss)
+    settings = TrainSettings(1, 0.01, compile=compile, fused=True)
+    assert watched(settings, lambda batch: fused.applies(batch.actions)) == [not compile]
+
+
+def test_soap_fits_correlated_inputs_far_better_than_adamw():
+    torch.manual_seed(0)
+    turn = torch.linalg.qr(torch.randn(8, 8)).Q
+    inputs = torch.randn(200, 8) * torch.logspace(0, -2, 8) @ turn
+    targets, errors = inputs @ torch.randn(8, 4) + 1, []
+    for kind in (torch.optim.AdamW, Soap):
+        torch.manual_seed(0)
+        layer = torch.nn.Linear(8, 4)
+        optimiser = kind([*layer.parameters()], lr=0.05, weight_decay=0.0)
+        for _ in range(200):
+            optimiser.zero_grad()
+            (error := (layer(inputs) - targets).square().mean()).backward()
+            optimiser.step()
+        errors.append(error.item())
+    assert errors[1] < errors[0] / 10
+
+
+def test_soap_decays_a_matrix_as_adamw_does():
+    matrix = torch.nn.Parameter(torch.ones(2, 3))
+    matrix.grad = torch.zeros(2, 3)
+    Soap([matrix], lr=0.1, weight_decay=0.5).step()
+    torch.testing.assert_close(matrix.data, torch.full((2, 3), 0.95))

@@ -13,7 +13,7 @@ from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.report import plane
 from wm_bench.report.linear import agrees
-from wm_bench.studies import push, push_control
+from wm_bench.studies import push_control, push_presets
 from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.circles import CENTRES
 from wm_envs.nuisance import Patch
@@ -118,7 +118,7 @@ def test_a_batchs_rewards_are_the_envs():
 def test_the_stable_patch_takes_over_jepas_latent_and_the_unpredictable_one_does_not():
     brief = {
         "data": DataSettings(episodes=1000, window=2),
-        "training": replace(push.TRAINING, steps=600),
+        "training": replace(push_presets.STRESS["laptop"].training, steps=400),
         "tasks": 2,
         "probe_scenes": 2000,
     }

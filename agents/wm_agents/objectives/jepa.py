@@ -7,7 +7,6 @@ from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.device import full_precision
-from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives.base import Objective, mean_square
 from wm_agents.objectives.remedies import InverseDynamics, StillShuffle
 from wm_agents.objectives.sigreg import sigreg
@@ -35,9 +34,8 @@ class JEPA(Objective):
     def build(self, networks: Any) -> None:
         super().build(networks)
         settings = self.settings
-        if isinstance(networks, LinearNetworks) and (
-            settings.inverse or settings.centred or settings.still
-        ):
+        remedied = settings.inverse or settings.centred or settings.still
+        if remedied and not hasattr(networks, "sizes"):
             raise ValueError("inverse, centred and still need neural networks, not linear maps")
         if settings.inverse:
             self.inverse = InverseDynamics(networks.sizes)

@@ -21,7 +21,7 @@ SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean 
 
 
 def write_report(stores: Sequence[Store], path: Path) -> None:
-    """Write the page, and into a folder beside it each figure as PNG and PDF, and each video as GIF.
+    """Write the page, and into a folder beside it each figure as PNG and PDF, or as GIF.
 
     That is `figures` for report.html, and `NAME-figures` for NAME.html.
     """

@@ -1,0 +1,100 @@
+"""The experiments that set a nuisance against a planner, and how they are judged."""
+
+import numpy as np
+import pytest
+import torch
+
+from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench import stats
+from wm_bench.cell import Cell
+from wm_bench.experiments import push_traps
+from wm_bench.report import paired
+from wm_bench.rows import Rows
+from wm_bench.studies import push_control, push_evidence, push_presets, push_theory
+from wm_envs.nuisance import Patch
+
+TRAPS = push_presets.TRAPS["laptop"]
+
+
+def rows_of(successes, condition="grey", objective="jepa", **metrics):
+    return {
+        Cell("", "", condition, objective, "", "", seed): {"success": success} | metrics
+        for seed, success in successes.items()
+    }
+
+
+@pytest.mark.parametrize(("count", "quantile"), [(2, 12.706), (3, 4.303), (10, 2.262)])
+def test_a_means_interval_is_students(count, quantile):
+    values = np.arange(count) ** 2.0
+    half = quantile * values.std(ddof=1) / count**0.5
+    expected = values.mean() - half, values.mean() + half
+    assert stats.mean_interval(values) == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_loss_is_paired_by_seed_and_leaves_out_seeds_without_a_partner():
+    base, hurt = Rows(rows_of({0: 0.9, 1: 0.5, 2: 0.1})), Rows(rows_of({3: 0.0, 1: 0.4, 0: 0.8}))
+    assert paired.describe(paired.points_lost(hurt, base)) == "10.0 (10.0 to 10.0)"
+
+
+def test_saliency_lies_on_the_cells_that_an_encoder_reads():
+    class Reader:
+        def encode(self, frames):
+            return torch.stack([frames[..., 0, 1, 0], frames[..., 5, 35, 2]], -1).float()
+
+    frame = torch.zeros(36, 36, 3, dtype=torch.uint8)
+    frame[0, 1, 0], frame[5, 35, 2] = 3, 2
+    found = push_evidence.saliency(Reader(), frame, torch.zeros_like(frame))
+    assert (found[0, 0], found[2, 17], found.sum()) == (9, 4, 13)
+
+
+def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
+    tasks = push_control.GoalTasks(12, 1000, size=36)
+    tasks.attempt(push_control.walking_agent(tasks))
+    plans = push_evidence.plans(tasks)
+    assert {plan["solved"] for plan in plans} == {False, True}
+    for plan in plans:
+        if plan["solved"]:
+            assert np.linalg.norm(np.subtract(plan["poses"][-1], plan["goal"])[:4]) < 20
+        else:
+            assert len(plan["poses"]) == 51
+
+
+@pytest.mark.parametrize(
+    ("condition", "predictability", "cells", "trapped"),
+    [
+        ("grey", 0, 0, []),
+        ("stable", 1, 1, ["jepa"]),
+        ("large-flickering", 0, 17, ["vae", "e2c", "dreamer"]),
+    ],
+)
+def test_the_theory_reads_a_nuisance_off_the_data(
+    condition, predictability, cells, trapped, monkeypatch
+):
+    monkeypatch.setattr(push_theory, "EPISODES", 2000)
+    patch = Patch(**push_traps.LAWS[condition])
+    found = {
+        name: push_theory.predict(name, TRAPS.tunings[name].losses, patch, TRAPS.data, 1000)
+        for name in OBJECTIVE_NAMES
+    }
+    assert found["vae"]["predictability_patch"] == pytest.approx(predictability, abs=0.03)
+    # A cell has four pixels, and a channel is uniform on 256 levels.
+    variance = cells * 4 * (256 * push_theory.GAIN) ** 2 / 12
+    assert found["vae"]["variance_patch"] == pytest.approx(variance, rel=0.1)
+    assert [name for name in found if found[name]["predicted_trap"]] == trapped
+
+
+def test_the_report_names_each_case_in_which_the_theory_is_wrong():
+    features = ("pusher", "block", "patch")
+    given = {f"{q}_{f}": 1.0 for q in ("score", "variance", "predictability") for f in features}
+    cells = {}
+    for condition, success, trap in [
+        ("grey", 0.8, 0),
+        ("stable", 0.1, 1),
+        ("large-flickering", 0.5, 0),
+        ("large-slow", 0.78, 1),
+    ]:
+        cells |= rows_of({0: success}, condition, predicted_trap=trap, **given)
+    assert push_traps.section(Rows(cells)).headline == (
+        "The theory is right in 1 of 3 cases. It is wrong for JEPA under large-flickering "
+        "(safe, 30 points) and JEPA under large-slow (a trap, 2 points)."
+    )
