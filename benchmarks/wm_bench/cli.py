@@ -10,11 +10,13 @@ from wm_bench.commands.play import play
 from wm_bench.commands.report import report
 from wm_bench.commands.run import run
 from wm_bench.commands.scores import scores
+from wm_bench.commands.spectrum import spectrum
 from wm_bench.commands.speed import speed
 from wm_bench.commands.train import train
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    command.__name__: command for command in (run, report, scores, collect, train, speed, play)
+    command.__name__: command
+    for command in (run, report, scores, spectrum, collect, train, speed, play)
 }
 
 

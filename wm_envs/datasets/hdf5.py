@@ -3,7 +3,7 @@
 An episode's last row has no action, which is written as NaN.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,6 @@ from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 
 MAGIC = b"\x89HDF"
-NEEDED = ("pixels", "action", "ep_len", "ep_offset")
 
 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
@@ -44,9 +43,12 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
 
 
 class Hdf5File(Dataset):
-    """Any file in the layout, with its pixels' channels last or first."""
+    """Any file in the layout, with its pixels' channels last or first.
 
-    def __init__(self, path: Path) -> None:
+    A caller that reads `file` itself, from `starts` to `ends`, names the `columns` that it needs.
+    """
+
+    def __init__(self, path: Path, columns: Collection[str] = ("pixels", "action")) -> None:
         self.path = path
         h5py = require("h5py", "data")
         require("hdf5plugin", "data")  # Importing it gives HDF5 the Blosc filter.
@@ -56,7 +58,7 @@ class Hdf5File(Dataset):
             raise ValueError(f"{path} is truncated or damaged: {error}") from None
         # A file that others wrote has no version.
         self._check_version(file.attrs.get("format_version", FORMAT_VERSION))
-        for name in NEEDED:
+        for name in (*columns, "ep_len", "ep_offset"):
             if not isinstance(file.get(name), h5py.Dataset):
                 raise ValueError(
                     f"{path} has no column {name!r}; it has {', '.join(file) or 'none'}"
@@ -64,16 +66,16 @@ class Hdf5File(Dataset):
         starts, lengths = (file[name][:].astype(np.int64) for name in ("ep_offset", "ep_len"))
         if starts.shape != lengths.shape or (starts < 0).any() or (lengths < 1).any():
             raise ValueError(f"{path} needs an ep_offset ≥ 0 and an ep_len ≥ 1 for each episode")
-        self._starts, self._ends = starts, starts + lengths
-        for name in {"pixels", "action", "state"} & set(file):
-            if (rows := len(file[name])) < (needed := self._ends.max(initial=0)):
+        self.starts, self.ends = starts, starts + lengths
+        for name in {"pixels", "action", "state", *columns} & set(file):
+            if (rows := len(file[name])) < (needed := self.ends.max(initial=0)):
                 raise ValueError(f"{path} is truncated: {name!r} has {rows:,} of {needed:,} rows")
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return len(self.starts)
 
     def _load(self, number: int) -> Episode:
-        rows = slice(self._starts[number], self._ends[number])
+        rows = slice(self.starts[number], self.ends[number])
         pixels = self.file["pixels"][rows]
         if pixels.ndim == 4 and pixels.shape[1] == 3 != pixels.shape[3]:
             pixels = np.ascontiguousarray(pixels.transpose(0, 2, 3, 1))

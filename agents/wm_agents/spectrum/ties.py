@@ -1,0 +1,32 @@
+"""Groups of modes that the data cannot tell apart.
+
+Among g identical modes any basis is right, and the fit picks the one in which they differ most by
+chance: by up to √(2g) standard errors. Their mean has no such bias.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+LEAST = 4
+NEAR = 5
+"""Modes within so many standard errors of each other, in every quantity, are linked."""
+MAX_SPREAD = 0.3
+"""Where chance alone spreads a group by more, the data are too few to call it a tie."""
+
+
+def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
+    """Each linked group that spreads no more than identical modes would.
+
+    `values` and their standard `errors` are (quantities, modes).
+    """
+    linked = (abs(values[:, None] - values[..., None]) <= NEAR * errors[:, None]).all(0)
+    linked |= linked.T
+    labels = np.arange(len(linked))
+    while ((lowest := np.where(linked, labels, len(labels)).min(1)) != labels).any():
+        labels = lowest
+    for label in np.flatnonzero(np.bincount(labels) >= LEAST):
+        group = np.flatnonzero(labels == label)
+        chance = errors[:, group].mean(1) * np.sqrt(len(group) / 2 + 1)
+        if (values[:, group].std(1) <= chance).all() and 2 * chance.max() <= MAX_SPREAD:
+            yield group

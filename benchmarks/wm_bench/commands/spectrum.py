@@ -1,0 +1,171 @@
+"""`wm-bench spectrum`"""
+
+import json as json_format
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+from wm_agents import theory
+from wm_bench import logs
+from wm_bench.logs.frames import frame_of
+from wm_bench.studies import spectrum as study
+from wm_envs import checks
+
+ROWS = 12
+"""Of many modes, the table shows the first so many, and those that some objective keeps."""
+
+
+def spectrum(
+    data: Path,
+    /,
+    k: int,
+    sigma2: float = theory.LossWeights.sigma2,
+    beta: float = theory.LossWeights.beta,
+    lam: float = theory.LossWeights.lam,
+    observation: str | None = None,
+    components: int = 128,
+    images: Path | None = None,
+    json: bool = False,
+) -> None:
+    """Estimate the modes of logged transitions, and show what each objective would keep and drop.
+
+    Args:
+        data: An .npz, a CSV, a Minari folder, an HDF5 file or a state file.
+        k: The width of the latent.
+        sigma2: σ², the decoder's noise variance, in the data's units. uint8 frames span 0 to 1.
+        beta: β, the weight of the prior (VAE, E2C) or of latent prediction (Dreamer).
+        lam: λ, the weight of latent prediction in E2C.
+        observation: The array, HDF5 column or Dict key to read; by default the frames.
+        components: How many principal components of frames become modes.
+        images: The folder for the modes of frames; by default NAME-modes, in this folder.
+        json: Print unrounded JSON, and nothing else.
+    """
+    weights = theory.LossWeights(sigma2, beta, lam)
+    checks.integer("--k", k, 1, study.MAX_MODES)
+    checks.integer("--components", components, 1, study.MAX_MODES)
+    log = logs.read(data, observation)
+    if k > (most := min(log.width, components) if study.is_reduced(log) else log.width):
+        raise ValueError(f"k must be from 1 to the number of modes, at most {most}; got {k}")
+    frame, folder = frame_of(log.shape), images or Path(f"{data.resolve().stem}-modes")
+    if frame:
+        from wm_bench.report import mode_images
+
+        mode_images.earlier_images(folder)
+    elif images:
+        raise ValueError(f"--images needs frames, but the observations have shape {log.shape}")
+
+    findings = study.measure(log, components, _bar)
+    modes = findings.spectrum
+    for note in study.omissions(log, findings):
+        print(f"note: {note}", file=sys.stderr)
+    solutions = {
+        name: theory.solve(name, modes.variance, modes.predictability, k, weights)
+        for name in theory.OBJECTIVE_NAMES
+    }
+    if frame:
+        mode_images.write_images(folder, modes, frame)
+        print(f"note: the modes are drawn in {folder}", file=sys.stderr)
+    if json:
+        print(json_format.dumps(_summary(log, findings, solutions)))
+    else:
+        _show(log, findings, solutions, k)
+    for warning in study.warnings(findings):
+        print(f"warning: {warning}", file=sys.stderr)
+
+
+def _bar(log: logs.Log, task: str) -> Iterator[logs.Piece]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task(task, total=log.transitions)
+        for piece in log:
+            yield piece
+            progress.advance(bar, len(piece.actions))
+
+
+def _place(log: logs.Log, direction: np.ndarray) -> str:
+    """Where a mode lies: in the frame, or mostly along which column."""
+    if frame := frame_of(log.shape):
+        return frame.place(direction)
+    column = int(abs(direction).argmax())
+    return f"{direction[column] ** 2:.0%} {log.name(column)}"
+
+
+def _summary(
+    log: logs.Log, findings: study.Findings, solutions: dict[str, theory.Solution]
+) -> dict[str, Any]:
+    modes = findings.spectrum
+    summary = {
+        "variance": modes.variance.tolist(),
+        "persistence": modes.persistence.tolist(),
+        "control": modes.control.tolist(),
+        "predictability": modes.predictability.tolist(),
+        "misfit": findings.misfit,
+        "kept": {name: solution.kept for name, solution in solutions.items()},
+        "scores": {name: solution.scores for name, solution in solutions.items()},
+        "mode_misfit": modes.misfit.tolist(),
+        "most_predictable": int(modes.predictability.argmax()),
+        "transitions": findings.transitions,
+        "episodes": findings.episodes,
+        "warnings": study.warnings(findings),
+    }
+    if frame := frame_of(log.shape):
+        summary["places"] = [frame.place(direction) for direction in modes.directions]
+        summary["boxes"] = [frame.box(direction) for direction in modes.directions]
+    if study.is_reduced(log):
+        summary["share_held"] = findings.share_held
+    else:
+        summary["directions"] = modes.directions.tolist()
+        summary["constant"] = [log.name(column) for column in findings.constant]
+    return summary
+
+
+def _show(
+    log: logs.Log, findings: study.Findings, solutions: dict[str, theory.Solution], k: int
+) -> None:
+    modes = findings.spectrum
+    count = len(modes.variance)
+    held = (
+        "" if findings.share_held is None else f", with {findings.share_held:.0%} of the variance"
+    )
+    print(
+        f"transitions: {findings.transitions:,}; episodes: {findings.episodes:,}; "
+        f"modes: {count:,}{held}; misfit: {findings.misfit:.3f}\n"
+    )
+
+    shown = set(range(count if count <= 2 * ROWS else ROWS))
+    shown = shown.union(*(solution.kept for solution in solutions.values()))
+    table = Table(box=None, padding=(0, 1, 0, 0))
+    for title in ("mode", "variance", "persistence", "control", "predictability", "misfit"):
+        table.add_column(title, justify="right", no_wrap=True)
+    table.add_column("where", overflow="fold")
+    shares = np.column_stack([modes.persistence, modes.control, modes.predictability, modes.misfit])
+    for mode in sorted(shown):
+        cells = [f"{modes.variance[mode]:.4g}", *(f"{share:z.3f}" for share in shares[mode])]
+        table.add_row(str(mode), *cells, _place(log, modes.directions[mode]))
+    Console(width=100, markup=False, emoji=False, highlight=False).print(table)
+    if len(shown) < count:
+        print(f"and {count - len(shown):,} more, which no objective keeps")
+
+    print(f"\nWith a latent of {k}:")
+    for name, solution in solutions.items():
+        dropped = sorted(set(range(count)) - set(solution.kept))
+        print(f"  {name:8} keeps {_ranges(solution.kept)}; drops {_ranges(dropped)}")
+
+    best = int(modes.predictability.argmax())
+    place = _place(log, modes.directions[best])
+    if frame := frame_of(log.shape):
+        place += ", rows {}-{} and columns {}-{}".format(*frame.box(modes.directions[best]))
+    print(f"\nThe most predictable is mode {best} ({modes.predictability[best]:.4f}): {place}.")
+
+
+def _ranges(modes: list[int]) -> str:
+    """Such as "0, 1, 4-9"."""
+    runs = np.split(np.array(modes), np.flatnonzero(np.diff(modes) > 1) + 1)
+    parts = [f"{run[0]}-{run[-1]}" if len(run) > 3 else ", ".join(map(str, run)) for run in runs]
+    return ", ".join(parts) or "none"

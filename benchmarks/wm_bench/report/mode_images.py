@@ -1,0 +1,71 @@
+"""A folder with each mode of a log of frames as an image, and a sheet of them all."""
+
+import io
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, PngImagePlugin
+
+from wm_agents.spectrum import Spectrum
+from wm_bench.logs.frames import Frame
+from wm_bench.store import write_whole
+
+MAKER = "wm-bench spectrum"
+"""Each image carries this as its Software, so that a later run knows what it may replace."""
+SHEET = "all.png"
+TILE, MARGIN, LABEL = 108, 6, 28
+
+
+def earlier_images(folder: Path) -> list[Path]:
+    """Our images in `folder`. Any other file under one of our names is refused."""
+    if folder.exists() and not folder.is_dir():
+        raise FileExistsError(f"{folder} is not a folder; choose another with --images")
+    found = [p for p in folder.glob("*.png") if re.fullmatch(rf"mode-\d+\.png|{SHEET}", p.name)]
+    for path in found:
+        try:
+            with Image.open(path, formats=["PNG"]) as image:
+                ours = image.info.get("Software") == MAKER
+        except OSError:
+            ours = False
+        if not ours:
+            raise FileExistsError(
+                f"{path} is not from {MAKER}; choose another folder with --images"
+            )
+    return found
+
+
+def write_images(folder: Path, spectrum: Spectrum, frame: Frame) -> None:
+    for path in earlier_images(folder):
+        path.unlink()
+    count = len(spectrum.variance)
+    across = math.ceil(math.sqrt(count))
+    wide, tall = TILE + MARGIN, TILE + LABEL + MARGIN
+    sheet = Image.new("RGB", (across * wide + MARGIN, math.ceil(count / across) * tall), "white")
+    pen = ImageDraw.Draw(sheet)
+    for mode, direction in enumerate(spectrum.directions):
+        image = _picture(frame.image(direction))
+        _save(image, folder / f"mode-{mode:03}.png")
+        left, top = MARGIN + mode % across * wide, mode // across * tall
+        size = [max(side * TILE // max(image.size), 1) for side in image.size]
+        sheet.paste(image.resize((size[0], size[1]), Image.Resampling.BOX), (left, top + LABEL))
+        values = f"p {spectrum.variance[mode]:.3g}  a {spectrum.predictability[mode]:.3f}"
+        pen.multiline_text((left, top + 1), f"mode {mode}\n{values}", "black", spacing=2)
+    _save(sheet, folder / SHEET)
+
+
+def _picture(direction: np.ndarray) -> Image.Image:
+    """Grey is 0, and the strongest value is black or white. Only three channels are colours."""
+    if direction.shape[2] != 3:
+        direction = np.take_along_axis(direction, abs(direction).argmax(2, keepdims=True), 2)[
+            ..., 0
+        ]
+    return Image.fromarray(np.rint(128 + 127 * direction / abs(direction).max()).astype(np.uint8))
+
+
+def _save(image: Image.Image, path: Path) -> None:
+    mark, contents = PngImagePlugin.PngInfo(), io.BytesIO()
+    mark.add_text("Software", MAKER)
+    image.save(contents, "PNG", pnginfo=mark)
+    write_whole(path, contents.getvalue())
