@@ -20,7 +20,7 @@ lint: $(READY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[view,data,dev]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[view,data,ray,dev]"
 	touch $@
 
 # numba's cache does not notice when a kernel's callee changes in another file.

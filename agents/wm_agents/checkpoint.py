@@ -18,7 +18,7 @@ from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.settings import override
 
 FORMAT_VERSION = 3
-"""Format 1 had no full forms, and 2 no remedies. A missing setting's default is what they meant."""
+"""Format 1 had no full forms, and 2 only our objectives. A newer setting defaults to theirs."""
 READABLE = ("1", "2", "3")
 FORMS = {"full": FULL_OBJECTIVES, "simplified": OBJECTIVES}
 
@@ -26,20 +26,23 @@ FORMS = {"full": FULL_OBJECTIVES, "simplified": OBJECTIVES}
 def dumps(model: Objective) -> bytes:
     """The contents of a checkpoint file: the weights, and all that `load` needs to use them."""
     names = {kind: (form, name) for form, kinds in FORMS.items() for name, kind in kinds.items()}
-    form, name = names[type(model)]
+    form, name = names.get(type(model), ("own", type(model).__name__))
     description = {
         "objective": name,
         "form": form,
         "losses": asdict(model.settings),
         "networks": _describe(model.networks),
     }
-    tensors = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
+    tensors = {name: value.cpu().contiguous().clone() for name, value in model.state_dict().items()}
     metadata = {"format_version": str(FORMAT_VERSION), "model": json.dumps(description)}
     return safetensors.torch.save(tensors, metadata)
 
 
-def load(path: Path | str) -> Objective:
-    """The model in a checkpoint file, on the CPU and in eval mode."""
+def load(path: Path | str, objective: type[Objective] | None = None) -> Objective:
+    """The model in a checkpoint file, on the CPU and in eval mode.
+
+    A file holds no code, so a model of your own needs its class as `objective`.
+    """
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -51,7 +54,10 @@ def load(path: Path | str) -> Objective:
         )
     description = json.loads(metadata["model"])
     networks, losses = _build(**description["networks"]), ObjectiveSettings(**description["losses"])
-    model = FORMS[description.get("form", "simplified")][description["objective"]](networks, losses)
+    form, name = description.get("form", "simplified"), description["objective"]
+    if objective is None and form not in FORMS:
+        raise ValueError(f"{path} holds a {name}, which is not ours: call load(path, {name})")
+    model = (objective or FORMS[form][name])(networks, losses)
     model.load_state_dict(safetensors.torch.load_file(path))
     return model.eval()
 

@@ -1,4 +1,4 @@
-"""Model-predictive control by the cross-entropy method, for many tasks at once."""
+"""Model-predictive control by sampling plans, for many tasks at once."""
 
 import math
 from collections.abc import Callable
@@ -41,9 +41,41 @@ class PlannerSettings:
     """The share of the noise's variance that is common to a block's steps."""
     memory: int = 0
     """Earlier blocks that `predict` gets in front of the current one, zeros at first."""
+    method: str = "cem"
+    """How the samples' costs move the next iteration's: `cem` or `mppi`."""
+    temperature: float = 0.05
+    """MPPI's, as a share of the gap between the median cost and the least."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "horizon", "samples", "elites", "block", "execute")
+        if self.method not in METHODS:
+            raise ValueError(f"unknown method {self.method!r}; valid: {', '.join(METHODS)}")
+        if not self.temperature > 0:
+            raise ValueError(f"temperature must be above 0, got {self.temperature}")
+
+
+def _cem(plans: Tensor, costs: Tensor, settings: PlannerSettings) -> tuple[Tensor, Tensor]:
+    """The cross-entropy method: the mean and deviation of the elites."""
+    best = costs.topk(settings.elites, largest=False).indices
+    elites = plans[:, torch.arange(len(best), device=best.device)[:, None], best]
+    mean = elites.mean(2, keepdim=True)
+    return mean, (elites - mean).square().mean(2, keepdim=True).sqrt()
+
+
+def _mppi(plans: Tensor, costs: Tensor, settings: PlannerSettings) -> tuple[Tensor, Tensor]:
+    """Path-integral control (Williams et al., 2017): all plans, weighted by exp(−cost/λ).
+
+    The deviation stays. λ follows the costs' spread, as each model's latent has its own scale.
+    """
+    excess = costs.float() - costs.amin(1, keepdim=True)
+    scale = settings.temperature * excess.median(1, keepdim=True).values
+    weights = (-excess / scale.clamp(min=1e-30)).softmax(1)
+    mean = (weights[..., None] * plans).sum(2, keepdim=True)
+    return mean, torch.full_like(mean, settings.deviation)
+
+
+METHODS = {"cem": _cem, "mppi": _mppi}
+"""From plans (horizon, tasks, samples, block × m) and their costs, to the next ones' Gaussian."""
 
 
 class Planner:
@@ -102,10 +134,7 @@ class Planner:
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
             plans.clamp_(-settings.limit, settings.limit)
             costs = self.cost(self._roll_out(latents, past, plans), plans)
-            best = costs.topk(settings.elites, largest=False).indices
-            elites = plans[:, torch.arange(len(best), device=best.device)[:, None], best]
-            mean = elites.mean(2, keepdim=True)
-            deviation = (elites - mean).square().mean(2, keepdim=True).sqrt()
+            mean, deviation = METHODS[settings.method](plans, costs, settings)
         return mean[:, :, 0]
 
     def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from wm_agents.batch import Batch, condense
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.snapshots import Snapshots
 from wm_agents.trainer import Progress, TrainSettings, progress_bar, train
 
 MISS_MARGIN = 1e-3
@@ -38,10 +39,12 @@ def fit_linear(
     restarts: int,
     device: torch.device,
     progress: Progress = progress_bar,
+    snapshots: Snapshots | None = None,
 ) -> LinearFit:
     """Train on `transitions` (T = 1), with every step seeing all of them."""
+    datasets = [condense(transitions)]
     fits = fit_linear_each(
-        objective, [condense(transitions)], latent, losses, training, restarts, device, progress
+        objective, datasets, latent, losses, training, restarts, device, progress, snapshots
     )
     return fits[0]
 
@@ -55,6 +58,7 @@ def fit_linear_each(
     restarts: int,
     device: torch.device,
     progress: Progress = progress_bar,
+    snapshots: Snapshots | None = None,
 ) -> list[LinearFit]:
     """A model for each of the condensed `datasets`, of one shape, all trained side by side."""
     ranks = torch.arange(0 if objective.decodes else latent, latent + 1).repeat(restarts)
@@ -66,7 +70,7 @@ def fit_linear_each(
     sizes = batch.observations.shape[-1], batch.actions.shape[-1]
     networks = LinearNetworks(*sizes, latent, tuple(ranks.tolist() * len(datasets)), own_data)
     ensemble = objective(networks, losses)
-    train(ensemble, lambda: batch, training, device, progress)
+    train(ensemble, lambda: batch, training, device, progress, snapshots=snapshots)
     with torch.no_grad():
         # In training mode the whitening is exact.
         all_losses = ensemble.train().total_loss(batch).cpu().view(len(datasets), -1)

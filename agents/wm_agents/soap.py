@@ -53,6 +53,15 @@ class Soap(torch.optim.AdamW):
         for matrix in self.matrices:
             matrix.grad = None
 
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"soap": (self.steps, [*self.bases, *self.moments])}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self.steps, stored = state_dict["soap"]
+        for own, values in zip([*self.bases, *self.moments], stored, strict=True):
+            own.copy_(values)
+
     def _turn(self, turned: Tensor, basis: Tensor, moments: Tensor) -> None:
         """Renew `basis`. Eigenvalues come sorted, so Adam's variances stay roughly right."""
         if not moments.isfinite().all():

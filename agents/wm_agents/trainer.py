@@ -14,6 +14,7 @@ from wm_agents import device as devices
 from wm_agents import fused
 from wm_agents.batch import Batch
 from wm_agents.objectives import Objective
+from wm_agents.snapshots import Snapshots, capture, restore
 from wm_agents.soap import Soap
 
 Progress = Callable[[range], Iterable[int]]
@@ -70,11 +71,15 @@ def train(
     device: torch.device | None = None,
     progress: Progress = progress_bar,
     log: Log | None = None,
+    snapshots: Snapshots | None = None,
 ) -> float:
     """Train `model` in place, and leave it on `device` (a GPU if there is one) in eval mode.
 
     Returns the mean loss over the last 2% of the steps. A loss that is not finite raises
     `FloatingPointError`, within `READ_EVERY` steps.
+
+    If `snapshots` has one, the training goes on from there. The batches before it are drawn again
+    and dropped, so that any source of batches comes to where it was.
     """
     device = device or devices.choose()
     model.to(device)
@@ -88,9 +93,19 @@ def train(
     stages = [range(*pair) for pair in pairwise(ends)]
     unread: list[Tensor] = []
     totals: list[float] = []
-    for step in progress(range(settings.steps)):
+    logged: list[tuple[int, dict[str, float]]] = []
+    if snapshots and (snapshot := snapshots.load()):
+        totals, logged = snapshot["totals"], snapshot["logged"]
+        for _ in progress(range(len(totals))):
+            next_batch()
+        restore(snapshot, model, optimiser, device)
+        if log:
+            for entry in logged:
+                log(*entry)
+    first = len(totals)
+    for step in progress(range(first, settings.steps)):
         number, stage = next((i, steps) for i, steps in enumerate(stages) if step in steps)
-        if step == stage.start:
+        if step in (first, stage.start):
             model.stage = number
             model.train()
         optimiser.param_groups[0]["lr"] = _rate(settings, step - stage.start, len(stage))
@@ -111,8 +126,12 @@ def train(
             recent, unread = torch.stack(unread).cpu(), []
             _check(recent, list(terms), len(totals), settings)
             totals += recent.sum(1).tolist()
+            logged.append((step + 1, dict(zip(terms, recent.mean(0).tolist(), strict=True))))
             if log:
-                log(step + 1, dict(zip(terms, recent.mean(0).tolist(), strict=True)))
+                log(*logged[-1])
+            if snapshots and snapshots.is_due():
+                history = {"totals": totals, "logged": logged}
+                snapshots.save(capture(model, optimiser, device) | history)
     model.eval()
     tail = totals[-math.ceil(settings.steps / 50) :]
     return sum(total / len(tail) for total in tail)

@@ -1,5 +1,6 @@
 """The unit of work: a run is a list of independent cells."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import torch
 
+    from wm_agents.objectives import Objective
+    from wm_agents.snapshots import Snapshots
+
 MAX_SEED = 2**32 - 1
+HEADLINE_METRICS = ("success", "cost", "loss")
+"""The first of these that a cell has stands for it."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +57,9 @@ class Worker:
 
     device: "torch.device"
     progress: Callable[[range], Iterable[int]] = iter
+    snapshots: "Callable[[], Snapshots | None]" = lambda: None
+    """Called once for each training of the cell, in their order."""
+    clock: Callable[[], float] = time.perf_counter
+    """In seconds. It moves on by a resumed training's earlier time."""
+    own: "type[Objective] | None" = None
+    """The cell's objective, if it is a user's."""

@@ -34,25 +34,31 @@ class Experiment:
     """Runs a cell under every condition at once, where that costs little more than one."""
     earlier: "Experiment | None" = None
     """What an earlier release ran under this name. Its folders go on as they began."""
+    wanted: Callable[[Cell], bool] = lambda cell: True
+    """Which of all the combinations run."""
 
     def cells(
         self, seeds: range, objectives: Sequence[str] = (), settings: Any = None
     ) -> list[Cell]:
-        """`settings` are by default those of the preset `laptop`."""
+        """`settings` are by default those of the preset `laptop`. A user's objective is `full`."""
         if objectives and not self.objectives:
             raise ValueError(f"{self.name} trains no world model, so it takes no --objectives")
         agents = [
             (objective, *kind)
             for objective in dict.fromkeys(objectives or self.objectives)
-            for kind in [(self.form(objective), ""), *self.further.get(objective, ())]
+            for kind in [
+                (self.form(objective) if objective in OBJECTIVE_NAMES else "full", ""),
+                *self.further.get(objective, ()),
+            ]
         ]
         agents += [(name, "reference", "") for name in self.references]
         conditions = self.conditions
         if callable(conditions):
             conditions = conditions(settings or self.presets["laptop"])
-        return [
+        cells = (
             Cell(self.name, self.env, condition, *agent, seed)
             for seed in seeds
             for condition in conditions
             for agent in agents
-        ]
+        )
+        return [cell for cell in cells if self.wanted(cell)]

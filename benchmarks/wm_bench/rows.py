@@ -1,22 +1,25 @@
 """The measurements of a run, to select from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 
+from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell
 
 
 class Rows:
-    """Each cell's metrics, and the details that its figures need."""
+    """Each cell's metrics, the details that its figures need, and its outcome on each task."""
 
     def __init__(
         self,
         metrics: Mapping[Cell, Mapping[str, float]],
         details: Mapping[Cell, Mapping[str, Any]] | None = None,
+        per_task: Mapping[Cell, Sequence[float]] | None = None,
     ) -> None:
-        self.metrics, self.details = metrics, details or {}
+        self.metrics, self.details, self.per_task = metrics, details or {}, per_task or {}
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(self.metrics)
@@ -26,21 +29,29 @@ class Rows:
 
     def where(self, **fields: Any) -> "Rows":
         """The cells whose fields have these values."""
-        return self.select(
-            lambda cell: all(getattr(cell, name) == value for name, value in fields.items())
-        )
+        if not fields:
+            return self
+        get, wanted = attrgetter(*fields), itemgetter(*fields)(fields)
+        return self.select(lambda cell: get(cell) == wanted)
 
     def having(self, metric: str, present: bool = True) -> "Rows":
         """The cells that have the metric, or those that lack it."""
         return self.select(lambda cell: (metric in self.metrics[cell]) == present)
 
     def select(self, wanted: Callable[[Cell], bool]) -> "Rows":
-        return Rows({cell: m for cell, m in self.metrics.items() if wanted(cell)}, self.details)
+        chosen = {cell: metrics for cell, metrics in self.metrics.items() if wanted(cell)}
+        return Rows(chosen, self.details, self.per_task)
 
     def present(self, field: str, candidates: Any) -> list[str]:
         """Those of `candidates`, in their order, that some cell has in `field`."""
         found = {getattr(cell, field) for cell in self}
         return [candidate for candidate in candidates if candidate in found]
+
+    def objectives(self) -> list[str]:
+        """Ours in their order, and then the users'. Reference agents are left out."""
+        trained = {cell.objective for cell in self if cell.form != "reference"}
+        ours = [name for name in OBJECTIVE_NAMES if name in trained]
+        return ours + sorted(trained - {*ours})
 
     def values(self, metric: str) -> np.ndarray:
         """One value for each cell that has the metric."""

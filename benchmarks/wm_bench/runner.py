@@ -1,28 +1,26 @@
-"""Runs cells in worker processes, and stores each as it ends."""
+"""Hands cells to a pool of workers, and stores each as it ends. Only the runner writes."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import torch
 from rich.console import Console
-from rich.progress import Progress, TaskID
+from rich.progress import Progress, TaskID, TextColumn
 
-from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.cell import HEADLINE_METRICS, Cell, Outcome
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.jobs import Done, Failed, Job, Snapshot, Step
+from wm_bench.own import Source
+from wm_bench.pools import Pool
+from wm_bench.pools.local import LocalPool
 from wm_bench.store import Store
 
-HEADLINE_METRICS = ("success", "cost", "loss")
-
-_updates: Any = None
-"""In a worker: the queue on which it tells how far its training has come."""
+SNAPSHOT_SECONDS = 30.0
+TRIES = 3
+"""For a job whose process or machine dies."""
 
 
 def run_cells(
@@ -30,69 +28,81 @@ def run_cells(
     settings: Mapping[str, Any],
     store: Store,
     device: torch.device,
-    workers: int,
+    workers: int | Pool,
+    sources: Mapping[str, Source | None] | None = None,
+    snapshot_seconds: float = SNAPSHOT_SECONDS,
 ) -> list[Cell]:
     """Run those of `cells` that `store` lacks, with each experiment's `settings`.
 
-    A cell that fails does not stop the others. Returns those that failed.
+    `workers` is a number of local processes, or a pool, which is closed at the end. `sources` has
+    the users' objectives. A cell that fails does not stop the others. Returns those that failed.
     """
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    waiting = [cell for cell in cells if not store.has(cell)]
-    if len(waiting) < len(cells):
-        console.print(f"{len(cells) - len(waiting)} of {len(cells)} cells are already done")
-    # CUDA and OpenMP do not survive a fork.
-    context = multiprocessing.get_context("spawn")
-    updates = context.SimpleQueue()
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (updates,))
-    failed = []
-    try:
-        running = {
-            pool.submit(_run_job, job, settings[job[0].experiment], device): job
-            for job in _jobs(waiting)
-        }
-        count = 0
-        with Progress(console=console, transient=True) as progress:
-            overall = progress.add_task("cells", total=len(waiting))
-            bars: dict[Cell, TaskID] = {}
-            while running:
-                done = wait(running, timeout=0.5).done
-                while not updates.empty():
-                    cell, step, steps = updates.get()
-                    if cell not in bars:
-                        bars[cell] = progress.add_task(cell.name)
-                    progress.update(bars[cell], completed=step, total=steps)
-                for future in done:
-                    job = running.pop(future)
-                    if error := future.exception():
-                        failed += job
-                        summary = f"FAILED with {type(error).__name__}: {error}"
-                    else:
-                        for cell, outcome in zip(job, future.result(), strict=True):
-                            store.add(cell, outcome, device.type)
-                        summary = _summarise(future.result())
-                    if job[0] in bars:
-                        progress.remove_task(bars.pop(job[0]))
-                    progress.advance(overall, len(job))
-                    count += len(job)
-                    console.print(f"[{count}/{len(waiting)}] {job[0].name}: {summary}")
-    except BaseException:
-        # Otherwise Ctrl-C would wait for the trainings under way.
-        for process in set(multiprocessing.active_children()) - others:
-            process.terminate()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+    missing = [cell for cell in cells if not store.has(cell)]
+    if len(missing) < len(cells):
+        console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
+    jobs, tries = _jobs(missing), Counter[str]()
+    waiting, running, failed, count = deque(jobs), 0, [], 0
+    pool = LocalPool(workers) if isinstance(workers, int) else workers
+    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
+    with closing(pool), Progress(*columns, console=console, transient=True) as progress:
+        overall = progress.add_task("cells", total=len(missing))
+        bars: dict[str, TaskID] = {}
+        while waiting or running:
+            while waiting and running < pool.size:
+                name = waiting.popleft()
+                if snapshots := store.snapshots(name):
+                    console.print(f"{name} goes on from a snapshot")
+                first = jobs[name][0]
+                own = settings[first.experiment], device, (sources or {}).get(first.objective)
+                pool.submit(Job(name, jobs[name], *own, snapshots, snapshot_seconds))
+                running += 1
+                tries[name] += 1
+            for name, event in pool.events():
+                if isinstance(event, Step):
+                    if name not in bars:
+                        bars[name] = progress.add_task(name)
+                    progress.update(bars[name], completed=event.done, total=event.total)
+                    continue
+                if isinstance(event, Snapshot):
+                    store.add_snapshot(name, event.number, event.contents)
+                    continue
+                running -= 1
+                if name in bars:
+                    progress.remove_task(bars.pop(name))
+                if isinstance(event, Failed) and event.lost and tries[name] < TRIES:
+                    console.print(f"{name} is tried again, as {event.error}")
+                    waiting.appendleft(name)
+                    continue
+                summary = _store(event, name, jobs[name], store, device)
+                failed += jobs[name] if isinstance(event, Failed) else []
+                count += len(jobs[name])
+                progress.update(overall, completed=count)
+                console.print(f"[{count}/{len(missing)}] {name}: {summary}")
     return failed
 
 
-def _jobs(cells: Sequence[Cell]) -> list[list[Cell]]:
-    """Each cell alone, unless its experiment runs all conditions at once."""
+def _jobs(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """By name: each cell alone, unless its experiment runs all conditions at once."""
     jobs = defaultdict(list)
     for cell in cells:
         together = EXPERIMENTS[cell.experiment].run_conditions
-        jobs[replace(cell, condition="") if together else cell].append(cell)
-    return list(jobs.values())
+        jobs[(replace(cell, condition="") if together else cell).name].append(cell)
+    return jobs
+
+
+def _store(
+    event: Done | Failed, name: str, cells: list[Cell], store: Store, device: torch.device
+) -> str:
+    """Returns a few words on how the job ended."""
+    if isinstance(event, Failed):
+        for cell in cells:
+            store.add_failure(cell, event.error, event.traceback)
+        return f"FAILED with {event.error}"
+    for cell, outcome in zip(cells, event.outcomes, strict=True):
+        store.add(cell, outcome, device.type, event.versions)
+    store.drop_snapshots(name)
+    return _summarise(event.outcomes)
 
 
 def _summarise(outcomes: Sequence[Outcome]) -> str:
@@ -100,34 +110,3 @@ def _summarise(outcomes: Sequence[Outcome]) -> str:
         return f"done, with {len(outcomes) - 1} more conditions"
     metrics = outcomes[0].metrics
     return next((f"{name} {metrics[name]:.3g}" for name in HEADLINE_METRICS if name in metrics), "")
-
-
-def _start_worker(updates: Any) -> None:
-    global _updates
-    _updates = updates
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # One thread each, so that a result does not depend on the number of workers.
-    torch.set_num_threads(1)
-
-
-def _exit_with_parent() -> None:
-    """However the runner is killed, no worker trains on for nobody."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _run_job(cells: Sequence[Cell], settings: Any, device: torch.device) -> list[Outcome]:
-    experiment, worker = EXPERIMENTS[cells[0].experiment], Worker(device, partial(_track, cells[0]))
-    if experiment.run_conditions:
-        outcomes = experiment.run_conditions(cells[0], settings, worker)
-        return [outcomes[cell.condition] for cell in cells]
-    return [experiment.run(cells[0], settings, worker)]
-
-
-def _track(cell: Cell, steps: range) -> Iterator[int]:
-    for step in steps:
-        if step % 50 == 0:
-            _updates.put((cell, step, len(steps)))
-        yield step

@@ -1,8 +1,12 @@
 """95% intervals."""
 
+from functools import cache
+
 import numpy as np
 
 Z = 1.959964
+DRAWS = 2000
+"""Of a paired bootstrap."""
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:
@@ -27,6 +31,29 @@ def success_interval(rates: np.ndarray, tasks: np.ndarray) -> tuple[float, float
     means = (generator.binomial(counts, rates[seeds]) / counts).mean(1)
     lower, upper = np.quantile(means, [0.025, 0.975])
     return min(low, float(lower)), max(high, float(upper))
+
+
+def paired_bootstrap(differences: np.ndarray) -> tuple[float, float]:
+    """For the mean of paired differences (seeds, tasks). It draws seeds, and then tasks in each."""
+    seeds, tasks = differences.shape
+    redrawn = _shares(tasks) @ differences.T
+    low, high = np.quantile(redrawn[_picks(seeds)].mean(1), [0.025, 0.975])
+    return float(low), float(high)
+
+
+@cache
+def _shares(tasks: int) -> np.ndarray:
+    """(DRAWS, tasks): each task's share of a draw."""
+    return np.random.default_rng(0).multinomial(tasks, np.full(tasks, 1 / tasks), DRAWS) / tasks
+
+
+@cache
+def _picks(seeds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each (DRAWS, seeds): which draw of tasks, and which seed."""
+    generator = np.random.default_rng(1)
+    return generator.integers(DRAWS, size=(DRAWS, seeds)), generator.integers(
+        seeds, size=(DRAWS, seeds)
+    )
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float]:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from wm_agents.planner import Planner, PlannerSettings
+from wm_agents.planner import METHODS, Planner, PlannerSettings
 
 SETTINGS = PlannerSettings(horizon=3, samples=100, iterations=15, elites=15, deviation=0.5)
 
@@ -38,9 +38,29 @@ def test_it_finds_each_tasks_optimal_plan():
     torch.testing.assert_close(actions, (-starts / 6.1).expand(6, 2, 2), atol=0.05, rtol=0)
 
 
-def test_a_tasks_plan_does_not_depend_on_the_rest_of_the_batch():
+@pytest.mark.parametrize("scale", [1e-4, 1e4])
+def test_mppi_finds_it_too_whatever_the_costs_scale(scale):
     starts = torch.tensor([[1.0, -2], [-0.5, 0]])
-    torch.testing.assert_close(planner().plan(starts)[:, 1:], planner().plan(starts[1:]))
+    controller = planner(method="mppi", execute=3, samples=400, iterations=40, deviation=0.15)
+    cost = controller.cost
+    controller.cost = lambda *arguments: scale * cost(*arguments)
+    expected = (-starts / 3.1).expand(3, 2, 2)
+    torch.testing.assert_close(controller.plan(starts), expected, atol=0.08, rtol=0)
+
+
+def test_mppi_weighs_every_plan_by_its_cost():
+    plans, costs = torch.tensor([1.0, 2, 4]).view(1, 1, 3, 1), torch.tensor([[7.0, 9, 11]])
+    mean, deviation = METHODS["mppi"](plans, costs, replace(SETTINGS, temperature=1.0))
+    weights = torch.tensor([0.0, -1, -2]).exp()
+    assert mean.item() == pytest.approx(weights @ plans.flatten() / weights.sum())
+    assert deviation.item() == SETTINGS.deviation
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_tasks_plan_does_not_depend_on_the_rest_of_the_batch(method):
+    starts = torch.tensor([[1.0, -2], [-0.5, 0]])
+    both, alone = (planner(method=method, iterations=4).plan(some) for some in (starts, starts[1:]))
+    torch.testing.assert_close(both[:, 1:], alone, atol=1e-4, rtol=0)
 
 
 def test_actions_stay_within_the_limit():

@@ -15,10 +15,15 @@ EXPERIMENTS = [
     "modes",
     "traps",
     "boundary",
+    "fingerprint",
     "horizon",
     "circles",
     "push",
     "stable-token",
+    "retention",
+    "latent-width",
+    "push-traps",
+    "cures",
     "model-free",
 ]
 SMOKE = ["--preset", "smoke", "--device", "cpu"]
@@ -68,6 +73,13 @@ def test_a_run_has_a_row_for_every_cell(smoke):
     )
     assert len(found("traps", "optimal_loss")) == 5 * 5
     assert found("stable-token", "patch_share", "condition") == ["grey", "stable", "unpredictable"]
+    assert found("stable-token", "success", "condition", "variant") == [
+        *("grey ", "grey tested-stable", "stable ", "stable tested-grey", "unpredictable ")
+    ]
+    assert len(found("push-traps", "predicted_trap")) == 5 * 4
+    assert found("cures", "loss_inverse", "condition", "variant") == [
+        *("grey inverse", "stable inverse")
+    ]
     assert found("push", "success", "objective", "form") == [
         *("dreamer full", "e2c full", "jepa full", "obs full"),
         *("oracle reference", "random reference", "vae full", "walk reference"),
@@ -84,14 +96,15 @@ def test_a_run_has_a_row_for_every_cell(smoke):
 def test_the_page_is_one_file_with_every_experiment(smoke):
     page = (smoke / "report.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == EXPERIMENTS
-    assert re.findall('src="(.{15})', page) == ["data:image/png;"] * 18
+    assert re.findall('src="(.{15})', page).count("data:image/png;") == 26
+    assert page.count('src="') == 26 + page.count('src="data:image/gif;') == 27
     assert "these figures mean nothing" in page
-    assert len(list((smoke / "figures").glob("*.pdf"))) == 18
+    assert len(list((smoke / "figures").glob("*.pdf"))) == 26
 
 
 def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
     models = [checkpoint.load(path) for path in (smoke / "checkpoints").iterdir()]
-    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3
+    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 15
 
 
 def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsys):
@@ -148,7 +161,9 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
-    assert "planner.block must be equal" in refusal([*command, "--set", "data.block=2"], capsys)
+    with pytest.raises(SystemExit, match="3 of 3 cells failed"):
+        main([*command, "--set", "data.block=2"])
+    assert "planner.block must be equal" in capsys.readouterr().err
     main([*command, "--set", "data.block=2", "planner.block=2"])
     assert {row["condition"] for row in read(tmp_path)} == {"grey", "stable", "unpredictable"}
 
@@ -179,7 +194,7 @@ def test_one_page_shows_several_runs_whose_names_stay_text(smoke, copy, tmp_path
             path.unlink()
     main(["report", str(smoke), str(folder), "--out", str(tmp_path / "both.html")])
     page = (tmp_path / "both.html").read_text("utf-8")
-    assert page.count("<section") == 8 + 4
+    assert page.count("<section") == 1 + 13 + 4
     assert "a&amp;b" in page
     assert (tmp_path / "both-figures" / "run1-modes-kept.png").exists()
 
@@ -223,6 +238,12 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run mode", "unknown experiment 'mode'; valid: 'modes'"),
         ("run modes --preset huge", "unknown preset 'huge'"),
         ("run modes --objectives gan", "unknown objective 'gan'"),
+        ("run modes --objectives no.py:Mine", "No such file"),
+        ("run modes --objectives nothing:Mine", "no module nothing"),
+        ("run modes --gpus 0.5", "--gpus needs --ray"),
+        ("run modes --ray head", "--ray takes auto, HOST:PORT"),
+        ("run push --set planner.method=ilqr", "valid: cem, mppi"),
+        ("run retention --set retentions=[2]", "a retention must be between 0 and 1"),
         ("run modes --seeds 0", "--seeds"),
         ("run modes --first-seed -1", "--first-seed"),
         ("run modes --workers 0", "--workers"),

@@ -2,7 +2,7 @@
 
 import torch
 
-from wm_bench.speed import comparisons, footprint, gpu
+from wm_bench.speed import comparisons, footprint, gpu, planning
 
 
 def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
@@ -25,3 +25,10 @@ def test_memory_grows_linearly_with_the_envs():
 def test_the_gpu_benchmark_runs_on_the_cpu_too():
     result = gpu.measure(torch.device("cpu"), 0.01, frames=4, steps=2)
     assert min(result.values()) > 0
+
+
+def test_both_planners_are_measured(monkeypatch):
+    monkeypatch.setattr(comparisons, "ROUNDS", 1)
+    rows = list(planning.measure(0.001, count=2))
+    assert [row.name for row in rows] == ["CEM, 2 tasks", "MPPI, 2 tasks"]
+    assert all(row.ours > 0 for row in rows)

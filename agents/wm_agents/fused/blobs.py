@@ -31,7 +31,8 @@ class BlobError(torch.autograd.Function):
         ctx.slopes = torch.zeros(blobs.shape)
         images = frames.contiguous().flatten(2), background.view(len(axis), -1)
         arrays = (tensor.numpy() for tensor in (blobs.detach(), axis, *images, ctx.slopes))
-        return torch.tensor(_error(*arrays, np.float32(gain), np.float32(floor)))
+        arguments: list[Any] = [*arrays, np.float32(gain), np.float32(floor)]
+        return torch.tensor(_error(*arguments))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
@@ -73,7 +74,7 @@ def _error(
         flat, square = misses.reshape(-1), np.float32(0)
         for i in range(len(flat)):
             square += flat[i] * flat[i]
-        total += square
+        total += float(square)
         for b in range(count):
             blob, slope = blobs[n, b], slopes[n, b]
             of_stripe[:] = 0

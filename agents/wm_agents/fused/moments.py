@@ -32,7 +32,7 @@ class MaskMoments(torch.autograd.Function):
         moments = torch.empty(11, len(weights), len(indices))
         ctx.windows = np.empty((len(indices), len(weights), indices.shape[1]), np.float32)
         constants = np.float32(radius**-2), shifts, np.float32(tiny)
-        _forward(*ctx.inputs, *constants, ctx.windows, moments.numpy())
+        _forward(*[*ctx.inputs, *constants, ctx.windows, moments.numpy()])
         ctx.save_for_backward(moments)
         return moments
 
@@ -40,7 +40,7 @@ class MaskMoments(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         moments, upstream = ctx.saved_tensors[0].detach().numpy(), gradients[0].contiguous().numpy()
         of_weights, of_gates = (np.zeros_like(array) for array in ctx.inputs[:2])
-        _backward(*ctx.inputs, ctx.windows, moments, upstream, of_weights, of_gates)
+        _backward(*[*ctx.inputs, ctx.windows, moments, upstream, of_weights, of_gates])
         return torch.from_numpy(of_weights), torch.from_numpy(of_gates), *[None] * 6
 
 

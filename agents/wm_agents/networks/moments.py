@@ -49,20 +49,23 @@ class LocalMoments(nn.Module):
         hidden: tuple[int, ...],
         steady: bool,
         pixel_share: float = PIXEL_SHARE,
+        tint: bool = False,
     ) -> None:
         """`steady` keeps the noise of a batch's statistics out of the latent, for a decoder's sake.
 
         SIGReg, which judges the batch as a whole, trains far better with plain batch norm.
+        `tint` adds the frame's mean colour, as a mask cannot tell a colour from its opposite.
         """
         super().__init__()
-        self.foreground = foreground
+        self.foreground, self.tint = foreground, tint
         self.pixels = math.ceil(round(pixel_share * size**2, 6))
         # The masks start as red, green, blue and their three differences.
         channels = torch.eye(3)
         self.colour = nn.Parameter(0.3 * torch.cat([channels, channels - channels.roll(1, 1)]))
         self.gate = nn.Parameter(torch.zeros(MASKS, GATE_SIZE, GATE_SIZE))
-        self.normalise = (Standardisation if steady else nn.BatchNorm1d)(MASKS * FEATURES_PER_MASK)
-        self.head = mlp(MASKS * FEATURES_PER_MASK, *hidden, latent)
+        features = MASKS * FEATURES_PER_MASK + 3 * tint
+        self.normalise = (Standardisation if steady else nn.BatchNorm1d)(features)
+        self.head = mlp(features, *hidden, latent)
 
         axis = (torch.arange(size) + 0.5) * 2 / size - 1
         y, x = torch.cartesian_prod(axis, axis).T
@@ -84,7 +87,12 @@ class LocalMoments(nn.Module):
         measure = self._fused_moments if fused.applies(frames) else self._moments
         masses, centres, central = measure(frames, gates).split([2, 2, 7])
         scaled = central * self.scales[:, None, None]
-        return torch.cat([masses.log(), centres, scaled.asinh()]).flatten(0, 1).T
+        features = torch.cat([masses.log(), centres, scaled.asinh()]).flatten(0, 1).T
+        if not self.tint:
+            return features
+        # Row by row first, which is several times faster.
+        tint = frames.sum(1, dtype=torch.int32).float().mean(1) / frames.shape[1]
+        return torch.cat([features, tint], -1)
 
     def _moments(self, frames: Tensor, gates: Tensor) -> Tensor:
         """(11, masks, n): the mass in the window and in all, the centre, and central moments."""

@@ -55,6 +55,8 @@ class PixelSettings:
     """Whether frames are taken less the data's median frame, or else less a flat grey."""
     pixel_share: float = PIXEL_SHARE
     """How much of a frame the moments encoder reads. It must cover all that moves or changes."""
+    tint: bool = False
+    """Whether it also gets the frame's mean colour. Without, it sees colours only up to sign."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "latent", "recurrent", "patch", "history")
@@ -97,7 +99,9 @@ class PixelNetworks:
         normalise = Standardisation if steady else nn.BatchNorm1d
         match own.encoder_kind:
             case "moments":
-                return LocalMoments(foreground, size, width, own.encoder, steady, own.pixel_share)
+                return LocalMoments(
+                    foreground, size, width, own.encoder, steady, own.pixel_share, own.tint
+                )
             case "linear":
                 return ImageEncoder(foreground, nn.Flatten(), nn.Linear(3 * size**2, width))
             case "vit":

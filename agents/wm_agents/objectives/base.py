@@ -92,6 +92,11 @@ class Objective(nn.Module, ABC):
     """Whether it describes an observation by its whole state, and not by its latent alone."""
     stages: ClassVar[tuple[float, ...]] = (1.0,)
     """Each stage's share of the training's steps."""
+    tuned_as: ClassVar[str | None] = None
+    """In a user's objective: which of ours lends it its tuning on pixels.
+
+    By default the one that it extends, or else `dreamer` if it decodes and `jepa` if not.
+    """
     stage = 0
     """The stage under way, which the trainer sets."""
 

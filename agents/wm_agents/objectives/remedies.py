@@ -23,20 +23,27 @@ class InverseDynamics(nn.Module):
         return (self.layers(changes).float() - self.action_scale * actions).square().mean()
 
 
-class StillShuffle:
+class StillShuffle(nn.Module):
     """Makes unpredictable whatever differs between windows but hardly changes within one.
 
     Each such value of an observation, say a pixel's red, is dealt anew among the batch's windows
     at every step. Nothing says where those values are: it is read off the first batches.
     """
 
+    batches: Tensor
+    change: Tensor
+    spread: Tensor
+    still: Tensor
+
     def __init__(self, threshold: float) -> None:
         """A value is still if 1 − ρ, for its correlation ρ over a step, is below `threshold`."""
-        self.threshold, self.batches = threshold, 0
-        self.change = self.spread = self.still = torch.zeros(())
+        super().__init__()
+        self.threshold = threshold
+        for name in ("batches", "change", "spread", "still"):
+            self.register_buffer(name, torch.zeros(()), persistent=False)
 
     @torch.compiler.disable
-    def __call__(self, observations: Tensor) -> Tensor:
+    def forward(self, observations: Tensor) -> Tensor:
         """Of observations (T + 1, B, ...)."""
         values = observations.flatten(2)
         if self.batches < WATCHED:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def report(folders: tuple[Path, ...], /, out: Path | None = None) -> None:
-    """Make one page from the stored cells of one or more runs.
+    """Make one page from the stored cells of one or more runs, and compare each with the first.
 
     Args:
         folders: The runs' folders.

@@ -13,7 +13,10 @@ from wm_envs import checks
 
 
 def speed(
-    json: bool = False, seconds: float = 0.5, peer: Path = Path("~/.cache/wm-envs/gym-pusht")
+    json: bool = False,
+    seconds: float = 0.5,
+    peer: Path = Path("~/.cache/wm-envs/gym-pusht"),
+    planners: bool = False,
 ) -> None:
     """Measure the envs beside gym-pusht 0.1.8 and numpy. Run it on an idle machine.
 
@@ -21,12 +24,16 @@ def speed(
         json: Print unrounded JSON, and nothing else.
         seconds: The length of each turn; each row takes 16 turns.
         peer: The venv for gym-pusht, which is made with pip if it is missing.
+        planners: Measure the planners instead, on one core: a batch of tasks beside one task.
     """
     from wm_agents import device as devices
     from wm_bench.speed import comparisons, footprint, gpu
     from wm_bench.speed import peer as peers
 
     checks.number("--seconds", seconds, 0.001, 60)
+    if planners:
+        _planners(json, seconds)
+        return
     python = peers.install(peer.expanduser())
     with (
         Console(stderr=True).status("measuring", refresh_per_second=0.5),
@@ -63,4 +70,21 @@ def speed(
         print(
             f"torch renderer: {drawn['frames_per_second']:,.0f} frames of 252 px a second, "
             f"and {drawn['share_of_training_step']:.1%} of a training step"
+        )
+
+
+def _planners(json: bool, seconds: float) -> None:
+    import torch
+
+    from wm_bench.speed import planning
+
+    torch.set_num_threads(1)
+    rows = list(planning.measure(seconds))
+    if json:
+        print(json_format.dumps({"comparisons": [asdict(row) for row in rows]}))
+        return
+    for row in rows:
+        print(
+            f"{row.name}: {row.ours:,.0f} plans a second, "
+            f"{row.ratio:.2f} times the {row.theirs:,.0f} of {row.against} at a time"
         )

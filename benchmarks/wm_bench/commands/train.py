@@ -24,7 +24,7 @@ def train(
     Args:
         data: A state file, a Minari folder or an HDF5 file in LeWorldModel's layout.
         out: The new checkpoint, a safetensors file.
-        objective: vae, obs, e2c, dreamer or jepa.
+        objective: vae, obs, e2c, dreamer or jepa, or your own as FILE.py:CLASS or MODULE:CLASS.
         preset: smoke (checks only the wiring), demo, laptop, gpu or paper.
         seed: Of the weights and the order of batches.
         device: Where to train; auto is CUDA when there is a GPU.
@@ -37,15 +37,17 @@ def train(
     from wm_agents import device as devices
     from wm_agents.curves import Curves
     from wm_agents.trainer import progress_bar
+    from wm_bench import own
     from wm_bench.store import write_whole
     from wm_bench.studies import push, push_presets
     from wm_bench.studies.file_data import open_batches
 
     presets = push_presets.FULL if form == "full" else push_presets.PRESETS
     settings = changed(presets[checks.choice("preset", preset, presets)], set)
-    checks.choice("objective", objective, settings.tunings)
+    (source,) = own.resolve([objective]).values()
     checks.number("--seed", seed, 0, MAX_SEED)
-    worker = Worker(devices.choose(device), progress_bar)
+    worker = Worker(devices.choose(device), progress_bar, own=source.load() if source else None)
+    objective = own.tuned_as(objective, worker)
     if out.exists():
         raise FileExistsError(f"{out} exists already; choose another name")
     batches = open_batches(data, settings.data_of(objective), seed, worker.device)

@@ -3,6 +3,8 @@
 from wm_bench.experiments import (
     boundary,
     circles,
+    cures,
+    fingerprint,
     horizon,
     latent_width,
     model_free,
@@ -17,8 +19,8 @@ from wm_bench.experiments import (
 EXPERIMENTS = {
     module.EXPERIMENT.name: module.EXPERIMENT
     for module in (
-        *(modes, traps, boundary, horizon, circles),
-        *(push, stable_token, retention, latent_width, push_traps),
+        *(modes, traps, boundary, fingerprint, horizon, circles),
+        *(push, stable_token, retention, latent_width, push_traps, cures),
         model_free,
     )
 }

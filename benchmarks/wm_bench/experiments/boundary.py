@@ -1,5 +1,6 @@
 """Where in the plane of predictability and variance a mode beats a reference mode."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -33,13 +34,6 @@ class BoundarySettings:
         at_least_one(self, "side", "ties")
 
 
-def _grid(settings: BoundarySettings) -> dict[str, tuple[float, float]]:
-    """Each condition's a and p/σ²."""
-    centres = ((np.arange(settings.side) + 0.5) / settings.side).tolist()
-    points = [(a, plane.HEIGHT * share) for a in centres for share in centres]
-    return {f"a{a:.4f}-p{size:.4f}": (a, size) for a, size in points}
-
-
 def _ties(settings: BoundarySettings) -> list[str]:
     return [f"tie-{number}" for number in range(settings.ties)]
 
@@ -50,20 +44,27 @@ def _system(point: tuple[float, float], sigma2: float) -> dict[str, Any]:
     return {"variance": sigma2 * size, "persistence": np.sqrt(a / 2), "control": a / 2}
 
 
-def run_conditions(cell: Cell, settings: BoundarySettings, worker: Worker) -> dict[str, Outcome]:
-    grid, losses = _grid(settings), settings.pairs.losses
-    systems = [_system(point, losses.sigma2) for point in grid.values()]
-    line = plane.line(cell.objective, losses)
+def run_points(
+    cell: Cell, points: Sequence[tuple[float, float]], settings: PairSettings, worker: Worker
+) -> list[Outcome]:
+    """The reference mode against each of these (a, p/σ²)."""
+    losses = settings.losses
+    systems = [_system(point, losses.sigma2) for point in points]
+    line = None if worker.own else plane.line(cell.objective, losses)
     weights = asdict(theory.LossWeights(losses.sigma2, losses.beta, losses.lam))
-    outcomes = {}
-    trained = pairs.run(cell, systems, settings.pairs, worker)
-    for (condition, point), outcome in zip(grid.items(), trained, strict=True):
-        place = {
-            "predictability": point[0],
-            "size": point[1],
-            "margin": plane.distance(point, line),
-        }
-        outcomes[condition] = Outcome(place | outcome.metrics, details={"weights": weights})
+    outcomes = []
+    for point, outcome in zip(points, pairs.run(cell, systems, settings, worker), strict=True):
+        place = {"predictability": point[0], "size": point[1]}
+        if line is not None:
+            place["margin"] = plane.distance(point, line)
+        outcomes.append(Outcome(place | outcome.metrics, details={"weights": weights}))
+    return outcomes
+
+
+def run_conditions(cell: Cell, settings: BoundarySettings, worker: Worker) -> dict[str, Outcome]:
+    grid, losses = plane.grid(settings.side), settings.pairs.losses
+    trained = run_points(cell, [*grid.values()], settings.pairs, worker)
+    outcomes = dict(zip(grid, trained, strict=True))
     # Mode 0 is persistent. Mode 1 is driven by actions alone, and is the larger.
     tied = {
         "variance": losses.sigma2 * np.array([1.0, 1.5]),
@@ -79,6 +80,7 @@ def run(cell: Cell, settings: BoundarySettings, worker: Worker) -> Outcome:
 
 
 def _agreement(rows: Rows, margin: float) -> str:
+    rows = rows.having("margin")
     counted = rows.values("margin") > margin
     agreed = (rows.winners() == rows.values("predicted_mode_1"))[counted]
     return f"{agreed.sum():,} of {len(agreed):,}" + (
@@ -87,8 +89,8 @@ def _agreement(rows: Rows, margin: float) -> str:
 
 
 def section(rows: Rows) -> Section:
-    grid, ties = rows.having("margin"), rows.having("margin", False)
-    objectives = rows.present("objective", theory.OBJECTIVE_NAMES)
+    grid, ties = rows.having("size"), rows.having("size", False)
+    objectives = rows.objectives()
     headline = (
         f"Training agrees with the theory in {_agreement(grid, MARGIN)} of the systems that are "
         f"more than {MARGIN:.0%} from a line, and in {_agreement(grid, -1)} of all."
@@ -149,7 +151,7 @@ def section(rows: Rows) -> Section:
 EXPERIMENT = Experiment(
     "boundary",
     modes.ENV_ID,
-    lambda settings: [*_grid(settings), *_ties(settings)],
+    lambda settings: [*plane.grid(settings.side), *_ties(settings)],
     {name: BoundarySettings(preset) for name, preset in pairs.PRESETS.items()}
     | {"smoke": replace(BoundarySettings(pairs.PRESETS["smoke"]), side=2, ties=2)},
     lambda objective: "linear",

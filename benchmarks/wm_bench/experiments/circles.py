@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
 from wm_bench.report import charts, linear
@@ -33,9 +32,7 @@ def run(cell: Cell, settings: circles.CirclesSettings, worker: Worker) -> Outcom
 
 def section(rows: Rows) -> Section:
     main = rows.where(variant="")
-    groups = {
-        LABELS[o]: main.where(objective=o) for o in main.present("objective", OBJECTIVE_NAMES)
-    }
+    groups = {LABELS[o]: main.where(objective=o) for o in main.objectives()}
     sweep = {
         f"Dreamer, β = {BETAS[variant]:g}": rows.where(variant=variant)
         for variant in rows.present("variant", BETAS)

@@ -36,7 +36,7 @@ def section(rows: Rows) -> Section:
         )
         for j, name in enumerate(NAMES)
     }
-    objectives = rows.present("objective", theory.OBJECTIVE_NAMES)
+    objectives = rows.objectives()
     measured, expected = (
         [
             [rows.where(objective=o, condition=c).mean(metric) for c in conditions]

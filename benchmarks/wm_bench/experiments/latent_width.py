@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from wm_agents.settings import override
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
+from wm_bench.own import tuned_as
 from wm_bench.report import paired, pixels, sweep
 from wm_bench.report.section import LABELS, Picture, Section, listed
 from wm_bench.rows import Rows
@@ -31,14 +31,15 @@ def conditions(settings: WidthSettings) -> list[str]:
 
 def run(cell: Cell, settings: WidthSettings, worker: Worker) -> Outcome:
     nuisance, width = cell.condition.split("-k")
-    change = {"tunings": {cell.objective: {"networks": {"latent": int(width)}}}}
+    change = {"tunings": {tuned_as(cell.objective, worker): {"networks": {"latent": int(width)}}}}
     return push.run_under({"nuisance": nuisance}, cell, override(settings, change), worker)
 
 
 def section(rows: Rows) -> Section:
     widths = sorted({cell.condition.split("-k")[1] for cell in rows}, key=int)
-    series, sentences = {}, []
-    for objective in rows.present("objective", OBJECTIVE_NAMES):
+    series: dict[str, dict[str, Rows]] = {}
+    sentences = []
+    for objective in rows.objectives():
         own, label = rows.where(objective=objective), LABELS[objective]
         grey, stable = (
             {k: found for k in widths if (found := own.where(condition=f"{name}-k{k}"))}

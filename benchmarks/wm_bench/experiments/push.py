@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.experiment import Experiment
 from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Section, listed
@@ -15,7 +14,7 @@ REFERENCES = ("random", "walk", "oracle")
 def section(rows: Rows) -> Section:
     groups = {
         LABELS[objective]: rows.where(objective=objective)
-        for objective in rows.present("objective", [*OBJECTIVE_NAMES, *REFERENCES])
+        for objective in [*rows.objectives(), *rows.present("objective", REFERENCES)]
     }
     ranked = sorted(groups, key=lambda label: -groups[label].mean("success"))
     rates = [f"{label} {groups[label].mean('success'):.0%}" for label in ranked]

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
 from wm_bench.report import charts, paired, pixels
@@ -23,8 +22,12 @@ HURT = 10
 
 
 def run(cell: Cell, settings: push.PushSettings, worker: Worker) -> Outcome:
-    law, losses = LAWS[cell.condition], settings.tunings[cell.objective].losses
-    predicted = push_theory.predict(cell.objective, losses, Patch(**law), settings.data, cell.seed)
+    law, predicted = LAWS[cell.condition], {}
+    if not worker.own:
+        losses = settings.tunings[cell.objective].losses
+        predicted = push_theory.predict(
+            cell.objective, losses, Patch(**law), settings.data, cell.seed
+        )
     outcome = push.run_under(law, cell, settings, worker)
     return replace(outcome, metrics=predicted | outcome.metrics)
 
@@ -39,15 +42,15 @@ def _features(rows: Rows) -> Table:
     body = [
         [label, f"{own.mean(f'variance_{name}'):.1f}", f"{own.mean(f'predictability_{name}'):.4f}"]
         for label, name, own in sources
-        if own
+        if own.having("predicted_trap")
     ]
     caption = "What the theory is given, from the data alone. p is for one degree of freedom."
     return Table(["Feature", "Variance p", "Predictability a"], body, caption)
 
 
 def section(rows: Rows) -> Section:
-    objectives = rows.present("objective", OBJECTIVE_NAMES)
-    body, departures = [], []
+    objectives = rows.objectives()
+    body, departures, judged = [], [], 0
     panels: dict[str, list[charts.Bar]] = {name: [] for name in rows.present("condition", LAWS)}
     for objective in objectives:
         label, own = LABELS[objective], rows.where(objective=objective)
@@ -60,6 +63,11 @@ def section(rows: Rows) -> Section:
             lost = paired.points_lost(run, own.where(condition="grey"))
             if name == "grey" or not len(lost):
                 continue
+            measured = [paired.describe(lost), f"{run.mean('r2_patch'):z.2f}"]
+            if not run.having("predicted_trap"):
+                body.append([f"{label}, {name}", "", "none", *measured, ""])
+                continue
+            judged += 1
             agrees = (lost.mean() > HURT) == _is_trap(run)
             weakest = min(run.mean("score_pusher"), run.mean("score_block"))
             body.append(
@@ -67,15 +75,14 @@ def section(rows: Rows) -> Section:
                     f"{label}, {name}",
                     f"{run.mean('score_patch'):z.3f} : {weakest:z.3f}",
                     "trap" if _is_trap(run) else "safe",
-                    paired.describe(lost),
-                    f"{run.mean('r2_patch'):z.2f}",
+                    *measured,
                     "agrees" if agrees else "DISAGREES",
                 ]
             )
             if not agrees:
                 called = "a trap" if _is_trap(run) else "safe"
                 departures.append(f"{label} under {name} ({called}, {lost.mean():z.0f} points)")
-    headline = f"The theory is right in {len(body) - len(departures)} of {len(body)} cases."
+    headline = f"The theory is right in {judged - len(departures)} of {judged} cases."
     if departures:
         headline += f" It is wrong for {listed(departures)}."
     header = ["", "Score, patch : task", "Theory", "Points lost", "Patch's R²", "Verdict"]

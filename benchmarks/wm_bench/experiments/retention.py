@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
 from wm_bench.report import pixels, sweep
@@ -40,7 +39,7 @@ def run(cell: Cell, settings: RetentionSettings, worker: Worker) -> Outcome:
 def section(rows: Rows) -> Section:
     values = sorted({cell.condition.removeprefix(PREFIX) for cell in rows}, key=float)
     series, sentences = {}, []
-    for objective in rows.present("objective", OBJECTIVE_NAMES):
+    for objective in rows.objectives():
         own, label = rows.where(objective=objective), LABELS[objective]
         series[label] = cells = {
             value: found for value in values if (found := own.where(condition=PREFIX + value))

@@ -77,9 +77,11 @@ def pairs(panels: Mapping[str, Mapping[str, Mapping[int, float]]], axis_label: s
         means = {name: np.mean([*own.values()]) for name, own in conditions.items()}
         labels = [f"{name}\n{mean:.1f}%" for name, mean in means.items()]
         axes.bar(labels, [*means.values()], 0.6, color=REFERENCE if axes is last else MEASURED)
-        for seed in sorted({seed for own in conditions.values() for seed in own}):
-            values = [own.get(seed, np.nan) for own in conditions.values()]
-            axes.plot(values, ".-", color="#222", alpha=0.5, linewidth=0.7, clip_on=False)
+        seeds = sorted({seed for own in conditions.values() for seed in own})
+        # One line for all seeds, with a gap after each.
+        values = [own.get(seed, np.nan) for seed in seeds for own in [*conditions.values(), {}]]
+        places = [*range(len(conditions)), np.nan] * len(seeds)
+        axes.plot(places, values, ".-", color="#222", alpha=0.5, linewidth=0.7, clip_on=False)
         axes.set(title=title, ylabel=axis_label, ylim=(0, 100))
         axes.label_outer()
         axes.spines[["top", "right"]].set_visible(False)

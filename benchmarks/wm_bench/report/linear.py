@@ -28,7 +28,8 @@ def agrees(metrics: Mapping[str, float], kept: float = KEPT) -> bool:
 
 
 def tally(rows: Rows, kept: float = KEPT) -> str:
-    trained = rows.having("r2_mode_0").metrics.values()
+    """Of the models for which there is a theory."""
+    trained = rows.having("predicted_mode_0").metrics.values()
     return f"{sum(agrees(metrics, kept) for metrics in trained)} of {len(trained)}"
 
 
@@ -39,24 +40,32 @@ def agreement(rows: Rows) -> str:
         sentences.append(
             f"{tally(linear)} linear models kept exactly the modes that the theory predicts."
         )
-    if full := groups(rows.where(form="full")):
+    if full := groups(rows.where(form="full").having("predicted_mode_0")):
         others = [
             label for label, own in full.items() if not all(map(agrees, own.metrics.values()))
         ]
         sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} did")
         sentences[-1] += f"; the others are from {listed(others)}." if others else "."
+    for objective in (own := rows.having("predicted_mode_0", False)).objectives():
+        kept = []
+        for condition in sorted({cell.condition for cell in own.where(objective=objective)}):
+            run = own.where(objective=objective, condition=condition)
+            count = sum(name.startswith("r2_mode_") for name in next(iter(run.metrics.values())))
+            modes = [str(j) for j in range(count) if run.mean(f"r2_mode_{j}") > 0.5]
+            kept.append(f"{', '.join(modes) or 'none'} in {condition}")
+        sentences.append(f"Of the modes, {objective} kept {'; '.join(kept)}.")
     return " ".join(sentences)
 
 
-def groups(rows: Rows, objectives: Sequence[str] = OBJECTIVE_NAMES) -> dict[str, Rows]:
+def groups(rows: Rows, objectives: Sequence[str] | None = None) -> dict[str, Rows]:
     """Each objective's linear form, and then its full ones, by their labels."""
     found = {}
-    for objective in objectives:
+    for objective in objectives or rows.objectives():
         own = rows.where(objective=objective)
-        for cell in sorted(own, key=lambda cell: (cell.form == "full", cell.variant)):
-            notes = ", ".join(
-                filter(None, ["full" * (cell.form == "full"), cell.variant.replace("-", " ")])
-            )
+        kinds = {(cell.form == "full", cell.variant, cell.form): cell for cell in own}
+        for _, cell in sorted(kinds.items()):
+            full = cell.form == "full" and objective in OBJECTIVE_NAMES
+            notes = ", ".join(filter(None, ["full" * full, cell.variant.replace("-", " ")]))
             label = f"{LABELS[objective]} ({notes})" if notes else LABELS[objective]
             found[label] = own.where(form=cell.form, variant=cell.variant)
     return found
@@ -81,6 +90,7 @@ def kept_picture(name: str, groups: Mapping[str, Rows], modes: Sequence[str]) ->
 
 
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
+    agents = [*rows.objectives(), *(name for name in LABELS if name not in OBJECTIVE_NAMES)]
     panels = {
         titles[condition]: [
             charts.Bar(
@@ -90,7 +100,7 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
                 is_reference=next(iter(own)).objective in ("no-action", "oracle"),
                 theory=next(iter(own.values("predicted_cost")), None),
             )
-            for label, own in groups(rows.where(condition=condition), list(LABELS)).items()
+            for label, own in groups(rows.where(condition=condition), agents).items()
         ]
         for condition in rows.present("condition", titles)
     }
@@ -109,7 +119,7 @@ def training_table(rows: Rows | Mapping[str, Rows], kept: float = KEPT) -> Table
     body = [
         [
             label,
-            tally(own, kept),
+            tally(own, kept) if own.having("predicted_mode_0") else "",
             *(
                 "" if math.isnan(value := own.mean(metric)) else format(value, style)
                 for metric, style in columns.items()

@@ -2,57 +2,77 @@
 
 import base64
 import io
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import fields, replace
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.report.section import Picture, Table, Video
-from wm_bench.store import Store, write_whole
+from wm_bench.report import comparison
+from wm_bench.report.section import MOST_SEEDS, Picture, Section, Table, Video
+from wm_bench.rows import Rows
+from wm_bench.store import Store, csv_bytes, differences, write_whole
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
 FRAME_MILLISECONDS = 100
+MOST_CHANGES = 5
 MARK = '<meta name="generator" content="wm-envs">'
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
+
+
+class _Part(NamedTuple):
+    key: str
+    section: Section
+    note: str = ""
 
 
 def write_report(stores: Sequence[Store], path: Path) -> None:
     """Write the page, and into a folder beside it each figure as PNG and PDF, or as GIF.
 
-    That is `figures` for report.html, and `NAME-figures` for NAME.html.
+    That is `figures` for report.html, and `NAME-figures` for NAME.html. Each later run is
+    compared with the first.
     """
     if path.exists() and MARK.encode() not in path.read_bytes():
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
     figures = path.with_name("figures" if path.stem == "report" else f"{path.stem}-figures")
-    summary, sections = [], []
-    for number, store in enumerate(stores, 1):
-        stored, rows = store.experiments(), store.rows()
+    runs = [(store.experiments(), store.rows()) for store in stores]
+    parts = _failures(stores)
+    if len(stores) > 1:
+        parts += _comparisons(stores, [rows for _, rows in runs], figures / "comparison.csv")
+    for number, (store, (stored, rows)) in enumerate(zip(stores, runs, strict=True), 1):
         for name in rows.present("experiment", EXPERIMENTS):
             own, preset = rows.where(experiment=name), stored[name]["preset"]
-            section = EXPERIMENTS[name].section(own)
-            several = len(stores) > 1
-            key = f"run{number}-{name}" if several else name
-            title = escape(f"{section.title} ({store.folder})" if several else section.title)
-            headline = escape(f"{SMOKE_WARNING * preset.startswith('smoke')} {section.headline}")
-            seeds = ", ".join(map(str, sorted({cell.seed for cell in own})))
-            blocks = [
-                _table(block)
-                if isinstance(block, Table)
-                else _image(block, figures / f"{key}-{block.name}")
-                for block in section.blocks
-            ]
-            summary.append(f'<li><a href="#{key}">{title}</a>. {headline}</li>')
-            sections.append(
-                f'<section id="{key}"><h2>{title}</h2>'
-                f'<p class="note">Experiment {name} · preset {escape(preset)} · seeds {seeds}</p>'
-                f"<p>{escape(section.introduction)}</p>{''.join(blocks)}</section>"
+            section, key = EXPERIMENTS[name].section(own), name
+            if len(stores) > 1:
+                key = f"run{number}-{name}"
+                section = replace(section, title=f"{section.title} ({store.folder})")
+            if preset.startswith("smoke"):
+                section = replace(section, headline=f"{SMOKE_WARNING} {section.headline}")
+            parts.append(
+                _Part(key, section, f"Experiment {name} · preset {preset} · {_seeds(own)}")
             )
-    if not sections:
+    if not parts:
         raise ValueError("no cell has finished, so there is nothing to report")
+    summary, sections = [], []
+    for key, section, note in parts:
+        blocks = [
+            _table(block)
+            if isinstance(block, Table)
+            else _image(block, figures / f"{key}-{block.name}")
+            for block in section.blocks
+        ]
+        title = escape(section.title)
+        summary.append(f'<li><a href="#{key}">{title}</a>. {escape(section.headline)}</li>')
+        sections.append(
+            f'<section id="{key}"><h2>{title}</h2><p class="note">{escape(note)}</p>'
+            f"<p>{escape(section.introduction)}</p>{''.join(blocks)}</section>"
+        )
     page = f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -68,6 +88,62 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
 </html>
 """
     write_whole(path, page.encode())
+
+
+def _seeds(rows: Rows) -> str:
+    seeds = sorted({cell.seed for cell in rows})
+    if len(seeds) > MOST_SEEDS:
+        return f"{len(seeds):,} seeds, from {seeds[0]} to {seeds[-1]}"
+    return "seeds " + ", ".join(map(str, seeds))
+
+
+def _failures(stores: Sequence[Store]) -> list[_Part]:
+    """One, unless no cell has failed."""
+    cells = defaultdict(list)
+    for store in stores:
+        for cell, error in store.failures().items():
+            cells[str(store.folder), error].append(cell.name)
+    if not cells:
+        return []
+    body = [[error, run, names[0], str(len(names))] for (run, error), names in cells.items()]
+    table = Table(["Error", "Run", "First cell", "Cells"], body, "The folder failures has more.")
+    headline = f"{sum(map(len, cells.values())):,} failed, and are missing from all that follows."
+    return [_Part("failures", Section("Failed cells", headline, "", [table]))]
+
+
+def _comparisons(stores: Sequence[Store], runs: Sequence[Rows], path: Path) -> list[_Part]:
+    """Also writes them all as CSV."""
+    parts, first, before = [], stores[0].experiments(), str(stores[0].folder)
+    lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
+    for number, (store, rows) in enumerate(zip(stores[1:], runs[1:], strict=True), 2):
+        found, after = comparison.differences(runs[0], rows), str(store.folder)
+        lines += [[before, after, *vars(each).values()] for each in found]
+        tables = []
+        for name, own in store.experiments().items():
+            if shared := [each for each in found if each.experiment == name]:
+                table = comparison.table(shared, before, after)
+                changes = [*differences(first[name]["settings"], own["settings"])]
+                shown = "; ".join(changes[:MOST_CHANGES]) + "; and more" * (
+                    len(changes) > MOST_CHANGES
+                )
+                note = f" Settings: {shown}." if changes else " The settings are the same."
+                tables.append(replace(table, caption=table.caption + note))
+        judged = [
+            (each.low, each.high)
+            for each in found
+            if each.low is not None and each.high is not None
+        ]
+        clear = sum(low > 0 or high < 0 for low, high in judged)
+        headline = (
+            f"Of {len(found):,} paired differences, {len(judged):,} have an interval, and "
+            f"{clear:,} of those leave out 0."
+            if found
+            else "They share no cell: a pair needs the same experiment, objective and seed."
+        )
+        section = Section(f"{after} against {before}", headline, comparison.METHOD, tables)
+        parts.append(_Part(f"run{number}-comparison", section))
+    write_whole(path, csv_bytes(lines))
+    return parts
 
 
 def files_of(block: Picture | Video) -> dict[str, bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wm_bench import stats
-from wm_bench.report.section import Table
+from wm_bench.report.section import MOST_SEEDS, Table
 from wm_bench.rows import Rows
 
 METHOD = "An interval is Student's, at 95%, over the seeds' paired differences. It needs two seeds."
@@ -32,6 +32,7 @@ def percent(rows: Rows) -> str:
 def seed_table(rates: Mapping[str, Mapping[int, float]], caption: str) -> Table:
     """Each condition's success by seed, in per cent, and what it loses against the first."""
     seeds = sorted({seed for own in rates.values() for seed in own})
+    seeds = seeds if len(seeds) <= MOST_SEEDS else []
     (first, base), *_ = rates.items()
     body = []
     for label, own in rates.items():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from wm_bench import stats
 from wm_bench.report import charts
-from wm_bench.report.section import Picture, Table
+from wm_bench.report.section import MOST_SEEDS, Picture, Table
 from wm_bench.rows import Rows
 
 SUCCESS_RULE = (
@@ -65,7 +65,8 @@ def table(groups: Mapping[str, Rows]) -> Table:
                 label,
                 f"{rows.mean('success'):.1%}",
                 f"{low:.1%} to {high:.1%}",
-                ", ".join(f"{rate:.1%}" for rate in rows.values("success")),
+                ", ".join(f"{rate:.1%}" for rate in rows.values("success")[:MOST_SEEDS])
+                + ", …" * (len(rows) > MOST_SEEDS),
                 f"{rows.mean('tasks'):.0f}",
                 "" if math.isnan(seconds) else f"{seconds:.0f} s",
                 "" if math.isnan(steps) else f"{steps:,.0f}, {steps / seconds:.1f} a second",

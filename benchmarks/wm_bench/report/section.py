@@ -6,19 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-LABELS = {
-    "vae": "VAE",
-    "obs": "Observation prediction",
-    "e2c": "E2C",
-    "dreamer": "Dreamer",
-    "jepa": "JEPA",
-    "ppo": "PPO",
-    "sac": "SAC",
-    "no-action": "No action",
-    "random": "Random",
-    "walk": "Walk",
-    "oracle": "Oracle",
-}
+
+class _Labels(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        """A user's objective keeps its name."""
+        return name
+
+
+LABELS = _Labels(
+    {
+        "vae": "VAE",
+        "obs": "Observation prediction",
+        "e2c": "E2C",
+        "dreamer": "Dreamer",
+        "jepa": "JEPA",
+        "ppo": "PPO",
+        "sac": "SAC",
+        "no-action": "No action",
+        "random": "Random",
+        "walk": "Walk",
+        "oracle": "Oracle",
+    }
+)
+
+
+MOST_SEEDS = 20
+"""With more, a page does not list each seed."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import gymnasium as gym
 import numpy as np
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.report import charts, evidence, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.rows import Rows
@@ -50,7 +49,7 @@ def _frames(nuisance: str) -> list[np.ndarray]:
 
 def _controls(rows: Rows) -> list[Table]:
     body = []
-    for objective in rows.present("objective", OBJECTIVE_NAMES):
+    for objective in rows.objectives():
         for trained, tested in [("grey", "stable"), ("stable", "grey")]:
             own = rows.where(objective=objective, condition=trained)
             main, control = own.where(variant=""), own.where(variant=f"tested-{tested}")
@@ -67,7 +66,7 @@ def section(rows: Rows) -> Section:
     groups: dict[str, Rows] = {}
     sentences, tables, panels = [], [], {}
     main = rows.where(variant="")
-    for objective in main.present("objective", OBJECTIVE_NAMES):
+    for objective in main.objectives():
         label, own = LABELS[objective], main.where(objective=objective)
         runs = {name: own.where(condition=name) for name in own.present("condition", NUISANCES)}
         groups |= {f"{label}, {name}": run for name, run in runs.items()}

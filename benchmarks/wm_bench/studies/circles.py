@@ -1,6 +1,5 @@
 """Train a simplified objective with a Transformer on frames of three circles."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,18 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wm_agents import checkpoint, probes, theory
+from wm_agents import checkpoint, probes
 from wm_agents.batch import Batch
 from wm_agents.networks.foreground import GAIN, Foreground
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.networks.transformer import TransformerSettings
 from wm_agents.networks.vit import VisionTransformer
-from wm_agents.objectives import OBJECTIVES, Objective
+from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings, train
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.studies.modes import mode_metrics
+from wm_bench.own import objective_of
+from wm_bench.studies.modes import loss_metrics, mode_metrics, solve
 from wm_bench.studies.modes_data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
 from wm_envs.circles import LEVELS
 from wm_envs.look import GREY
@@ -82,9 +82,9 @@ def run(cell: Cell, settings: CirclesSettings, worker: Worker) -> Outcome:
     first = cell.seed * ENVS_PER_SEED
     pairs = Pairs(settings.batch, first + TRAINING)
     torch.manual_seed(cell.seed)
-    started = time.perf_counter()
-    models = [_train(cell.objective, pairs, settings, worker) for _ in range(settings.restarts)]
-    seconds = time.perf_counter() - started
+    started = worker.clock()
+    models = [_train(cell, pairs, settings, worker) for _ in range(settings.restarts)]
+    seconds = worker.clock() - started
 
     with torch.no_grad():
         # Restarts are compared on the same pairs, as a training's last losses are too noisy.
@@ -98,30 +98,32 @@ def run(cell: Cell, settings: CirclesSettings, worker: Worker) -> Outcome:
             "traversal": (read_out.weight[:, 0] * latents.std()).tolist(),
             "attention": _attention(model, frames[0]).tolist(),
         }
-    system = pairs.env.world.system
-    solution = theory.solve(
-        cell.objective,
-        system.variance,
-        system.predictability,
-        model.networks.latent,
-        settings.losses,
-    )
-    metrics = mode_metrics(r2, solution) | {"loss": min(losses), "optimal_loss": solution.loss}
+    solution = solve(cell, pairs.env.world.system, model.networks.latent, settings.losses)
+    metrics = mode_metrics(r2, solution) | loss_metrics(min(losses), solution)
     return Outcome(metrics | {"train_seconds": seconds}, [], checkpoint.dumps(model), details)
 
 
-def _train(objective: str, pairs: Pairs, settings: CirclesSettings, worker: Worker) -> Objective:
+def _train(cell: Cell, pairs: Pairs, settings: CirclesSettings, worker: Worker) -> Objective:
     grey = torch.full(pairs.env.single_observation_space.shape, GREY, dtype=torch.uint8)
     networks = PixelNetworks(grey, pairs.actions.shape[-1], settings.networks)
     # The networks see a mode of 1 as a difference of norm GAIN × LEVELS.
     losses = replace(settings.losses, sigma2=settings.losses.sigma2 * (GAIN * LEVELS) ** 2)
-    model = OBJECTIVES[objective](networks, losses)
-    train(model, lambda: pairs.draw()[0], settings.training, worker.device, worker.progress)
+    model = objective_of(cell, worker)(networks, losses)
+    train(
+        model,
+        lambda: pairs.draw()[0],
+        settings.training,
+        worker.device,
+        worker.progress,
+        snapshots=worker.snapshots(),
+    )
     return model.cpu()
 
 
 def _attention(model: Objective, frames: Tensor) -> Tensor:
-    """The mean attention to each patch, (rows, columns)."""
-    vit = next(each for each in model.modules() if isinstance(each, VisionTransformer))
+    """The mean attention to each patch, (rows, columns). Without a ViT it is even."""
+    vit = next((each for each in model.modules() if isinstance(each, VisionTransformer)), None)
+    if vit is None:
+        return torch.ones(1, 1)
     foreground = next(each for each in model.modules() if isinstance(each, Foreground))
     return vit.attention(foreground.images(frames)).mean(0)

@@ -1,6 +1,5 @@
 """Train an objective on a system of modes, then plan with what it kept."""
 
-import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ from wm_agents.curves import Curves
 from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
-from wm_agents.restarts import fit_linear
+from wm_agents.restarts import LinearFit, fit_linear
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.studies.modes_control import controller, refit, true_model
@@ -91,12 +90,10 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
         costs, everything = test.costs(plan_with(*true_model(system))), range(len(system.variance))
         return Outcome(_cost_metrics(costs, system, [*everything], settings), costs.tolist())
 
-    solution = theory.solve(
-        cell.objective, system.variance, system.predictability, settings.latent, settings.losses
-    )
+    solution = solve(cell, system, settings.latent, settings.losses)
     episodes, modes = make(settings.training_episodes, TRAINING).record()
     torch.manual_seed(cell.seed)
-    started, curves = time.perf_counter(), Curves()
+    started, curves = worker.clock(), Curves()
     if cell.form == "full":
         model, loss = train_full(
             cell, episodes, settings.latent, settings.losses, settings.full, worker, curves
@@ -114,11 +111,11 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
             settings.restarts,
             worker.device,
             worker.progress,
+            worker.snapshots(),
         )
         model = fit.model.requires_grad_(False)
-        metrics = {"loss": fit.loss, "optimal_loss": solution.loss}
-        metrics["restart_miss_rate"] = fit.miss_rate
-    metrics["train_seconds"] = time.perf_counter() - started
+        metrics = fit_metrics(fit, solution)
+    metrics["train_seconds"] = worker.clock() - started
 
     follower = Filter(model, episodes)
     refitted = refit(transitions_of(follower.follow(episodes)), modes[:-1].flatten(0, 1))
@@ -127,21 +124,41 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
     r2 = probes.r_squared(refitted.read_out(held[:-1]), held_out_modes[:-1])
     costs = test.costs(plan_with(refitted, follower.see))
     metrics = mode_metrics(r2, solution) | metrics
-    metrics |= _cost_metrics(costs, system, solution.kept, settings)
+    metrics |= _cost_metrics(costs, system, solution.kept if solution else None, settings)
     return Outcome(metrics, costs.tolist(), checkpoint.dumps(model), {"losses": curves.points()})
 
 
-def mode_metrics(r2: Tensor, solution: theory.Solution) -> dict[str, float]:
+def solve(
+    cell: Cell, system: ModeSystem, latent: int, weights: theory.LossWeights, horizon: int = 1
+) -> theory.Solution | None:
+    """There is no theory of a user's objective."""
+    if cell.objective not in theory.OBJECTIVE_NAMES:
+        return None
+    predictability = theory.predictability(system.persistence, system.control, horizon)
+    return theory.solve(cell.objective, system.variance, predictability, latent, weights)
+
+
+def mode_metrics(r2: Tensor, solution: theory.Solution | None) -> dict[str, float]:
     """What was kept of each mode, and what the theory says."""
-    return {
-        **{f"r2_mode_{j}": value for j, value in enumerate(r2.tolist())},
-        **{f"predicted_mode_{j}": int(j in solution.kept) for j in range(len(r2))},
-    }
+    metrics = {f"r2_mode_{j}": value for j, value in enumerate(r2.tolist())}
+    if solution:
+        metrics |= {f"predicted_mode_{j}": int(j in solution.kept) for j in range(len(r2))}
+    return metrics
+
+
+def loss_metrics(loss: float, solution: theory.Solution | None) -> dict[str, float]:
+    return {"loss": loss} | ({"optimal_loss": solution.loss} if solution else {})
+
+
+def fit_metrics(fit: LinearFit, solution: theory.Solution | None) -> dict[str, float]:
+    return loss_metrics(fit.loss, solution) | {"restart_miss_rate": fit.miss_rate}
 
 
 def _cost_metrics(
-    costs: np.ndarray, system: ModeSystem, kept: list[int], settings: ModesSettings
+    costs: np.ndarray, system: ModeSystem, kept: list[int] | None, settings: ModesSettings
 ) -> dict[str, float]:
+    if kept is None:
+        return {"cost": float(costs.mean())}
     predicted = theory.planning_cost(
         kept,
         system.persistence,

@@ -64,6 +64,13 @@ def transitions_of(episodes: Batch, horizon: int = 1) -> Batch:
     return Batch(pairs.flatten(1, 2), actions.unfold(0, horizon, 1).flatten(2).flatten(0, 1)[None])
 
 
+def strided(episodes: Batch, horizon: int) -> Batch:
+    """The episodes as a model sees them whose one step is `horizon` of theirs."""
+    actions = episodes.actions.unfold(0, horizon, horizon).flatten(2)
+    rewards = None if episodes.rewards is None else episodes.rewards[horizon - 1 :: horizon]
+    return Batch(episodes.observations[::horizon], actions, rewards)
+
+
 def draw_windows(episodes: Batch, window: int, count: int, generator: torch.Generator) -> Batch:
     """`count` windows of `window` observations, drawn uniformly from `episodes`."""
     length, total = episodes.observations.shape[:2]

@@ -10,9 +10,9 @@ from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.trainer import Log, TrainSettings, train
 from wm_bench.cell import Cell, Worker
+from wm_bench.own import objective_of
 from wm_bench.studies.modes_data import draw_windows
 
 NO_REWARD = "no-reward"
@@ -41,14 +41,18 @@ def train_full(
     losses: ObjectiveSettings,
     settings: FullSettings,
     worker: Worker,
-    log: Log,
+    log: Log | None = None,
 ) -> tuple[Objective, float]:
-    """The model, frozen and on the CPU, and its final loss."""
+    """The model, frozen and on the CPU, and its final loss.
+
+    It trains on sampled windows, with no ensemble, and so takes any loss.
+    """
     sizes = Sizes(latent, episodes.actions.shape[-1], settings.hidden, settings.recurrent, 1.0)
-    losses = replace(losses, regulariser=settings.regulariser)
+    if cell.form == "full":
+        losses = replace(losses, regulariser=settings.regulariser)
     if cell.variant == NO_REWARD:
         losses = replace(losses, reward=0.0)
-    model = FULL_OBJECTIVES[cell.objective](
+    model = objective_of(cell, worker)(
         VectorNetworks(episodes.observations.shape[-1], sizes), losses
     )
     generator = torch.Generator().manual_seed(cell.seed)
@@ -56,7 +60,15 @@ def train_full(
     def next_batch() -> Batch:
         return draw_windows(episodes, settings.window, settings.batch, generator)
 
-    loss = train(model, next_batch, settings.training, worker.device, worker.progress, log)
+    loss = train(
+        model,
+        next_batch,
+        settings.training,
+        worker.device,
+        worker.progress,
+        log,
+        worker.snapshots(),
+    )
     return model.cpu().requires_grad_(False), loss
 
 

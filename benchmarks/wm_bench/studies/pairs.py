@@ -1,6 +1,8 @@
-"""Train a linear objective with a latent of one number on many systems of two modes at once."""
+"""Train an objective with a latent of one number on many systems of two modes.
 
-import time
+Linear forms train on all the systems at once, and any other on one after another.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,14 +11,18 @@ import torch
 
 from wm_agents import probes, theory
 from wm_agents.batch import condense
-from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives import OBJECTIVES, Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.restarts import fit_linear_each
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.studies.modes import mode_metrics
-from wm_bench.studies.modes_data import ENVS_PER_SEED, PROBING, TRAINING, Episodes
+from wm_bench.studies.modes import fit_metrics, mode_metrics, solve
+from wm_bench.studies.modes_data import ENVS_PER_SEED, PROBING, TRAINING, Episodes, strided
+from wm_bench.studies.modes_full import FullSettings, train_full
+from wm_envs.modes import ModeSystem
+
+_SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 10, clip=10.0))
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class PairSettings:
     probe_episodes: int = 40
     restarts: int = 8
     training: TrainSettings = TrainSettings(500, 0.05)
+    full: FullSettings = _SAMPLED
+    """For an objective that is not trained in its linear form."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "training_episodes", "probe_episodes", "restarts")
@@ -35,7 +43,12 @@ class PairSettings:
 _LAPTOP = PairSettings()
 PRESETS = {
     "smoke": replace(
-        _LAPTOP, training_episodes=2, probe_episodes=2, restarts=1, training=TrainSettings(5, 0.05)
+        _LAPTOP,
+        training_episodes=2,
+        probe_episodes=2,
+        restarts=1,
+        training=TrainSettings(5, 0.05),
+        full=replace(_LAPTOP.full, training=TrainSettings(2, 0.05)),
     ),
     "demo": _LAPTOP,
     "laptop": _LAPTOP,
@@ -57,44 +70,50 @@ def run(
     def episodes(number: int, count: int, use: int) -> Episodes:
         return Episodes(systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count)
 
-    datasets = [
-        condense(episodes(number, settings.training_episodes, TRAINING).explore(horizon)[0])
-        for number in range(len(systems))
-    ]
+    def solution(number: int) -> theory.Solution | None:
+        return solve(cell, ModeSystem(**systems[number]), 1, settings.losses, horizon)
+
+    data = (episodes(n, settings.training_episodes, TRAINING) for n in range(len(systems)))
+    trained: list[tuple[Objective, dict[str, float]]] = []
     torch.manual_seed(cell.seed)
-    started = time.perf_counter()
-    fits = fit_linear_each(
-        OBJECTIVES[cell.objective],
-        datasets,
-        1,
-        settings.losses,
-        settings.training,
-        settings.restarts,
-        worker.device,
-        worker.progress,
-    )
-    seconds = (time.perf_counter() - started) / len(systems)
+    if cell.form == "linear":
+        datasets = [condense(each.explore(horizon)[0]) for each in data]
+        started = worker.clock()
+        fits = fit_linear_each(
+            OBJECTIVES[cell.objective],
+            datasets,
+            1,
+            settings.losses,
+            settings.training,
+            settings.restarts,
+            worker.device,
+            worker.progress,
+            worker.snapshots(),
+        )
+        trained = [(fit.model, fit_metrics(fit, solution(n))) for n, fit in enumerate(fits)]
+    else:
+        started = worker.clock()
+        for each in data:
+            seen = strided(each.record()[0], horizon)
+            model, loss = train_full(cell, seen, 1, settings.losses, settings.full, worker)
+            trained.append((model, {"loss": loss}))
+    seconds = (worker.clock() - started) / len(systems)
 
     outcomes = []
-    for number, fit in enumerate(fits):
+    for number, (model, losses) in enumerate(trained):
         held_out = episodes(number, settings.probe_episodes, PROBING)
         ((before, after), (actions,)), modes = held_out.explore(horizon)
         # The later half is other steps of the same episodes, none of which the model has seen.
-        latents, half = fit.model.requires_grad_(False).retained(before), len(modes) // 2
+        latents, half = model.requires_grad_(False).retained(before), len(modes) // 2
         read_out = probes.fit_affine(latents[:half], modes[:half])
         r2 = probes.r_squared(read_out(latents[half:]), modes[half:])
 
-        system = held_out.system
-        predictability = theory.predictability(system.persistence, system.control, horizon)
-        solution = theory.solve(cell.objective, system.variance, predictability, 1, settings.losses)
         inputs = torch.cat([before, actions], dim=-1)
-        targets = after @ torch.from_numpy(system.basis).float()
+        targets = after @ torch.from_numpy(held_out.system.basis).float()
         measured = probes.r_squared(probes.fit_affine(inputs, targets)(inputs), targets)
-        metrics = mode_metrics(r2, solution) | {
+        metrics = mode_metrics(r2, solution(number)) | {
             **{f"predictability_mode_{j}": value for j, value in enumerate(measured.tolist())},
-            "loss": fit.loss,
-            "optimal_loss": solution.loss,
-            "restart_miss_rate": fit.miss_rate,
+            **losses,
             "train_seconds": seconds,
         }
         outcomes.append(Outcome(metrics))

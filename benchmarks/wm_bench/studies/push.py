@@ -1,6 +1,5 @@
 """Train an objective on frames of the pushing scene, then plan to goal images with it."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol, cast
@@ -17,6 +16,7 @@ from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.trainer import Log, train
 from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.own import tuned_as
 from wm_bench.studies import push_control, push_probes
 from wm_bench.studies.push_data import PushData
 from wm_bench.studies.push_presets import PRESETS
@@ -67,7 +67,7 @@ def run(cell: Cell, settings: PushSettings, worker: Worker) -> Outcome:
 
 def run_under(law: Law, cell: Cell, settings: PushSettings, worker: Worker) -> Outcome:
     """Train and test under one patch."""
-    if cell.objective in OBJECTIVES:
+    if worker.own or cell.objective in OBJECTIVES:
         trained = Trained(law, cell, settings, worker)
         return trained.outcome(trained.attempt(law))
     tasks = _tasks(law, cell, settings)
@@ -87,14 +87,14 @@ class Trained:
     def __init__(self, law: Law, cell: Cell, settings: PushSettings, worker: Worker) -> None:
         self.cell, self.settings, self.device = cell, settings, worker.device
         _check_blocks(settings)
-        patch, objective, device = Patch(**law), cell.objective, worker.device
+        patch, objective, device = Patch(**law), tuned_as(cell.objective, worker), worker.device
         data = PushData.collect(settings.data_of(objective), patch, cell.seed, device)
         torch.manual_seed(cell.seed)
         if on_gpu := device.type == "cuda":
             torch.cuda.reset_peak_memory_stats()
-        started, self.curves, full = time.perf_counter(), Curves(), cell.form == "full"
+        started, self.curves, full = worker.clock(), Curves(), cell.form == "full"
         self.model, loss = train_model(objective, data, settings, worker, self.curves, full)
-        self.metrics = {"loss": loss, "train_seconds": time.perf_counter() - started}
+        self.metrics = {"loss": loss, "train_seconds": worker.clock() - started}
         self.metrics |= self.curves.final() | {"train_steps": settings.training_of(objective).steps}
         if on_gpu:
             self.metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated()
@@ -159,16 +159,28 @@ def train_model(
 ) -> tuple[Objective, float]:
     """A model that can be rolled out, and its objective's final loss.
 
-    `full` chooses the form, except for JEPA, whose tuning does.
+    `full` chooses the form, except for JEPA, whose tuning does. If the worker has a user's
+    objective, that is trained, with the tuning of `objective`.
     """
     tuning = settings.tunings[objective]
     networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
-    model = (FULL_OBJECTIVES if full else OBJECTIVES)[objective](networks, tuning.losses)
+    kind = worker.own or (FULL_OBJECTIVES if full else OBJECTIVES)[objective]
+    model = kind(networks, tuning.losses)
     training = settings.training_of(objective)
-    loss = train(model, data.next_batch, training, worker.device, worker.progress, log)
+    loss = train(
+        model, data.next_batch, training, worker.device, worker.progress, log, worker.snapshots()
+    )
     if not model.rolls_out:
         refit = FrozenEncoder(model, networks.predictor())
         refitting = replace(settings.training, steps=settings.refit_steps, blind=0.0)
-        train(refit, data.next_batch, refitting, worker.device, worker.progress)
+        train(
+            refit,
+            data.next_batch,
+            refitting,
+            worker.device,
+            worker.progress,
+            None,
+            worker.snapshots(),
+        )
         model.predictor = refit.predictor
     return model, loss

@@ -29,7 +29,8 @@ class GoalTasks:
     """One batch of held-out tasks, the same for every agent and nuisance."""
 
     def __init__(self, count: int, seed: int, **keywords: Any) -> None:
-        self.env: Any = gym.make_vec(f"wm_envs:{ENV_ID}", count, **keywords)
+        env: Any = gym.make_vec(f"wm_envs:{ENV_ID}", count, **keywords)
+        self.env = env
         self.observations, _ = self.env.reset(seed=seed * TASKS_PER_SEED)
         self.solved = np.zeros(count, bool)
         self.lengths = np.zeros(count, int)

@@ -121,7 +121,7 @@ _QUICK = PushSettings(
 )
 STRESS = PRESETS | {"demo": _QUICK, "laptop": _QUICK}
 
-# The encoder must have room to read a large nuisance and the scene.
-_ROOMY = {name: {"networks": {"pixel_share": 0.1}} for name in TUNINGS}
+# The encoder must be able to read a large nuisance, colour and all, and the scene.
+_ROOMY = {name: {"networks": {"pixel_share": 0.1, "tint": True}} for name in TUNINGS}
 _WEIGHTED = override(_QUICK, {"tunings": _ROOMY, "distance_floor": LAPTOP.distance_floor})
 TRAPS = PRESETS | {"demo": _WEIGHTED, "laptop": _WEIGHTED}

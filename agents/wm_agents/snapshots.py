@@ -1,0 +1,46 @@
+"""A training under way, from which it can go on exactly as it would have."""
+
+from typing import Any, Protocol
+
+import torch
+from torch import nn
+
+
+class Snapshots(Protocol):
+    """Keeps one training's newest snapshot, which holds only tensors and plain values."""
+
+    def load(self) -> dict[str, Any] | None: ...
+
+    def is_due(self) -> bool: ...
+
+    def save(self, snapshot: dict[str, Any]) -> None: ...
+
+
+def capture(
+    model: nn.Module, optimiser: torch.optim.Optimizer, device: torch.device
+) -> dict[str, Any]:
+    """All of a model's buffers, also those that a checkpoint leaves out, but no other attribute."""
+    return {
+        "weights": model.state_dict(),
+        "buffers": dict(model.named_buffers()),
+        "optimiser": optimiser.state_dict(),
+        "random": torch.get_rng_state(),
+        "cuda_random": torch.cuda.get_rng_state(device) if device.type == "cuda" else None,
+    }
+
+
+def restore(
+    snapshot: dict[str, Any],
+    model: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    device: torch.device,
+) -> None:
+    for path, buffer in snapshot["buffers"].items():
+        # A buffer's shape may have changed in training.
+        owner, _, name = path.rpartition(".")
+        setattr(model.get_submodule(owner), name, buffer.to(device))
+    model.load_state_dict(snapshot["weights"])
+    optimiser.load_state_dict(snapshot["optimiser"])
+    torch.set_rng_state(snapshot["random"])
+    if device.type == "cuda" and snapshot["cuda_random"] is not None:
+        torch.cuda.set_rng_state(snapshot["cuda_random"], device)

@@ -1,0 +1,114 @@
+"""A user's objective, named as `file.py:Class` or `module:Class`."""
+
+import hashlib
+import importlib.util
+import inspect
+import linecache
+import sys
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from wm_agents.objectives import OBJECTIVES, Objective
+from wm_agents.objectives.full import FULL_OBJECTIVES
+from wm_bench.cell import Cell, Worker
+from wm_bench.report.section import LABELS
+from wm_envs import checks
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text is read once, so every worker runs the same, with or without the file."""
+
+    name: str
+    """Of the class, and so of its rows."""
+    path: Path
+    text: str
+    package: str
+    imports: Path
+    """A folder from which it may import."""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:16]
+
+    def load(self) -> type[Objective]:
+        kind = getattr(_execute(self), self.name, None)
+        if kind is None:
+            raise ValueError(f"{self.path} has no class {self.name}")
+        if not (isinstance(kind, type) and issubclass(kind, Objective)):
+            raise ValueError(
+                f"{self.name} must be a subclass of wm_agents.objectives.Objective. "
+                "For a model that is already trained, call wm_bench.scoring.score"
+            )
+        if inspect.isabstract(kind):
+            raise ValueError(f"{self.name} needs a method loss(self, batch)")
+        checks.choice(f"{self.name}.tuned_as", kind.tuned_as, [None, *OBJECTIVES])
+        return kind
+
+
+@cache
+def _execute(source: Source) -> ModuleType:
+    name, path = f"_wm_own_{source.digest}", str(source.path)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, module.__package__ = path, source.package
+    linecache.cache[path] = (len(source.text), None, source.text.splitlines(True), path)
+    sys.path.append(str(source.imports))
+    try:
+        exec(compile(source.text, path, "exec"), vars(module))
+    except Exception as error:
+        told = traceback.format_exception(error, limit=-1)
+        raise ValueError(f"{path} does not import:\n{''.join(told).rstrip()}") from None
+    return module
+
+
+def find(spec: str) -> Source:
+    """The class is loaded once, to check it."""
+    place, _, name = spec.rpartition(":")
+    if not (place and name.isidentifier()):
+        raise ValueError(
+            f"unknown objective {spec!r}; valid: {', '.join(OBJECTIVES)}, "
+            "FILE.py:CLASS or MODULE:CLASS"
+        )
+    if name.lower() in LABELS:
+        raise ValueError(f"the name {name} is taken by one of our agents; rename the class")
+    if place.lower().endswith(".py"):
+        path = Path(place).expanduser().resolve()
+        package, imports = "", path.parent
+    else:
+        sys.path.append(str(imports := Path.cwd()))
+        if not ((module := importlib.util.find_spec(place)) and module.origin):
+            raise ValueError(f"there is no module {place}; a file's name must end in .py")
+        path, package = Path(module.origin), module.parent or ""
+    source = Source(name, path, importlib.util.decode_source(path.read_bytes()), package, imports)
+    source.load()
+    return source
+
+
+def resolve(specs: Iterable[str]) -> dict[str, Source | None]:
+    """Each objective by the name of its rows. Ours have no source."""
+    found: dict[str, Source | None] = {}
+    for spec in specs:
+        source = None if spec in OBJECTIVES else find(spec)
+        name = source.name if source else spec
+        # Names are also those of files, on disks that may ignore case.
+        if any(other.lower() == name.lower() and found[other] != source for other in found):
+            raise ValueError(f"two objectives are called {name}; rename one of the classes")
+        found[name] = source
+    return found
+
+
+def objective_of(cell: Cell, worker: Worker) -> type[Objective]:
+    return worker.own or (FULL_OBJECTIVES if cell.form == "full" else OBJECTIVES)[cell.objective]
+
+
+def tuned_as(objective: str, worker: Worker) -> str:
+    """The objective of ours whose tuning on pixels it takes."""
+    if not (own := worker.own):
+        return objective
+    kinds = [*OBJECTIVES.items(), *FULL_OBJECTIVES.items()]
+    parents = (name for name, kind in kinds if issubclass(own, kind))
+    return own.tuned_as or next(parents, "dreamer" if own.decodes else "jepa")

@@ -1,0 +1,82 @@
+"""What changed from one run to another, over the cells that both have."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_bench import stats
+from wm_bench.cell import HEADLINE_METRICS, Cell
+from wm_bench.report.section import LABELS, Table
+from wm_bench.rows import Rows
+
+MOST_LINES = 60
+METHOD = (
+    "Cells are paired by seed, and so share data and tasks. An interval is a paired bootstrap's, "
+    "at 95%, which draws seeds and then tasks. With few seeds it is on the narrow side, and with "
+    "one it knows nothing of how training varies. Success is in per cent."
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of the cells that differ only in their seed."""
+
+    experiment: str
+    condition: str
+    objective: str
+    form: str
+    variant: str
+    metric: str
+    seeds: int
+    before: float
+    after: float
+    difference: float
+    low: float | None
+    high: float | None
+    """The interval, unless there is but one number to draw from."""
+
+
+def differences(before: Rows, after: Rows) -> list[Difference]:
+    groups: dict[tuple[str, str, str, str, str], list[Cell]] = defaultdict(list)
+    for cell in before:
+        if cell in after.metrics:
+            key = cell.experiment, cell.condition, cell.objective, cell.form, cell.variant
+            groups[key].append(cell)
+    found = []
+    for key, cells in groups.items():
+        metric = next(name for name in HEADLINE_METRICS if name in before.metrics[cells[0]])
+        old, new = (
+            np.array([rows.metrics[cell][metric] for cell in cells]) for rows in (before, after)
+        )
+        tasks = [[rows.per_task.get(cell, ()) for cell in cells] for rows in (before, after)]
+        counts = {len(each) for own in tasks for each in own}
+        by_task = len(counts) == 1 and counts != {0}
+        changes = np.subtract(tasks[1], tasks[0]) if by_task else (new - old)[:, None]
+        interval = stats.paired_bootstrap(changes) if changes.size > 1 else (None, None)
+        means = float(old.mean()), float(new.mean()), float((new - old).mean())
+        found.append(Difference(*key, metric, len(cells), *means, *interval))
+    return found
+
+
+def table(found: list[Difference], before: str, after: str) -> Table:
+    """Of one experiment's differences."""
+    caption = f"{found[0].experiment}: {after} less {before}."
+    if len(found) > MOST_LINES:
+        caption += f" These are the {MOST_LINES} largest of {len(found):,}; the CSV has all."
+        found = sorted(found, key=lambda each: -abs(each.difference))[:MOST_LINES]
+    body = []
+    for each in found:
+        scale, style = (100, "z.1f") if each.metric == "success" else (1, "z.3f")
+        old, new, change, low, high = (
+            "" if value is None else format(scale * value, style)
+            for value in (each.before, each.after, each.difference, each.low, each.high)
+        )
+        form = "" if each.form == "reference" else each.form
+        name = ", ".join(filter(None, [LABELS[each.objective], form, each.variant, each.condition]))
+        body.append(
+            [name, each.metric, str(each.seeds), old, new, change, low and f"{low} to {high}"]
+        )
+    return Table(
+        ["", "Metric", "Seeds", before, after, "Difference", "95% interval"], body, caption
+    )

@@ -1,0 +1,76 @@
+"""Our planner, tasks and probes, for a model that was trained elsewhere."""
+
+import torch
+from torch import Tensor
+
+from wm_agents.planner import PlannerSettings
+from wm_agents.world_model import StatefulModel, WorldModel
+from wm_bench import stats
+from wm_bench.cell import MAX_SEED
+from wm_bench.studies import push_control, push_probes
+from wm_bench.studies.push import Law, success
+from wm_bench.studies.push_data import CPU
+from wm_bench.studies.push_settings import PLANNER
+from wm_envs import checks
+from wm_envs.nuisance import Patch
+
+
+def score(
+    model: WorldModel,
+    patch: Law | None = None,
+    *,
+    size: int = 36,
+    seed: int = 0,
+    tasks: int = 200,
+    probe_scenes: int = 12_000,
+    planner: PlannerSettings = PLANNER,
+    device: torch.device | str = CPU,
+) -> dict[str, float]:
+    """The metrics of a cell of `push`, on the same tasks as that seed's.
+
+    Args:
+        model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, k), and `predict`,
+            from latents (n, k) and actions (n, 20) to the latents five env steps later. The actions
+            are ten pairs: the five steps before, and the five to take. `planner.block` and
+            `planner.memory` change that. Put it in eval mode, and on `device`.
+        patch: the env's keywords for the patch, such as {"nuisance": "stable"}; grey by default.
+    """
+    for name in ("encode", "predict"):
+        if not callable(getattr(model, name, None)):
+            raise ValueError(f"a model needs a method {name}, which {type(model).__name__} lacks")
+    checks.integer("seed", seed, 0, MAX_SEED)
+    checks.integer("probe_scenes", probe_scenes, 2 * push_probes.DRAWS)
+    law, device = patch or {}, torch.device(device)
+    attempted = push_control.GoalTasks(tasks, seed, size=size, **law)
+    model = model if isinstance(model, StatefulModel) else _Flat(model)
+    attempted.attempt(push_control.model_agent(model, attempted, planner, seed, device))
+    low, high = stats.wilson(attempted.solved.sum(), tasks)
+    return (
+        success(attempted).metrics
+        | {"success_low": low, "success_high": high}
+        | push_probes.measure(model, Patch(**law), size, probe_scenes, seed, device)
+    )
+
+
+class _Flat:
+    """Spares a model the planner's further leading dimensions, and checks what it gives."""
+
+    def __init__(self, model: WorldModel) -> None:
+        self.model = model
+
+    def encode(self, observations: Tensor) -> Tensor:
+        latents = self.model.encode(frames := observations.flatten(0, -4))
+        if latents.ndim != 2 or len(latents) != len(frames):
+            raise ValueError(
+                f"encode must give latents ({len(frames)}, k) for frames {tuple(frames.shape)}, "
+                f"got {tuple(latents.shape)}"
+            )
+        return latents.float().unflatten(0, observations.shape[:-3])
+
+    def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
+        following = self.model.predict(flat := latents.flatten(0, -2), actions.flatten(0, -2))
+        if following.shape != flat.shape:
+            raise ValueError(
+                f"predict must give latents {tuple(flat.shape)}, got {tuple(following.shape)}"
+            )
+        return following.float().reshape(latents.shape)
