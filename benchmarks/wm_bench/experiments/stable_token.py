@@ -36,7 +36,7 @@ _CURRENT = Experiment(
     "stable-token",
     push_control.ENV_ID,
     NUISANCES,
-    push_presets.STRESS,
+    push_presets.STABLE_TOKEN,
     push.form,
     run,
     section,

@@ -1,7 +1,7 @@
 """The presets on the pushing scene.
 
 `PRESETS` train the simplified forms, and `FULL` the full ones. `STRESS` and `TRAPS` are quick
-enough for sweeps over nuisances.
+enough for sweeps over nuisances. `STABLE_TOKEN` is `STRESS`, trained for longer.
 """
 
 from dataclasses import replace
@@ -120,6 +120,7 @@ _QUICK = PushSettings(
     planner=replace(PLANNER, samples=160, iterations=10, elites=16, deviation=0.1),
 )
 STRESS = PRESETS | {"demo": _QUICK, "laptop": _QUICK}
+STABLE_TOKEN = STRESS | {"laptop": override(_QUICK, {"training": {"steps": 7_000, "blind": 0.33}})}
 
 # The encoder must be able to read a large nuisance, colour and all, and the scene.
 _ROOMY = {name: {"networks": {"pixel_share": 0.1, "tint": True}} for name in TUNINGS}
