@@ -7,7 +7,9 @@ import pytest
 import torch
 
 from wm_agents import checkpoint
+from wm_agents.objectives.jepa import JEPA
 from wm_bench.cli import main
+from wm_bench.store import Store
 from wm_envs import datasets
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1"
@@ -72,3 +74,21 @@ def test_a_full_forms_checkpoint_predicts_what_it_did(name, expected):
     states = model.correct(model.predict(model.encode(frame), torch.ones(20)), frame)
     predicted = model.expect(model.predict(states, torch.ones(20)))
     assert predicted.tolist() == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_users_checkpoint_predicts_what_it_did():
+    class Mine(JEPA):
+        pass
+
+    model = checkpoint.load(FORMAT_1.with_name("format-3") / "own.safetensors", Mine)
+    frame = torch.from_numpy(datasets.read(FORMAT_1 / "push.states")[0].pixels[0])
+    predicted = model.predict(model.encode(frame), torch.ones(20))
+    assert predicted.tolist() == pytest.approx([2.6639, 1.4204], abs=2e-3)
+
+
+def test_a_stopped_run_goes_on_from_its_snapshot(tmp_path, capsys):
+    folder = shutil.copytree(FORMAT_1.with_name("format-3") / "stopped", tmp_path / "run")
+    flags = ["--preset=smoke", "--objectives=jepa", f"--out={folder}"]
+    main(["run", "fingerprint", *flags, "--set", "side=1", "pairs.full.training.steps=60"])
+    assert "goes on from a snapshot" in capsys.readouterr().err
+    assert Store(folder).rows().mean("loss") == pytest.approx(0.5118, abs=2e-3)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wm_agents.snapshots import Snapshots
 
 MAX_SEED = 2**32 - 1
+SNAPSHOT_SECONDS = 30.0
 HEADLINE_METRICS = ("success", "cost", "loss")
 """The first of these that a cell has stands for it."""
 

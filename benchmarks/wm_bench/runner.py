@@ -10,7 +10,7 @@ import torch
 from rich.console import Console
 from rich.progress import Progress, TaskID, TextColumn
 
-from wm_bench.cell import HEADLINE_METRICS, Cell, Outcome
+from wm_bench.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.jobs import Done, Failed, Job, Snapshot, Step
 from wm_bench.own import Source
@@ -18,7 +18,6 @@ from wm_bench.pools import Pool
 from wm_bench.pools.local import LocalPool
 from wm_bench.store import Store
 
-SNAPSHOT_SECONDS = 30.0
 TRIES = 3
 """For a job whose process or machine dies."""
 

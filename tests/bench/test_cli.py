@@ -38,6 +38,12 @@ def untimed(rows):
     return [row for row in rows if row["metric"] != "train_seconds"]
 
 
+def keep(folder, pattern):
+    for path in (folder / "cells").iterdir():
+        if not path.match(pattern):
+            path.unlink()
+
+
 def refusal(arguments, capsys):
     with pytest.raises(SystemExit) as stop:
         main([str(argument) for argument in arguments])
@@ -56,7 +62,10 @@ def smoke(tmp_path_factory):
 
 @pytest.fixture
 def copy(smoke, tmp_path):
-    return shutil.copytree(smoke, tmp_path / "run")
+    """Without the cells whose figures would only take time to draw again."""
+    slow = ("traps", "fingerprint", "horizon", "circles", "retention", "latent-", "push-", "cures")
+    ignore = shutil.ignore_patterns(*(f"{name}*" for name in slow))
+    return shutil.copytree(smoke, tmp_path / "run", ignore=ignore)
 
 
 def test_a_run_has_a_row_for_every_cell(smoke):
@@ -118,10 +127,12 @@ def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsy
     chosen = ["modes", "boundary", "stable-token"]
     main(["run", *chosen, *SMOKE, "--first-seed=7", "--workers=1", f"--out={copy}"])
     assert "55 of 59 cells are already done" in capsys.readouterr().err
-    assert untimed(read(copy)) == untimed(read(smoke))
+    resumed, whole = ([r for r in read(f) if r["experiment"] in chosen] for f in (copy, smoke))
+    assert untimed(resumed) == untimed(whole)
 
 
 def test_more_seeds_extend_a_run(copy):
+    keep(copy, "modes_*")
     main(
         [
             "run",
@@ -187,14 +198,15 @@ def test_a_file_that_is_not_ours_is_never_overwritten(smoke, tmp_path, capsys):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
-def test_one_page_shows_several_runs_whose_names_stay_text(smoke, copy, tmp_path):
-    folder = copy.rename(tmp_path / "a&b")
-    for path in (folder / "cells").iterdir():
-        if "oracle" not in path.name:
-            path.unlink()
-    main(["report", str(smoke), str(folder), "--out", str(tmp_path / "both.html")])
+def test_one_page_shows_several_runs_whose_names_stay_text(copy, tmp_path):
+    folder = shutil.copytree(copy, tmp_path / "a&b")
+    keep(copy, "modes_*")
+    keep(folder, "*oracle*")
+    main(["report", str(copy), str(folder), "--out", str(tmp_path / "both.html")])
     page = (tmp_path / "both.html").read_text("utf-8")
-    assert page.count("<section") == 1 + 13 + 4
+    assert re.findall('<section id="(.*?)"', page) == [
+        *("run2-comparison", "run1-modes", "run2-modes", "run2-push", "run2-model-free")
+    ]
     assert "a&amp;b" in page
     assert (tmp_path / "both-figures" / "run1-modes-kept.png").exists()
 

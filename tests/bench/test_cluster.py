@@ -1,6 +1,7 @@
 """On a real Ray cluster of two nodes, both on this machine's loopback."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -43,6 +44,7 @@ def cluster(monkeypatch):
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "nowhere")
+        monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         address, nodes = f"{HOST}:{(port := free_port())}", []
 
         def start(*flags):

@@ -63,9 +63,7 @@ def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkey
 def test_a_stopped_run_leaves_no_worker_and_keeps_its_cells(stop, tmp_path, launch):
     run = launch("run", "traps", "--preset=smoke", "--seeds=99", "--workers=1", f"--out={tmp_path}")
     next(line for line in run.stderr if line.startswith("[1/"))
-    workers = [
-        child for child in psutil.Process(run.pid).children() if "spawn" in str(child.cmdline())
-    ]
+    workers = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(stop)
     # The workers share the pipe, so it closes only when they have all gone.
     rest = run.communicate(timeout=60)[1]

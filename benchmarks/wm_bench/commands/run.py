@@ -9,7 +9,7 @@ from typing import Literal
 import numba
 import psutil
 
-from wm_bench.cell import MAX_SEED
+from wm_bench.cell import MAX_SEED, SNAPSHOT_SECONDS
 from wm_bench.commands.changes import Assignments, changed
 from wm_envs import checks
 
@@ -34,7 +34,7 @@ def run(
     set: Assignments = (),
     ray: str | None = None,
     gpus: float = 1.0,
-    snapshot_seconds: float = 30.0,
+    snapshot_seconds: float = SNAPSHOT_SECONDS,
 ) -> None:
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,9 @@ from typing import cast
 
 from wm_bench.jobs import Done, Event, Failed, Job, work
 from wm_bench.pools import PATIENCE
+
+PRELOADED = ["torch", "torch._dynamo", "numba", "gymnasium", "matplotlib.figure"]
+"""Imported once for all workers, which saves each some seconds. An optimiser needs `_dynamo`."""
 
 
 class LocalPool:
@@ -49,8 +53,12 @@ class LocalPool:
             process.join()
 
     def _start(self) -> Connection:
-        # CUDA and OpenMP do not survive a fork.
-        context = multiprocessing.get_context("spawn")
+        # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
+        if sys.platform == "linux":
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(PRELOADED)
+        else:
+            context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,))
         process.start()
