@@ -21,6 +21,7 @@ IMAGES = Path(__file__).parents[1] / "docs" / "images"
 FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
     ("boundary", "boundary"): {"plane": "boundary"},
+    ("fingerprint", "fingerprint"): {"plane": "fingerprint"},
     ("circles", "circles"): {"latents": "circles-latents"},
     ("stable-token", "stable-token"): {
         "pairs": "stable-token",

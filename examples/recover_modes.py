@@ -40,13 +40,20 @@ def errors(env, seed):
     for episode in range(EPISODES):
         moments.add(observations[:, episode], actions[:, episode])
     found, true = estimate(moments, EPISODES), env.world.system
-    # Found and true modes are paired, the closest first.
-    match = np.empty(len(true.variance), int)
+    # Found and true modes are paired, the closest first, and swapped while that brings them closer.
     coordinates = [np.c_[np.log(s.variance), s.persistence, s.control] for s in (found, true)]
     distances = np.square((coordinates[0][:, None] - coordinates[1]) / TARGETS).sum(2)
+    match, free = np.empty(len(distances), int), distances.copy()
     for _ in match:
-        ours, theirs = np.unravel_index(distances.argmin(), distances.shape)
-        match[ours], distances[ours], distances[:, theirs] = theirs, np.inf, np.inf
+        ours, theirs = np.unravel_index(free.argmin(), free.shape)
+        match[ours], free[ours], free[:, theirs] = theirs, np.inf, np.inf
+    while True:
+        gains = distances[:, match].diagonal()[:, None] - distances[:, match]
+        gains = gains + gains.T
+        if gains.max() < 1e-9:
+            break
+        pair = [*np.unravel_index(gains.argmax(), gains.shape)]
+        match[pair] = match[pair[::-1]]
     return [
         abs(found.variance / true.variance[match] - 1).max(),
         abs(found.persistence - true.persistence[match]).max(),

@@ -146,7 +146,7 @@ def test_pendulum_gets_a_warning(run):
 @pytest.mark.parametrize("corner", ["top-left", "bottom-right"])
 def test_the_stable_patch_is_named_and_drawn(corner, capsys):
     patch = {"nuisance": "stable", "corner": corner}
-    datasets.write(datasets.Recipe(40, 30, size=18, patch=patch), "push.states")
+    datasets.write(datasets.Recipe(160, 30, size=18, patch=patch), "push.states")
     spectrum(Path("push.states"), 3, components=48)
     last = capsys.readouterr().out.splitlines()[-1]
     assert f"patch in the {corner} corner" in last

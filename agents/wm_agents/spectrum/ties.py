@@ -28,5 +28,7 @@ def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
     for label in np.flatnonzero(np.bincount(labels) >= LEAST):
         group = np.flatnonzero(labels == label)
         chance = errors[:, group].mean(1) * np.sqrt(len(group) / 2 + 1)
-        if (values[:, group].std(1) <= chance).all() and 2 * chance.max() <= MAX_SPREAD:
+        # That is the spread to expect, and it varies by about 1/g of itself.
+        tied = values[:, group].std(1) <= chance * (1 + 2 / len(group))
+        if tied.all() and 2 * chance.max() <= MAX_SPREAD:
             yield group

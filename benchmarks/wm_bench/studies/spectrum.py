@@ -123,7 +123,7 @@ class _Reducer:
         sketch, generator = Components(log.width, count), np.random.default_rng(0)
         self._unit = 1.0
         for piece in progress(log, "finding the principal components"):
-            rows = piece.observations
+            rows = piece.observations[bool(piece.first) :]  # The piece before had its first.
             sketch.add(rows[generator.random(len(rows)) * log.transitions < PCA_SAMPLE])
             if rows.dtype == np.uint8 and frame_of(log.shape):
                 self._unit = 1 / 255
