@@ -24,6 +24,7 @@ SYSTEMS = {
     "32 modes of equal p": system([1] * 32, spread, (1 - spread**2) * (np.arange(32) % 2) / 2),
     "32 identical modes": system([1] * 32, [0.8] * 32, [0] * 32),
     "32 modes, p 1 to 1.2": system(np.linspace(1, 1.2, 32), [0.8] * 32, [0] * 32),
+    "4 near, slow modes": system([1.12, 1.08, 1.04, 1], [0.95] * 4, [0.05] * 4),
     "ρ = 0.97": system([2, 1], [0.5, 0.97], [0.2, 0]),
     "ρ = 0.99": system([2, 1], [0.5, 0.99], [0.2, 0]),
     "ρ = 0.999": system([2, 1], [0.5, 0.999], [0.2, 0]),

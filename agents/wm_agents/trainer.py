@@ -114,6 +114,8 @@ def train(
             batch = Batch(batch.observations, torch.zeros_like(batch.actions), batch.rewards)
         with devices.mixed_precision(device, settings.bf16), fused.enabled(kernels):
             terms = loss(batch)
+        if isinstance(terms, Tensor):
+            raise ValueError('loss must return its terms by name, such as {"error": error}')
         values = torch.stack([term.sum() for term in terms.values()])
         optimiser.zero_grad()
         values.sum().backward()

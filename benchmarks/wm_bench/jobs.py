@@ -4,6 +4,7 @@ A job and its events hold all that either side needs, so the two need not share 
 """
 
 import io
+import random
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+import numpy as np
 import torch
 
 from wm_bench.cell import Cell, Outcome, Worker
@@ -71,6 +73,9 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
     # One thread each, so that a result does not depend on how the run is spread.
     torch.set_num_threads(1)
     first, link = job.cells[0], _Link(job, tell)
+    # For a user's loss. Our studies pass their generators, or seed PyTorch's.
+    random.seed(first.seed)
+    np.random.seed(first.seed % 2**32)  # noqa: NPY002
     try:
         own = job.source.load() if job.source else None
         worker = Worker(job.device, link.track, link.next_snapshots, link.clock, own)

@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import inspect
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Iterable
@@ -17,6 +18,9 @@ from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_bench.cell import Cell, Worker
 from wm_bench.report.section import LABELS
 from wm_envs import checks
+
+OTHERS = r"_wm_own_|(wm_agents|torch|abc|builtins|typing)\b"
+"""The modules of classes that are not from another file of the user's."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Source:
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()[:16]
+
+    def version(self) -> str:
+        """A digest of the text, and of the user's other files that define the class or a parent."""
+        kinds = [kind for kind in self.load().__mro__ if not re.match(OTHERS, kind.__module__)]
+        files = [Path(inspect.getfile(kind)).read_bytes() for kind in kinds]
+        return hashlib.sha256(b"".join([self.text.encode(), *files])).hexdigest()[:16]
 
     def load(self) -> type[Objective]:
         kind = getattr(_execute(self), self.name, None)
@@ -60,9 +70,13 @@ def _execute(source: Source) -> ModuleType:
     try:
         exec(compile(source.text, path, "exec"), vars(module))
     except Exception as error:
-        told = traceback.format_exception(error, limit=-1)
-        raise ValueError(f"{path} does not import:\n{''.join(told).rstrip()}") from None
+        raise _import_error(path, error) from None
     return module
+
+
+def _import_error(place: str, error: Exception) -> ValueError:
+    told = "".join(traceback.format_exception(error, limit=-1))
+    return ValueError(f"{place} does not import:\n{told.rstrip()}")
 
 
 def find(spec: str) -> Source:
@@ -80,7 +94,11 @@ def find(spec: str) -> Source:
         package, imports = "", path.parent
     else:
         sys.path.append(str(imports := Path.cwd()))
-        if not ((module := importlib.util.find_spec(place)) and module.origin):
+        try:
+            module = importlib.util.find_spec(place) if place[0].isidentifier() else None
+        except Exception as error:  # Its package is run.
+            raise _import_error(place, error) from None
+        if not (module and module.origin):
             raise ValueError(f"there is no module {place}; a file's name must end in .py")
         path, package = Path(module.origin), module.parent or ""
     source = Source(name, path, importlib.util.decode_source(path.read_bytes()), package, imports)

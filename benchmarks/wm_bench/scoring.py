@@ -10,9 +10,11 @@ from wm_bench.cell import MAX_SEED
 from wm_bench.studies import push_control, push_probes
 from wm_bench.studies.push import Law, success
 from wm_bench.studies.push_data import CPU
-from wm_bench.studies.push_settings import PLANNER
+from wm_bench.studies.push_presets import STABLE_TOKEN
 from wm_envs import checks
 from wm_envs.nuisance import Patch
+
+PLANNER = STABLE_TOKEN["laptop"].planner
 
 
 def score(
@@ -26,7 +28,7 @@ def score(
     planner: PlannerSettings = PLANNER,
     device: torch.device | str = CPU,
 ) -> dict[str, float]:
-    """The metrics of a cell of `push`, on the same tasks as that seed's.
+    """The metrics of a cell of `stable-token`, with its planner and that seed's tasks.
 
     Args:
         model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, k), and `predict`,
@@ -43,7 +45,7 @@ def score(
     law, device = patch or {}, torch.device(device)
     attempted = push_control.GoalTasks(tasks, seed, size=size, **law)
     model = model if isinstance(model, StatefulModel) else _Flat(model)
-    attempted.attempt(push_control.model_agent(model, attempted, planner, seed, device))
+    attempted.attempt(push_control.model_agent(model, attempted, planner, seed, device, bf16=False))
     low, high = stats.wilson(attempted.solved.sum(), tasks)
     return (
         success(attempted).metrics
@@ -59,7 +61,8 @@ class _Flat:
         self.model = model
 
     def encode(self, observations: Tensor) -> Tensor:
-        latents = self.model.encode(frames := observations.flatten(0, -4))
+        frames = observations.flatten(0, -4)
+        latents = torch.as_tensor(self.model.encode(frames), device=frames.device)
         if latents.ndim != 2 or len(latents) != len(frames):
             raise ValueError(
                 f"encode must give latents ({len(frames)}, k) for frames {tuple(frames.shape)}, "
@@ -68,7 +71,8 @@ class _Flat:
         return latents.float().unflatten(0, observations.shape[:-3])
 
     def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
-        following = self.model.predict(flat := latents.flatten(0, -2), actions.flatten(0, -2))
+        flat, moves = latents.flatten(0, -2), actions.flatten(0, -2)
+        following = torch.as_tensor(self.model.predict(flat, moves), device=flat.device)
         if following.shape != flat.shape:
             raise ValueError(
                 f"predict must give latents {tuple(flat.shape)}, got {tuple(following.shape)}"

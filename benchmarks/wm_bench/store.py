@@ -1,7 +1,8 @@
 """A run's folder. Each cell is stored whole or not at all, so a run can stop anywhere.
 
 run.json       the format's version, and each experiment's full settings
-cells/         one JSON file a cell: metrics, per-task outcomes, figures' details, device, versions
+cells/         one JSON file a cell: metrics, per-task outcomes, device, versions
+details/       what figures need of a cell. It is large, and read only for the cells that are drawn
 failures/      the error of each cell that failed, until it succeeds
 snapshots/     trainings under way, until their cell ends
 checkpoints/   one safetensors file a trained model
@@ -13,6 +14,7 @@ import io
 import json
 import os
 import platform
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
@@ -24,11 +26,12 @@ from typing import Any
 import filelock
 
 from wm_bench.cell import Cell, Outcome
+from wm_bench.recorded import as_json, describe, differences, filled
 from wm_bench.rows import Rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 had the details within cells/, where they are still looked for."""
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
-ROW_PARTS = ("metrics", "details", "per_task")
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 
 
@@ -70,9 +73,9 @@ class Store:
         if not self._manifest.exists():
             raise ValueError(f"{self.folder} is not a run's folder: it has no run.json")
         manifest = _read_json(self._manifest)
-        if (found := manifest.get("format_version")) != FORMAT_VERSION:
+        if (found := manifest.get("format_version")) not in (1, FORMAT_VERSION):
             raise ValueError(
-                f"{self.folder} has run format {found}; this release reads format {FORMAT_VERSION}"
+                f"{self.folder} has run format {found}; this release reads up to {FORMAT_VERSION}"
             )
         return manifest["experiments"]
 
@@ -85,7 +88,7 @@ class Store:
         except filelock.Timeout:
             raise ValueError(f"another run is writing to {self.folder}") from None
         with lock:
-            for part in (".", "cells", "checkpoints", "failures", "snapshots"):
+            for part in (".", "cells", "checkpoints", "details", "failures", "snapshots"):
                 for left in (self.folder / part).glob(".*.[0-9]*.partial"):
                     left.unlink()
             yield
@@ -93,7 +96,8 @@ class Store:
     def holds(self, name: str, settings: Any) -> bool:
         """Whether the folder has the experiment, with these settings as far as it records them."""
         stored = self.experiments().get(name) if self._manifest.exists() else None
-        return stored is not None and not any(differences(stored["settings"], _as_json(settings)))
+        wanted = as_json(settings)
+        return stored is not None and not differences(filled(stored["settings"], wanted), wanted)
 
     def begin(
         self,
@@ -118,15 +122,16 @@ class Store:
                         f"{self.folder} holds a {name} that is not from a run; use another --out"
                     )
         for name, values in settings.items():
-            wanted, stored = _as_json(values), experiments.get(name)
-            if stored and self._has_work(f"{name}_*"):
-                usual = _as_json((unchanged or settings)[name])
-                if found := list(differences(stored["settings"], wanted, usual)):
-                    raise ValueError(
-                        f"{self.folder} holds {name} with other settings, from the preset "
-                        f"{stored['preset']} ({'; '.join(found[:3])}); use another --out"
-                    )
-                experiments[name]["settings"] = wanted
+            wanted, stored = as_json(values), experiments.get(name)
+            usual = as_json((unchanged or settings)[name])
+            found = differences(filled(stored["settings"], usual), wanted) if stored else []
+            if stored and not found and self._files(f"{name}_"):
+                stored["settings"] = wanted
+            elif stored and not self._start_over(f"{name}_"):
+                raise ValueError(
+                    f"{self.folder} holds {name} with other settings, from the preset "
+                    f"{stored['preset']} ({describe(found, 'there', 'here')}); use another --out"
+                )
             else:
                 experiments[name] = {"preset": preset, "settings": wanted}
             for objective, digest in (digests or {}).items():
@@ -134,7 +139,7 @@ class Store:
                 for other in known:
                     clash = other.lower() == objective.lower()
                     same = (other, known[other]) == (objective, digest)
-                    if clash and not same and self._has_work(f"{name}*_{other}_full_*"):
+                    if clash and not same and not self._start_over(f"{name}_([^_]+_)?{other}_full"):
                         raise ValueError(
                             f"{self.folder} holds {name} with another version of {other}'s file; "
                             "use another --out"
@@ -149,16 +154,21 @@ class Store:
         self, cell: Cell, outcome: Outcome, device: str, packages: Mapping[str, str] | None = None
     ) -> None:
         """The cell's own file is written last, so a cell that is there has all its parts."""
+        shared = {"device": device, "versions": packages or versions()}
         for variant, control in outcome.controls.items():
-            self.add(replace(cell, variant=variant), control, device, packages)
+            self._add(replace(cell, variant=variant), control, shared | {"control_of": cell.name})
+        self._add(cell, outcome, shared)
+        self._path(cell, "failures").unlink(missing_ok=True)
+
+    def _add(self, cell: Cell, outcome: Outcome, more: dict[str, Any]) -> None:
         if outcome.checkpoint is not None:
             write_whole(
                 self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint
             )
+        if outcome.details:
+            write_whole(self._path(cell, "details"), json.dumps(outcome.details).encode())
         record = {"cell": asdict(cell), "metrics": outcome.metrics, "per_task": outcome.per_task}
-        record |= {"details": outcome.details, "device": device}
-        _write_json(self._path(cell), record | {"versions": packages or versions()})
-        self._path(cell, "failures").unlink(missing_ok=True)
+        write_whole(self._path(cell), json.dumps(record | more).encode())
 
     def add_failure(self, cell: Cell, error: str, traceback: str) -> None:
         record = {"cell": asdict(cell), "error": error, "traceback": traceback}
@@ -180,9 +190,14 @@ class Store:
             path.unlink()
 
     def rows(self) -> Rows:
+        """A control counts only once its cell is there."""
         records = self._records("cells")
+        names = {None, *(cell.name for cell in records)}
+        records = {cell: own for cell, own in records.items() if own.get("control_of") in names}
         return Rows(
-            *({cell: own.get(part, {}) for cell, own in records.items()} for part in ROW_PARTS)
+            {cell: own["metrics"] for cell, own in records.items()},
+            _Details(self.folder / "details", records),
+            {cell: own.get("per_task", ()) for cell, own in records.items()},
         )
 
     def write_csv(self) -> None:
@@ -200,8 +215,19 @@ class Store:
     def _snapshots(self, job: str) -> list[Path]:
         return [*(self.folder / "snapshots").glob(f"{job}.*.pt")]
 
-    def _has_work(self, pattern: str) -> bool:
-        return any(any((self.folder / part).glob(pattern)) for part in ("cells", "snapshots"))
+    def _files(self, start: str) -> list[Path]:
+        """The cells and snapshots whose names start with that regular expression."""
+        paths = (path for part in ("cells", "snapshots") for path in (self.folder / part).glob("*"))
+        return [path for path in paths if re.match(start, path.name)]
+
+    def _start_over(self, start: str) -> bool:
+        """Whether those files are only the snapshots of cells that failed. If so, they go."""
+        paths, failed = self._files(start), {cell.name for cell in self.failures()}
+        if any(path.name.rsplit(".", 2)[0] not in failed or path.suffix != ".pt" for path in paths):
+            return False
+        for path in paths:
+            path.unlink()
+        return True
 
     def _records(self, part: str) -> dict[Cell, dict[str, Any]]:
         """In the order of their cells."""
@@ -210,6 +236,23 @@ class Store:
             record = _read_json(path)
             records[Cell(**record["cell"])] = record
         return dict(sorted(records.items(), key=lambda pair: [*vars(pair[0]).values()]))
+
+
+class _Details(Mapping[Cell, Mapping[str, Any]]):
+    """Reads a cell's when they are asked for."""
+
+    def __init__(self, folder: Path, records: Mapping[Cell, Mapping[str, Any]]) -> None:
+        self.folder, self.records = folder, records
+
+    def __getitem__(self, cell: Cell) -> Mapping[str, Any]:
+        path = self.folder / f"{cell.name}.json"
+        return _read_json(path) if path.exists() else self.records[cell].get("details", {})
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(self.records)
+
+    def __len__(self) -> int:
+        return len(self.records)
 
 
 @cache
@@ -222,20 +265,6 @@ def _version(package: str) -> str:
         return version(package)
     except PackageNotFoundError:  # A cluster's node is sent our code, and needs no install of it.
         return "not installed"
-
-
-def _as_json(settings: Any) -> dict[str, Any]:
-    return json.loads(json.dumps(asdict(settings)))
-
-
-def differences(stored: Any, wanted: Any, usual: Any = None, path: str = "") -> Iterator[str]:
-    """Between two sets of settings. One that `stored` lacks counts as it is in `usual`."""
-    if isinstance(stored, dict) and isinstance(wanted, dict):
-        usual = usual or wanted
-        for key, value in (usual | stored).items():
-            yield from differences(value, wanted.get(key), usual.get(key), f"{path}.{key}")
-    elif stored != wanted:
-        yield f"{path[1:]} is {stored} there and {wanted} here"
 
 
 def _read_json(path: Path) -> dict[str, Any]:

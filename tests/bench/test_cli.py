@@ -252,6 +252,7 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run modes --objectives gan", "unknown objective 'gan'"),
         ("run modes --objectives no.py:Mine", "No such file"),
         ("run modes --objectives nothing:Mine", "no module nothing"),
+        ("run modes --objectives ./mine:Mine", "must end in .py"),
         ("run modes --gpus 0.5", "--gpus needs --ray"),
         ("run modes --ray head", "--ray takes auto, HOST:PORT"),
         ("run push --set planner.method=ilqr", "valid: cem, mppi"),

@@ -11,6 +11,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from wm_agents.settings import override
 from wm_bench import stats
 from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
@@ -45,7 +46,7 @@ def test_the_difference_is_paired_and_names_stay_text_in_the_csv(page):
     # The tasks alone give 0.1 ± 1.96 √(0.1 × 0.9 / 800).
     found = [float(row[name]) for name in ("difference", "low", "high")]
     assert found == pytest.approx([0.1, 0.079, 0.121], abs=0.003)
-    assert "training.steps is 8000 there and 18000 here" in page.read_text("utf-8")
+    assert "training.steps is 8000 before and 18000 after" in page.read_text("utf-8")
 
 
 def test_the_bootstrap_covers_the_true_difference_as_often_as_it_says():
@@ -80,3 +81,26 @@ def test_a_browser_shows_every_picture_and_runs_no_name(page, tmp_path):
     assert found["headers"][3:5] == NAMES
     assert not found["broken"]
     assert not found["overflow"]
+
+
+def test_newer_settings_and_changed_files_count_as_differences(tmp_path):
+    usual = EXPERIMENTS["push"].presets["laptop"]
+    runs = {"old": usual, "new": override(usual, {"planner": {"method": "mppi"}})}
+    for name, settings in runs.items():
+        (store := Store(tmp_path / name)).begin("laptop", {"push": settings}, None, {"Mine": name})
+        cell = Cell("push", "", "grey", "Mine", "full", "", 0)
+        store.add(cell, Outcome({"success": 0.5, "tasks": 2}), "cpu")
+    old = tmp_path / "old" / "run.json"
+    old.write_text(old.read_text().replace('"method": "cem",', ""))
+    (mine := tmp_path / "figures" / "comparison.csv").parent.mkdir()
+    mine.write_text("mine")
+    command = ["report", *(str(tmp_path / name) for name in runs), f"--out={tmp_path}/report.html"]
+    with pytest.raises(SystemExit):
+        main(command)
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    main(command)
+    assert (
+        "Mine's file is old before and new after; planner.method is cem before and mppi after."
+        in html.unescape((tmp_path / "report.html").read_text("utf-8"))
+    )

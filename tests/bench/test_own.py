@@ -9,6 +9,10 @@ import pytest
 import torch
 
 from wm_agents import checkpoint
+from wm_agents.networks.linear import LinearNetworks
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.objectives.frozen import FrozenEncoder
+from wm_agents.objectives.vae import VAE
 from wm_bench import own
 from wm_bench.cell import Cell, Worker
 from wm_bench.cli import main
@@ -71,6 +75,21 @@ def test_a_module_may_import_its_neighbours(tmp_path, monkeypatch):
     kind = own.find("lab_of_mine.losses:Mine").load()
     assert own.tuned_as("Mine", Worker(CPU, own=kind)) == "e2c"
 
+    (file := tmp_path / "child.py").write_text("from lab_of_mine.losses import Mine")
+    before = own.find(f"{file}:Mine").version()
+    (package / "losses.py").write_text("from .parts import E2C\nclass Mine(E2C): decodes = False")
+    assert own.find(f"{file}:Mine").version() != before
+
+
+def test_a_refitted_predictor_learns_on_the_latents_that_the_planner_gets():
+    class Doubled(VAE):
+        def encode(self, observations):
+            return 2 * super().encode(observations)
+
+    model = Doubled(LinearNetworks(3, 2, 1, 1), ObjectiveSettings()).eval()
+    refit, observations = FrozenEncoder(model, model.networks.predictor()), torch.randn(1, 9, 3)
+    assert torch.equal(refit.embed(observations), model.embed(observations))
+
 
 @pytest.mark.parametrize(
     ("text", "name", "cause"),
@@ -106,20 +125,23 @@ class Outsider:
 
     def encode(self, frames):
         assert frames.ndim == 4
-        return self.inner.encode(frames)
+        return self.inner.encode(frames).numpy()
 
     def predict(self, latents, actions):
         assert latents.ndim == actions.ndim == 2
         return self.inner.predict(latents, actions)
 
 
-def test_a_model_from_elsewhere_is_scored_as_our_own_are():
-    smoke = push_presets.PRESETS["smoke"]
-    settings = replace(smoke, tasks=30, training=replace(smoke.training, steps=150))
+def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
+    monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: False)
+    smoke, planner = push_presets.PRESETS["smoke"], push_presets.STABLE_TOKEN["laptop"].planner
+    settings = replace(
+        smoke, tasks=30, planner=planner, training=replace(smoke.training, steps=150)
+    )
     law, cell = {"nuisance": "stable"}, Cell("", "", "", "jepa", "full", "", 1000)
     trained = push.Trained(law, cell, settings, Worker(CPU))
     ours = trained.outcome(trained.attempt(law)).metrics
-    options = {"seed": 1000, "tasks": 30, "probe_scenes": 200, "planner": settings.planner}
+    options = {"seed": 1000, "tasks": 30, "probe_scenes": 200}
     theirs = score(Outsider(trained.model), law, **options)
     assert theirs.pop("success_low") < theirs["success"] < theirs.pop("success_high")
     assert theirs == pytest.approx({name: ours[name] for name in theirs})

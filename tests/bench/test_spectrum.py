@@ -258,6 +258,7 @@ SAVED = {
     "empty rows": text().replace("\n", "\n,,,,\n\n"),
     "empty columns": text().replace("\n", ",,\n"),
     "extra columns": text([['"a,\nb"', *row] for row in ROWS], ["note", *HEADER]),
+    "clock times": text([["12:00:00", *row] for row in ROWS], ["t", *HEADER]),
     "other order": text([row[::-1] for row in ROWS], HEADER[::-1]),
     "nan at the end": text().replace(",\n", ",NaN\n"),
     "action at the end": text().replace(",\n", ",9\n"),

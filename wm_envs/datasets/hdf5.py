@@ -13,6 +13,7 @@ from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 
 MAGIC = b"\x89HDF"
+NEEDED = ("pixels", "action", "ep_len", "ep_offset")
 
 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
@@ -48,7 +49,7 @@ class Hdf5File(Dataset):
     A caller that reads `file` itself, from `starts` to `ends`, names the `columns` that it needs.
     """
 
-    def __init__(self, path: Path, columns: Collection[str] = ("pixels", "action")) -> None:
+    def __init__(self, path: Path, columns: Collection[str] = NEEDED) -> None:
         self.path = path
         h5py = require("h5py", "data")
         require("hdf5plugin", "data")  # Importing it gives HDF5 the Blosc filter.
@@ -67,7 +68,7 @@ class Hdf5File(Dataset):
         if starts.shape != lengths.shape or (starts < 0).any() or (lengths < 1).any():
             raise ValueError(f"{path} needs an ep_offset ≥ 0 and an ep_len ≥ 1 for each episode")
         self.starts, self.ends = starts, starts + lengths
-        for name in {"pixels", "action", "state", *columns} & set(file):
+        for name in ({"pixels", "action", "state", *columns} - {"ep_len", "ep_offset"}) & set(file):
             if (rows := len(file[name])) < (needed := self.ends.max(initial=0)):
                 raise ValueError(f"{path} is truncated: {name!r} has {rows:,} of {needed:,} rows")
 

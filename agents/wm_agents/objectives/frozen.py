@@ -1,5 +1,6 @@
 """A predictor for an objective whose own cannot be rolled out."""
 
+import torch
 from torch import Tensor, nn
 
 from wm_agents.batch import Batch
@@ -12,7 +13,12 @@ class FrozenEncoder(Objective):
     def __init__(self, model: Objective, predictor: nn.Module) -> None:
         nn.Module.__init__(self)
         self.encoder = model.encoder.requires_grad_(False)
-        self.predictor = predictor
+        self.predictor, self._embed = predictor, model.embed
+
+    @torch.no_grad()
+    def encode(self, observations: Tensor) -> Tensor:
+        """As the other model does, which may be more than to call its encoder."""
+        return self.start(self._embed(observations))
 
     def train(self, mode: bool = True) -> "FrozenEncoder":
         super().train(mode)

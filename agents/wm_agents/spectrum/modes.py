@@ -36,6 +36,8 @@ class Spectrum:
     """From 0 to 1: how much of the mode, or of its prediction error, the other modes explain."""
     variance_error: np.ndarray
     """The standard error of the variance, as a share of it."""
+    tied: np.ndarray
+    """Whether it is one of a group that the data can hardly tell apart."""
     directions: np.ndarray
     """(modes, d), orthonormal."""
     feedback: float
@@ -73,12 +75,14 @@ def estimate(moments: Moments, episodes: int) -> Spectrum:
     # The standard errors of ρ and c are at most these, as c is a share of the variance.
     persistence_error = np.sqrt((1 - persistence**2).clip(FLOOR) / count)
     control_error = control * variance_error + 2 * np.sqrt(control / count) + 1 / count
-    for group in ties(
+    tied = np.zeros(len(variance), bool)
+    for group, shares in ties(
         np.stack([np.log(variance), persistence, control]),
         np.stack([variance_error, persistence_error, control_error]),
     ):
-        for values in (variance, persistence, control, predictability):
-            values[group] = values[group].mean()
+        tied[group], quantities = True, (variance, persistence, control, predictability)
+        for values, share in zip(quantities, [*shares, shares[1:].max()], strict=True):
+            values[group] -= (1 - share) * (values[group] - values[group].mean())
 
     order = np.argsort(-variance, kind="stable")
     return Spectrum(
@@ -88,6 +92,7 @@ def estimate(moments: Moments, episodes: int) -> Spectrum:
         predictability[order],
         _misfit(standard, error, memory, count)[order],
         variance_error[order],
+        tied[order],
         basis.T[order],
         feedback,
         np.concatenate([np.diag(state), np.diag(action)]) == 0,

@@ -1,7 +1,7 @@
 """Groups of modes that the data cannot tell apart.
 
 Among g identical modes any basis is right, and the fit picks the one in which they differ most by
-chance: by up to √(2g) standard errors. Their mean has no such bias.
+chance: by up to √(2g) standard errors. So their spread is cut by what chance adds to it.
 """
 
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ MAX_SPREAD = 0.3
 """Where chance alone spreads a group by more, the data are too few to call it a tie."""
 
 
-def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
-    """Each linked group that spreads no more than identical modes would.
+def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each linked group whose spread is mostly chance, and in each quantity the share that is not.
 
     `values` and their standard `errors` are (quantities, modes).
     """
@@ -28,7 +28,6 @@ def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[np.ndarray]:
     for label in np.flatnonzero(np.bincount(labels) >= LEAST):
         group = np.flatnonzero(labels == label)
         chance = errors[:, group].mean(1) * np.sqrt(len(group) / 2 + 1)
-        # That is the spread to expect, and it varies by about 1/g of itself.
-        tied = values[:, group].std(1) <= chance * (1 + 2 / len(group))
-        if tied.all() and 2 * chance.max() <= MAX_SPREAD:
-            yield group
+        spread = values[:, group].std(1)
+        if (spread <= 2 * chance).all() and 2 * chance.max() <= MAX_SPREAD:
+            yield group, np.sqrt(1 - (chance / np.maximum(spread, chance)) ** 2)

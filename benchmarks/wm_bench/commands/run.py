@@ -109,15 +109,14 @@ def run(
     else:
         pool = Cluster(ray, device, gpus, workers)
         where = pool.device
-    digests = {name: source.digest for name, source in sources.items() if source}
+    digests = {name: source.version() for name, source in sources.items() if source}
     with nullcontext() if isinstance(pool, int) else closing(pool), store.locked():
         store.begin(" ".join([preset, *chain(*set)]), settings, presets, digests)
         try:
             failed = run_cells(cells, settings, store, where, pool, sources, snapshot_seconds)
         finally:
             store.write_csv()
-    page = store.folder / "report.html"
-    write_report([store], page)
+        write_report([store], page := store.folder / "report.html")
     print(page.resolve().as_uri())
     if failed:
         sys.exit(

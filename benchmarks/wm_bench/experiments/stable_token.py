@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
-from wm_bench.report.stable_token import section
+from wm_bench.report.stable_token import THEORY, section
 from wm_bench.studies import push, push_control, push_evidence, push_presets
 from wm_envs.nuisance import NUISANCES
+
+__all__ = ["EXPERIMENT", "THEORY", "run", "section"]
 
 SWAPPED = {"grey": "stable", "stable": "grey"}
 """The control: a model that was trained under one of these is also tested under the other."""

@@ -3,8 +3,8 @@
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -19,6 +19,8 @@ HEADER_LINES = 50
 MAX_BYTES = 10**9
 BLOCK = 1024
 STEP_NAMES = ("step", "step_idx", "timestep", "time_step", "t")
+CLOCK = re.compile(r"\d[-:/]\d")
+"""A time of day or a date, which is not read as a step."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,11 @@ def read(path: Path) -> Log:
     # Text that is not UTF-8 can only be in a title, a name or an id, where an escape does no harm.
     with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         header = _find_header(file, path)
-        rows = _read_rows(file, header, path)
+        records = _records(file, header, path)
+        first = [*islice(records, 1)]
+        if first and header.step is not None and CLOCK.search(first[0][1][header.step]):
+            header = replace(header, step=None)
+        rows = _read_rows(chain(first, records), header, path)
     used = [*header.observations, *header.actions]
     columns, width = [header.names[index] for index in used], len(header.observations)
     runs, notes = rows.runs(columns, width)
@@ -91,12 +97,11 @@ def _matching(keys: list[str], prefix: str) -> list[int]:
     return sorted(found, key=lambda i: re.sub(r"\d+", lambda n: n[0].zfill(20), keys[i]))
 
 
-def _read_rows(file: TextIO, header: Header, path: Path) -> Rows:
+def _read_rows(records: Iterator[tuple[int, list[str]]], header: Header, path: Path) -> Rows:
     used = [*header.observations, *header.actions, *([] if header.step is None else [header.step])]
     numbers = Numbers(path, [header.names[index] for index in used], header.separator)
     ids: dict[str, int] = {}
     lines, episodes, values = [], [], []
-    records = _records(file, header, path)
     while block := list(islice(records, BLOCK)):
         lines.append(np.array([line for line, _ in block]))
         # A spreadsheet may show the same id as 3 or as 3.00.

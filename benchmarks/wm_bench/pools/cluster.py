@@ -27,12 +27,11 @@ class Cluster:
     def __init__(self, address: str, device: str, gpus: float, size: int | None) -> None:
         self.ray = ray = require("ray", "ray")
         _reach(address)
-        ray.init(
-            address,
-            runtime_env={"py_modules": [wm_envs, wm_agents, wm_bench], "excludes": ["__pycache__"]},
-            log_to_driver=False,
-            logging_level=logging.ERROR,
-        )
+        code = {"py_modules": [wm_envs, wm_agents, wm_bench], "excludes": ["__pycache__"]}
+        try:
+            ray.init(address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
+        except RuntimeError as error:  # Such as another version of Python or of Ray.
+            raise ConnectionError(f"cannot use the Ray cluster at {address}: {error}") from None
         has_gpu = ray.cluster_resources().get("GPU", 0) > 0
         self.device = torch.device(
             "cuda" if device == "cuda" or (device == "auto" and has_gpu) else "cpu"

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,8 @@ from wm_bench.pools import PATIENCE
 
 PRELOADED = ["torch", "torch._dynamo", "numba", "gymnasium", "matplotlib.figure"]
 """Imported once for all workers, which saves each some seconds. An optimiser needs `_dynamo`."""
+LONGEST_TEMP = 70
+"""A fork server's socket lies in the temporary folder, and its path may have 107 bytes."""
 
 
 class LocalPool:
@@ -54,7 +57,7 @@ class LocalPool:
 
     def _start(self) -> Connection:
         # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
-        if sys.platform == "linux":
+        if sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= LONGEST_TEMP:
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload(PRELOADED)
         else:

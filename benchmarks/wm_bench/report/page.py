@@ -8,20 +8,20 @@ from dataclasses import fields, replace
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 
+from wm_bench import recorded
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.report import comparison
 from wm_bench.report.section import MOST_SEEDS, Picture, Section, Table, Video
 from wm_bench.rows import Rows
-from wm_bench.store import Store, csv_bytes, differences, write_whole
+from wm_bench.store import Store, csv_bytes, write_whole
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
 FRAME_MILLISECONDS = 100
-MOST_CHANGES = 5
 MARK = '<meta name="generator" content="wm-envs">'
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
 
@@ -115,18 +115,18 @@ def _comparisons(stores: Sequence[Store], runs: Sequence[Rows], path: Path) -> l
     """Also writes them all as CSV."""
     parts, first, before = [], stores[0].experiments(), str(stores[0].folder)
     lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
+    if path.exists() and not path.read_bytes().startswith(csv_bytes(lines)):
+        raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
     for number, (store, rows) in enumerate(zip(stores[1:], runs[1:], strict=True), 2):
         found, after = comparison.differences(runs[0], rows), str(store.folder)
         lines += [[before, after, *vars(each).values()] for each in found]
         tables = []
         for name, own in store.experiments().items():
-            if shared := [each for each in found if each.experiment == name]:
+            shared = [each for each in found if each.experiment == name]
+            if shared and name in EXPERIMENTS:
                 table = comparison.table(shared, before, after)
-                changes = [*differences(first[name]["settings"], own["settings"])]
-                shown = "; ".join(changes[:MOST_CHANGES]) + "; and more" * (
-                    len(changes) > MOST_CHANGES
-                )
-                note = f" Settings: {shown}." if changes else " The settings are the same."
+                changes = recorded.describe(_changes(name, first[name], own), "before", "after")
+                note = f" Settings: {changes}." if changes else " The settings are the same."
                 tables.append(replace(table, caption=table.caption + note))
         judged = [
             (each.low, each.high)
@@ -144,6 +144,17 @@ def _comparisons(stores: Sequence[Store], runs: Sequence[Rows], path: Path) -> l
         parts.append(_Part(f"run{number}-comparison", section))
     write_whole(path, csv_bytes(lines))
     return parts
+
+
+def _changes(name: str, *runs: dict[str, Any]) -> list[recorded.Difference]:
+    """Between an experiment's entries in two run.json: its settings, and the users' files."""
+    usual = recorded.as_json((EXPERIMENTS[name].earlier or EXPERIMENTS[name]).presets["laptop"])
+    before, after = (run.get("objectives", {}) for run in runs)
+    return [
+        (f"the digest of {own}'s file", before[own], after[own])
+        for own in before
+        if after.get(own, before[own]) != before[own]
+    ] + recorded.differences(*(recorded.filled(run["settings"], usual) for run in runs))
 
 
 def files_of(block: Picture | Video) -> dict[str, bytes]:

@@ -58,6 +58,7 @@ def model_agent(
     seed: int,
     device: torch.device,
     weights: Tensor | None = None,
+    bf16: bool = True,
 ) -> Agent:
     """Plans for the last latent to be near the goal image's. It sees only pixels.
 
@@ -74,7 +75,7 @@ def model_agent(
     planner = Planner(model, cost, 2, settings, torch.Generator().manual_seed(seed))
 
     def act(observations: dict[str, np.ndarray]) -> np.ndarray:
-        with devices.mixed_precision(device):
+        with devices.mixed_precision(device, bf16):
             return planner.plan(torch.from_numpy(observations["pixels"]).to(device)).cpu().numpy()
 
     return act

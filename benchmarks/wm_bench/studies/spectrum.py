@@ -106,6 +106,11 @@ def warnings(findings: Findings) -> list[str]:
             f"mode {error.argmax()}'s variance has a standard error of about {error.max():.0%}; "
             "more episodes would lower it"
         )
+    if spectrum.tied.any():
+        found.append(
+            f"{spectrum.tied.sum()} modes, from mode {spectrum.tied.argmax()} on, differ mostly by "
+            "chance. Their values are drawn towards their mean, and their order means little"
+        )
     if findings.transitions < AMPLE * modes:
         found.append(
             f"{findings.transitions:,} transitions are few for {modes:,} modes, and can hide a "
