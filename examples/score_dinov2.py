@@ -16,8 +16,8 @@ from wm_bench.scoring import score
 from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.nuisance import Patch
 
-SIZE, LATENT = 72, 48
-EPISODES, STEPS, BATCH = 1500, 4000, 256
+SIZE, LATENT = 72, 32
+EPISODES, STEPS, BATCH = 800, 3000, 256
 MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
 
@@ -33,9 +33,8 @@ class Model:
     def tokens(self, frames):
         images = ((frames / 255 - MEAN) / DEVIATION).permute(0, 3, 1, 2)
         images = nn.functional.interpolate(images, 84, mode="bilinear")  # 6 × 6 tokens of 14 px
-        with torch.autocast("cpu"):
-            parts = [self.dino(part).last_hidden_state[:, 1:] for part in images.split(32)]
-        return torch.cat(parts).flatten(1).float()
+        parts = [self.dino(part).last_hidden_state[:, 1:] for part in images.split(32)]
+        return torch.cat(parts).flatten(1)
 
     def encode(self, frames):
         return (self.tokens(frames) - self.centre) @ self.components
@@ -70,5 +69,5 @@ actions = torch.from_numpy(data.actions[:, when] * (when >= 0)[..., None])
 torch.manual_seed(0)
 model = Model()
 model.fit(data.frames(np.arange(EPISODES), settings.offsets), actions.transpose(0, 1).flatten(2))
-for name, value in score(model, patch, size=SIZE, probe_scenes=3000).items():
+for name, value in score(model, patch, size=SIZE, probe_scenes=1600).items():
     print(f"{name:16}{value:.3f}")

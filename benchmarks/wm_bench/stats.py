@@ -7,6 +7,8 @@ import numpy as np
 Z = 1.959964
 DRAWS = 2000
 """Of a paired bootstrap."""
+MANY_SEEDS = 100
+"""From so many on, the bootstrap of a mean success is taken as normal."""
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:
@@ -25,11 +27,15 @@ def success_interval(rates: np.ndarray, tasks: np.ndarray) -> tuple[float, float
     low, high = wilson(float(rates @ tasks), float(tasks.sum()))
     if len(rates) == 1:
         return low, high
-    generator = np.random.default_rng(0)
-    seeds = generator.integers(len(rates), size=(4000, len(rates)))
-    counts = tasks[seeds].astype(int)
-    means = (generator.binomial(counts, rates[seeds]) / counts).mean(1)
-    lower, upper = np.quantile(means, [0.025, 0.975])
+    if len(rates) >= MANY_SEEDS:
+        half = Z * np.sqrt((rates.var() + np.mean(rates * (1 - rates) / tasks)) / len(rates))
+        lower, upper = np.clip(rates.mean() + np.array([-half, half]), 0, 1)
+    else:
+        generator = np.random.default_rng(0)
+        seeds = generator.integers(len(rates), size=(4000, len(rates)))
+        counts = tasks[seeds].astype(int)
+        means = (generator.binomial(counts, rates[seeds]) / counts).mean(1)
+        lower, upper = np.quantile(means, [0.025, 0.975])
     return min(low, float(lower)), max(high, float(upper))
 
 

@@ -104,3 +104,10 @@ def test_newer_settings_and_changed_files_count_as_differences(tmp_path):
         "Mine's file is old before and new after; planner.method is cem before and mppi after."
         in html.unescape((tmp_path / "report.html").read_text("utf-8"))
     )
+
+
+def test_the_interval_of_many_seeds_is_the_bootstraps(monkeypatch):
+    rates, tasks = np.random.default_rng(0).uniform(0.6, 0.9, 100), np.full(100, 50)
+    normal = stats.success_interval(rates, tasks)
+    monkeypatch.setattr(stats, "MANY_SEEDS", 101)
+    assert normal == pytest.approx(stats.success_interval(rates, tasks), abs=1e-3)

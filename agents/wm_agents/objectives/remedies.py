@@ -42,9 +42,13 @@ class StillShuffle(nn.Module):
         for name in ("batches", "change", "spread", "still"):
             self.register_buffer(name, torch.zeros(()), persistent=False)
 
-    @torch.compiler.disable
     def forward(self, observations: Tensor) -> Tensor:
         """Of observations (T + 1, B, ...)."""
+        # Its shapes change at first. As a decorator, `disable` would slow every import by seconds.
+        deal = torch.compiler.disable(self._deal) if torch.compiler.is_compiling() else self._deal
+        return deal(observations)
+
+    def _deal(self, observations: Tensor) -> Tensor:
         values = observations.flatten(2)
         if self.batches < WATCHED:
             self.batches += 1

@@ -64,11 +64,11 @@ def plan_videos(groups: Mapping[str, Rows]) -> list[Video]:
     renderer = Renderer(SIDE)
     frames = [
         np.hstack([_panel(label, plan, step, renderer) for label, plan in task.items()])
-        for step in range(steps + PAUSE)
+        for step in range(steps)
     ]
     which = "the first that some models solved and some did not" if mixed else "the first"
     caption = f"One task of seed {min(seeds)}, {which}. The goal shows faintly."
-    return [Video("plans", frames, caption)]
+    return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
 
 
 def _panel(label: str, plan: Mapping[str, Any], step: int, renderer: Renderer) -> np.ndarray:

@@ -160,14 +160,21 @@ def _changes(name: str, *runs: dict[str, Any]) -> list[recorded.Difference]:
 def files_of(block: Picture | Video) -> dict[str, bytes]:
     """The contents of its files by their ending. A page shows the first."""
     if isinstance(block, Video):
-        first, *rest = map(Image.fromarray, block.frames)
-        options = {"append_images": rest, "duration": FRAME_MILLISECONDS, "loop": 0}
+        quick = Image.Quantize.FASTOCTREE
+        first, *rest = (Image.fromarray(frame).quantize(method=quick) for frame in block.frames)
+        options = {
+            "append_images": rest,
+            "duration": FRAME_MILLISECONDS,
+            "loop": 0,
+            "optimize": False,
+        }
         first.save(buffer := io.BytesIO(), "gif", save_all=True, **options)
         return {"gif": buffer.getvalue()}
     contents = {}
     for kind in ("png", "pdf"):
         block.figure.savefig(buffer := io.BytesIO(), format=kind, dpi=DPI)
         contents[kind] = buffer.getvalue()
+        block.figure.set_layout_engine(None)  # It is laid out by now, which is half the work.
     return contents
 
 
