@@ -22,7 +22,7 @@ FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
     ("boundary", "boundary"): {"plane": "boundary"},
     ("fingerprint", "fingerprint"): {"plane": "fingerprint"},
-    ("circles", "circles"): {"latents": "circles-latents"},
+    ("circles-latents", "circles"): {"latents": "circles-latents"},
     ("stable-token", "stable-token"): {
         "pairs": "stable-token",
         "plans": "stable-token-plans",

@@ -9,6 +9,7 @@ import torch
 from wm_agents import checkpoint
 from wm_agents.objectives.jepa import JEPA
 from wm_bench.cli import main
+from wm_bench.experiments import EXPERIMENTS
 from wm_bench.store import Store
 from wm_envs import datasets
 
@@ -92,3 +93,12 @@ def test_a_stopped_run_goes_on_from_its_snapshot(tmp_path, capsys):
     main(["run", "fingerprint", *flags, "--set", "side=1", "pairs.full.training.steps=60"])
     assert "goes on from a snapshot" in capsys.readouterr().err
     assert Store(folder).rows().mean("loss") == pytest.approx(0.5118, abs=2e-3)
+
+
+def test_a_run_opens_with_its_controls_and_details():
+    rows = Store(FORMAT_1.with_name("format-3") / "run").rows()
+    assert {cell.variant for cell in rows} == {"", "tested-grey", "tested-stable"}
+    (cell,) = rows.where(condition="stable", variant="")
+    assert rows.metrics[cell]["patch_share"] == pytest.approx(0.5998, abs=1e-4)
+    blocks = EXPERIMENTS["stable-token"].section(rows).blocks
+    assert {"plans", "saliency"} <= {getattr(block, "name", "") for block in blocks}

@@ -31,7 +31,7 @@ class MaskMoments(torch.autograd.Function):
         ctx.inputs = [t.detach().numpy() for t in (weights, gates, colours, indices, places)]
         moments = torch.empty(11, len(weights), len(indices))
         ctx.windows = np.empty((len(indices), len(weights), indices.shape[1]), np.float32)
-        constants = np.float32(radius**-2), shifts, np.float32(tiny)
+        constants: list[Any] = [np.float32(radius**-2), shifts, np.float32(tiny)]
         _forward(*[*ctx.inputs, *constants, ctx.windows, moments.numpy()])
         ctx.save_for_backward(moments)
         return moments

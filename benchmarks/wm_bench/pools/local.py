@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import cast
+from typing import Any, cast
 
 from wm_bench.jobs import Done, Event, Failed, Job, work
 from wm_bench.pools import PATIENCE
@@ -57,6 +57,7 @@ class LocalPool:
 
     def _start(self) -> Connection:
         # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
+        context: Any
         if sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= LONGEST_TEMP:
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload(PRELOADED)

@@ -67,7 +67,8 @@ def fingerprints(grids: Mapping[str, Rows]) -> Figure:
     for axes, (objective, own) in zip(panels, grids.items(), strict=True):
         shares = _cells(axes, own)
         _lines(axes, weights_of(own), 1.4)
-        axes.plot(*_border(shares > 0.5).T, color="#222", linewidth=2.6, label="measured")
+        # Wide, and behind the lines, so that it does not hide the one that it follows.
+        axes.plot(*_border(shares > 0.5).T, color="#222", linewidth=5, zorder=1.9, label="measured")
         axes.set_title(LABELS[objective], fontsize=10)
     result.set_figwidth(result.get_figwidth() + charts.LABEL_ROOM)
     handles, labels = axes.get_legend_handles_labels()
