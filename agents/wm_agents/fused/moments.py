@@ -31,8 +31,9 @@ class MaskMoments(torch.autograd.Function):
         ctx.inputs = [t.detach().numpy() for t in (weights, gates, colours, indices, places)]
         moments = torch.empty(11, len(weights), len(indices))
         ctx.windows = np.empty((len(indices), len(weights), indices.shape[1]), np.float32)
-        constants: list[Any] = [np.float32(radius**-2), shifts, np.float32(tiny)]
-        _forward(*[*ctx.inputs, *constants, ctx.windows, moments.numpy()])
+        constants = np.float32(radius**-2), shifts, np.float32(tiny)
+        arguments: list[Any] = [*ctx.inputs, *constants, ctx.windows, moments.numpy()]
+        _forward(*arguments)
         ctx.save_for_backward(moments)
         return moments
 

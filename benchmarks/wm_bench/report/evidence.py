@@ -59,14 +59,16 @@ def plan_videos(groups: Mapping[str, Rows]) -> list[Video]:
         return []
     tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=True)]
     mixed = [task for task in tasks if len({plan["solved"] for plan in task.values()}) > 1]
-    task = (mixed or tasks)[0]
+    task = max(mixed or tasks[:1], key=lambda task: sum(plan["solved"] for plan in task.values()))
     steps = max(len(plan["poses"]) for plan in task.values())
     renderer = Renderer(SIDE)
     frames = [
         np.hstack([_panel(label, plan, step, renderer) for label, plan in task.items()])
         for step in range(steps)
     ]
-    which = "the first that some models solved and some did not" if mixed else "the first"
+    which = (
+        "the first that as many models as possible solved, but not all" if mixed else "the first"
+    )
     caption = f"One task of seed {min(seeds)}, {which}. The goal shows faintly."
     return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
 
