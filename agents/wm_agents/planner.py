@@ -43,7 +43,7 @@ class PlannerSettings:
     """Earlier blocks that `predict` gets in front of the current one, zeros at first."""
     method: str = "cem"
     """How the samples' costs move the next iteration's: `cem` or `mppi`."""
-    temperature: float = 0.05
+    temperature: float = 0.3
     """MPPI's, as a share of the gap between the median cost and the least."""
 
     def __post_init__(self) -> None:
