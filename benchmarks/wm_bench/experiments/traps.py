@@ -32,10 +32,8 @@ def section(rows: Rows) -> Section:
     fallen = charts.grid(list(groups), [*map(_describe, traps)], measured, predicted, 1.7)
     headline = linear.agreement(rows)
     simplified = rows.where(form="linear")
-    trapped, spared = (
-        Rows({cell: m for cell, m in simplified.metrics.items() if m[f"r2_mode_{j}"] > 0.5})
-        for j in (1, 0)
-    )
+    trapped = simplified.select(lambda cell: rows.metrics[cell]["r2_mode_1"] > 0.5)
+    spared = simplified.select(lambda cell: rows.metrics[cell]["r2_mode_0"] > 0.5)
     if trapped and spared:
         headline += (
             f" Linear models that kept the nuisance paid a mean cost of {trapped.mean('cost'):.2f},"
