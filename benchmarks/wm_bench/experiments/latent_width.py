@@ -7,7 +7,7 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
 from wm_bench.own import tuned_as
 from wm_bench.report import paired, pixels, sweep
-from wm_bench.report.section import LABELS, Picture, Section, listed
+from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.rows import Rows
 from wm_bench.studies import push, push_control, push_presets
 
@@ -60,11 +60,7 @@ def section(rows: Rows) -> Section:
         "and leaves the rest. But a neural encoder can make any number of features from it, and "
         "each is as predictable as the colour. " + pixels.SUCCESS_RULE,
         [
-            Picture(
-                "sweep",
-                sweep.figure(series, widths, "the latent's width k"),
-                "A dot is a seed, and a line joins the means. The axis is not to scale.",
-            ),
+            sweep.picture(series, widths, "the latent's width k"),
             sweep.table(series, widths, "Width"),
         ],
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiment import Experiment
 from wm_bench.report import pixels, sweep
-from wm_bench.report.section import LABELS, Picture, Section, listed
+from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.rows import Rows
 from wm_bench.studies import push, push_control, push_presets
 from wm_envs import checks
@@ -53,14 +53,7 @@ def section(rows: Rows) -> Section:
         "r, so its predictability is r². The theory says that JEPA takes it once that beats the "
         "weakest feature of the scene. At every r the goal image's patch has a new colour, so "
         "r = 1 is harder than the stable patch. " + pixels.SUCCESS_RULE,
-        [
-            Picture(
-                "sweep",
-                sweep.figure(series, values, "retention r"),
-                "A dot is a seed, and a line joins the means. The axis is not to scale.",
-            ),
-            sweep.table(series, values, "Retention"),
-        ],
+        [sweep.picture(series, values, "retention r"), sweep.table(series, values, "Retention")],
     )
 
 

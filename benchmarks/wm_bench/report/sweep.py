@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 
 from wm_bench.report import paired
-from wm_bench.report.section import Table
+from wm_bench.report.section import Picture, Table
 from wm_bench.rows import Rows
 
 Series = Mapping[str, Mapping[str, Rows]]
@@ -13,8 +13,7 @@ Series = Mapping[str, Mapping[str, Rows]]
 PANELS = {"success": "tasks solved (%)", "patch_share": "the patch's share of the latent (%)"}
 
 
-def figure(series: Series, values: list[str], knob: str) -> Figure:
-    """The `values` are evenly spaced. A dot is a seed, and a line joins the means."""
+def picture(series: Series, values: list[str], knob: str) -> Picture:
     result = Figure((9, 3.2), layout="constrained")
     for axes, (metric, title) in zip(result.subplots(1, 2), PANELS.items(), strict=True):
         for label, cells in series.items():
@@ -27,7 +26,8 @@ def figure(series: Series, values: list[str], knob: str) -> Figure:
         axes.set(xlabel=knob, ylabel=title, ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
     axes.legend(fontsize=9, frameon=False)
-    return result
+    caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
+    return Picture("sweep", result, caption)
 
 
 def table(series: Series, values: list[str], knob: str) -> Table:
