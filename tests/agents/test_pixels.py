@@ -47,6 +47,19 @@ def test_each_objective_learns_from_pixels_and_survives_a_checkpoint(objective, 
         assert torch.equal(expected, found)
 
 
+def test_the_gates_gain_multiplies_their_weights(data):
+    frames, latents = data.next_batch().observations, []
+    for gain, scale in [(40, 3), (120, 1), (40, 1)]:
+        torch.manual_seed(0)
+        networks = PixelNetworks(data.median_frame(), 2, PixelSettings(gate_gain=gain))
+        encoder = networks.encoder(whitened=False)
+        with torch.no_grad():
+            encoder.gate.normal_(std=0.01 * scale)
+            latents.append(encoder(frames))
+    assert torch.allclose(latents[0], latents[1], atol=1e-3)
+    assert not torch.allclose(latents[2], latents[1], atol=1e-2)
+
+
 def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path):
     path = tmp_path / "model.safetensors"
     path.write_bytes(

@@ -50,6 +50,7 @@ class LocalMoments(nn.Module):
         steady: bool,
         pixel_share: float = PIXEL_SHARE,
         tint: bool = False,
+        gate_gain: float = GATE_GAIN,
     ) -> None:
         """`steady` keeps the noise of a batch's statistics out of the latent, for a decoder's sake.
 
@@ -57,7 +58,7 @@ class LocalMoments(nn.Module):
         `tint` adds the frame's mean colour, as a mask cannot tell a colour from its opposite.
         """
         super().__init__()
-        self.foreground, self.tint = foreground, tint
+        self.foreground, self.tint, self.gate_gain = foreground, tint, gate_gain
         self.pixels = math.ceil(round(pixel_share * size**2, 6))
         # The masks start as red, green, blue and their three differences.
         channels = torch.eye(3)
@@ -83,7 +84,8 @@ class LocalMoments(nn.Module):
             return self.head(self.normalise(features)).reshape(*frames.shape[:-3], -1)
 
     def _features(self, frames: Tensor) -> Tensor:
-        gates = torch.sigmoid(GATE_GAIN * self.stretch.T @ self.gate @ self.stretch).flatten(1)
+        logits = self.gate_gain * self.stretch.T @ self.gate @ self.stretch
+        gates = torch.sigmoid(logits).flatten(1)
         measure = self._fused_moments if fused.applies(frames) else self._moments
         masses, centres, central = measure(frames, gates).split([2, 2, 7])
         scaled = central * self.scales[:, None, None]

@@ -10,7 +10,7 @@ from wm_agents.networks.convolutions import Convolutions, Deconvolutions, Keypoi
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageDecoder, ImageEncoder, LinearPainter
 from wm_agents.networks.mlp import AffinePredictor, ResidualPredictor, Sizes, mlp, projector
-from wm_agents.networks.moments import PIXEL_SHARE, LocalMoments
+from wm_agents.networks.moments import GATE_GAIN, PIXEL_SHARE, LocalMoments
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
 from wm_agents.networks.vit import PatchPainter, VisionTransformer
 from wm_agents.networks.whitening import Standardisation, WhitenedMeans, Whitening
@@ -57,6 +57,8 @@ class PixelSettings:
     """How much of a frame the moments encoder reads. It must cover all that moves or changes."""
     tint: bool = False
     """Whether it also gets the frame's mean colour. Without, it sees colours only up to sign."""
+    gate_gain: float = GATE_GAIN
+    """How fast its masks learn to ignore a place."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "latent", "recurrent", "patch", "history")
@@ -99,9 +101,8 @@ class PixelNetworks:
         normalise = Standardisation if steady else nn.BatchNorm1d
         match own.encoder_kind:
             case "moments":
-                return LocalMoments(
-                    foreground, size, width, own.encoder, steady, own.pixel_share, own.tint
-                )
+                reading = (own.pixel_share, own.tint, own.gate_gain)
+                return LocalMoments(foreground, size, width, own.encoder, steady, *reading)
             case "linear":
                 return ImageEncoder(foreground, nn.Flatten(), nn.Linear(3 * size**2, width))
             case "vit":

@@ -122,7 +122,11 @@ _QUICK = PushSettings(
 STRESS = PRESETS | {"demo": _QUICK, "laptop": _QUICK}
 STABLE_TOKEN = STRESS | {"laptop": override(_QUICK, {"training": {"steps": 7_000, "blind": 0.33}})}
 
-# The encoder must be able to read a large nuisance, colour and all, and the scene.
-_ROOMY = {name: {"networks": {"pixel_share": 0.1, "tint": True}} for name in TUNINGS}
+# The encoder must be able to read a large nuisance, colour and all, and to ignore it.
+_ROOMY = {
+    name: {"networks": {"pixel_share": 0.1, "tint": True, "gate_gain": 120}} for name in TUNINGS
+}
 _WEIGHTED = override(_QUICK, {"tunings": _ROOMY, "distance_floor": LAPTOP.distance_floor})
-TRAPS = PRESETS | {"demo": _WEIGHTED, "laptop": _WEIGHTED}
+# In fewer steps, or at E2C's own σ², even a small patch can cost a decoder the pusher.
+_PATIENT = {name: {"pace": 1.5, "losses": {"sigma2": 10}} for name in TUNINGS if name != "jepa"}
+TRAPS = PRESETS | {"demo": _WEIGHTED, "laptop": override(_WEIGHTED, {"tunings": _PATIENT})}
