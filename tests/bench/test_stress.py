@@ -36,6 +36,10 @@ def test_a_loss_is_paired_by_seed_and_leaves_out_seeds_without_a_partner():
     assert paired.describe(paired.points_lost(hurt, base)) == "10.0 (10.0 to 10.0)"
 
 
+def test_no_interval_holds_more_than_all_the_points():
+    assert paired.describe(np.array([10.0, 80.0])) == "45.0 (-100.0 to 100.0)"
+
+
 def test_saliency_lies_on_the_cells_that_an_encoder_reads():
     class Reader:
         def encode(self, frames):

@@ -86,7 +86,7 @@ def section(rows: Rows) -> Section:
         "on the other corner or the drifting colour. " + pixels.SUCCESS_RULE,
         [
             Picture(
-                "success", charts.bars(panels, "tasks solved (%)", limit=135), "A dot is a seed."
+                "success", charts.bars(panels, "tasks solved (%)", limit=100), "A dot is a seed."
             ),
             Table(
                 ["", "Success", "Points below its own grey", "Below grey without a remedy"],

@@ -96,7 +96,7 @@ def section(rows: Rows) -> Section:
         [
             Picture(
                 "success",
-                charts.bars(panels, "tasks solved (%)", limit=150),
+                charts.bars(panels, "tasks solved (%)", limit=100),
                 "A dot is a seed. ▲ marks what the theory calls a trap.",
             ),
             Table(

@@ -35,7 +35,7 @@ class Bar:
 def bars(
     panels: Mapping[str, Sequence[Bar]], axis_label: str, limit: float | None = None
 ) -> Figure:
-    """Panels side by side, on one scale, with a row for each label."""
+    """Panels side by side, on one scale up to `limit`, with a row for each label."""
     labels = list(dict.fromkeys(bar.label for panel in panels.values() for bar in panel))
     figure = Figure((9, 1.1 + 0.33 * len(labels)), layout="constrained")
     row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
@@ -60,7 +60,10 @@ def bars(
         axes.set_xlabel(axis_label, fontsize=9)
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(axis="y", length=0)
-    row[0].set_xlim(0, limit or longest * (1.05 + 0.07 * len(panels)))
+        if limit:
+            axes.set_xticks(np.linspace(0, limit, 5))
+            axes.spines["bottom"].set_bounds(0, limit)
+    row[0].set_xlim(0, (limit or longest) * (1.05 + 0.07 * len(panels)))
     row[0].set_yticks(range(len(labels)), labels)
     row[0].invert_yaxis()
     return figure

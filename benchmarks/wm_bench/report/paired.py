@@ -17,10 +17,10 @@ def points_lost(rows: Rows, base: Rows) -> np.ndarray:
 
 
 def describe(points: np.ndarray) -> str:
-    """Their mean, and its interval."""
+    """Their mean, and its interval as far as that is possible."""
     if len(points) < 2:
         return "".join(f"{value:z.1f}" for value in points)
-    low, high = stats.mean_interval(points)
+    low, high = np.clip(stats.mean_interval(points), -100, 100)
     return f"{points.mean():z.1f} ({low:z.1f} to {high:z.1f})"
 
 
