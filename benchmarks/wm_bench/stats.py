@@ -43,7 +43,7 @@ def paired_bootstrap(differences: np.ndarray) -> tuple[float, float]:
     """For the mean of paired differences (seeds, tasks). It draws seeds, and then tasks in each."""
     seeds, tasks = differences.shape
     redrawn = _shares(tasks) @ differences.T
-    low, high = np.quantile(redrawn[_picks(seeds)].mean(1), [0.025, 0.975])
+    low, high = np.quantile(redrawn.take(_picks(seeds)).mean(1), [0.025, 0.975])
     return float(low), float(high)
 
 
@@ -54,12 +54,9 @@ def _shares(tasks: int) -> np.ndarray:
 
 
 @cache
-def _picks(seeds: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each (DRAWS, seeds): which draw of tasks, and which seed."""
-    generator = np.random.default_rng(1)
-    return generator.integers(DRAWS, size=(DRAWS, seeds)), generator.integers(
-        seeds, size=(DRAWS, seeds)
-    )
+def _picks(seeds: int) -> np.ndarray:
+    """(DRAWS, seeds) flat indices, each of one draw of tasks in one seed."""
+    return np.random.default_rng(1).integers(DRAWS * seeds, size=(DRAWS, seeds))
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float]:

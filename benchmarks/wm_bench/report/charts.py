@@ -128,14 +128,15 @@ def film(
     figure = Figure(
         (LABEL_ROOM + side * len(titles), 0.3 + side * len(strips)), layout="constrained"
     )
-    table = figure.subplots(len(strips), len(titles), squeeze=False)
-    for row, (label, frames) in zip(table, strips.items(), strict=True):
-        for axes, frame in zip(row, frames, strict=True):
-            axes.imshow(frame)
-            axes.set(xticks=[], yticks=[], frame_on=False)
-        row[0].set_ylabel(label, rotation=0, ha="right", va="center")
-    for axes, title in zip(table[0], titles, strict=True):
-        axes.set_title(title, fontsize=9)
+    # Axes of its own for each frame would take several times as long.
+    axes, half = figure.add_subplot(frame_on=False, anchor="W"), 0.46
+    for y, frames in enumerate(strips.values()):
+        for x, frame in enumerate(frames):
+            axes.imshow(frame, extent=(x - half, x + half, y + half, y - half))
+    axes.set(xlim=(-half, len(titles) - 1 + half), ylim=(len(strips) - 1 + half, -half))
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.set_xticks(range(len(titles)), titles, fontsize=9)
+    axes.set_yticks(range(len(strips)), [*strips])
     return figure
 
 

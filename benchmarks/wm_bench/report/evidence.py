@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 
 from wm_bench.report import charts
 from wm_bench.report.section import Picture, Video
@@ -17,6 +17,7 @@ SIDE, TITLE, GAP = 216, 30, 8
 """In pixels: a frame, the strip above it, and the space between two frames."""
 GHOST = 0.3
 """How strongly the goal shows through."""
+FAINT = 3 * [int(255 - GHOST * (255 - level)) for level in range(256)]
 PAUSE = 15
 """Frames for which a video rests at its end."""
 
@@ -60,11 +61,11 @@ def plan_videos(groups: Mapping[str, Rows]) -> list[Video]:
     tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=True)]
     mixed = [task for task in tasks if len({plan["solved"] for plan in task.values()}) > 1]
     task = max(mixed or tasks[:1], key=lambda task: sum(plan["solved"] for plan in task.values()))
-    steps = max(len(plan["poses"]) for plan in task.values())
     renderer = Renderer(SIDE)
+    films = [_film(label, plan, renderer) for label, plan in task.items()]
     frames = [
-        np.hstack([_panel(label, plan, step, renderer) for label, plan in task.items()])
-        for step in range(steps)
+        np.hstack([film[min(step, len(film) - 1)] for film in films])
+        for step in range(max(map(len, films)))
     ]
     which = (
         "the first that as many models as possible solved, but not all" if mixed else "the first"
@@ -73,13 +74,13 @@ def plan_videos(groups: Mapping[str, Rows]) -> list[Video]:
     return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
 
 
-def _panel(label: str, plan: Mapping[str, Any], step: int, renderer: Renderer) -> np.ndarray:
-    last = len(plan["poses"]) - 1
-    step = min(step, last)
-    scene, goal = renderer([plan["poses"][step], plan["goal"]], plan["colours"][step])
-    faint = 255 - GHOST * (255 - goal)
-    panel = Image.new("RGB", (SIDE + GAP, SIDE + TITLE), "white")
-    panel.paste(Image.fromarray(np.minimum(scene, faint).astype(np.uint8)), (GAP // 2, TITLE))
-    state = f"step {step}" if step < last else "solved" if plan["solved"] else "failed"
-    ImageDraw.Draw(panel).text((GAP // 2, 6), f"{label}: {state}", "black", font_size=14)
-    return np.asarray(panel)
+def _film(label: str, plan: Mapping[str, Any], renderer: Renderer) -> list[np.ndarray]:
+    film, last = [], len(plan["poses"]) - 1
+    for step, pose in enumerate(plan["poses"]):
+        scene, goal = map(Image.fromarray, renderer([pose, plan["goal"]], plan["colours"][step]))
+        panel = Image.new("RGB", (SIDE + GAP, SIDE + TITLE), "white")
+        panel.paste(ImageChops.darker(scene, goal.point(FAINT)), (GAP // 2, TITLE))
+        state = f"step {step}" if step < last else "solved" if plan["solved"] else "failed"
+        ImageDraw.Draw(panel).text((GAP // 2, 6), f"{label}: {state}", "black", font_size=14)
+        film.append(np.asarray(panel))
+    return film
