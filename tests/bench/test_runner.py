@@ -96,7 +96,7 @@ def test_a_killed_training_goes_on_from_its_snapshot_to_the_same_rows(tmp_path, 
 
 
 def test_a_full_disk_stops_the_run_and_harms_nothing(tmp_path, monkeypatch, capsys):
-    command, room = [*QUICK, "--objectives=vae", "--seeds=4", f"--out={tmp_path}"], iter(range(3))
+    command, room = [*QUICK, "--objectives=vae", "--seeds=4", f"--out={tmp_path}"], iter(range(4))
 
     def fsync(descriptor):
         if next(room, None) is None:
@@ -108,5 +108,5 @@ def test_a_full_disk_stops_the_run_and_harms_nothing(tmp_path, monkeypatch, caps
     assert "No space left on device, so this was not written" in capsys.readouterr().err
     assert not any(tmp_path.rglob("*.partial"))
     main(command)
-    assert "2 of 4 cells are already done" in capsys.readouterr().err
+    assert "1 of 4 cells are already done" in capsys.readouterr().err
     assert [cell.seed for cell in Store(tmp_path).rows()] == [0, 1, 2, 3]

@@ -132,7 +132,9 @@ def film(
     axes, half = figure.add_subplot(frame_on=False, anchor="W"), 0.46
     for y, frames in enumerate(strips.values()):
         for x, frame in enumerate(frames):
-            axes.imshow(frame, extent=(x - half, x + half, y + half, y - half))
+            axes.imshow(
+                frame, interpolation="none", extent=(x - half, x + half, y + half, y - half)
+            )
     axes.set(xlim=(-half, len(titles) - 1 + half), ylim=(len(strips) - 1 + half, -half))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.set_xticks(range(len(titles)), titles, fontsize=9)
