@@ -1,6 +1,6 @@
 """Redraws the docs' figures from the rows in `results/`. `make figures` runs it.
 
-`python benchmarks/publish.py NAME=RUN ...` first copies the rows of each run's folder there.
+`python benchmarks/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
 """
 
 import csv
@@ -9,39 +9,44 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from wm_bench.cell import Cell
-from wm_bench.experiments import EXPERIMENTS
+from wm_bench.experiments import experiment_of
 from wm_bench.report.page import files_of
-from wm_bench.report.section import Table
-from wm_bench.rows import Rows
-from wm_bench.store import Store
+from wm_bench.report.section import Section, Table
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.rows import Rows
+from wm_bench.runs.store import Store
+from wm_bench.runs.stored_settings import restored
 
 RESULTS = Path(__file__).parent / "results"
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
+ARM = "@NuisanceReacherGoal-v0"
 FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
     ("boundary", "boundary"): {"plane": "boundary"},
     ("fingerprint", "fingerprint"): {"plane": "fingerprint"},
     ("circles-latents", "circles"): {"latents": "circles-latents"},
-    ("stable-token", "stable-token"): {
+    ("stable-token-reacher", f"stable-token{ARM}"): {
         "pairs": "stable-token",
         "plans": "stable-token-plans",
         "saliency": "stable-token-saliency",
     },
-    ("retention", "retention"): {"sweep": "retention"},
-    ("latent-width", "latent-width"): {"sweep": "latent-width"},
+    ("stable-token-push", "stable-token"): {"pairs": "stable-token-push"},
+    ("retention", f"retention{ARM}"): {"sweep": "retention"},
+    ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
     ("push-traps", "push-traps"): {"success": "push-traps"},
-    ("cures", "cures"): {"success": "cures"},
 }
-"""For each file of rows and experiment in it: the images that its report's figures become."""
+"""For each file of rows and part of its run: the images that its report's figures become."""
 
 
 def copy(name: str, store: Store) -> None:
-    """All the rows, and the details of the first seed, which is the one that figures show."""
+    """The rows, the settings, and the details of the first seed, which is the one figures show."""
     (RESULTS / f"{name}.csv").write_bytes((store.folder / "results.csv").read_bytes())
+    settings = {part: entry["settings"] for part, entry in Manifest(store).entries.items()}
+    (RESULTS / f"{name}.json").write_text(json.dumps(settings) + "\n")
     rows = store.rows()
     lines = []
-    for cell in rows.where(seed=min(cell.seed for cell in rows)):
+    for cell in rows.where(seed=min(cell.seed for cell in rows), variant=""):
         if details := {key: own for key, own in rows.details[cell].items() if key != "losses"}:
             lines.append(json.dumps([cell.name, details], separators=(",", ":")) + "\n")
     if lines:
@@ -59,9 +64,19 @@ def read(name: str) -> Rows:
     return Rows(metrics, {cell: details.get(cell.name, {}) for cell in metrics})
 
 
+def section(name: str, part: str) -> Section:
+    """Rows without a file of settings were made with the preset `laptop`."""
+    rows, path = read(name).where(part=part), RESULTS / f"{name}.json"
+    experiment = experiment_of(next(iter(rows)))
+    settings = experiment.presets["laptop"]
+    if path.exists():
+        settings = restored(json.loads(path.read_text())[part], settings)
+    return experiment.section(rows.made_with(settings))
+
+
 def draw(folder: Path) -> None:
-    for (name, experiment), images in FIGURES.items():
-        blocks = EXPERIMENTS[experiment].section(read(name).where(experiment=experiment)).blocks
+    for (name, part), images in FIGURES.items():
+        blocks = section(name, part).blocks
         figures = {block.name: block for block in blocks if not isinstance(block, Table)}
         for figure, image in images.items():
             kind, contents = next(iter(files_of(figures[figure]).items()))
@@ -72,4 +87,5 @@ if __name__ == "__main__":
     for argument in sys.argv[1:]:
         name, _, run = argument.partition("=")
         copy(name, Store(Path(run)))
-    draw(IMAGES)
+    if len(sys.argv) == 1:
+        draw(IMAGES)

@@ -14,17 +14,21 @@ from pathlib import Path
 import numpy as np
 
 import publish
-from wm_bench.cell import Outcome
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.store import Store
+from wm_bench.runs.cell import Outcome
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.store import Store
 
-NAME, SEEDS = "stable-token", 1000
+EXPERIMENT, SEEDS = EXPERIMENTS["stable-token"].on("reacher"), 625
 
 
 def make(folder: Path, generator: np.random.Generator) -> None:
-    rows, store = publish.read(NAME), Store(folder)
-    store.begin("laptop", {NAME: EXPERIMENTS[NAME].presets["laptop"]})
-    for cell, metrics in rows.metrics.items():
+    rows, store = publish.read("stable-token-reacher"), Store(folder)
+    manifest = Manifest(store, new=True)
+    manifest.admit(EXPERIMENT, "laptop", EXPERIMENT.presets["laptop"])
+    manifest.write()
+    usual = rows.select(lambda cell: cell.variant not in EXPERIMENT.presets["laptop"].variants)
+    for cell, metrics in usual.metrics.items():
         for seed in range(cell.seed, SEEDS, 10):
             solved = (generator.random(200) < metrics["success"]).astype(int)
             own = {**metrics, "success": float(solved.mean())}

@@ -9,8 +9,9 @@ import torch
 from wm_agents import checkpoint
 from wm_agents.objectives.jepa import JEPA
 from wm_bench.cli import main
-from wm_bench.experiments import EXPERIMENTS
-from wm_bench.store import Store
+from wm_bench.report.page import parts_of
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.store import Store
 from wm_envs import datasets
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1"
@@ -46,7 +47,7 @@ def test_a_run_goes_on_from_its_cells(tmp_path, capsys):
     flags = ["--preset=smoke", "--first-seed=7", "--objectives=e2c", f"--out={folder}"]
     main(["run", "modes", "push", "stable-token", *flags])
     assert (folder / "cells" / "push_grey_e2c_simplified_seed7.json").exists()
-    assert "2 of 15 cells are already done" in capsys.readouterr().err
+    assert "2 of 21 cells are already done" in capsys.readouterr().err
     for path in (FORMAT_1 / "run" / "cells").iterdir():
         assert (folder / "cells" / path.name).read_bytes() == path.read_bytes()
 
@@ -96,9 +97,10 @@ def test_a_stopped_run_goes_on_from_its_snapshot(tmp_path, capsys):
 
 
 def test_a_run_opens_with_its_controls_and_details():
-    rows = Store(FORMAT_1.with_name("format-3") / "run").rows()
+    rows = (store := Store(FORMAT_1.with_name("format-3") / "run")).rows()
     assert {cell.variant for cell in rows} == {"", "tested-grey", "tested-stable"}
     (cell,) = rows.where(condition="stable", variant="")
     assert rows.metrics[cell]["patch_share"] == pytest.approx(0.5998, abs=1e-4)
-    blocks = EXPERIMENTS["stable-token"].section(rows).blocks
+    ((experiment, rows),) = parts_of(Manifest(store), rows)
+    blocks = experiment.section(rows).blocks
     assert {"plans", "saliency"} <= {getattr(block, "name", "") for block in blocks}

@@ -14,6 +14,8 @@ for _name, _module, _steps in [
     ("SpectralCircles", "circles", 200),
     ("NuisancePush", "push", 300),
     ("NuisancePushGoal", "push", 50),
+    ("NuisanceReacher", "reacher", 500),
+    ("NuisanceReacherGoal", "reacher", 50),
 ]:
     gym.register(
         f"{_name}-v0",

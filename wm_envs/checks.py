@@ -14,11 +14,11 @@ class UnknownKeyword(TypeError, ValueError):
     """Python calls this a `TypeError`, and all our other refusals are `ValueError`s."""
 
 
-def keywords(unknown: Collection[str], function: Callable) -> None:
-    """Refuse any `unknown` keyword, listing the keyword-only parameters of `function`."""
+def keywords(unknown: Collection[str], *functions: Callable) -> None:
+    """Refuse any `unknown` keyword, listing the keyword-only parameters of `functions`."""
     if unknown:
-        parameters = inspect.signature(function).parameters.values()
-        valid = ", ".join(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
+        parameters = [p for each in functions for p in inspect.signature(each).parameters.values()]
+        valid = ", ".join(dict.fromkeys(p.name for p in parameters if p.kind is p.KEYWORD_ONLY))
         raise UnknownKeyword(f"unknown keyword {next(iter(unknown))!r}; valid: {valid}")
 
 

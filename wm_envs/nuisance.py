@@ -4,7 +4,7 @@ import numpy as np
 
 from wm_envs import checks, streams
 from wm_envs.kernel import kernel
-from wm_envs.look import GREY, Look
+from wm_envs.patch_look import GREY, Look
 
 NUISANCES = ("grey", "stable", "unpredictable")
 

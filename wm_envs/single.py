@@ -15,8 +15,11 @@ class WorldEnv(gym.Env):
     """One world. Bad input raises `ValueError`, and leaves the world as it was."""
 
     metadata = METADATA
+    world_type: Any
+    """Called with the number 1 and the env's own keywords."""
 
-    def __init__(self, world: World, render_mode: str | None) -> None:
+    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        world: World = self.world_type(1, **keywords)
         self.render_mode = checks.choice(
             "render_mode", render_mode, [None, *METADATA["render_modes"]]
         )

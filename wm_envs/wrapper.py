@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks, streams
-from wm_envs.look import CELLS, GREY, paint
 from wm_envs.nuisance import Patch
+from wm_envs.patch_look import CELLS, GREY, paint
 from wm_envs.world import ONLY
 
 

@@ -19,17 +19,34 @@ class Batch(_Windows):
 
     rewards: Tensor | None = None
     """(T, B): the env's reward on arriving at observation t + 1, if the data have one."""
+    hidden: Tensor | None = None
+    """The actions that were taken, while a blind start gives zeros as `actions`."""
 
     def __new__(
-        cls, observations: Tensor, actions: Tensor, rewards: Tensor | None = None
+        cls,
+        observations: Tensor,
+        actions: Tensor,
+        rewards: Tensor | None = None,
+        hidden: Tensor | None = None,
     ) -> "Batch":
         batch = super().__new__(cls, observations, actions)
-        batch.rewards = rewards
+        batch.rewards, batch.hidden = rewards, hidden
         return batch
 
+    @property
+    def taken(self) -> Tensor:
+        """The actions as a loss's target. A blind start leaves these as they are."""
+        return self.actions if self.hidden is None else self.hidden
+
+    def blinded(self) -> "Batch":
+        return Batch(self.observations, torch.zeros_like(self.actions), self.rewards, self.taken)
+
+    def showing(self, observations: Tensor) -> "Batch":
+        return Batch(observations, self.actions, self.rewards, self.hidden)
+
     def to(self, device: torch.device) -> "Batch":
-        rewards = None if self.rewards is None else self.rewards.to(device)
-        return Batch(self.observations.to(device), self.actions.to(device), rewards)
+        extra = (None if each is None else each.to(device) for each in (self.rewards, self.hidden))
+        return Batch(self.observations.to(device), self.actions.to(device), *extra)
 
 
 def condense(transitions: Batch) -> Batch:

@@ -7,35 +7,49 @@ from typing import Any
 
 import safetensors.torch
 import torch
+from torch import Tensor
 
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.networks.vectors import VectorNetworks
-from wm_agents.objectives import OBJECTIVES, Networks, Objective
+from wm_agents.objectives import FULL_OBJECTIVES, LISTINGS, OBJECTIVES, Networks, Objective
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.settings import override
 
-FORMAT_VERSION = 3
-"""Format 1 had no full forms, and 2 only our objectives. A newer setting defaults to theirs."""
-READABLE = ("1", "2", "3")
+FORMAT_VERSION = 4
+"""Format 1 had no full forms, 2 only our objectives, and 3 no agent. A newer setting defaults to
+theirs."""
+READABLE = ("1", "2", "3", "4")
 FORMS = {"full": FULL_OBJECTIVES, "simplified": OBJECTIVES}
+DISTANCE = ".distance"
+"""The name of an agent's weights, which no module's can have."""
 
 
-def dumps(model: Objective) -> bytes:
-    """The contents of a checkpoint file: the weights, and all that `load` needs to use them."""
-    names = {kind: (form, name) for form, kinds in FORMS.items() for name, kind in kinds.items()}
-    form, name = names.get(type(model), ("own", type(model).__name__))
+class NoPlanner(ValueError):
+    """An agent was asked of a file that holds only a `model`."""
+
+    def __init__(self, path: Path | str, model: Objective) -> None:
+        super().__init__(f"{path} holds a model without a planner; checkpoint.load opens it")
+        self.model = model
+
+
+def dumps(
+    model: Objective, agent: dict[str, Any] | None = None, distance: Tensor | None = None
+) -> bytes:
+    """The contents of a checkpoint file: the weights, and all that `read` needs to use them."""
+    ours = ((form, name) for name, own in LISTINGS.items() if (form := own.form_of(model)))
+    form, name = next(ours, ("own", type(model).__name__))
     description = {
         "objective": name,
         "form": form,
         "losses": asdict(model.settings),
         "networks": _describe(model.networks),
     }
-    tensors = {name: value.cpu().contiguous().clone() for name, value in model.state_dict().items()}
+    weights = model.state_dict() | ({} if distance is None else {DISTANCE: distance})
+    tensors = {name: value.cpu().contiguous().clone() for name, value in weights.items()}
     metadata = {"format_version": str(FORMAT_VERSION), "model": json.dumps(description)}
-    return safetensors.torch.save(tensors, metadata)
+    return safetensors.torch.save(tensors, metadata | {"agent": json.dumps(agent)})
 
 
 def load(path: Path | str, objective: type[Objective] | None = None) -> Objective:
@@ -43,6 +57,13 @@ def load(path: Path | str, objective: type[Objective] | None = None) -> Objectiv
 
     A file holds no code, so a model of your own needs its class as `objective`.
     """
+    return read(path, objective)[0]
+
+
+def read(
+    path: Path | str, objective: type[Objective] | None = None
+) -> tuple[Objective, dict[str, Any] | None, Tensor | None]:
+    """All that `dumps` was given."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -58,8 +79,10 @@ def load(path: Path | str, objective: type[Objective] | None = None) -> Objectiv
     if objective is None and form not in FORMS:
         raise ValueError(f"{path} holds a {name}, which is not ours: call load(path, {name})")
     model = (objective or FORMS[form][name])(networks, losses)
-    model.load_state_dict(safetensors.torch.load_file(path))
-    return model.eval()
+    weights = safetensors.torch.load_file(path)
+    distance = weights.pop(DISTANCE, None)
+    model.load_state_dict(weights)
+    return model.eval(), json.loads(metadata.get("agent", "null")), distance
 
 
 def _describe(networks: Networks) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from contextlib import AbstractContextManager
 
 import torch
 
+CPU = torch.device("cpu")
+
 
 def choose(name: str = "auto") -> torch.device:
     """`auto` is CUDA when there is a GPU, and the CPU otherwise."""

@@ -11,7 +11,8 @@ from typing import Any
 def override(settings: Any, changes: Mapping[str, Any], path: str = "") -> Any:
     """A copy of `settings`, a dataclass or a dict of them, with nested `changes`."""
     if isinstance(settings, dict):
-        current, hints = settings, {}
+        # A dict's plain values have no declared type, so what reads them checks them.
+        current, hints = settings, dict.fromkeys(settings, Any)
     else:
         current = {field.name: getattr(settings, field.name) for field in fields(settings)}
         hints = typing.get_type_hints(type(settings))
@@ -35,6 +36,8 @@ def override(settings: Any, changes: Mapping[str, Any], path: str = "") -> Any:
 
 
 def _fits(value: Any, hint: Any) -> bool:
+    if hint is Any:
+        return True
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if origin is types.UnionType:
         return any(_fits(value, part) for part in parts)

@@ -46,10 +46,9 @@ class TrainSettings:
     soap: bool = False
     """Take AdamW's steps in the eigenbasis of each matrix's gradients: see `wm_agents.soap`."""
     blind: float = 0.0
-    """For this first share of the steps, every action is given as 0.
+    """For this first share of the steps, `batch.actions` is 0. `batch.taken` is not.
 
-    A model then first learns what it can predict without them, as does one whose action input
-    starts with a weight of 0. Otherwise a small JEPA settles on the pusher, which actions explain.
+    A model then first learns what it can predict without actions, which favours slow features.
     """
 
     def __post_init__(self) -> None:
@@ -111,7 +110,7 @@ def train(
         optimiser.param_groups[0]["lr"] = _rate(settings, step - stage.start, len(stage))
         batch = next_batch().to(device)
         if step < settings.blind * settings.steps:
-            batch = Batch(batch.observations, torch.zeros_like(batch.actions), batch.rewards)
+            batch = batch.blinded()
         with devices.mixed_precision(device, settings.bf16), fused.enabled(kernels):
             terms = loss(batch)
         if isinstance(terms, Tensor):

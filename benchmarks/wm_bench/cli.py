@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import tyro
 
 from wm_bench.commands.collect import collect
+from wm_bench.commands.evaluate import evaluate
 from wm_bench.commands.play import play
 from wm_bench.commands.report import report
 from wm_bench.commands.run import run
@@ -16,7 +17,7 @@ from wm_bench.commands.train import train
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__: command
-    for command in (run, report, scores, spectrum, collect, train, speed, play)
+    for command in (run, report, scores, spectrum, collect, train, evaluate, speed, play)
 }
 
 

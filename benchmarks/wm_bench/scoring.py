@@ -3,18 +3,16 @@
 import torch
 from torch import Tensor
 
+from wm_agents.agent import Agent
+from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
 from wm_agents.world_model import StatefulModel, WorldModel
-from wm_bench import stats
-from wm_bench.cell import MAX_SEED
-from wm_bench.studies import push_control, push_probes
-from wm_bench.studies.push import Law, success
-from wm_bench.studies.push_data import CPU
-from wm_bench.studies.push_presets import STABLE_TOKEN
+from wm_bench import stats, worlds
+from wm_bench.pixels import evaluation, probes
+from wm_bench.pixels.settings import Law
+from wm_bench.runs.cell import MAX_SEED
 from wm_envs import checks
-from wm_envs.nuisance import Patch
-
-PLANNER = STABLE_TOKEN["laptop"].planner
+from wm_envs.scene import ACTION_SIZE
 
 
 def score(
@@ -25,8 +23,9 @@ def score(
     seed: int = 0,
     tasks: int = 200,
     probe_scenes: int = 12_000,
-    planner: PlannerSettings = PLANNER,
+    planner: PlannerSettings | None = None,
     device: torch.device | str = CPU,
+    world: str = worlds.DEFAULT,
 ) -> dict[str, float]:
     """The metrics of a cell of `stable-token`, with its planner and that seed's tasks.
 
@@ -34,24 +33,22 @@ def score(
         model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, k), and `predict`,
             from latents (n, k) and actions (n, 20) to the latents five env steps later. The actions
             are ten pairs: the five steps before, and the five to take. `planner.block` and
-            `planner.memory` change that. Put it in eval mode, and on `device`.
+            `planner.memory` change that, and another world's planner may have no memory. Put the
+            model in eval mode, and on `device`.
         patch: the env's keywords for the patch, such as {"nuisance": "stable"}; grey by default.
     """
     for name in ("encode", "predict"):
         if not callable(getattr(model, name, None)):
             raise ValueError(f"a model needs a method {name}, which {type(model).__name__} lacks")
     checks.integer("seed", seed, 0, MAX_SEED)
-    checks.integer("probe_scenes", probe_scenes, 2 * push_probes.DRAWS)
-    law, device = patch or {}, torch.device(device)
-    attempted = push_control.GoalTasks(tasks, seed, size=size, **law)
+    checks.integer("probe_scenes", probe_scenes, 2 * probes.DRAWS)
+    place = worlds.find(world)
     model = model if isinstance(model, StatefulModel) else _Flat(model)
-    attempted.attempt(push_control.model_agent(model, attempted, planner, seed, device, bf16=False))
-    low, high = stats.wilson(attempted.solved.sum(), tasks)
-    return (
-        success(attempted).metrics
-        | {"success_low": low, "success_high": high}
-        | push_probes.measure(model, Patch(**law), size, probe_scenes, seed, device)
-    )
+    planner = planner or place.setup.planner
+    agent = Agent(model, planner, size, ACTION_SIZE, bf16=False, device=torch.device(device))
+    outcome = evaluation.evaluate(agent, place, patch or {}, seed, tasks, probe_scenes)
+    low, high = stats.wilson(sum(outcome.per_task), tasks)
+    return outcome.metrics | {"success_low": low, "success_high": high}
 
 
 class _Flat:

@@ -11,8 +11,8 @@ from wm_agents.networks.gaussian import gaussian, prior_divergence
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.transitions import LocalDynamics
 from wm_agents.networks.vectors import VectorNetworks
+from wm_agents.objectives import FULL_OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.objectives.jepa import vicreg
 from wm_agents.planner import Planner, PlannerSettings
 from wm_agents.trainer import TrainSettings, train

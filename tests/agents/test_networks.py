@@ -10,9 +10,8 @@ from wm_agents.batch import Batch
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.pixels import KINDS, PixelNetworks, PixelSettings
 from wm_agents.networks.transformer import Block, HistoryTransformer, TransformerSettings
-from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.trainer import TrainSettings, train
 
 CPU, SIZE = torch.device("cpu"), 18

@@ -5,9 +5,8 @@ import torch
 
 from wm_agents.curves import Curves
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
-from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.objectives.full import FULL_OBJECTIVES
 from wm_agents.trainer import TrainSettings, train
 from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.nuisance import Patch

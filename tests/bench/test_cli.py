@@ -8,7 +8,7 @@ import torch
 
 from wm_agents import checkpoint
 from wm_bench.cli import main
-from wm_bench.store import Store
+from wm_bench.runs.store import Store
 
 SCORES = "scores --variance 2 2.6 --persistence 0.6 -0.3 --control 0.55 0 --k 1"
 EXPERIMENTS = [
@@ -82,12 +82,16 @@ def test_a_run_has_a_row_for_every_cell(smoke):
     )
     assert len(found("traps", "optimal_loss")) == 5 * 5
     assert found("stable-token", "patch_share", "condition") == ["grey", "stable", "unpredictable"]
-    assert found("stable-token", "success", "condition", "variant") == [
+    solved = found("stable-token", "success", "objective", "condition", "variant")
+    assert [name.removeprefix("jepa ") for name in solved if "jepa" in name] == [
         *("grey ", "grey tested-stable", "stable ", "stable tested-grey", "unpredictable ")
     ]
+    assert set(found("retention", "success", "objective", "variant")) == {
+        *("jepa ", "jepa fresh-goal", "random ", "walk ")
+    }
     assert len(found("push-traps", "predicted_trap")) == 5 * 4
     assert found("cures", "loss_inverse", "condition", "variant") == [
-        *("grey inverse", "stable inverse")
+        *("grey inverse-dynamics", "stable inverse-dynamics")
     ]
     assert found("push", "success", "objective", "form") == [
         *("dreamer full", "e2c full", "jepa full", "obs full"),
@@ -113,7 +117,7 @@ def test_the_page_is_one_file_with_every_experiment(smoke):
 
 def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
     models = [checkpoint.load(path) for path in (smoke / "checkpoints").iterdir()]
-    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 15
+    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 12
 
 
 def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsys):
@@ -126,7 +130,7 @@ def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsy
         (copy / "cells" / f"{name}_seed7.json").unlink()
     chosen = ["modes", "boundary", "stable-token"]
     main(["run", *chosen, *SMOKE, "--first-seed=7", "--workers=1", f"--out={copy}"])
-    assert "55 of 59 cells are already done" in capsys.readouterr().err
+    assert "61 of 65 cells are already done" in capsys.readouterr().err
     resumed, whole = ([r for r in read(f) if r["experiment"] in chosen] for f in (copy, smoke))
     assert untimed(resumed) == untimed(whole)
 
@@ -172,7 +176,7 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
-    with pytest.raises(SystemExit, match="3 of 3 cells failed"):
+    with pytest.raises(SystemExit, match="9 of 9 cells failed"):
         main([*command, "--set", "data.block=2"])
     assert "planner.block must be equal" in capsys.readouterr().err
     main([*command, "--set", "data.block=2", "planner.block=2"])
@@ -257,6 +261,13 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run modes --ray head", "--ray takes auto, HOST:PORT"),
         ("run push --set planner.method=ilqr", "valid: cem, mppi"),
         ("run retention --set retentions=[2]", "a retention must be between 0 and 1"),
+        ("run push --world arm", "unknown world 'arm'; valid: 'push', 'reacher'"),
+        ("run modes --world reacher", "--world is for the experiments on pixels"),
+        ("run stable-token --variants vit", "unknown variant 'vit'; valid: 'main', "),
+        ("run cures --variants no-blind", "no model of cures has the variant no-blind"),
+        ("collect a.states --world arm", "unknown world 'arm'"),
+        ("train --out a --world arm", "unknown world 'arm'"),
+        ("evaluate nothing", "No such file"),
         ("run modes --seeds 0", "--seeds"),
         ("run modes --first-seed -1", "--first-seed"),
         ("run modes --workers 0", "--workers"),

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from wm_bench.cli import main
-from wm_bench.store import Store
+from wm_bench.runs.store import Store
 
 HOST = "127.0.0.2"
 """Ray would replace 127.0.0.1 with the machine's outward address."""

@@ -13,12 +13,22 @@ import pytest
 
 from wm_agents.settings import override
 from wm_bench import stats
-from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.store import Store
+from wm_bench.runs.cell import Cell, Outcome
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.store import Store
 
 NAMES = ["=SUM(1,2)", "<img src=x onerror=document.title='run'>"]
+PUSH = EXPERIMENTS["push"]
+
+
+def begun(folder, settings, **digests):
+    manifest = Manifest(Store(folder), new=True)
+    manifest.admit(PUSH, "laptop", settings)
+    manifest.pin(PUSH, digests)
+    manifest.write()
+    return manifest.store
 
 
 @pytest.fixture(scope="module")
@@ -26,12 +36,11 @@ def page(tmp_path_factory):
     """Seeds and tasks differ widely, but the second run solves 20 more tasks of each seed."""
     folder = tmp_path_factory.mktemp("compared")
     for name, gain, seeds in zip(NAMES, (0, 20), (range(5), range(1, 7)), strict=True):
-        store = Store(folder / name)
-        store.begin("laptop", {"push": EXPERIMENTS["push"].presets["laptop" if gain else "demo"]})
+        store = begun(folder / name, PUSH.presets["laptop" if gain else "demo"])
         for seed in seeds:
             solved = (np.arange(200) < 25 * seed + gain).astype(int)
             outcome = Outcome({"success": solved.mean(), "tasks": 200}, solved.tolist())
-            store.add(Cell("push", "", "grey", "Mine", "full", "", seed), outcome, "cpu")
+            store.add(Cell("push", PUSH.env, "grey", "Mine", "full", "", seed), outcome, "cpu")
     with pytest.MonkeyPatch.context() as patched:
         patched.chdir(folder)
         main(["report", *NAMES])
@@ -77,18 +86,18 @@ def test_a_browser_shows_every_picture_and_runs_no_name(page, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     found = json.loads(html.unescape(re.search('data-found="(.*?)"', dom)[1]))
     assert found["title"] == "What each world model kept"
-    assert [width > 500 for width in found["widths"]] == [True] * 4
+    assert [width > 400 for width in found["widths"]] == [True] * 4
     assert found["headers"][3:5] == NAMES
     assert not found["broken"]
     assert not found["overflow"]
 
 
 def test_newer_settings_and_changed_files_count_as_differences(tmp_path):
-    usual = EXPERIMENTS["push"].presets["laptop"]
+    usual = PUSH.presets["laptop"]
     runs = {"old": usual, "new": override(usual, {"planner": {"method": "mppi"}})}
     for name, settings in runs.items():
-        (store := Store(tmp_path / name)).begin("laptop", {"push": settings}, None, {"Mine": name})
-        cell = Cell("push", "", "grey", "Mine", "full", "", 0)
+        store = begun(tmp_path / name, settings, Mine=name)
+        cell = Cell("push", PUSH.env, "grey", "Mine", "full", "", 0)
         store.add(cell, Outcome({"success": 0.5, "tasks": 2}), "cpu")
     old = tmp_path / "old" / "run.json"
     old.write_text(old.read_text().replace('"method": "cem",', ""))

@@ -13,14 +13,15 @@ from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.objectives.vae import VAE
-from wm_bench import own
-from wm_bench.cell import Cell, Worker
+from wm_bench import user_objectives
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS, fingerprint
-from wm_bench.rows import Rows
+from wm_bench.pixels.experiment import Trial
+from wm_bench.runs.cell import Cell, Worker
+from wm_bench.runs.rows import Rows
+from wm_bench.runs.store import Store
 from wm_bench.scoring import score
-from wm_bench.store import Store
-from wm_bench.studies import push, push_presets
+from wm_bench.worlds.push import WORLD
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_objective.py"
 MINE = Path(__file__).with_name("mine.py")
@@ -47,14 +48,14 @@ def test_the_example_goes_through_every_experiment(tmp_path):
     path = tmp_path / "checkpoints" / "push_grey_Contrastive_full_seed0.safetensors"
     with pytest.raises(ValueError, match=r"call load\(path, Contrastive\)"):
         checkpoint.load(path)
-    assert type(checkpoint.load(path, own.find(spec).load())).__name__ == "Contrastive"
+    assert type(checkpoint.load(path, user_objectives.find(spec).load())).__name__ == "Contrastive"
 
 
 @pytest.mark.parametrize(
     ("spec", "nearest"), [(f"{EXAMPLE}:Contrastive", "jepa"), (f"{MINE}:Robust", "vae")]
 )
 def test_a_fingerprint_tells_what_a_new_loss_follows(spec, nearest):
-    source, settings = own.find(spec), fingerprint.EXPERIMENT.presets["laptop"]
+    source, settings = user_objectives.find(spec), fingerprint.EXPERIMENT.presets["laptop"]
     worker, metrics = Worker(CPU, own=source.load()), {}
     # Large and unpredictable, and small and predictable.
     for condition in ("a0.0500-p2.2800", "a0.9500-p0.3600"):
@@ -72,13 +73,13 @@ def test_a_module_may_import_its_neighbours(tmp_path, monkeypatch):
     (package / "losses.py").write_text("from .parts import E2C\nclass Mine(E2C): pass")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    kind = own.find("lab_of_mine.losses:Mine").load()
-    assert own.tuned_as("Mine", Worker(CPU, own=kind)) == "e2c"
+    kind = user_objectives.find("lab_of_mine.losses:Mine").load()
+    assert user_objectives.tuned_as("Mine", kind) == "e2c"
 
     (file := tmp_path / "child.py").write_text("from lab_of_mine.losses import Mine")
-    before = own.find(f"{file}:Mine").version()
+    before = user_objectives.find(f"{file}:Mine").version()
     (package / "losses.py").write_text("from .parts import E2C\nclass Mine(E2C): decodes = False")
-    assert own.find(f"{file}:Mine").version() != before
+    assert user_objectives.find(f"{file}:Mine").version() != before
 
 
 def test_a_refitted_predictor_learns_on_the_latents_that_the_planner_gets():
@@ -107,14 +108,17 @@ def test_a_refitted_predictor_learns_on_the_latents_that_the_planner_gets():
 def test_a_bad_objective_gets_its_cause(text, name, cause, tmp_path):
     (file := tmp_path / "bad.py").write_text(f"from wm_agents.objectives import Objective\n{text}")
     with pytest.raises(ValueError, match=cause):
-        own.resolve([f"{file}:{name}"])
+        user_objectives.resolve([f"{file}:{name}"])
 
 
 def test_two_classes_of_one_name_are_refused(tmp_path):
     (twin := tmp_path / "twin.py").write_text(MINE.read_text())
-    assert list(own.resolve([f"{MINE}:Plain", "vae", f"{MINE}:Plain"])) == ["Plain", "vae"]
+    assert list(user_objectives.resolve([f"{MINE}:Plain", "vae", f"{MINE}:Plain"])) == [
+        "Plain",
+        "vae",
+    ]
     with pytest.raises(ValueError, match="two objectives are called Plain"):
-        own.resolve([f"{MINE}:Plain", f"{twin}:Plain"])
+        user_objectives.resolve([f"{MINE}:Plain", f"{twin}:Plain"])
 
 
 class Outsider:
@@ -134,13 +138,13 @@ class Outsider:
 
 def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
     monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: False)
-    smoke, planner = push_presets.PRESETS["smoke"], push_presets.STABLE_TOKEN["laptop"].planner
+    smoke, planner = WORLD.presets("simplified")["smoke"], WORLD.setup.planner
     settings = replace(
         smoke, tasks=30, planner=planner, training=replace(smoke.training, steps=150)
     )
     law, cell = {"nuisance": "stable"}, Cell("", "", "", "jepa", "full", "", 1000)
-    trained = push.Trained(law, cell, settings, Worker(CPU))
-    ours = trained.outcome(trained.attempt(law)).metrics
+    outcome, trained, _ = Trial(cell, WORLD, law, settings, Worker(CPU)).run()
+    ours = outcome.metrics
     options = {"seed": 1000, "tasks": 30, "probe_scenes": 200}
     theirs = score(Outsider(trained.model), law, **options)
     assert theirs.pop("success_low") < theirs["success"] < theirs.pop("success_high")

@@ -10,12 +10,14 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from wm_agents import checkpoint
 from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES
-from wm_bench.cell import Cell, Worker
-from wm_bench.studies import push
+from wm_bench.experiments import EXPERIMENTS
+from wm_bench.pixels.training import train_model
+from wm_bench.runs.cell import Cell, Worker
 from wm_bench.studies.push_data import PushData
-from wm_bench.studies.push_presets import FULL
 from wm_envs.nuisance import Patch
 
+PUSH = EXPERIMENTS["push"]
+FULL = PUSH.presets
 WORKER = Worker(torch.device("cpu"))
 BRIEF = {
     "data": {"episodes": 8, "batch": 2},
@@ -28,7 +30,7 @@ BRIEF = {
 
 def run(preset, objective, folder):
     cell = Cell("push", "", "grey", objective, "full", "", 0)
-    outcome = push.run(cell, override(FULL[preset], BRIEF), WORKER)
+    outcome = PUSH.run(cell, override(FULL[preset], BRIEF), WORKER)
     (path := folder / "model.safetensors").write_bytes(outcome.checkpoint)
     return checkpoint.load(path), outcome.metrics
 
@@ -62,9 +64,7 @@ def test_a_loss_compiles_to_one_graph_a_stage_and_stays_the_same(objective, monk
         training = replace(settings.training, steps=8, compile=compile)
         data = PushData.collect(settings.data_of(objective), Patch(), 0)
         torch.manual_seed(0)
-        model, loss = push.train_model(
-            objective, data, replace(settings, training=training), WORKER, full=True
-        )
+        model, loss = train_model(objective, data, replace(settings, training=training), WORKER)
         losses.append(loss)
     assert counter.frame_count == len(model.stages)
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from wm_bench.store import Store
+from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
 PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "publish.py"))

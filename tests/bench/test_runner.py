@@ -8,11 +8,11 @@ import psutil
 import pytest
 import torch
 
-from wm_bench.cell import Cell
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runner import run_cells
-from wm_bench.store import Store
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.runner import run_cells
+from wm_bench.runs.store import Store
 
 MINE = Path(__file__).with_name("mine.py")
 QUICK = ["run", "fingerprint", "--preset=smoke", "--workers=1", "--set=side=1"]
@@ -25,7 +25,8 @@ def untimed(folder):
 
 def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
     bad, good = (
-        Cell("traps", "", trap, "no-action", "reference", "", 0) for trap in ("trap-x", "trap-vae")
+        Cell("traps", "SpectralModes-v0", trap, "no-action", "reference", "", 0)
+        for trap in ("trap-x", "trap-vae")
     )
     settings, store = {"traps": EXPERIMENTS["traps"].presets["smoke"]}, Store(tmp_path)
     assert run_cells([bad, good], settings, store, torch.device("cpu"), 1) == [bad]
@@ -34,7 +35,7 @@ def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
 
 
 def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("wm_bench.runner.TRIES", 2)
+    monkeypatch.setattr("wm_bench.runs.runner.TRIES", 2)
     (file := tmp_path / "mine.py").write_text(MINE.read_text())
     command = [*QUICK, f"--out={tmp_path}", "--objectives", f"{file}:Raises"]
     with pytest.raises(SystemExit, match="2 of 3 cells failed"):

@@ -6,14 +6,15 @@ import torch
 
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench import stats
-from wm_bench.cell import Cell
-from wm_bench.experiments import push_traps
+from wm_bench.experiments import push_traps, retention
+from wm_bench.pixels import evaluation, evidence, theory
 from wm_bench.report import paired
-from wm_bench.rows import Rows
-from wm_bench.studies import push_control, push_evidence, push_presets, push_theory
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.rows import Rows
+from wm_bench.worlds.push import WORLD
 from wm_envs.nuisance import Patch
 
-TRAPS = push_presets.TRAPS["laptop"]
+TRAPS = push_traps.EXPERIMENT.presets["laptop"]
 
 
 def rows_of(successes, condition="grey", objective="jepa", **metrics):
@@ -47,14 +48,14 @@ def test_saliency_lies_on_the_cells_that_an_encoder_reads():
 
     frame = torch.zeros(36, 36, 3, dtype=torch.uint8)
     frame[0, 1, 0], frame[5, 35, 2] = 3, 2
-    found = push_evidence.saliency(Reader(), frame, torch.zeros_like(frame))
+    found = evidence.saliency(Reader(), frame, torch.zeros_like(frame))
     assert (found[0, 0], found[2, 17], found.sum()) == (9, 4, 13)
 
 
 def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
-    tasks = push_control.GoalTasks(12, 1000, size=36)
-    tasks.attempt(push_control.walking_agent(tasks))
-    plans = push_evidence.plans(tasks)
+    tasks = WORLD.tasks(12, 1000, size=36)
+    tasks.attempt(WORLD.reference("walk", tasks, None, 0))
+    plans = evidence.plans(tasks, 5)
     assert {plan["solved"] for plan in plans} == {False, True}
     for plan in plans:
         if plan["solved"]:
@@ -74,15 +75,15 @@ def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
 def test_the_theory_reads_a_nuisance_off_the_data(
     condition, predictability, cells, trapped, monkeypatch
 ):
-    monkeypatch.setattr(push_theory, "EPISODES", 2000)
+    monkeypatch.setattr(theory, "EPISODES", 2000)
     patch = Patch(**push_traps.LAWS[condition])
     found = {
-        name: push_theory.predict(name, TRAPS.tunings[name].losses, patch, TRAPS.data, 1000)
+        name: theory.predict(name, TRAPS.tunings[name].losses, WORLD, patch, TRAPS.data, 1000)
         for name in OBJECTIVE_NAMES
     }
     assert found["vae"]["predictability_patch"] == pytest.approx(predictability, abs=0.03)
     # A cell has four pixels, and a channel is uniform on 256 levels.
-    variance = cells * 4 * (256 * push_theory.GAIN) ** 2 / 12
+    variance = cells * 4 * (256 * theory.GAIN) ** 2 / 12
     assert found["vae"]["variance_patch"] == pytest.approx(variance, rel=0.1)
     assert [name for name in found if found[name]["predicted_trap"]] == trapped
 
@@ -98,7 +99,25 @@ def test_the_report_names_each_case_in_which_the_theory_is_wrong():
         ("large-slow", 0.78, 1),
     ]:
         cells |= rows_of({0: success}, condition, predicted_trap=trap, **given)
-    assert push_traps.section(Rows(cells)).headline == (
-        "The theory is right in 1 of 3 cases. It is wrong for JEPA under large-flickering "
+    assert push_traps.section(Rows(cells), WORLD).headline == (
+        "The theory is right in 1 of 3 cases, and always answering “trap” in 2. "
+        "The theory is wrong for JEPA under large-flickering "
         "(safe, 30 points) and JEPA under large-slow (a trap, 2 points)."
     )
+
+
+def test_tasks_that_need_a_turn_are_also_counted_apart():
+    tasks = WORLD.tasks(3, 0, obs_type="state")
+    tasks.states[0]["pose"][:, 4] = 0.1
+    tasks.states[0]["goal"][:, 4] = 0.1 + np.radians([345, 25, 330])
+    tasks.solved[:] = [True, True, False]
+    metrics = evaluation.success(WORLD, tasks).metrics
+    assert (metrics["success_turned"], metrics["tasks_turned"]) == (0.5, 2)
+
+
+def test_at_a_retention_of_1_the_frames_and_the_goal_are_those_of_the_stable_patch():
+    law = retention.laws(retention.EXPERIMENT.presets["laptop"])["retention-1-matched"]
+    kept, stable = (WORLD.tasks(4, 0, size=18, **own) for own in (law, {"nuisance": "stable"}))
+    for _ in range(7):
+        first, second = (tasks.env.step(np.zeros((4, 2)))[0] for tasks in (kept, stable))
+        assert all(np.array_equal(first[name], second[name]) for name in ("pixels", "goal"))

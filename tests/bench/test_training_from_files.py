@@ -5,9 +5,14 @@ import torch
 
 from wm_agents import checkpoint
 from wm_bench.cli import main
-from wm_bench.studies.file_data import FramePool, open_batches
-from wm_bench.studies.push_data import DataSettings, rewards_at
+from wm_bench.pixels import file_data
+from wm_bench.pixels.data import DataSettings, rewards_at
+from wm_bench.worlds.push import WORLD
 from wm_envs import datasets
+
+
+def open_batches(path, settings, seed):
+    return file_data.open_batches(datasets.read(path), WORLD, settings, seed)
 
 
 def collected(folder, format, *flags):
@@ -29,7 +34,9 @@ def locate(batch, dataset):
         np.testing.assert_array_equal(
             actions, [padded[t : t + 10].ravel() for t in range(start, 15, 5)]
         )
-        np.testing.assert_array_equal(rewards, rewards_at(episode.states[start + 5 :: 5]))
+        np.testing.assert_array_equal(
+            rewards, rewards_at(WORLD.scene, episode.states[start + 5 :: 5])
+        )
         found.append(number)
     return found
 
@@ -65,7 +72,9 @@ def test_a_dataset_larger_than_the_pool_streams_through_it(tmp_path):
     dataset = datasets.read(
         collected(tmp_path, "hdf5", "--size", "36", "--nuisance", "unpredictable")
     )
-    pool = FramePool(dataset, DataSettings(batch=16), 0, pool_bytes=2 * dataset[0].pixels.nbytes)
+    pool = file_data.FramePool(
+        dataset, WORLD.scene, DataSettings(batch=16), 0, pool_bytes=2 * dataset[0].pixels.nbytes
+    )
     seen = [set(locate(pool.next_batch(), dataset)) for _ in range(6)]
     assert max(map(len, seen)) == 2
     assert set.union(*seen) == set(range(6))

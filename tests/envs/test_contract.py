@@ -16,13 +16,14 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 import wm_envs  # noqa: F401
 
 IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswith("wm_envs")]
-PUSH_VARIANTS = [
+PATCH_VARIANTS = [
     {"nuisance": "unpredictable", "retention": 0.5, "hold": 2, "size": 36},
     {"nuisance": "stable", "size": 36},
-    {"obs_type": "state", "walls": "legacy"},
+    {"obs_type": "state"},
 ]
 CASES = [(id, {}) for id in IDS]
-CASES += [(id, keywords) for id in IDS if "Push" in id for keywords in PUSH_VARIANTS]
+CASES += [(id, keywords) for id in IDS if "Nuisance" in id for keywords in PATCH_VARIANTS]
+CASES += [(id, {"obs_type": "state", "walls": "legacy"}) for id in IDS if "Push" in id]
 every_env = pytest.mark.parametrize(("id", "keywords"), CASES, ids=str)
 
 
@@ -46,6 +47,7 @@ def same(first, second):
 
 def test_the_registry_has_the_released_ids():
     names = "SpectralModes", "SpectralCircles", "NuisancePush", "NuisancePushGoal"
+    names += "NuisanceReacher", "NuisanceReacherGoal"
     assert {f"{name}-v0" for name in names} <= set(IDS)
 
 
@@ -221,3 +223,34 @@ for id in {IDS}:
 print(sorted({{"torch", "pygame", "cv2", "wm_agents", "wm_bench"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("id", [id for id in IDS if "Nuisance" in id])
+def test_the_patch_changes_its_own_pixels_and_nothing_else(id):
+    results = []
+    for nuisance in ("grey", "unpredictable"):
+        env, actions = started(id, {"nuisance": nuisance, "size": 36})
+        observation, *_, info = env.step(actions[0])
+        results.append((observation["pixels"] if "Goal" in id else observation, info))
+    (grey, info), (coloured, other) = results
+    assert same(info, other)
+    assert np.argwhere((grey != coloured).any(-1)).tolist() == [[0, 0], [0, 1], [1, 0], [1, 1]]
+    grey[2:-2, 2:-2] = 128
+    assert (grey == 128).all()
+
+
+@pytest.mark.parametrize("id", [id for id in IDS if "Goal" in id])
+@pytest.mark.parametrize(
+    ("nuisance", "choice", "matches"),
+    [
+        ("stable", None, [True, True]),
+        ("stable", "fresh", [False, False]),
+        ("unpredictable", None, [False, False]),
+        ("unpredictable", "start", [True, False]),
+        ("unpredictable", "current", [True, True]),
+    ],
+)
+def test_the_goals_patch_has_the_colour_that_is_asked_for(id, nuisance, choice, matches):
+    env = gym.make(id, nuisance=nuisance, goal_colour=choice, size=18)
+    seen = env.reset(seed=0)[0], env.step(np.zeros(2))[0]
+    assert [(each["goal"][0, 0] == each["pixels"][0, 0]).all() for each in seen] == matches

@@ -134,9 +134,9 @@ def test_a_bad_column_is_named(column, values, cause, tmp_path):
 @every_format
 def test_a_newer_format_is_refused(format, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(getattr(datasets, format), "FORMAT_VERSION", 2)
+        future.setattr(getattr(datasets, format), "FORMAT_VERSION", 3)
         path = written(tmp_path, format)
-    with pytest.raises(ValueError, match="dataset format 2; this release reads 1"):
+    with pytest.raises(ValueError, match="dataset format 3; this release reads up to 2"):
         datasets.read(path)
 
 

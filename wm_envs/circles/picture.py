@@ -3,7 +3,7 @@
 import numpy as np
 
 from wm_envs.kernel import kernel
-from wm_envs.look import GREY
+from wm_envs.patch_look import GREY
 from wm_envs.threads import split
 
 SIZE = 32

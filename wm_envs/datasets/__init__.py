@@ -1,4 +1,4 @@
-"""Episodes of the pushing scene on disk, in three formats. All are read and written in parts."""
+"""Episodes of a scene on disk, in three formats. All are read and written in parts."""
 
 import shutil
 from pathlib import Path

@@ -4,12 +4,15 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
-"""Of what we write, in each of the formats."""
+if TYPE_CHECKING:
+    from wm_envs.datasets.recipe import Recipe
+
+FORMAT_VERSION = 2
+"""Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,15 @@ class Episode:
     actions: np.ndarray
     """(T, m); action t leads from frame t to frame t + 1."""
     states: np.ndarray | None
-    """(T + 1, 7), as in `info["state"]`, if the dataset has them."""
+    """(T + 1, n), as in `info["state"]`, if the dataset has them."""
 
 
 class Dataset(Sequence[Episode]):
     """Episodes that stay on disk until they are indexed."""
 
     path: Path
+    recipe: "Recipe | None" = None
+    """What made it, if we wrote it."""
 
     def __getitem__(self, index: Any) -> Any:
         numbers = range(len(self))[index]
@@ -58,7 +63,8 @@ class Dataset(Sequence[Episode]):
     def _load(self, number: int) -> Episode: ...
 
     def _check_version(self, version: Any) -> None:
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise ValueError(
-                f"{self.path} has dataset format {version}; this release reads {FORMAT_VERSION}"
+                f"{self.path} has dataset format {version}; "
+                f"this release reads up to {FORMAT_VERSION}"
             )

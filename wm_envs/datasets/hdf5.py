@@ -3,6 +3,7 @@
 An episode's last row has no action, which is written as NaN.
 """
 
+import json
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
                 "pixels": episode.pixels,
                 "action": np.pad(episode.actions, [(0, 1), (0, 0)], constant_values=np.nan),
                 "state": episode.states,
-                "proprio": episode.states[:, [0, 1, 5, 6]],
+                "proprio": episode.states[:, recipe.scene.proprio],
                 "episode_idx": np.full(length, number, np.int64),
                 "step_idx": np.arange(length, dtype=np.int64),
             }
@@ -59,6 +60,8 @@ class Hdf5File(Dataset):
             raise ValueError(f"{path} is truncated or damaged: {error}") from None
         # A file that others wrote has no version.
         self._check_version(file.attrs.get("format_version", FORMAT_VERSION))
+        if "format_version" in file.attrs and "recipe" in file.attrs:
+            self.recipe = Recipe(**json.loads(file.attrs["recipe"]))
         for name in (*columns, "ep_len", "ep_offset"):
             if not isinstance(file.get(name), h5py.Dataset):
                 raise ValueError(

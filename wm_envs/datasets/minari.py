@@ -12,7 +12,7 @@ import numpy as np
 from wm_envs.datasets.episode import FORMAT_VERSION, Dataset, Episode
 from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
-from wm_envs.push.coverage import rewards_of
+from wm_envs.scene import ACTION_SIZE
 
 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
@@ -20,14 +20,16 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
     require("h5py", "data")
     if not re.fullmatch(r"[-\w]+-v\d+", path.name):
         raise ValueError(f"Minari needs a name with a version, such as push-v0; got {path.name}")
-    env = gym.make("NuisancePush-v0", recipe.steps, size=recipe.size, **recipe.patch)
+    scene, spec = recipe.scene, None
+    if scene.env:
+        spec = gym.make(scene.env, recipe.steps, size=recipe.size, **recipe.patch).spec
     path.mkdir()
     # Minari's default JPEG would shift the patch's colour by up to 60 of 255.
     storage = minari.dataset.minari_storage.MinariStorage.new(
         path.resolve() / "data",
-        env.observation_space,
-        env.action_space,
-        env.spec,
+        gym.spaces.Box(0, 255, recipe.renderer.background.shape, np.uint8),
+        gym.spaces.Box(-1, 1, (ACTION_SIZE,)),
+        spec,
         jpeg_encoding=False,
     )
     storage.update_metadata(
@@ -43,7 +45,7 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
         buffer = minari.data_collector.EpisodeBuffer(
             observations=episode.pixels,
             actions=episode.actions,
-            rewards=rewards_of(episode.states[1:].astype(np.float64)),
+            rewards=scene.rewards(episode.states[1:].astype(np.float64)),
             terminations=np.zeros(recipe.steps, bool),
             truncations=np.arange(recipe.steps) == recipe.steps - 1,
             infos={"state": episode.states},
@@ -74,6 +76,8 @@ class MinariFolder(Dataset):
             raise ValueError(f"{path} is truncated or damaged: {error!r}") from None
         ours = self.dataset.storage.metadata.get("wm_envs", {})
         self._check_version(ours.get("format_version", FORMAT_VERSION))
+        if "recipe" in ours:
+            self.recipe = Recipe(**ours["recipe"])
 
     def __len__(self) -> int:
         return len(self.dataset)

@@ -11,7 +11,8 @@ import numpy as np
 from wm_envs import checks
 from wm_envs.datasets.episode import Episode
 from wm_envs.nuisance import Patch
-from wm_envs.push import Renderer, collect
+from wm_envs.renderer import SceneRenderer
+from wm_envs.scene import ACTION_SIZE, Scene, find
 
 Progress = Callable[[range], Iterable[int]]
 
@@ -22,7 +23,7 @@ MAX_STEPS = 100_000
 
 @dataclass(frozen=True)
 class Recipe:
-    """Episodes of the data policy in `NuisancePush-v0`, with solid walls and relative actions."""
+    """Episodes of a world's data policy."""
 
     episodes: int
     steps: int = 60
@@ -30,6 +31,8 @@ class Recipe:
     size: int = 252
     patch: dict[str, Any] = field(default_factory=dict)
     """The keywords of `Patch`."""
+    world: str = "push"
+    """One of `wm_envs.scene.SCENES`."""
 
     def __post_init__(self) -> None:
         checks.integer("episodes", self.episodes, 1)
@@ -38,17 +41,21 @@ class Recipe:
         frames = self.renderer.background.nbytes * (self.steps + 1)
         checks.fits_in_memory(f"an episode of {self.steps:,} steps at size {self.size:,}", frames)
 
+    @property
+    def scene(self) -> Scene:
+        return find(self.world)
+
     @cached_property
-    def renderer(self) -> Renderer:
-        return Renderer(self.size, Patch(**self.patch).look)
+    def renderer(self) -> SceneRenderer:
+        return self.scene.renderer(self.size, Patch(**self.patch).look)
 
     @property
     def record(self) -> np.dtype:
         """One episode without its frames."""
         return np.dtype(
             [
-                ("states", "<f4", (self.steps + 1, 7)),
-                ("actions", "<f4", (self.steps, 2)),
+                ("states", "<f4", (self.steps + 1, self.scene.state_size)),
+                ("actions", "<f4", (self.steps, ACTION_SIZE)),
                 ("colours", "u1", (self.steps + 1, 3)),
             ]
         )
@@ -68,8 +75,9 @@ class Recipe:
             if number % PART == 0:
                 count = min(PART, self.episodes - number)
                 part = np.empty(count, self.record)
-                part["states"], part["actions"] = collect(count, self.steps, self.seed, number)
-                part["colours"] = patch.sample(count, self.steps, self.seed, number)
+                which = count, self.steps, self.seed, number
+                part["states"], part["actions"] = self.scene.collect(*which)
+                part["colours"] = patch.sample(*which)
             yield part[number % PART]
 
     def episode(self, record: np.void) -> Episode:

@@ -1,4 +1,4 @@
-"""The state file: 39 bytes a step, from which frames are drawn when they are needed.
+"""The state file: a few numbers a step, from which frames are drawn when they are needed.
 
 It is the line `wm-envs states`, one line of JSON with the format's version and the `Recipe`, and
 then one `Recipe.record` for each episode.
@@ -25,6 +25,8 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
 
 class StateFile(Dataset):
     """`records` maps the file into memory, so any step of any episode is cheap to reach."""
+
+    recipe: Recipe
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,6 +1,11 @@
 """Push-T with a patch of colour in the border of the picture."""
 
-from wm_envs.push.policy import collect
+from wm_envs.push.coverage import rewards_of
+from wm_envs.push.policy import play
 from wm_envs.push.render import Renderer
+from wm_envs.scene import Scene
 
-__all__ = ["Renderer", "collect"]
+SCENE = Scene(7, Renderer, play, rewards_of, proprio=(0, 1, 5, 6), env="NuisancePush-v0")
+collect = SCENE.collect
+
+__all__ = ["SCENE", "Renderer", "collect"]

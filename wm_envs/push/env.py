@@ -1,7 +1,5 @@
 """`NuisancePush-v0` and `NuisancePushGoal-v0`."""
 
-from typing import Any
-
 from wm_envs.push.world import PushGoalWorld, PushWorld
 from wm_envs.single import WorldEnv
 from wm_envs.vector import WorldVectorEnv
@@ -10,15 +8,13 @@ from wm_envs.vector import WorldVectorEnv
 class NuisancePushEnv(WorldEnv):
     """Push the block onto the green target. The keywords are `PushWorld`'s."""
 
-    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
-        super().__init__(PushWorld(1, **keywords), render_mode)
+    world_type = PushWorld
 
 
 class NuisancePushGoalEnv(WorldEnv):
-    """Bring the scene to a goal image. The keywords are `PushWorld`'s."""
+    """Bring the scene to a goal image. The keywords are `PushWorld`'s and `GoalWorld`'s."""
 
-    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
-        super().__init__(PushGoalWorld(1, **keywords), render_mode)
+    world_type = PushGoalWorld
 
 
 class NuisancePushVectorEnv(WorldVectorEnv):

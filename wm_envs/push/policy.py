@@ -4,31 +4,15 @@ import math
 
 import numpy as np
 
-from wm_envs import checks, streams
 from wm_envs.kernel import kernel
 from wm_envs.push import physics
 from wm_envs.push.body import ANGLE, BODY_SIZE, PUSHER_X, PUSHER_Y, TURN, X, Y, write_pose
 from wm_envs.streams import normal_pair, uniform
 
 
-def collect(episodes: int, steps: int, seed: int, first: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Episodes with solid walls, from streams that no goal task uses.
-
-    Returns float32 states (episodes, steps + 1, 7), as in `info["state"]`, and relative actions
-    (episodes, steps, 2). `Renderer` turns states into frames, so one dataset serves every nuisance
-    and size. `first` is the number of the first episode, for making a large dataset in parts.
-    """
-    episodes, steps = checks.integer("episodes", episodes, 1), checks.integer("steps", steps, 1)
-    checks.fits_in_memory(f"{episodes:,} episodes of {steps:,} steps", episodes * steps * 36)
-    poses = np.empty((episodes, steps + 1, 7), np.float32)
-    actions = np.empty((episodes, steps, 2), np.float32)
-    stream = streams.spawn(checks.integer("seed", seed, 0), streams.Purpose.DATA, episodes, first)
-    _collect(stream, poses, actions)
-    return poses, actions
-
-
 @kernel
-def _collect(stream: np.ndarray, poses: np.ndarray, actions: np.ndarray) -> None:
+def play(stream: np.ndarray, poses: np.ndarray, actions: np.ndarray) -> None:
+    """Episodes with solid walls and relative actions."""
     body = np.empty(BODY_SIZE)
     for i in range(len(stream)):
         draw_start(stream, i, body)

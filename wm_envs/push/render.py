@@ -1,17 +1,11 @@
-"""An anti-aliased rasteriser for the pushing scene.
-
-A frame is 18 × 18 cells. The scene fills the inner 16 × 16, the border is grey, and the patch is
-a corner's cell. At 252 px a cell is one 14 px token of a ViT.
-"""
+"""An anti-aliased rasteriser for the pushing scene."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from wm_envs import checks
 from wm_envs.kernel import kernel
-from wm_envs.look import CELLS, GREY, Look, paint
+from wm_envs.patch_look import paint
 from wm_envs.push.geometry import (
     ARENA,
     BAR,
@@ -24,7 +18,7 @@ from wm_envs.push.geometry import (
     WALL_LOW,
     WALL_THICKNESS,
 )
-from wm_envs.threads import split
+from wm_envs.renderer import Colour, SceneRenderer, clear, layout, span
 
 FLOOR, WALL = 255.0, 211.0
 GREEN = (144.0, 238.0, 144.0)
@@ -32,56 +26,8 @@ GREEN = (144.0, 238.0, 144.0)
 PUSHER, PUSHER_INSIDE = (65.0, 105.0, 225.0), (78.0, 126.0, 255.0)
 BLOCK, BLOCK_INSIDE = (119.0, 136.0, 153.0), (143.0, 163.0, 184.0)
 RIM = 4.0
-BUILD_BYTES = 24
-"""For each pixel, while the background is drawn."""
 ROUNDING = 0.5 + 1e-9
 """A half-covered pixel rounds up, whatever the last bit of its share."""
-
-Colour = tuple[float, float, float]
-
-
-class Renderer:
-    """Draws batches of scenes at one `size`, a multiple of 18."""
-
-    def __init__(self, size: int = 252, look: Look | None = None) -> None:
-        self.size = checks.integer("size", size, CELLS)
-        checks.fits_in_memory(f"frames of size {size:,}", BUILD_BYTES * self.size**2)
-        if self.size % CELLS:
-            raise ValueError(f"size must be a multiple of {CELLS}, such as 36 or 252, got {size}")
-        self.background = _draw_background(self.size)
-        look = look or Look()
-        self.patch_pixels = look.pixels(self.size, self.size, self.size // CELLS)
-        self.levels, self.noise = look.levels(), look.texture == "noise"
-
-    def __call__(self, poses: Any, colours: Any) -> np.ndarray:
-        """Poses (..., ≥5) and patch colours (..., 3) as uint8 frames (..., size, size, 3)."""
-        batch = np.shape(poses)[:-1]
-        poses = checks.array("poses", np.asarray(poses)[..., :5], (*batch, 5))
-        colours = np.broadcast_to(colours, (*batch, 3)).astype(np.uint8, order="C")
-        frames = self.draw(poses.reshape(-1, 5), colours.reshape(-1, 3))
-        return frames.reshape(*batch, *self.background.shape)
-
-    def draw(self, poses: np.ndarray, colours: np.ndarray, threads: int = 1) -> np.ndarray:
-        """The same without checks, for finite float64 poses (n, ≥5) and uint8 colours (n, 3)."""
-        frames = np.empty((len(poses), *self.background.shape), np.uint8)
-        patch = self.patch_pixels, self.levels, self.noise
-        split(threads, _draw_scenes, (frames, poses, colours), self.background, *patch)
-        return frames
-
-
-def _draw_background(size: int) -> np.ndarray:
-    cell = size // CELLS
-    pixel = ARENA / (size - 2 * cell)
-    edges = np.arange(size - 2 * cell + 1) * pixel
-    outer, inner = (
-        np.diff(edges.clip(WALL_LOW - grown, WALL_HIGH + grown)) / pixel
-        for grown in (WALL_THICKNESS, 0.0)
-    )
-    wall = np.outer(outer, outer) - np.outer(inner, inner)
-    frame = np.full((size, size, 3), GREY, np.uint8)
-    frame[cell:-cell, cell:-cell] = np.rint(FLOOR + (WALL - FLOOR) * wall)[..., None]
-    _draw_tee(frame, *TARGET, GREEN, GREEN)
-    return frame
 
 
 @kernel
@@ -94,15 +40,31 @@ def _draw_scenes(
     levels: np.ndarray,
     noise: bool,
 ) -> None:
-    empty = background.reshape(-1)
     for i in range(len(frames)):
-        # One frame at a time, so that it is still in the cache when it is drawn on.
-        frame, flat = frames[i], frames[i].reshape(-1)
-        for j in range(len(empty)):
-            flat[j] = empty[j]
+        frame = frames[i]
+        clear(frame, background)
         _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
         _draw_pusher(frame, poses[i, 0], poses[i, 1])
         paint(frame, colours[i], patch_pixels, levels, noise)
+
+
+class Renderer(SceneRenderer):
+    """A pose is [pusher x, pusher y, block x, block y, angle]."""
+
+    pose_size = 5
+    draw_scenes = staticmethod(_draw_scenes)
+
+    def draw_background(self, frame: np.ndarray, cell: int) -> None:
+        scene = self.size - 2 * cell
+        pixel = ARENA / scene
+        edges = np.arange(scene + 1) * pixel
+        outer, inner = (
+            np.diff(edges.clip(WALL_LOW - grown, WALL_HIGH + grown)) / pixel
+            for grown in (WALL_THICKNESS, 0.0)
+        )
+        wall = np.outer(outer, outer) - np.outer(inner, inner)
+        frame[cell:-cell, cell:-cell] = np.rint(FLOOR + (WALL - FLOOR) * wall)[..., None]
+        _draw_tee(frame, *TARGET, GREEN, GREEN)
 
 
 @kernel
@@ -110,14 +72,14 @@ def _draw_tee(
     frame: np.ndarray, x: float, y: float, angle: float, rim: Colour, inside: Colour
 ) -> None:
     """Each pixel is a square, turned to the block's axes; its share of each rectangle is exact."""
-    cell, pixel = _layout(frame)
+    cell, pixel = layout(frame, ARENA)
     cos, sin = math.cos(angle), math.sin(angle)
     centre, reach, flat = y + CENTRE * cos, REACH + pixel, frame.reshape(-1)
     scale = 1.0 / pixel
-    for row in _span(frame, centre - reach, centre + reach):
+    for row in span(frame, ARENA, centre - reach, centre + reach):
         dy = (row - cell + 0.5) * pixel - y
         bar, stem = _crossing(BAR, dy, cos, sin, pixel), _crossing(STEM, dy, cos, sin, pixel)
-        columns = _span(frame, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
+        columns = span(frame, ARENA, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
         line = flat[3 * (row * len(frame) + columns.start) :]
         dx = (columns.start - cell + 0.5) * pixel - x
         first_u, first_v = (cos * dx + sin * dy) * scale, (cos * dy - sin * dx) * scale
@@ -130,32 +92,16 @@ def _draw_tee(
 
 @kernel
 def _draw_pusher(frame: np.ndarray, x: float, y: float) -> None:
-    cell, pixel = _layout(frame)
+    cell, pixel = layout(frame, ARENA)
     reach, flat, scale = PUSHER_RADIUS + pixel / 2, frame.reshape(-1), 1.0 / pixel
-    columns = _span(frame, x - reach, x + reach)
-    for row in _span(frame, y - reach, y + reach):
+    columns = span(frame, ARENA, x - reach, x + reach)
+    for row in span(frame, ARENA, y - reach, y + reach):
         line, dy = flat[3 * (row * len(frame) + columns.start) :], (row - cell + 0.5) * pixel - y
         for step in range(len(columns)):
             dx = (columns.start + step - cell + 0.5) * pixel - x
             depth = (reach - math.sqrt(dx * dx + dy * dy)) * scale
             whole, inner = _clamp(depth, 1.0), _clamp(depth - RIM * scale, 1.0)
             _blend(line, step, whole, inner, PUSHER, PUSHER_INSIDE)
-
-
-@kernel
-def _layout(frame: np.ndarray) -> tuple[int, float]:
-    """The border's width in pixels, and a pixel's width in the arena."""
-    cell = len(frame) // CELLS
-    return cell, ARENA / (len(frame) - 2 * cell)
-
-
-@kernel
-def _span(frame: np.ndarray, low: float, high: float) -> range:
-    """The range of the scene's rows or columns whose centres lie between two coordinates."""
-    cell, pixel = _layout(frame)
-    first = math.ceil(min(max(low, 0.0), ARENA) / pixel - 0.5)
-    last = math.floor(min(max(high, 0.0), ARENA) / pixel - 0.5)
-    return range(cell + first, cell + last + 1)
 
 
 @kernel

@@ -8,10 +8,9 @@ from wm_envs.kernel import kernel
 from wm_envs.push import policy
 from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place
 from wm_envs.push.geometry import deepest_overlap, wall_depths
+from wm_envs.scene_world import GOAL_STEPS
 from wm_envs.streams import uniform
 
-GOAL_STEPS = 25
-"""A goal is where the data policy gets in this many steps."""
 POSITION_TOLERANCE = 20.0
 ANGLE_TOLERANCE = math.radians(20)
 

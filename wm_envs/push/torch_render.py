@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from wm_envs import streams
-from wm_envs.look import CELLS, Look
+from wm_envs.patch_look import CELLS, Look
 from wm_envs.push import render
 from wm_envs.push.geometry import ARENA, BAR, CENTRE, PUSHER_RADIUS, REACH, STEM
 

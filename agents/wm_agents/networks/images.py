@@ -34,16 +34,3 @@ class ImageDecoder(Decoder):
             painted, self.foreground.images(observations), reduction="sum"
         )
         return error / len(painted)
-
-
-class LinearPainter(nn.Linear):
-    """Latents (n, k) as images (n, 3, size, size). It starts at 0, which is the background."""
-
-    def __init__(self, latent: int, size: int) -> None:
-        super().__init__(latent, 3 * size**2)
-        self.size = size
-        nn.init.zeros_(self.weight)
-        nn.init.zeros_(self.bias)
-
-    def forward(self, latents: Tensor) -> Tensor:
-        return super().forward(latents).view(-1, self.size, self.size, 3).permute(0, 3, 1, 2)

@@ -1,26 +1,42 @@
 """The networks of a model that learns from frames, each chosen by a setting."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from wm_agents.networks.blobs import BlobDecoder
-from wm_agents.networks.convolutions import Convolutions, Deconvolutions, Keypoints
+from wm_agents.networks.encoders import ENCODERS, Request
+from wm_agents.networks.encoders.moments import GATE_GAIN, PIXEL_SHARE
 from wm_agents.networks.foreground import Foreground
-from wm_agents.networks.images import ImageDecoder, ImageEncoder, LinearPainter
-from wm_agents.networks.mlp import AffinePredictor, ResidualPredictor, Sizes, mlp, projector
-from wm_agents.networks.moments import GATE_GAIN, PIXEL_SHARE, LocalMoments
+from wm_agents.networks.images import ImageDecoder
+from wm_agents.networks.mlp import AffinePredictor, ResidualPredictor, Sizes
+from wm_agents.networks.painters import Deconvolutions, LinearPainter, PatchPainter
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
-from wm_agents.networks.vit import PatchPainter, VisionTransformer
-from wm_agents.networks.whitening import Standardisation, WhitenedMeans, Whitening
+from wm_agents.networks.whitening import WhitenedMeans, Whitening
 from wm_agents.objectives.base import Decoder
 from wm_agents.settings import at_least_one
 
-KINDS = {
-    "encoder_kind": ("linear", "moments", "keypoints", "cnn", "vit"),
-    "decoder_kind": ("linear", "blobs", "cnn", "vit"),
-    "predictor_kind": ("linear", "mlp", "transformer"),
+DECODERS: dict[str, Callable[[Foreground, int, int, "PixelSettings"], Decoder]] = {
+    "linear": lambda shown, size, k, own: ImageDecoder(shown, LinearPainter(k, size)),
+    "blobs": lambda shown, size, k, own: BlobDecoder(shown, size, k, own.decoder),
+    "cnn": lambda shown, size, k, own: ImageDecoder(shown, Deconvolutions(k, size, own.channels)),
+    "vit": lambda shown, size, k, own: ImageDecoder(
+        shown, PatchPainter(k, size, own.patch, own.vit)
+    ),
+}
+PREDICTORS: dict[str, Callable[[Sizes, "PixelSettings"], nn.Module]] = {
+    "linear": lambda sizes, own: AffinePredictor(sizes),
+    "mlp": lambda sizes, own: ResidualPredictor(
+        sizes.latent, sizes.action_size, sizes.hidden, sizes.action_scale
+    ),
+    "transformer": lambda sizes, own: HistoryTransformer(sizes, own.transformer, own.history),
+}
+KINDS: dict[str, Collection[str]] = {
+    "encoder_kind": ENCODERS,
+    "decoder_kind": DECODERS,
+    "predictor_kind": PREDICTORS,
 }
 
 
@@ -96,41 +112,16 @@ class PixelNetworks:
         )
 
     def _encoder(self, width: int, steady: bool) -> nn.Module:
-        """`steady` keeps the noise of batch statistics out of the latent, for a decoder's sake."""
-        own, size, foreground = self.settings, len(self.background), self._foreground()
-        normalise = Standardisation if steady else nn.BatchNorm1d
-        match own.encoder_kind:
-            case "moments":
-                reading = (own.pixel_share, own.tint, own.gate_gain)
-                return LocalMoments(foreground, size, width, own.encoder, steady, *reading)
-            case "linear":
-                return ImageEncoder(foreground, nn.Flatten(), nn.Linear(3 * size**2, width))
-            case "vit":
-                head = projector(own.vit.width, *own.encoder, width, normalise=normalise)
-                return ImageEncoder(foreground, VisionTransformer(size, own.patch, own.vit), head)
-        body = Convolutions(size, own.channels) if own.encoder_kind == "cnn" else Keypoints(size)
-        head = mlp(body.width, *own.encoder, width).insert(0, normalise(body.width))
-        return ImageEncoder(foreground, body, head)
+        own = self.settings
+        request = Request(own, self._foreground(), len(self.background), width, steady)
+        return ENCODERS[own.encoder_kind](request)
 
     def predictor(self) -> nn.Module:
-        own, sizes = self.settings, self.sizes
-        if own.predictor_kind == "transformer":
-            return HistoryTransformer(sizes, own.transformer, own.history)
-        if own.predictor_kind == "linear":
-            return AffinePredictor(sizes)
-        return ResidualPredictor(sizes.latent, sizes.action_size, sizes.hidden, sizes.action_scale)
+        return PREDICTORS[self.settings.predictor_kind](self.sizes, self.settings)
 
     def decoder(self, width: int | None = None) -> Decoder:
-        own, size, foreground = self.settings, len(self.background), self._foreground()
-        width = width or self.latent
-        match own.decoder_kind:
-            case "blobs":
-                return BlobDecoder(foreground, size, width, own.decoder)
-            case "linear":
-                return ImageDecoder(foreground, LinearPainter(width, size))
-            case "cnn":
-                return ImageDecoder(foreground, Deconvolutions(width, size, own.channels))
-        return ImageDecoder(foreground, PatchPainter(width, size, own.patch, own.vit))
+        own, size = self.settings, len(self.background)
+        return DECODERS[own.decoder_kind](self._foreground(), size, width or self.latent, own)
 
     def _foreground(self) -> Foreground:
         flat = torch.full_like(self.background, 128)

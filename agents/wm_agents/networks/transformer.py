@@ -66,16 +66,21 @@ class Block(nn.Module):
         inputs = self.norms[1](tokens) * (1 + scale[1]) + shift[1]
         return tokens + gate[1] * self.drop(self.mlp(inputs))
 
+    def first_token(self, tokens: Tensor) -> Tensor:
+        """What `forward` gives for the first token, (n, width), without working on the others."""
+        first = tokens[:, 0] + self._attend(self.norms[0](tokens), None, slice(1))[:, 0]
+        return first + self.drop(self.mlp(self.norms[1](first)))
+
     def first_attention(self, tokens: Tensor) -> Tensor:
         """How the first token's attention is shared out, (n, count), as a mean over the heads."""
         queries, keys, _ = self._split(self.norms[0](tokens))
         logits = queries[:, :, :1] @ keys.mT / self.settings.head_width**0.5
         return logits.softmax(-1).mean(1)[:, 0]
 
-    def _attend(self, inputs: Tensor, mask: Tensor | None) -> Tensor:
+    def _attend(self, inputs: Tensor, mask: Tensor | None, asking: slice = slice(None)) -> Tensor:
         queries, keys, values = self._split(inputs)
         mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, mask, self.settings.dropout * self.training
+            queries[:, :, asking], keys, values, mask, self.settings.dropout * self.training
         )
         return self.drop(self.merge(mixed.transpose(1, 2).flatten(2)))
 

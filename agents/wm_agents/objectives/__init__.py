@@ -1,18 +1,12 @@
-"""The five objectives. In their formulas z = E x, ẑ predicts z′ = E x′, and D decodes."""
+"""The objectives, one file each. In their formulas z = E x, ẑ predicts z′ = E x′, and D decodes."""
 
-from wm_agents.objectives.base import Networks, Objective
-from wm_agents.objectives.dreamer import Dreamer
-from wm_agents.objectives.e2c import E2C
-from wm_agents.objectives.jepa import JEPA
-from wm_agents.objectives.obs import ObservationPrediction
-from wm_agents.objectives.vae import VAE
+from wm_agents.discovery import discover
+from wm_agents.objectives.base import Listing, Networks, Objective
+from wm_agents.theory import OBJECTIVE_NAMES
 
-OBJECTIVES: dict[str, type[Objective]] = {
-    "vae": VAE,
-    "obs": ObservationPrediction,
-    "e2c": E2C,
-    "dreamer": Dreamer,
-    "jepa": JEPA,
-}
+LISTINGS: dict[str, Listing] = discover(__name__, "OBJECTIVE", first=OBJECTIVE_NAMES)
+OBJECTIVES = {name: listing.simplified for name, listing in LISTINGS.items()}
+FULL_OBJECTIVES = {name: own.full or own.simplified for name, own in LISTINGS.items()}
+"""The published methods that the simplified losses stand for."""
 
-__all__ = ["OBJECTIVES", "Networks", "Objective"]
+__all__ = ["FULL_OBJECTIVES", "LISTINGS", "OBJECTIVES", "Listing", "Networks", "Objective"]

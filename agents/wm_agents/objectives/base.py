@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -163,6 +164,24 @@ class Objective(nn.Module, ABC):
     def retained(self, observations: Tensor) -> Tensor:
         """What a linear model keeps of observations: the features on which the theory judges it."""
         return self.embed(observations)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What a file in this package calls `OBJECTIVE`, to be known by the file's name."""
+
+    label: str
+    simplified: type[Objective]
+    full: type[Objective] | None = None
+    """The published method, if that is another class."""
+    is_full: Callable[[ObjectiveSettings], bool] = lambda settings: True
+    """If one class has both forms: whether these settings choose the full one."""
+
+    def form_of(self, model: Objective) -> str | None:
+        """`simplified` or `full`, or nothing if the model is of another objective."""
+        if type(model) is self.simplified:
+            return "full" if not self.full and self.is_full(model.settings) else "simplified"
+        return "full" if type(model) is self.full else None
 
 
 def replace_latent(states: Tensor, latents: Tensor) -> Tensor:

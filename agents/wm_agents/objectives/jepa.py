@@ -7,7 +7,7 @@ from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.device import full_precision
-from wm_agents.objectives.base import Objective, mean_square
+from wm_agents.objectives.base import Listing, Objective, ObjectiveSettings, mean_square
 from wm_agents.objectives.remedies import InverseDynamics, StillShuffle
 from wm_agents.objectives.sigreg import sigreg
 
@@ -44,12 +44,12 @@ class JEPA(Objective):
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         settings = self.settings
         if settings.still:
-            batch = Batch(self.shuffle(batch.observations), batch.actions)
+            batch = batch.showing(self.shuffle(batch.observations))
         latents, predicted, following = self.transitions(batch)
         window = torch.cat([latents[..., :1, :, :], following], dim=-3)
         terms = self._own_terms(window, mean_square(predicted - following))
         if settings.inverse:
-            terms["inverse"] = settings.inverse * self.inverse(following - latents, batch.actions)
+            terms["inverse"] = settings.inverse * self.inverse(following - latents, batch.taken)
         if settings.centred:
             centred = CENTRED_GAIN * (window - window.mean(-3, keepdim=True))
             terms["centred"] = settings.centred * sigreg(centred, settings.directions)
@@ -57,9 +57,7 @@ class JEPA(Objective):
 
     def _own_terms(self, window: Tensor, error: Tensor) -> dict[str, Tensor]:
         settings = self.settings
-        regulariser = settings.regulariser or (
-            "covariance" if settings.sigreg is None else "sigreg"
-        )
+        regulariser = regulariser_of(settings)
         if regulariser == "covariance":
             return {"prediction": error, "covariance": covariance_penalty(window[..., :-1, :, :])}
         terms = {"prediction": error / window.shape[-1]}
@@ -67,6 +65,10 @@ class JEPA(Objective):
             return terms | vicreg(window)
         weight = PUBLISHED_SIGREG if settings.sigreg is None else settings.sigreg
         return terms | {"sigreg": weight * sigreg(window, settings.directions)}
+
+
+def regulariser_of(settings: ObjectiveSettings) -> str:
+    return settings.regulariser or ("covariance" if settings.sigreg is None else "sigreg")
 
 
 def covariance_penalty(latents: Tensor) -> Tensor:
@@ -90,3 +92,6 @@ def _covariance(samples: Tensor, correction: int = 0) -> Tensor:
     with full_precision(samples.device):
         centred = samples.float() - samples.float().mean(-2, keepdim=True)
         return centred.mT @ centred / (samples.shape[-2] - correction)
+
+
+OBJECTIVE = Listing("JEPA", JEPA, is_full=lambda settings: regulariser_of(settings) != "covariance")

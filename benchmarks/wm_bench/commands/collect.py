@@ -26,8 +26,9 @@ def collect(
     texture: str = "colour",
     corner: str = "top-left",
     drift: int | None = None,
+    world: str = "push",
 ) -> None:
-    """Write episodes of a scripted policy in the pushing scene.
+    """Write episodes of a world's data policy.
 
     Args:
         out: The new file, or for Minari the new folder.
@@ -44,10 +45,12 @@ def collect(
         texture: colour or noise.
         corner: top-left, top-right, bottom-left or bottom-right.
         drift: The most levels by which a step moves each channel of a stable patch.
+        world: push, reacher or rooms.
     """
     patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
     look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
-    datasets.write(datasets.Recipe(episodes, steps, seed, size, patch | look), out, format, _bar)
+    recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
+    datasets.write(recipe, out, format, _bar)
     print(out)
 
 

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from wm_envs.extras import require
-from wm_envs.look import CELLS
+from wm_envs.patch_look import CELLS
 from wm_envs.push.geometry import ARENA
 from wm_envs.window import HEIGHT
 

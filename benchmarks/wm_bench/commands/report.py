@@ -16,7 +16,7 @@ def report(folders: tuple[Path, ...], /, out: Path | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from wm_bench.report.page import write_report
-    from wm_bench.store import Store
+    from wm_bench.runs.store import Store
 
     if not folders:
         raise ValueError("name the folder of at least one run")

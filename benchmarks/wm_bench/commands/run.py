@@ -9,11 +9,10 @@ from typing import Literal
 import numba
 import psutil
 
-from wm_bench.cell import MAX_SEED, SNAPSHOT_SECONDS
 from wm_bench.commands.changes import Assignments, changed
+from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS
 from wm_envs import checks
 
-FORMS = ("linear", "simplified", "full")
 MAX_SEEDS = 10_000
 WORKER_MEMORY = 1.5e9
 MAX_DEFAULT_WORKERS = 4
@@ -35,15 +34,17 @@ def run(
     ray: str | None = None,
     gpus: float = 1.0,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
+    world: tuple[str, ...] = (),
+    variants: tuple[str, ...] = (),
 ) -> None:
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 
     Args:
         experiments: One or more of modes, traps, boundary, horizon, circles, push, stable-token,
             retention, latent-width, push-traps, cures, fingerprint and model-free.
-        out: The run's folder; by default runs/EXPERIMENT-PRESET.
-        preset: smoke (checks only the wiring), demo or laptop; on the pushing scene also
-            gpu or paper.
+        out: The run's folder; by default runs/EXPERIMENT-PRESET, with any --world before
+            the preset.
+        preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.
         seeds: How many seeds to run.
         first_seed: The first of them.
         objectives: Any of vae, obs, e2c, dreamer and jepa, and your own as FILE.py:CLASS or
@@ -57,33 +58,19 @@ def run(
         ray: Run the cells on the Ray cluster at this address: auto, HOST:PORT or ray://HOST:PORT.
         gpus: On a cluster, the share of a GPU that a cell takes.
         snapshot_seconds: How often a training is saved, so that it can go on after a stop.
+        world: For the experiments on pixels, any of push (the default), reacher and rooms.
+        variants: Which variants to train, where main is the rows without one. stable-token
+            trains blind, vit (on the arm) and cnn (on Push-T) only if they are named here.
     """
     from wm_agents import device as devices
-    from wm_bench import own
-    from wm_bench.experiments import EXPERIMENTS
-    from wm_bench.pools.cluster import Cluster
-    from wm_bench.report.page import write_report
-    from wm_bench.runner import run_cells
-    from wm_bench.store import Store
+    from wm_bench import user_objectives
+    from wm_bench.runs import launch
+    from wm_bench.runs.manifest import Manifest
+    from wm_bench.runs.pools.cluster import Cluster
+    from wm_bench.runs.store import Store
 
-    if not experiments:
-        raise ValueError(f"name an experiment: {', '.join(EXPERIMENTS)}")
-    chosen = {
-        name: EXPERIMENTS[checks.choice("experiment", name, EXPERIMENTS)] for name in experiments
-    }
-    store = Store(out or Path("runs", "-".join([*chosen, preset])))
-    for name, experiment in chosen.items():
-        checks.choice("preset", preset, experiment.presets)
-        if experiment.earlier:
-            earlier = experiment.earlier.presets[preset]
-            if earlier != experiment.presets[preset] and store.holds(name, changed(earlier, set)):
-                print(f"{store.folder} goes on with an earlier release's {name}", file=sys.stderr)
-                chosen[name] = experiment.earlier
-    presets = {name: experiment.presets[preset] for name, experiment in chosen.items()}
-    settings = {name: changed(values, set) for name, values in presets.items()}
-    sources = own.resolve(objectives)
-    for form in forms:
-        checks.choice("form", form, FORMS)
+    chosen = launch.choose(experiments, world)
+    store = Store(out or Path("runs", "-".join(dict.fromkeys([*experiments, *world, preset]))))
     checks.number("--seeds", seeds, 1, MAX_SEEDS)
     checks.number("--first-seed", first_seed, 0, MAX_SEED)
     checks.number("--gpus", gpus, 0.001, 1)
@@ -93,15 +80,17 @@ def run(
     if gpus != 1 and ray is None:
         raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
 
-    seed_range = range(first_seed, first_seed + seeds)
-    cells = [
-        cell
-        for name, experiment in chosen.items()
-        for cell in experiment.cells(seed_range, [*sources], settings[name])
-        if cell.form in (*(forms or FORMS), "reference")
-    ]
-    if forms and all(cell.form == "reference" for cell in cells):
-        raise ValueError(f"no model of {', '.join(chosen)} has the form {' or '.join(forms)}")
+    request = launch.Run(
+        chosen,
+        preset,
+        range(first_seed, first_seed + seeds),
+        user_objectives.resolve(objectives),
+        forms,
+        variants,
+        lambda settings: changed(settings, set),
+        [*chain(*set)],
+    )
+    request.plan(Manifest(store, new=True))  # Bad input is refused before anything is written.
     pool: Cluster | int
     if ray is None:
         where = devices.choose(device)
@@ -109,15 +98,9 @@ def run(
     else:
         pool = Cluster(ray, device, gpus, workers)
         where = pool.device
-    digests = {name: source.version() for name, source in sources.items() if source}
-    with nullcontext() if isinstance(pool, int) else closing(pool), store.locked():
-        store.begin(" ".join([preset, *chain(*set)]), settings, presets, digests)
-        try:
-            failed = run_cells(cells, settings, store, where, pool, sources, snapshot_seconds)
-        finally:
-            store.write_csv()
-        write_report([store], page := store.folder / "report.html")
-    print(page.resolve().as_uri())
+    with nullcontext() if isinstance(pool, int) else closing(pool):
+        cells, failed = request.start(store, where, pool, snapshot_seconds)
+    print((store.folder / "report.html").resolve().as_uri())
     if failed:
         sys.exit(
             f"wm-bench: {len(failed)} of {len(cells)} cells failed. Their errors are in "

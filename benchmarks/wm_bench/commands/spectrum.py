@@ -13,8 +13,8 @@ from rich.table import Table
 
 from wm_agents import theory
 from wm_bench import logs
+from wm_bench.logs import spectrum as study
 from wm_bench.logs.frames import frame_of
-from wm_bench.studies import spectrum as study
 from wm_envs import checks
 
 ROWS = 12

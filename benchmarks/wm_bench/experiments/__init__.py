@@ -1,26 +1,16 @@
-"""The experiments, one file each, in the order in which a report shows them."""
+"""The experiments. Each is a file with an `EXPERIMENT`."""
 
-from wm_bench.experiments import (
-    boundary,
-    circles,
-    cures,
-    fingerprint,
-    horizon,
-    latent_width,
-    model_free,
-    modes,
-    push,
-    push_traps,
-    retention,
-    stable_token,
-    traps,
-)
+from wm_agents.discovery import discover
+from wm_bench import worlds
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.experiment import Experiment
 
-EXPERIMENTS = {
-    module.EXPERIMENT.name: module.EXPERIMENT
-    for module in (
-        *(modes, traps, boundary, fingerprint, horizon, circles),
-        *(push, stable_token, retention, latent_width, push_traps, cures),
-        model_free,
-    )
+EXPERIMENTS: dict[str, Experiment] = {
+    own.name: own for own in discover(__name__, "EXPERIMENT").values()
 }
+"""Those on pixels are in the default world."""
+
+
+def experiment_of(cell: Cell) -> Experiment:
+    experiment = EXPERIMENTS[cell.experiment]
+    return experiment.on(worlds.of_env(cell.env).name) if experiment.on else experiment

@@ -8,13 +8,13 @@ import numpy as np
 
 from wm_agents import theory
 from wm_agents.settings import at_least_one
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
-from wm_bench.report import plane
+from wm_bench.linear import modes, pairs, plane
+from wm_bench.linear.pairs import PairSettings
+from wm_bench.report import plane_figures
 from wm_bench.report.section import LABELS, Picture, Section, Table
-from wm_bench.rows import Rows
-from wm_bench.studies import modes, pairs
-from wm_bench.studies.pairs import PairSettings
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 
 MARGIN = 0.05
 """Nearer to its line than this share of the plane's side, a cell is not counted."""
@@ -125,7 +125,7 @@ def section(rows: Rows) -> Section:
         [
             Picture(
                 "plane",
-                plane.figure(
+                plane_figures.figure(
                     {o: grid.where(objective=o) for o in grid.present("objective", objectives)}
                 ),
                 "Blue: the cell's mode won. Grey: the reference won. With several seeds the shade "
@@ -154,7 +154,7 @@ EXPERIMENT = Experiment(
     lambda settings: [*plane.grid(settings.side), *_ties(settings)],
     {name: BoundarySettings(preset) for name, preset in pairs.PRESETS.items()}
     | {"smoke": replace(BoundarySettings(pairs.PRESETS["smoke"]), side=2, ties=2)},
-    lambda objective: "linear",
+    "linear",
     run,
     section,
     run_conditions=run_conditions,

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.linear import circles
 from wm_bench.report import charts, linear
 from wm_bench.report.section import LABELS, Picture, Section
-from wm_bench.rows import Rows
-from wm_bench.studies import circles
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 from wm_envs.circles import MODES, SIZE, frames_of
 from wm_envs.modes import ModeSystem
 
@@ -110,7 +110,7 @@ EXPERIMENT = Experiment(
         "demo": _LAPTOP,
         "laptop": _LAPTOP,
     },
-    lambda objective: "simplified",
+    "simplified",
     run,
     section,
     further={"dreamer": [("simplified", variant) for variant in BETAS]},

@@ -1,17 +1,16 @@
 """Remedies for the stable patch. None knows where it is, or sees the true state."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from wm_agents.settings import override
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.pixels.experiment import defining, pixel_experiment
+from wm_bench.pixels.settings import Changes, Law, Setup
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import push, push_control, push_presets
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.rows import Rows
 
-LAWS: dict[str, push.Law] = {
+LAWS: dict[str, Law] = {
     "grey": {"nuisance": "grey"},
     "stable": {"nuisance": "stable"},
     "other-corner": {"nuisance": "stable", "corner": "bottom-right"},
@@ -22,43 +21,54 @@ LAWS: dict[str, push.Law] = {
 @dataclass(frozen=True)
 class Cure:
     label: str
-    changes: dict[str, Any]
+    changes: Changes
     conditions: tuple[str, ...] = ("grey", "stable")
-
-
-def _jepa(**tuning: Any) -> dict[str, Any]:
-    return {"tunings": {"jepa": tuning}}
 
 
 CURES = {
     "": Cure("no remedy", {}, (*LAWS,)),
-    "inverse": Cure("inverse dynamics", _jepa(losses={"inverse": 3.0})),
-    "centred": Cure("centred SIGReg", _jepa(losses={"centred": 0.008})),
-    "shuffle": Cure("still values shuffled", _jepa(losses={"still": 0.05}), (*LAWS,)),
+    "inverse-dynamics": Cure("inverse dynamics", {"tuning": {"losses": {"inverse": 3.0}}}),
+    "centred": Cure("centred SIGReg", {"tuning": {"losses": {"centred": 0.008}}}),
+    "shuffle": Cure("still values shuffled", {"tuning": {"losses": {"still": 0.05}}}, (*LAWS,)),
     "wide": Cure(
         "a wide latent",
-        _jepa(networks={"latent": 32}, losses={"sigreg": 0.09}, blind=0.0)
-        | {"distance_floor": 0.002},
+        {
+            "tuning": {"networks": {"latent": 32}, "losses": {"sigreg": 0.09}, "blind": 0.0},
+            "distance_floor": 0.002,
+        },
     ),
-    "no-blind": Cure("actions from the start", _jepa(blind=0.0), ("stable",)),
+    "no-blind": Cure("actions from the start", {"tuning": {"blind": 0.0}}, ("stable",)),
 }
-"""By variant. All were tuned under `stable` alone, where `shuffle` did best."""
+"""By variant. All were tuned on Push-T, under `stable` alone."""
+VARIANTS = {name: cure.changes for name, cure in CURES.items() if name}
+TITLES = {name: cure.label for name, cure in CURES.items()} | {
+    # Only in older folders. A blind start there set this remedy's targets to 0.
+    "inverse": "inverse dynamics, with wrong targets"
+}
 
 
-def run(cell: Cell, settings: push.PushSettings, worker: Worker) -> Outcome:
-    cured = override(settings, CURES[cell.variant].changes)
-    return push.run_under(LAWS[cell.condition], cell, cured, worker)
+def wanted(cell: Cell, setup: Setup) -> bool:
+    """A variant that would only train the main rows' model again is left out."""
+    if cell.condition not in CURES[cell.variant].conditions:
+        return False
+    return not cell.variant or _model(setup.varied(cell.variant, "jepa")) != _model(setup)
 
 
-def section(rows: Rows) -> Section:
+def _model(setup: Setup) -> tuple[object, ...]:
+    tuning = setup.tunings["jepa"]
+    return tuning.networks, tuning.losses, setup.training_of("jepa"), setup.distance_floor
+
+
+def section(rows: Rows, world: PixelWorld) -> Section:
+    floors = pixels.references(rows, world.floors)
     conditions = rows.present("condition", LAWS)
     panels: dict[str, list[charts.Bar]] = {name: [] for name in conditions}
     body, costs, groups = [], [], {}
     for objective in rows.objectives():
         before = rows.where(objective=objective, variant="", condition="grey")
-        for variant in rows.where(objective=objective).present("variant", CURES):
+        for variant in rows.where(objective=objective).present("variant", TITLES):
             own = rows.where(objective=objective, variant=variant)
-            label = CURES[variant].label if objective == "jepa" else LABELS[objective]
+            label = TITLES[variant] if objective == "jepa" else LABELS[objective]
             grey = own.where(condition="grey")
             for name in own.present("condition", LAWS):
                 run = groups[f"{label}, {name}"] = own.where(condition=name)
@@ -75,38 +85,29 @@ def section(rows: Rows) -> Section:
                 )
                 if name == "stable" and len(lost):
                     costs.append(f"{lost.mean():z.0f} with {label}")
+    header = ["", "Success", "Points below its own grey", "Below grey without a remedy"]
     return Section(
-        "Cures",
+        f"Cures: {world.title}",
         f"The points of success that the stable patch costs: {listed(costs)}." if costs else "",
         "Inverse dynamics tells the actions from z′ − z (after Pathak et al., 2017, and "
         "Delta-JEPA, 2026). Centred SIGReg also judges each latent less its window's mean (Liu et "
         "al., 2026). The shuffle finds the pixels that differ between episodes but hardly change "
         "within one, and deals them anew at every step. The wide latent has 32 numbers, more "
-        "SIGReg, actions from the start, and the weighted distance to the goal. Nothing was tuned "
-        "on the other corner or the drifting colour. " + pixels.SUCCESS_RULE,
+        "SIGReg and the weighted distance to the goal. Nothing was tuned "
+        "on the other corner or the drifting colour. " + world.rule,
         [
-            Picture(
-                "success", charts.bars(panels, "tasks solved (%)", limit=100), "A dot is a seed."
-            ),
-            Table(
-                ["", "Success", "Points below its own grey", "Below grey without a remedy"],
-                body,
-                paired.METHOD,
-            ),
+            Picture("success", pixels.bars_over_floors(panels, floors), "A dot is a seed."),
+            Table(header, body + pixels.floor_lines(floors, header), paired.METHOD),
             pixels.probe_picture(groups),
         ],
     )
 
 
-EXPERIMENT = Experiment(
+EXPERIMENT = pixel_experiment(
     "cures",
-    push_control.ENV_ID,
-    tuple(LAWS),
-    push_presets.STRESS,
-    push.form,
-    run,
+    lambda world: defining(world.presets("nuisance"), conditions=LAWS, variants=VARIANTS),
     section,
     objectives=("jepa",),
-    further={"jepa": [("full", variant) for variant in CURES if variant]},
-    wanted=lambda cell: cell.condition in CURES[cell.variant].conditions,
+    further={"jepa": [("full", variant) for variant in VARIANTS]},
+    wanted=wanted,
 )

@@ -6,14 +6,14 @@ import numpy as np
 
 from wm_agents import theory
 from wm_agents.settings import at_least_one
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
 from wm_bench.experiments import boundary
-from wm_bench.report import plane
+from wm_bench.linear import modes, pairs, plane
+from wm_bench.linear.pairs import PairSettings
+from wm_bench.report import plane_figures
 from wm_bench.report.section import LABELS, Picture, Section, Table
-from wm_bench.rows import Rows
-from wm_bench.studies import modes, pairs
-from wm_bench.studies.pairs import PairSettings
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 
 DECIDED = 0.5
 """A model whose better mode has a lower R² than this kept neither."""
@@ -36,7 +36,7 @@ def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
 
 def likeness(rows: Rows) -> dict[str, float]:
     """For each of our objectives, the share of these trainings that its theory would explain."""
-    weights, shares = plane.weights_of(rows), {}
+    weights, shares = plane_figures.weights_of(rows), {}
     a, size = (
         np.append(rows.values(name), reference)
         for name, reference in zip(("predictability", "size"), plane.REFERENCE, strict=True)
@@ -69,7 +69,7 @@ def section(rows: Rows) -> Section:
         [
             Picture(
                 "plane",
-                plane.fingerprints(grids),
+                plane_figures.fingerprints(grids),
                 "Blue: the cell's mode won. Grey: the reference won. The black steps are the "
                 "measured boundary. A cross marks where one of ours went against its own line.",
             ),
@@ -93,7 +93,7 @@ EXPERIMENT = Experiment(
         "demo": replace(_LAPTOP, side=6),
         "laptop": _LAPTOP,
     },
-    lambda objective: "simplified",
+    "simplified",
     run,
     section,
 )

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from wm_agents import theory
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.linear import modes, pairs
 from wm_bench.report import charts, linear
 from wm_bench.report.section import LABELS, Picture, Section, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import modes, pairs
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
 
 SYSTEM: dict[str, Any] = {"variance": (3.0, 3.1), "persistence": (0.9, 0.2), "control": (0, 0.3)}
@@ -81,7 +81,7 @@ EXPERIMENT = Experiment(
     modes.ENV_ID,
     tuple(HORIZONS),
     pairs.PRESETS | {"demo": _LAPTOP, "laptop": _LAPTOP},
-    lambda objective: "linear",
+    "linear",
     run,
     section,
 )

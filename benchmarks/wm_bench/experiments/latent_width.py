@@ -1,21 +1,20 @@
 """Does a wider latent have room for both the stable patch and the task?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from wm_agents.settings import override
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
-from wm_bench.own import tuned_as
+from wm_bench.pixels.experiment import Trial, pixel_experiment
+from wm_bench.pixels.settings import Law, Setup
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.report import paired, pixels, sweep
 from wm_bench.report.section import LABELS, Section, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import push, push_control, push_presets
+from wm_bench.runs.cell import Outcome
+from wm_bench.runs.rows import Rows
 
 NUISANCES = ("grey", "stable")
 
 
 @dataclass(frozen=True)
-class WidthSettings(push.PushSettings):
+class WidthSettings(Setup):
     widths: tuple[int, ...] = (4, 6, 8, 16, 64)
     """Of the latent, in place of each tuning's own."""
 
@@ -25,17 +24,22 @@ class WidthSettings(push.PushSettings):
             raise ValueError(f"widths must be one or more numbers from 1 up, got {self.widths}")
 
 
-def conditions(settings: WidthSettings) -> list[str]:
-    return [f"{name}-k{width}" for width in sorted({*settings.widths}) for name in NUISANCES]
+def presets(world: PixelWorld) -> dict[str, WidthSettings]:
+    return {name: WidthSettings(**vars(own)) for name, own in world.presets("nuisance").items()}
 
 
-def run(cell: Cell, settings: WidthSettings, worker: Worker) -> Outcome:
-    nuisance, width = cell.condition.split("-k")
-    change = {"tunings": {tuned_as(cell.objective, worker): {"networks": {"latent": int(width)}}}}
-    return push.run_under({"nuisance": nuisance}, cell, override(settings, change), worker)
+def laws(setup: WidthSettings) -> dict[str, Law]:
+    widths = sorted({*setup.widths})
+    return {f"{name}-k{width}": {"nuisance": name} for width in widths for name in NUISANCES}
 
 
-def section(rows: Rows) -> Section:
+def measure(trial: Trial) -> Outcome:
+    change = {"tuning": {"networks": {"latent": int(trial.cell.condition.split("-k")[1])}}}
+    return replace(trial, setup=trial.setup.changed(change, trial.tuned_as)).run()[0]
+
+
+def section(rows: Rows, world: PixelWorld) -> Section:
+    floors = pixels.references(rows, world.floors)
     widths = sorted({cell.condition.split("-k")[1] for cell in rows}, key=int)
     series: dict[str, dict[str, Rows]] = {}
     sentences = []
@@ -54,25 +58,13 @@ def section(rows: Rows) -> Section:
         if costs:
             sentences.append(f"The stable patch costs {label} {listed(costs)}.")
     return Section(
-        "The latent's width",
-        " ".join(sentences),
+        f"The latent's width: {world.title}",
+        " ".join([*sentences, pixels.floor_sentence(floors)]),
         "Only the latent's width k changes. In the linear theory a colour takes three dimensions "
         "and leaves the rest. But a neural encoder can make any number of features from it, and "
-        "each is as predictable as the colour. " + pixels.SUCCESS_RULE,
-        [
-            sweep.picture(series, widths, "the latent's width k"),
-            sweep.table(series, widths, "Width"),
-        ],
+        "each is as predictable as the colour. " + world.rule,
+        sweep.blocks(series, widths, "the latent's width k", floors),
     )
 
 
-EXPERIMENT = Experiment(
-    "latent-width",
-    push_control.ENV_ID,
-    conditions,
-    {name: WidthSettings(**vars(preset)) for name, preset in push_presets.STRESS.items()},
-    push.form,
-    run,
-    section,
-    objectives=("jepa",),
-)
+EXPERIMENT = pixel_experiment("latent-width", presets, section, measure, laws, objectives=("jepa",))

@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.linear import modes
 from wm_bench.report import linear
 from wm_bench.report.section import LABELS, Section, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import modes
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 
 AGENTS = ("ppo", "sac", "no-action", "oracle")
 DISCOUNT = 0.9
@@ -82,7 +82,7 @@ EXPERIMENT = Experiment(
         "demo": replace(_FULL, ppo_steps=100_000, sac_steps=50_000),
         "laptop": _FULL,
     },
-    lambda objective: "reference",
+    "reference",
     run,
     section,
     objectives=(),

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.linear import modes
 from wm_bench.report import linear
 from wm_bench.report.section import Picture, Section, Table, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import modes
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem
 
 TASKS = {"task-a": PRESETS["default"]["task_weights"], "task-b": (1, 1, 1, 0, 0, 0, 0, 0)}
@@ -60,7 +60,7 @@ EXPERIMENT = Experiment(
     modes.ENV_ID,
     tuple(TASKS),
     modes.presets(latent=3),
-    lambda objective: "linear",
+    "linear",
     run,
     section,
     references=("no-action", "oracle"),

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.pixels import theory
+from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
+from wm_bench.pixels.settings import Law
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
-from wm_bench.rows import Rows
-from wm_bench.studies import push, push_control, push_presets, push_theory
-from wm_envs.nuisance import Patch
+from wm_bench.runs.cell import Outcome
+from wm_bench.runs.rows import Rows
 
-LAWS: dict[str, push.Law] = {
+LAWS: dict[str, Law] = {
     "grey": {"nuisance": "grey"},
     "stable": {"nuisance": "stable"},
     "large-flickering": {"nuisance": "unpredictable", "patch_size": 9},
@@ -21,14 +23,12 @@ HURT = 10
 """A nuisance counts as having hurt if it costs more points of success than this."""
 
 
-def run(cell: Cell, settings: push.PushSettings, worker: Worker) -> Outcome:
-    law, predicted = LAWS[cell.condition], {}
-    if not worker.own:
-        losses = settings.tunings[cell.objective].losses
-        predicted = push_theory.predict(
-            cell.objective, losses, Patch(**law), settings.data, cell.seed
-        )
-    outcome = push.run_under(law, cell, settings, worker)
+def measure(trial: Trial) -> Outcome:
+    cell, setup, predicted = trial.cell, trial.setup, {}
+    if not trial.worker.own:
+        scene = trial.world, patch_of(trial.law), setup.data, cell.seed
+        predicted = theory.predict(cell.objective, setup.tunings[cell.objective].losses, *scene)
+    outcome = trial.run()[0]
     return replace(outcome, metrics=predicted | outcome.metrics)
 
 
@@ -36,8 +36,8 @@ def _is_trap(rows: Rows) -> bool:
     return rows.mean("predicted_trap") > 0.5
 
 
-def _features(rows: Rows) -> Table:
-    sources = [("pusher", "pusher", rows), ("block", "block", rows)]
+def _features(rows: Rows, world: PixelWorld) -> Table:
+    sources = [(part, part, rows) for part in world.parts]
     sources += [(name, "patch", rows.where(condition=name)) for name in NUISANCES]
     body = [
         [label, f"{own.mean(f'variance_{name}'):.1f}", f"{own.mean(f'predictability_{name}'):.4f}"]
@@ -48,9 +48,9 @@ def _features(rows: Rows) -> Table:
     return Table(["Feature", "Variance p", "Predictability a"], body, caption)
 
 
-def section(rows: Rows) -> Section:
-    objectives = rows.objectives()
-    body, departures, judged = [], [], 0
+def section(rows: Rows, world: PixelWorld) -> Section:
+    objectives, floors = rows.objectives(), pixels.references(rows, world.floors)
+    body, departures, harms = [], [], []
     panels: dict[str, list[charts.Bar]] = {name: [] for name in rows.present("condition", LAWS)}
     for objective in objectives:
         label, own = LABELS[objective], rows.where(objective=objective)
@@ -67,9 +67,9 @@ def section(rows: Rows) -> Section:
             if not run.having("predicted_trap"):
                 body.append([f"{label}, {name}", "", "none", *measured, ""])
                 continue
-            judged += 1
-            agrees = (lost.mean() > HURT) == _is_trap(run)
-            weakest = min(run.mean("score_pusher"), run.mean("score_block"))
+            harms.append(bool(lost.mean() > HURT))
+            agrees = harms[-1] == _is_trap(run)
+            weakest = min(run.mean(f"score_{part}") for part in world.parts)
             body.append(
                 [
                     f"{label}, {name}",
@@ -82,22 +82,27 @@ def section(rows: Rows) -> Section:
             if not agrees:
                 called = "a trap" if _is_trap(run) else "safe"
                 departures.append(f"{label} under {name} ({called}, {lost.mean():z.0f} points)")
-    headline = f"The theory is right in {judged - len(departures)} of {judged} cases."
+    constant = "trap" if 2 * sum(harms) >= len(harms) else "safe"
+    headline = (
+        f"The theory is right in {len(harms) - len(departures)} of {len(harms)} cases, and always "
+        f"answering “{constant}” in {harms.count(constant == 'trap')}."
+    )
     if departures:
-        headline += f" It is wrong for {listed(departures)}."
+        headline += f" The theory is wrong for {listed(departures)}."
     header = ["", "Score, patch : task", "Theory", "Points lost", "Patch's R²", "Verdict"]
     return Section(
-        "A trap for each objective, in pixels",
+        f"A trap for each objective: {world.title}",
         headline,
         "The large nuisances cover 17 cells of the border. One flickers, and one drifts slowly. "
         "Before training, each feature's variance and predictability give its score. The theory "
-        "calls a nuisance a trap if it outranks the weaker of pusher and block, and counts as "
-        f"right if just the traps cost over {HURT} points. " + pixels.SUCCESS_RULE,
+        "calls a nuisance a trap if it outranks the weakest part of the scene, and counts as "
+        f"right if just the traps cost over {HURT} points. " + world.rule,
         [
             Picture(
                 "success",
-                charts.bars(panels, "tasks solved (%)", limit=100),
-                "A dot is a seed. ▲ marks what the theory calls a trap.",
+                pixels.bars_over_floors(panels, floors),
+                "A dot is a seed. ▲ marks what the theory calls a trap. "
+                + pixels.floor_sentence(floors),
             ),
             Table(
                 header,
@@ -105,11 +110,11 @@ def section(rows: Rows) -> Section:
                 "Points of success lost against grey. The patch's R² says whether the latent kept "
                 "its colour, which need not cost anything. " + paired.METHOD,
             ),
-            _features(rows),
+            _features(rows, world),
         ],
     )
 
 
-EXPERIMENT = Experiment(
-    "push-traps", push_control.ENV_ID, tuple(LAWS), push_presets.TRAPS, push.form, run, section
+EXPERIMENT = pixel_experiment(
+    "push-traps", lambda world: defining(world.presets("traps"), conditions=LAWS), section, measure
 )

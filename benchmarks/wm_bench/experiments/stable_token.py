@@ -1,47 +1,158 @@
 """JEPA under three patches that differ only in how their colour changes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
-from wm_bench.report.stable_token import THEORY, section
-from wm_bench.studies import push, push_control, push_evidence, push_presets
-from wm_envs.nuisance import NUISANCES
+from wm_bench.pixels import evidence
+from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
+from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.world import PixelWorld
+from wm_bench.report import charts, films, paired, pixels, setups
+from wm_bench.report.section import LABELS, Picture, Section, Table, listed
+from wm_bench.runs.cell import Outcome
+from wm_bench.runs.rows import Rows
+from wm_envs.nuisance import NUISANCES, Patch
+from wm_envs.patch_look import CELLS
 
-__all__ = ["EXPERIMENT", "THEORY", "run", "section"]
-
+CONDITIONS = {name: {"nuisance": name} for name in NUISANCES}
+BLIND = {"tuning": {"blind": 0.33}}
+"""The variant that gets no actions for the first third of its training."""
 SWAPPED = {"grey": "stable", "stable": "grey"}
 """The control: a model that was trained under one of these is also tested under the other."""
 MAPS = 3
 """Saliency maps that a cell keeps."""
+THEORY = {
+    "grey": "no variance:\nnothing to keep",
+    "stable": "a = 1:\nJEPA keeps it",
+    "unpredictable": "a = 0:\nJEPA drops it",
+}
 
 
-def run(cell: Cell, settings: push.PushSettings, worker: Worker) -> Outcome:
-    law = {"nuisance": cell.condition}
-    trained = push.Trained(law, cell, settings, worker)
-    tasks = trained.attempt(law)
-    outcome = trained.outcome(tasks)
-    maps = push_evidence.saliencies(trained.model, tasks, trained.background.to(worker.device))
-    details = {"saliency": maps[:MAPS].astype(float).round(5).tolist()}
+def presets(world: PixelWorld) -> dict[str, Setup]:
+    variants = {**world.variants, "blind": BLIND}
+    return defining(world.presets("nuisance"), conditions=CONDITIONS, variants=variants)
+
+
+def measure(trial: Trial) -> Outcome:
+    outcome, agent, tasks = trial.run()
+    maps = evidence.saliencies(agent, tasks)
+    patch_cells = patch_of(trial.law).look.pixels(CELLS, CELLS, 1)
+    on_patch = maps.reshape(len(maps), -1)[:, patch_cells].sum(1)
+    details = {
+        "saliency": maps[:MAPS].astype(float).round(5).tolist(),
+        "plans": evidence.plans(tasks, trial.world.scene.renderer.pose_size),
+    }
     controls = {}
-    if other := SWAPPED.get(cell.condition):
-        controls[f"tested-{other}"] = push.success(trained.attempt({"nuisance": other}))
+    if not trial.cell.variant and (other := SWAPPED.get(trial.cell.condition)):
+        controls[f"tested-{other}"] = trial.control(agent, trial.setup.conditions[other])
     return replace(
         outcome,
-        metrics=outcome.metrics | {"patch_saliency": float(maps[:, 0, 0].mean())},
-        details=outcome.details | details | {"plans": push_evidence.plans(tasks)},
+        metrics=outcome.metrics | {"patch_saliency": float(on_patch.mean())},
+        details=outcome.details | details,
         controls=controls,
     )
 
 
-_CURRENT = Experiment(
+def section(rows: Rows, world: PixelWorld) -> Section:
+    setup: Setup = rows.settings
+    floors = pixels.references(rows, world.floors)
+    models = {
+        (objective, variant): own
+        for variant in ["", *setup.variants]
+        for objective in rows.objectives()
+        if (own := rows.where(objective=objective, variant=variant))
+    }
+    groups: dict[str, Rows] = {}
+    sentences, tables, panels, columns = [], [], {}, {}
+    for (objective, variant), own in models.items():
+        label = LABELS[objective] + f" ({variant})" * bool(variant)
+        runs = {name: own.where(condition=name) for name in own.present("condition", NUISANCES)}
+        groups |= {f"{label}, {name}": run for name, run in runs.items()}
+        sentences.append(_headline(label, runs))
+        panels[label] = by_seed = {name: _by_seed(run) for name, run in runs.items()}
+        beside = {name: _by_seed(floor) for name, floor in floors.items()}
+        tables.append(paired.seed_table(by_seed, f"{label}'s success, in per cent.", beside))
+        if objective == "jepa":
+            columns[label] = setup.varied(variant, objective)
+    # The main rows, unless there are only variants.
+    shown = {label: own for label, own in groups.items() if own.where(variant="")} or groups
+    published = {name: dict(enumerate(rates)) for name, rates in world.published.items()}
+    if published:
+        caption = "JEPA's success in the article, on 100 tasks of its own. We know no floor for it."
+        tables.append(paired.seed_table(published, caption))
+    reference = {"JEPA, in the article": published} if published else {}
+    pairs = charts.pairs(panels, "tasks solved (%)", pixels.levels(floors), reference)
+    caption = "A bar is the mean, and a line joins one seed's models. A dashed line is a floor."
+    return Section(
+        f"The stable token: {world.title}",
+        " ".join([*sentences, pixels.floor_sentence(floors)]),
+        "A patch in the corner, 1/324 of the frame, has no bearing on the task. JEPA scores a "
+        "feature by its predictability a alone, so the theory says that a colour which never "
+        "changes within an episode outranks what the task needs. Data, seeds and tasks are the "
+        "same under all three patches. " + world.rule,
+        [
+            *([Picture("pairs", pairs, caption)] if panels else []),
+            _nuisances(world),
+            *films.plan_videos(shown, world),
+            *films.saliency_pictures(shown, world),
+            pixels.probe_picture(groups),
+            *tables,
+            *setups.tables(columns),
+            *_controls(rows, floors),
+            pixels.success_picture(groups | floors),
+            pixels.table(groups | floors, world),
+        ],
+    )
+
+
+def _headline(label: str, runs: Mapping[str, Rows]) -> str:
+    rates = [f"{run.mean('success'):.0%} under the {name} patch" for name, run in runs.items()]
+    if "stable" not in runs:
+        return f"{label} solves {listed(rates)}."
+    share = runs["stable"].mean("patch_share")
+    return (
+        f"{label} solves {listed(rates)}. "
+        f"The stable patch takes {share:.0%} of its latent's variance."
+    )
+
+
+def _by_seed(rows: Rows) -> dict[int, float]:
+    return {seed: 100 * rate for seed, rate in rows.by_seed("success").items()}
+
+
+def _nuisances(world: PixelWorld) -> Picture:
+    """Three frames of one episode, and the first of another."""
+    moments = [0, 0, 0, 1], [0, 10, 20, 0]
+    states, renderer = world.scene.collect(2, 20, seed=4)[0][moments], world.scene.renderer()
+    strips = {
+        f"{name}\n{THEORY[name]}": renderer(states, Patch(name).sample(2, 20, seed=3)[moments])
+        for name in NUISANCES
+    }
+    figure = charts.film(strips, ["step 0", "step 10", "step 20", "another episode"])
+    return Picture("frames", figure, "The three nuisances, and what the theory says of each.")
+
+
+def _controls(rows: Rows, floors: Mapping[str, Rows]) -> list[Table]:
+    body = []
+    for objective in rows.objectives():
+        for trained, tested in SWAPPED.items():
+            own = rows.where(objective=objective, condition=trained)
+            main, control = own.where(variant=""), own.where(variant=f"tested-{tested}")
+            if control:
+                lost = paired.describe(paired.points_lost(control, main))
+                label = f"{LABELS[objective]}, {trained}"
+                body.append([label, paired.percent(main), tested, paired.percent(control), lost])
+    header = ["Trained under", "Success", "Then tested under", "Success", "Points lost"]
+    caption = "The controls: the same model and tasks, under the other patch. " + paired.METHOD
+    return [Table(header, body + pixels.floor_lines(floors, header), caption)] if body else []
+
+
+EXPERIMENT = pixel_experiment(
     "stable-token",
-    push_control.ENV_ID,
-    NUISANCES,
-    push_presets.STABLE_TOKEN,
-    push.form,
-    run,
+    presets,
     section,
+    measure,
     objectives=("jepa",),
+    on_request=lambda setup: [*setup.variants],
 )
-EXPERIMENT = replace(_CURRENT, earlier=replace(_CURRENT, presets=push_presets.PRESETS))

@@ -1,11 +1,11 @@
 """Five systems of a task mode and a nuisance, each built to fool one objective."""
 
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiment import Experiment
+from wm_bench.linear import modes
 from wm_bench.report import charts, linear
 from wm_bench.report.section import Picture, Section
-from wm_bench.rows import Rows
-from wm_bench.studies import modes
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem
 
 TRAPS = tuple(name for name in PRESETS if name.startswith("trap-"))
@@ -62,7 +62,7 @@ EXPERIMENT = Experiment(
     modes.ENV_ID,
     TRAPS,
     modes.presets(latent=1),
-    lambda objective: "linear",
+    "linear",
     run,
     section,
     references=("no-action", "oracle"),

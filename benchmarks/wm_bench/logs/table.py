@@ -10,9 +10,9 @@ from typing import TextIO
 
 import numpy as np
 
-from wm_bench.logs.cells import Numbers
 from wm_bench.logs.log import Log, Piece
-from wm_bench.logs.rows import Rows
+from wm_bench.logs.numbers import Numbers
+from wm_bench.logs.timeline import Timeline
 
 SEPARATORS = ",;\t|"
 HEADER_LINES = 50
@@ -97,7 +97,7 @@ def _matching(keys: list[str], prefix: str) -> list[int]:
     return sorted(found, key=lambda i: re.sub(r"\d+", lambda n: n[0].zfill(20), keys[i]))
 
 
-def _read_rows(records: Iterator[tuple[int, list[str]]], header: Header, path: Path) -> Rows:
+def _read_rows(records: Iterator[tuple[int, list[str]]], header: Header, path: Path) -> Timeline:
     used = [*header.observations, *header.actions, *([] if header.step is None else [header.step])]
     numbers = Numbers(path, [header.names[index] for index in used], header.separator)
     ids: dict[str, int] = {}
@@ -113,7 +113,7 @@ def _read_rows(records: Iterator[tuple[int, list[str]]], header: Header, path: P
     numbers.check_marks()
     table = np.concatenate(values)
     table, steps = (table, None) if header.step is None else (table[:, :-1], table[:, -1])
-    return Rows(path, np.concatenate(lines), list(ids), np.concatenate(episodes), steps, table)
+    return Timeline(path, np.concatenate(lines), list(ids), np.concatenate(episodes), steps, table)
 
 
 def _records(file: TextIO, header: Header, path: Path) -> Iterator[tuple[int, list[str]]]:

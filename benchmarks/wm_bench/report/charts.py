@@ -1,14 +1,16 @@
 """The kinds of figure that reports share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 MEASURED, REFERENCE, THEORY = "#3d7ebf", "#b4bac2", "#e8710a"
+FLOOR = "#b3261e"
 COLOURS = {
     "vae": "#0072b2",
     "obs": "#009e73",
@@ -19,6 +21,9 @@ COLOURS = {
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 LABEL_ROOM = 1.9
 """Inches for the names at the left."""
+
+Paired = Mapping[str, Mapping[str, Mapping[int, float]]]
+"""For each panel and condition, the value by seed."""
 
 
 @dataclass(frozen=True)
@@ -69,17 +74,20 @@ def bars(
     return figure
 
 
-def pairs(panels: Mapping[str, Mapping[str, Mapping[int, float]]], axis_label: str) -> Figure:
+def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: Paired) -> Figure:
     """In each panel, a bar for each condition's mean per cent, and a line through each seed's.
 
-    The last panel is the reference.
+    `others` are panels of results from elsewhere, to which the floors do not apply.
     """
-    figure = Figure((9, 3.3), layout="constrained")
-    *row, last = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (title, conditions) in zip([*row, last], panels.items(), strict=True):
+    count = max(len(panels) + len(others), 1)
+    figure = Figure((2.6 + 2.5 * count, 3.3), layout="constrained")
+    row = figure.subplots(1, count, sharey=True, squeeze=False)[0]
+    for axes, (title, conditions) in zip(row, {**panels, **others}.items(), strict=False):
         means = {name: np.mean([*own.values()]) for name, own in conditions.items()}
         labels = [f"{name}\n{mean:.1f}%" for name, mean in means.items()]
-        axes.bar(labels, [*means.values()], 0.6, color=REFERENCE if axes is last else MEASURED)
+        axes.bar(labels, [*means.values()], 0.6, color=MEASURED if title in panels else REFERENCE)
+        axes.tick_params(axis="x", labelsize=9)
+        draw_floors(axes, floors if title in panels else {})
         seeds = sorted({seed for own in conditions.values() for seed in own})
         # One line for all seeds, with a gap after each.
         values = [own.get(seed, np.nan) for seed in seeds for own in [*conditions.values(), {}]]
@@ -88,7 +96,18 @@ def pairs(panels: Mapping[str, Mapping[str, Mapping[int, float]]], axis_label: s
         axes.set(title=title, ylabel=axis_label, ylim=(0, 100))
         axes.label_outer()
         axes.spines[["top", "right"]].set_visible(False)
+    if floors and panels:
+        figure.legend(
+            *row[0].get_legend_handles_labels(), loc="outside right center", frameon=False
+        )
     return figure
+
+
+def draw_floors(axes: Axes, floors: Mapping[str, float]) -> None:
+    """A labelled line at each per cent."""
+    for dashes, (label, level) in enumerate(floors.items(), 1):
+        text = f"{label.lower()}: {level:.1f}%"
+        axes.axhline(level, label=text, color=FLOOR, linewidth=1.3, dashes=(3 * dashes, 2))
 
 
 def grid(
@@ -122,7 +141,7 @@ def grid(
 
 
 def film(
-    strips: Mapping[str, Sequence[np.ndarray]], titles: Sequence[str], side: float = 1.5
+    strips: Mapping[str, Iterable[np.ndarray]], titles: Sequence[str], side: float = 1.5
 ) -> Figure:
     """A labelled row of frames for each strip. A frame is `side` inches wide."""
     figure = Figure(
@@ -131,7 +150,7 @@ def film(
     # Axes of its own for each frame would take several times as long.
     axes, half = figure.add_subplot(frame_on=False, anchor="W"), 0.46
     for y, frames in enumerate(strips.values()):
-        for x, frame in enumerate(frames):
+        for x, frame in zip(range(len(titles)), frames, strict=True):
             axes.imshow(
                 frame, interpolation="none", extent=(x - half, x + half, y + half, y - half)
             )

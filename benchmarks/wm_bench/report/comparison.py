@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_bench import stats
-from wm_bench.cell import HEADLINE_METRICS, Cell
 from wm_bench.report.section import LABELS, Table
-from wm_bench.rows import Rows
+from wm_bench.runs.cell import HEADLINE_METRICS, Cell, part_name
+from wm_bench.runs.rows import Rows
 
 MOST_LINES = 60
 METHOD = (
@@ -35,16 +35,17 @@ class Difference:
     low: float | None
     high: float | None
     """The interval, unless there is but one number to draw from."""
+    env: str
 
 
 def differences(before: Rows, after: Rows) -> list[Difference]:
-    groups: dict[tuple[str, str, str, str, str], list[Cell]] = defaultdict(list)
+    groups: dict[tuple[tuple[str, str, str, str, str], str], list[Cell]] = defaultdict(list)
     for cell in before:
         if cell in after.metrics:
             key = cell.experiment, cell.condition, cell.objective, cell.form, cell.variant
-            groups[key].append(cell)
+            groups[key, cell.env].append(cell)
     found = []
-    for key, cells in groups.items():
+    for (key, env), cells in groups.items():
         metric = next(name for name in HEADLINE_METRICS if name in before.metrics[cells[0]])
         old, new = (
             np.array([rows.metrics[cell][metric] for cell in cells]) for rows in (before, after)
@@ -55,13 +56,13 @@ def differences(before: Rows, after: Rows) -> list[Difference]:
         changes = np.subtract(tasks[1], tasks[0]) if by_task else (new - old)[:, None]
         interval = stats.paired_bootstrap(changes) if changes.size > 1 else (None, None)
         means = float(old.mean()), float(new.mean()), float((new - old).mean())
-        found.append(Difference(*key, metric, len(cells), *means, *interval))
+        found.append(Difference(*key, metric, len(cells), *means, *interval, env))
     return found
 
 
 def table(found: list[Difference], before: str, after: str) -> Table:
-    """Of one experiment's differences."""
-    caption = f"{found[0].experiment}: {after} less {before}."
+    """Of one part's differences."""
+    caption = f"{part_name(found[0].experiment, found[0].env)}: {after} less {before}."
     if len(found) > MOST_LINES:
         caption += f" These are the {MOST_LINES} largest of {len(found):,}; the CSV has all."
         found = sorted(found, key=lambda each: -abs(each.difference))[:MOST_LINES]

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.report import charts
 from wm_bench.report.section import LABELS, Picture, Table, listed
-from wm_bench.rows import Rows
+from wm_bench.runs.cell import REFERENCES
+from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
 
 KEPT, DROPPED = 0.95, 0.05
@@ -90,7 +91,7 @@ def kept_picture(name: str, groups: Mapping[str, Rows], modes: Sequence[str]) ->
 
 
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
-    agents = [*rows.objectives(), *(name for name in LABELS if name not in OBJECTIVE_NAMES)]
+    agents = [*rows.objectives(), *REFERENCES]
     panels = {
         titles[condition]: [
             charts.Bar(

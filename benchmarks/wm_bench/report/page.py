@@ -3,21 +3,26 @@
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
-from wm_bench import recorded
-from wm_bench.experiments import EXPERIMENTS
+from wm_bench import worlds
+from wm_bench.experiments import EXPERIMENTS, experiment_of
 from wm_bench.report import comparison
 from wm_bench.report.section import MOST_SEEDS, Picture, Section, Table, Video
-from wm_bench.rows import Rows
-from wm_bench.store import Store, csv_bytes, write_whole
+from wm_bench.runs import stored_settings
+from wm_bench.runs.cell import part_name
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.files import csv_bytes, write_whole
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.rows import Rows
+from wm_bench.runs.store import Store
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
@@ -36,21 +41,21 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     """Write the page, and into a folder beside it each figure as PNG and PDF, or as GIF.
 
     That is `figures` for report.html, and `NAME-figures` for NAME.html. Each later run is
-    compared with the first.
+    compared with the first. A run's experiments come in the order in which it named them.
     """
     if path.exists() and MARK.encode() not in path.read_bytes():
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
     figures = path.with_name("figures" if path.stem == "report" else f"{path.stem}-figures")
-    runs = [(store.experiments(), store.rows()) for store in stores]
+    runs = [(Manifest(store), store.rows()) for store in stores]
     parts = _failures(stores)
     if len(stores) > 1:
-        parts += _comparisons(stores, [rows for _, rows in runs], figures / "comparison.csv")
-    for number, (store, (stored, rows)) in enumerate(zip(stores, runs, strict=True), 1):
-        for name in rows.present("experiment", EXPERIMENTS):
-            own, preset = rows.where(experiment=name), stored[name]["preset"]
-            section, key = EXPERIMENTS[name].section(own), name
+        parts += _comparisons(runs, figures / "comparison.csv")
+    for number, (store, (manifest, rows)) in enumerate(zip(stores, runs, strict=True), 1):
+        for experiment, own in parts_of(manifest, rows):
+            name, preset = experiment.name, manifest.entries[experiment.part]["preset"]
+            section, key = experiment.section(own), key_of(experiment)
             if len(stores) > 1:
-                key = f"run{number}-{name}"
+                key = f"run{number}-{key}"
                 section = replace(section, title=f"{section.title} ({store.folder})")
             if preset.startswith("smoke"):
                 section = replace(section, headline=f"{SMOKE_WARNING} {section.headline}")
@@ -90,6 +95,21 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     write_whole(path, page.encode())
 
 
+def parts_of(manifest: Manifest, rows: Rows) -> Iterator[tuple[Experiment, Rows]]:
+    """Each experiment in each world that has cells, with those cells and their settings."""
+    for part in manifest.entries:
+        own = rows.where(part=part)
+        if (cell := next(iter(own), None)) and cell.experiment in EXPERIMENTS:
+            experiment = experiment_of(cell)
+            yield experiment, own.made_with(manifest.settings(experiment))
+
+
+def key_of(experiment: Experiment) -> str:
+    """Of its section, and at the start of its figures' names."""
+    plain = experiment.world in (None, worlds.DEFAULT)
+    return experiment.name if plain else f"{experiment.name}-{experiment.world}"
+
+
 def _seeds(rows: Rows) -> str:
     seeds = sorted({cell.seed for cell in rows})
     if len(seeds) > MOST_SEEDS:
@@ -111,21 +131,22 @@ def _failures(stores: Sequence[Store]) -> list[_Part]:
     return [_Part("failures", Section("Failed cells", headline, "", [table]))]
 
 
-def _comparisons(stores: Sequence[Store], runs: Sequence[Rows], path: Path) -> list[_Part]:
+def _comparisons(runs: Sequence[tuple[Manifest, Rows]], path: Path) -> list[_Part]:
     """Also writes them all as CSV."""
-    parts, first, before = [], stores[0].experiments(), str(stores[0].folder)
+    (first, first_rows), *later = runs
+    parts, before = [], str(first.store.folder)
     lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
-    if path.exists() and not path.read_bytes().startswith(csv_bytes(lines)):
+    if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
-    for number, (store, rows) in enumerate(zip(stores[1:], runs[1:], strict=True), 2):
-        found, after = comparison.differences(runs[0], rows), str(store.folder)
+    for number, (manifest, rows) in enumerate(later, 2):
+        found, after = comparison.differences(first_rows, rows), str(manifest.store.folder)
         lines += [[before, after, *vars(each).values()] for each in found]
         tables = []
-        for name, own in store.experiments().items():
-            shared = [each for each in found if each.experiment == name]
-            if shared and name in EXPERIMENTS:
+        for experiment, _ in parts_of(manifest, rows):
+            if shared := [d for d in found if part_name(d.experiment, d.env) == experiment.part]:
                 table = comparison.table(shared, before, after)
-                changes = recorded.describe(_changes(name, first[name], own), "before", "after")
+                changed = _changes(experiment, first, manifest)
+                changes = stored_settings.describe(changed, "before", "after")
                 note = f" Settings: {changes}." if changes else " The settings are the same."
                 tables.append(replace(table, caption=table.caption + note))
         judged = [
@@ -146,15 +167,15 @@ def _comparisons(stores: Sequence[Store], runs: Sequence[Rows], path: Path) -> l
     return parts
 
 
-def _changes(name: str, *runs: dict[str, Any]) -> list[recorded.Difference]:
-    """Between an experiment's entries in two run.json: its settings, and the users' files."""
-    usual = recorded.as_json((EXPERIMENTS[name].earlier or EXPERIMENTS[name]).presets["laptop"])
-    before, after = (run.get("objectives", {}) for run in runs)
+def _changes(experiment: Experiment, *runs: Manifest) -> list[stored_settings.Difference]:
+    """Between a part's entries in two run.json: its settings, and the users' files."""
+    before, after = (run.entries[experiment.part].get("objectives", {}) for run in runs)
+    first, second = (stored_settings.as_json(run.settings(experiment)) for run in runs)
     return [
         (f"the digest of {own}'s file", before[own], after[own])
         for own in before
         if after.get(own, before[own]) != before[own]
-    ] + recorded.differences(*(recorded.filled(run["settings"], usual) for run in runs))
+    ] + stored_settings.differences(first, second)
 
 
 def files_of(block: Picture | Video) -> dict[str, bytes]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from wm_bench import stats
 from wm_bench.report.section import MOST_SEEDS, Table
-from wm_bench.rows import Rows
+from wm_bench.runs.rows import Rows
+
+BySeed = Mapping[str, Mapping[int, float]]
 
 METHOD = "An interval is Student's, at 95%, over the seeds' paired differences. It needs two seeds."
 
@@ -29,13 +31,15 @@ def percent(rows: Rows) -> str:
     return f"{rows.mean('success'):.1%}" if rows else ""
 
 
-def seed_table(rates: Mapping[str, Mapping[int, float]], caption: str) -> Table:
+def seed_table(rates: BySeed, caption: str, floors: BySeed | None = None) -> Table:
     """Each condition's success by seed, in per cent, and what it loses against the first."""
-    seeds = sorted({seed for own in rates.values() for seed in own})
-    seeds = seeds if len(seeds) <= MOST_SEEDS else []
+    ran = {seed for own in rates.values() for seed in own}
+    seeds = sorted(ran) if len(ran) <= MOST_SEEDS else []
     (first, base), *_ = rates.items()
     body = []
-    for label, own in rates.items():
+    for label, own in {**rates, **(floors or {})}.items():
+        # A floor may have more seeds than a variant.
+        own = {seed: own[seed] for seed in own if seed in ran} or own
         lost = np.array([base[seed] - own[seed] for seed in own if seed in base])
         body.append(
             [

@@ -1,25 +1,50 @@
 """What the reports of the experiments on pixels share. A group is one agent over its seeds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
 
 from wm_bench import stats
-from wm_bench.report import charts
-from wm_bench.report.section import MOST_SEEDS, Picture, Table
-from wm_bench.rows import Rows
+from wm_bench.pixels.world import PixelWorld
+from wm_bench.report import charts, paired
+from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
+from wm_bench.runs.rows import Rows
 
-SUCCESS_RULE = (
-    "A task is solved by LeWorldModel's rule: within 50 steps, pusher and block come within 20 px "
-    "of the goal, in one norm, and the block's angle within 20°."
-)
-PROBES = {
-    "r2_pusher_x": "pusher x",
-    "r2_pusher_y": "pusher y",
-    "r2_block_x": "block x",
-    "r2_block_y": "block y",
-    "r2_block_angle": "block angle",
-    "patch_share": "patch's share\nof the latent",
-}
+
+def references(rows: Rows, names: Sequence[str]) -> dict[str, Rows]:
+    """Those reference agents by their labels, with one cell a seed: they never see the patch."""
+    found = {}
+    for name in rows.present("objective", names):
+        own = rows.where(objective=name)
+        found[LABELS[name]] = own.select({*{cell.seed: cell for cell in own}.values()}.__contains__)
+    return found
+
+
+def levels(floors: Mapping[str, Rows]) -> dict[str, float]:
+    """In per cent."""
+    return {label: 100 * rows.mean("success") for label, rows in floors.items()}
+
+
+def floor_sentence(floors: Mapping[str, Rows]) -> str:
+    if not floors:
+        return "This folder has no floors yet; running it again adds them."
+    rates = [f"{label.lower()} {rate:.0f}%" for label, rate in levels(floors).items()]
+    return f"With no model: {listed(rates)}."
+
+
+def floor_lines(floors: Mapping[str, Rows], header: Sequence[str]) -> list[list[str]]:
+    """For a table whose second column is a success."""
+    blanks = [""] * (len(header) - 2)
+    return [[label, paired.percent(rows), *blanks] for label, rows in floors.items()]
+
+
+def bars_over_floors(
+    panels: Mapping[str, Sequence[charts.Bar]], floors: Mapping[str, Rows]
+) -> Figure:
+    below = [_bar(label, rows) for label, rows in floors.items()]
+    together = {title: [*bars, *below] for title, bars in panels.items()}
+    return charts.bars(together, "tasks solved (%)", limit=100)
 
 
 def _interval(rows: Rows) -> tuple[float, float]:
@@ -30,12 +55,14 @@ def _is_reference(rows: Rows) -> bool:
     return bool(rows.where(form="reference"))
 
 
+def _bar(label: str, rows: Rows) -> charts.Bar:
+    low, high = _interval(rows)
+    rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
+    return charts.Bar(label, rates, text, _is_reference(rows), (100 * low, 100 * high))
+
+
 def success_picture(groups: Mapping[str, Rows]) -> Picture:
-    bars = []
-    for label, rows in groups.items():
-        low, high = _interval(rows)
-        rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
-        bars.append(charts.Bar(label, rates, text, _is_reference(rows), (100 * low, 100 * high)))
+    bars = [_bar(label, rows) for label, rows in groups.items()]
     return Picture(
         "success",
         charts.bars({"": bars}, "held-out tasks solved (%)", limit=100),
@@ -45,17 +72,20 @@ def success_picture(groups: Mapping[str, Rows]) -> Picture:
 
 
 def probe_picture(groups: Mapping[str, Rows]) -> Picture:
-    trained = {label: rows for label, rows in groups.items() if not _is_reference(rows)}
-    values = [[rows.mean(metric) for metric in PROBES] for rows in trained.values()]
+    found = (name for rows in groups.values() for own in rows.metrics.values() for name in own)
+    probes = {name: name[3:].replace("_", " ") for name in found if name.startswith("r2_")}
+    probes.pop("r2_patch", None)
+    probes["patch_share"] = "patch's share\nof the latent"
+    values = [[rows.mean(metric) for metric in probes] for rows in groups.values()]
     return Picture(
         "kept",
-        charts.grid(list(trained), list(PROBES.values()), values, cell_width=1.15),
+        charts.grid([*groups], [*probes.values()], values, cell_width=1.15),
         "What the latent kept: the held-out R² of a probe for each state variable, and the share "
         "of the latent's variance that comes from the patch's colour.",
     )
 
 
-def table(groups: Mapping[str, Rows]) -> Table:
+def table(groups: Mapping[str, Rows], world: PixelWorld) -> Table:
     body = []
     for label, rows in groups.items():
         low, high = _interval(rows)
@@ -78,7 +108,17 @@ def table(groups: Mapping[str, Rows]) -> Table:
         header.append("Peak GPU memory")
         for line, peak in zip(body, peaks, strict=True):
             line.append(f"{peak.max() / 1e9:.1f} GB" if len(peak) else "")
-    return Table(header, body, "Training time is the mean for one model.")
+    caption = "Training time is the mean for one model."
+    for name, meaning in world.subsets.items():
+        header.insert(3, f"Success, {name}")
+        for line, rows in zip(body, groups.values(), strict=True):
+            rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
+            share = (
+                f"{rates @ counts / counts.sum():.1%} of {counts.sum():.0f}" if len(rates) else ""
+            )
+            line.insert(3, share)
+        caption += f" “{name.capitalize()}” are the tasks in which {meaning}."
+    return Table(header, body, caption)
 
 
 def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
+from wm_agents.objectives import LISTINGS
+from wm_bench.runs.cell import REFERENCES
+
 
 class _Labels(dict[str, str]):
     def __missing__(self, name: str) -> str:
@@ -13,23 +16,7 @@ class _Labels(dict[str, str]):
         return name
 
 
-LABELS = _Labels(
-    {
-        "vae": "VAE",
-        "obs": "Observation prediction",
-        "e2c": "E2C",
-        "dreamer": "Dreamer",
-        "jepa": "JEPA",
-        "ppo": "PPO",
-        "sac": "SAC",
-        "no-action": "No action",
-        "random": "Random",
-        "walk": "Walk",
-        "oracle": "Oracle",
-    }
-)
-
-
+LABELS = _Labels({name: listing.label for name, listing in LISTINGS.items()} | REFERENCES)
 MOST_SEEDS = 20
 """With more, a page does not list each seed."""
 

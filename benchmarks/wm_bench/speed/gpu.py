@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import torch
 
-from wm_bench.cell import Worker
+from wm_bench.pixels.training import train_model
+from wm_bench.runs.cell import Worker
 from wm_bench.speed.stepper import rate
-from wm_bench.studies import push
-from wm_bench.studies.push_data import PushData
+from wm_bench.worlds.push import SIMPLIFIED, WORLD
 from wm_envs.nuisance import Patch
 from wm_envs.push.torch_render import TorchRenderer
 
@@ -17,8 +17,8 @@ def measure(
     device: torch.device, seconds: float, frames: int = 4096, steps: int = 200
 ) -> dict[str, float]:
     """Frames of 252 px a second in batches of `frames`, and the share of JEPA's training step."""
-    settings = push.PRESETS["laptop"]
-    data = PushData.collect(replace(settings.data, episodes=frames), Patch("stable"), 0, device)
+    settings = SIMPLIFIED
+    data = WORLD.data(Patch("stable"), replace(settings.data, episodes=frames), 0, device)
     poses, colours = (torch.tensor(a[:, -1], device=device) for a in (data.states, data.colours))
     renderer = TorchRenderer(252).to(device)
     if device.type == "cuda":
@@ -34,7 +34,7 @@ def measure(
     def step_seconds() -> float:
         started = time.perf_counter()
         brief = replace(settings, training=replace(settings.training, steps=steps))
-        push.train_model("jepa", data, brief, Worker(device))
+        train_model("jepa", data, brief, Worker(device))
         return (time.perf_counter() - started) / steps
 
     draw()

@@ -1,1 +1,1 @@
-"""How a model is trained and judged in each world. The experiments are sweeps over these."""
+"""Only a released import path. See `wm_bench.pixels` and `wm_bench.linear`."""

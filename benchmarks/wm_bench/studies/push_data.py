@@ -1,76 +1,17 @@
-"""Training batches from stored states. Frames are drawn on demand, where they are needed."""
-
-from dataclasses import dataclass
+"""The released names for training batches of the pushing scene."""
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from wm_agents.batch import Batch
-from wm_envs import checks
+from wm_agents.device import CPU
+from wm_bench.pixels.data import DataSettings, StateData
+from wm_bench.worlds.push import WORLD
 from wm_envs.nuisance import Patch
-from wm_envs.push import Renderer, collect
-from wm_envs.push.coverage import rewards_of
-from wm_envs.push.torch_render import TorchRenderer
 
-CPU = torch.device("cpu")
-MEDIAN_FRAMES = 1001
-AHEAD = 32
-"""Batches that a GPU draws at once. For one alone, launching the kernels would be all the cost."""
-AHEAD_PIXELS = 20_000_000
-"""Fewer are drawn if they would have more pixels than this."""
+__all__ = ["DataSettings", "PushData"]
 
 
-@dataclass(frozen=True)
-class DataSettings:
-    episodes: int = 20_000
-    steps: int = 60
-    """In each episode."""
-    size: int = 36
-    """The side of a frame."""
-    block: int = 5
-    """Env steps between two frames that the model sees."""
-    window: int = 4
-    """Frames in a training window."""
-    batch: int = 64
-    """Windows in a batch."""
-    memory: int = 1
-    """Earlier blocks of actions that a model gets in front of the current one."""
-
-    def __post_init__(self) -> None:
-        least = {"episodes": 1, "block": 1, "window": 2, "batch": 1, "memory": 0}
-        for name, minimum in least.items():
-            checks.integer(name, getattr(self, name), minimum)
-
-    @property
-    def offsets(self) -> np.ndarray:
-        """(window, 1): the steps of a window's frames, from its first."""
-        return self.block * np.arange(self.window)[:, None]
-
-    def action_steps(self, steps: np.ndarray) -> np.ndarray:
-        """For frames at `steps` (window, ...), the steps of each transition's actions.
-
-        A frame does not show the pusher's velocity, so a model's action is the previous block
-        and then the current one. Steps before 0 stand for zeros, as the pusher starts at rest.
-        """
-        return steps[:-1, ..., None] + np.arange(-self.memory * self.block, self.block)
-
-    def action_size(self, env_action_size: int) -> int:
-        return (self.memory + 1) * self.block * env_action_size
-
-
-def rewards_at(states: np.ndarray) -> Tensor:
-    """The reward (...) of `NuisancePush-v0` for arriving at `states` (..., 7)."""
-    rewards = rewards_of(states.reshape(-1, states.shape[-1]).astype(np.float64))
-    return torch.from_numpy(rewards).float().view(states.shape[:-1])
-
-
-class PushData:
-    """Windows drawn uniformly from episodes of one length, which may be mapped from a file.
-
-    On a GPU only the states are sent, and the frames are drawn there.
-    """
-
+class PushData(StateData):
     def __init__(
         self,
         states: np.ndarray,
@@ -81,54 +22,11 @@ class PushData:
         seed: int,
         device: torch.device = CPU,
     ) -> None:
-        self.states, self.actions, self.colours = states, actions, colours
-        self.settings, self.device = settings, device
-        if (span := int(settings.offsets.max())) > actions.shape[1]:
-            raise ValueError(f"training needs episodes of {span} steps, got {actions.shape[1]}")
-        self.action_size = settings.action_size(actions.shape[-1])
-        self.renderer = Renderer(settings.size, patch.look)
-        self.torch_renderer = TorchRenderer(settings.size, patch.look).to(device)
-        self.generator = np.random.default_rng(seed)
-        fitting = AHEAD_PIXELS // (settings.window * settings.batch * settings.size**2)
-        self.ahead = 1 if device.type == "cpu" else min(max(fitting, 1), AHEAD)
-        self._ready: list[Batch] = []
+        super().__init__(WORLD, states, actions, colours, patch, settings, seed, device)
 
     @classmethod
     def collect(
         cls, settings: DataSettings, patch: Patch, seed: int, device: torch.device = CPU
     ) -> "PushData":
-        """A seed gives the same states, actions and order of batches under every nuisance."""
-        states, actions = collect(settings.episodes, settings.steps, seed)
-        colours = patch.sample(settings.episodes, settings.steps, seed)
-        return cls(states, actions, colours, patch, settings, seed, device)
-
-    def frames(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor:
-        arrays = self.states[episodes, steps], self.colours[episodes, steps]
-        if self.device.type == "cpu":
-            return torch.from_numpy(self.renderer(*arrays))
-        return self.torch_renderer(*(torch.from_numpy(array).to(self.device) for array in arrays))
-
-    def median_frame(self) -> Tensor:
-        episodes, steps = (
-            self.generator.integers(count, size=MEDIAN_FRAMES) for count in self.states.shape[:2]
-        )
-        return self.frames(episodes, steps).median(0).values.cpu()
-
-    def next_batch(self) -> Batch:
-        if not self._ready:
-            drawn = [self._draw_windows() for _ in range(self.ahead)]
-            episodes, steps, actions = (np.stack(part) for part in zip(*drawn, strict=True))
-            frames = self.frames(episodes[:, None], steps)
-            rewards = rewards_at(self.states[episodes[:, None], steps[:, 1:]]).to(self.device)
-            moves = torch.from_numpy(actions).to(self.device).flatten(-2)
-            self._ready = [*map(Batch, frames, moves, rewards)]
-        return self._ready.pop(0)
-
-    def _draw_windows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Episodes (B,), the frames' steps (window, B), and actions (window − 1, B, steps, 2)."""
-        settings, (count, length) = self.settings, self.states.shape[:2]
-        episodes = self.generator.integers(count, size=settings.batch)
-        starts = self.generator.integers(length - settings.offsets.max(), size=settings.batch)
-        steps = starts + settings.offsets
-        when = settings.action_steps(steps)
-        return episodes, steps, self.actions[episodes[:, None], when] * (when >= 0)[..., None]
+        data = WORLD.data(patch, settings, seed)
+        return cls(data.states, data.actions, data.colours, patch, settings, seed, device)

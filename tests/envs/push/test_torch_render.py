@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from wm_bench.studies.push_data import DataSettings, PushData
-from wm_envs.look import Look
 from wm_envs.nuisance import Patch
+from wm_envs.patch_look import Look
 from wm_envs.push import Renderer
 from wm_envs.push.torch_render import TorchRenderer
 

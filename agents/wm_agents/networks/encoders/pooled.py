@@ -1,0 +1,28 @@
+"""A plain CNN in the manner of an image classifier, then a projector with batch norm.
+
+It has convolutions with ReLU, and then a mean over all positions (Lin et al., 2014). Nothing in it
+depends on the frame's size or on a scene.
+"""
+
+from itertools import pairwise
+
+from torch import nn
+
+from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.images import ImageEncoder
+from wm_agents.networks.mlp import projector
+
+STEM = 4
+"""The first layer's kernel and stride. The others have a kernel of 3, and halve the image where
+they add channels."""
+
+
+def build(request: Request) -> nn.Module:
+    own = request.settings
+    body = nn.Sequential(nn.Conv2d(3, own.channels[0], STEM, STEM), nn.ReLU())
+    for inputs, outputs in pairwise(own.channels):
+        stride = 2 if outputs > inputs else 1
+        body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU()])
+    body.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten()])
+    head = projector(own.channels[-1], *own.encoder, request.width, normalise=request.normalise)
+    return ImageEncoder(request.foreground, body, head)

@@ -1,0 +1,1 @@
+"""The linear worlds, modes and circles: their data, training and planning."""

@@ -1,0 +1,107 @@
+"""A full form on a system of modes: its training, and what it makes of an episode."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from wm_agents.batch import Batch
+from wm_agents.networks.mlp import Sizes
+from wm_agents.networks.vectors import VectorNetworks
+from wm_agents.objectives import Objective
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.trainer import Log, TrainSettings, train
+from wm_bench.linear.data import draw_windows
+from wm_bench.runs.cell import Cell, Worker
+from wm_bench.user_objectives import objective_of
+
+NO_REWARD = "no-reward"
+"""The variant of Dreamer whose reward head has no weight."""
+FAINT = 0.01
+"""A share of the largest variance."""
+
+
+@dataclass(frozen=True)
+class FullSettings:
+    hidden: tuple[int, ...] = (32,)
+    recurrent: int = 16
+    window: int = 6
+    batch: int = 128
+    training: TrainSettings = TrainSettings(1_000, 0.05, warmup=20, clip=10.0)
+    regulariser: str = "sigreg"
+    """JEPA's."""
+    fitting_episodes: int = 500
+    """Of the training episodes, those on which the planner's model is fitted afterwards."""
+
+
+def train_full(
+    cell: Cell,
+    episodes: Batch,
+    latent: int,
+    losses: ObjectiveSettings,
+    settings: FullSettings,
+    worker: Worker,
+    log: Log | None = None,
+) -> tuple[Objective, float]:
+    """The model, frozen and on the CPU, and its final loss.
+
+    It trains on sampled windows, with no ensemble, and so takes any loss.
+    """
+    sizes = Sizes(latent, episodes.actions.shape[-1], settings.hidden, settings.recurrent, 1.0)
+    if cell.form == "full":
+        losses = replace(losses, regulariser=settings.regulariser)
+    if cell.variant == NO_REWARD:
+        losses = replace(losses, reward=0.0)
+    model = objective_of(cell, worker)(
+        VectorNetworks(episodes.observations.shape[-1], sizes), losses
+    )
+    generator = torch.Generator().manual_seed(cell.seed)
+
+    def next_batch() -> Batch:
+        return draw_windows(episodes, settings.window, settings.batch, generator)
+
+    loss = train(
+        model,
+        next_batch,
+        settings.training,
+        worker.device,
+        worker.progress,
+        log,
+        worker.snapshots(),
+    )
+    return model.cpu().requires_grad_(False), loss
+
+
+class Filter:
+    """Follows episodes, and gives what a model holds of them: as a rule, its latent.
+
+    A model that decodes its whole state is judged by the decoded observation, since the state also
+    holds whatever its memory happens to echo of the actions. Directions in which that hardly varies
+    over `episodes` are left out: a read-out would magnify their errors.
+    """
+
+    def __init__(self, model: Objective, episodes: Batch) -> None:
+        self.model = model
+        self.states: Tensor | None = None
+        self.directions = torch.eye(episodes.observations.shape[-1])
+        if model.filters:
+            decoded = self.follow(episodes).observations.flatten(0, 1)
+            variances, directions = torch.linalg.eigh(torch.cov(decoded.T))
+            self.directions = directions[:, variances >= FAINT * variances[-1]]
+
+    def see(self, observations: Tensor, controls: Tensor | None) -> Tensor:
+        """`controls` are the u that led to `observations`, or None at the episodes' start."""
+        if not self.model.filters:
+            return self.model.retained(observations)
+        if self.states is None or controls is None:
+            self.states = self.model.encode(observations)
+        else:
+            self.states = self.model.correct(
+                self.model.predict(self.states, controls), observations
+            )
+        return self.model.decoder(self.states) @ self.directions
+
+    def follow(self, episodes: Batch) -> Batch:
+        """The episodes, with what the model holds in place of each observation."""
+        held = map(self.see, episodes.observations, [None, *episodes.actions])
+        return Batch(torch.stack([*held]), episodes.actions)

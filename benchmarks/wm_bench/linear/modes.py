@@ -1,0 +1,171 @@
+"""Train an objective on a system of modes, then plan with what it kept."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wm_agents import checkpoint, probes, theory
+from wm_agents.batch import Batch
+from wm_agents.curves import Curves
+from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.planner import PlannerSettings
+from wm_agents.restarts import LinearFit, fit_linear
+from wm_agents.trainer import TrainSettings
+from wm_bench.linear.control import controller, refit, true_model
+from wm_bench.linear.data import (
+    ENV_ID,
+    ENVS_PER_SEED,
+    EPISODE_STEPS,
+    PLANNING,
+    PROBING,
+    TRAINING,
+    Episodes,
+    transitions_of,
+)
+from wm_bench.linear.full import NO_REWARD, Filter, FullSettings, train_full
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_envs.modes import ACTION_COST, ModeSystem
+
+__all__ = ["ENV_ID", "EPISODE_STEPS", "Episodes", "ModesSettings", "presets", "run"]
+
+FULL_FORMS = {name: [("full", "")] for name in theory.OBJECTIVE_NAMES}
+FULL_FORMS["dreamer"].append(("full", NO_REWARD))
+
+
+@dataclass(frozen=True)
+class ModesSettings:
+    latent: int
+    losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
+    training_episodes: int = 2_000
+    probe_episodes: int = 100
+    planning_episodes: int = 32
+    restarts: int = 6
+    training: TrainSettings = field(default_factory=lambda: TrainSettings(1_200, 0.05))
+    """Of the linear form."""
+    planner: PlannerSettings = field(
+        default_factory=lambda: PlannerSettings(
+            horizon=10, samples=64, iterations=8, elites=16, deviation=0.15
+        )
+    )
+    full: FullSettings = field(default_factory=FullSettings)
+
+    def __post_init__(self) -> None:
+        if self.losses.regulariser:
+            raise ValueError("the linear form has the covariance penalty; set full.regulariser")
+
+
+def presets(latent: int) -> dict[str, ModesSettings]:
+    laptop = ModesSettings(latent)
+    smoke = replace(
+        laptop,
+        training_episodes=20,
+        probe_episodes=5,
+        planning_episodes=2,
+        restarts=2,
+        training=replace(laptop.training, steps=30),
+        planner=replace(laptop.planner, horizon=2, iterations=1),
+        full=replace(laptop.full, batch=8, training=replace(laptop.full.training, steps=8)),
+    )
+    return {"smoke": smoke, "demo": laptop, "laptop": laptop}
+
+
+def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: Worker) -> Outcome:
+    """`keywords` are those of the env, and so name the system and its task."""
+
+    def make(episodes: int, use: int) -> Episodes:
+        return Episodes(keywords, episodes, cell.seed * ENVS_PER_SEED + use)
+
+    test = make(settings.planning_episodes, PLANNING)
+    system = test.system
+    plan_with = partial(controller, system=system, settings=settings.planner, seed=cell.seed)
+    if cell.objective == "no-action":
+        costs = test.costs(lambda _: np.zeros(test.env.action_space.shape))
+        return Outcome(_cost_metrics(costs, system, [], settings), costs.tolist())
+    if cell.objective == "oracle":
+        costs, everything = test.costs(plan_with(*true_model(system))), range(len(system.variance))
+        return Outcome(_cost_metrics(costs, system, [*everything], settings), costs.tolist())
+
+    solution = solve(cell, system, settings.latent, settings.losses)
+    episodes, modes = make(settings.training_episodes, TRAINING).record()
+    torch.manual_seed(cell.seed)
+    started, curves = worker.clock(), Curves()
+    if cell.form == "full":
+        model, loss = train_full(
+            cell, episodes, settings.latent, settings.losses, settings.full, worker, curves
+        )
+        metrics = {"loss": loss} | curves.final()
+        few = slice(settings.full.fitting_episodes)
+        episodes, modes = Batch(*(part[:, few] for part in episodes)), modes[:, few]
+    else:
+        fit = fit_linear(
+            OBJECTIVES[cell.objective],
+            transitions_of(episodes),
+            settings.latent,
+            settings.losses,
+            settings.training,
+            settings.restarts,
+            worker.device,
+            worker.progress,
+            worker.snapshots(),
+        )
+        model = fit.model.requires_grad_(False)
+        metrics = fit_metrics(fit, solution)
+    metrics["train_seconds"] = worker.clock() - started
+
+    follower = Filter(model, episodes)
+    refitted = refit(transitions_of(follower.follow(episodes)), modes[:-1].flatten(0, 1))
+    held_out, held_out_modes = make(settings.probe_episodes, PROBING).record()
+    held = follower.follow(held_out).observations
+    r2 = probes.r_squared(refitted.read_out(held[:-1]), held_out_modes[:-1])
+    costs = test.costs(plan_with(refitted, follower.see))
+    metrics = mode_metrics(r2, solution) | metrics
+    metrics |= _cost_metrics(costs, system, solution.kept if solution else None, settings)
+    return Outcome(metrics, costs.tolist(), checkpoint.dumps(model), {"losses": curves.points()})
+
+
+def solve(
+    cell: Cell, system: ModeSystem, latent: int, weights: theory.LossWeights, horizon: int = 1
+) -> theory.Solution | None:
+    """There is no theory of a user's objective."""
+    if cell.objective not in theory.OBJECTIVE_NAMES:
+        return None
+    predictability = theory.predictability(system.persistence, system.control, horizon)
+    return theory.solve(cell.objective, system.variance, predictability, latent, weights)
+
+
+def mode_metrics(r2: Tensor, solution: theory.Solution | None) -> dict[str, float]:
+    """What was kept of each mode, and what the theory says."""
+    metrics = {f"r2_mode_{j}": value for j, value in enumerate(r2.tolist())}
+    if solution:
+        metrics |= {f"predicted_mode_{j}": int(j in solution.kept) for j in range(len(r2))}
+    return metrics
+
+
+def loss_metrics(loss: float, solution: theory.Solution | None) -> dict[str, float]:
+    return {"loss": loss} | ({"optimal_loss": solution.loss} if solution else {})
+
+
+def fit_metrics(fit: LinearFit, solution: theory.Solution | None) -> dict[str, float]:
+    return loss_metrics(fit.loss, solution) | {"restart_miss_rate": fit.miss_rate}
+
+
+def _cost_metrics(
+    costs: np.ndarray, system: ModeSystem, kept: list[int] | None, settings: ModesSettings
+) -> dict[str, float]:
+    if kept is None:
+        return {"cost": float(costs.mean())}
+    predicted = theory.planning_cost(
+        kept,
+        system.persistence,
+        system.control,
+        system.task_weights,
+        system.target,
+        ACTION_COST,
+        settings.planner.horizon,
+    )
+    return {"cost": float(costs.mean()), "predicted_cost": predicted}

@@ -1,0 +1,120 @@
+"""Train an objective with a latent of one number on many systems of two modes.
+
+Linear forms train on all the systems at once, and any other on one after another.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+
+from wm_agents import probes, theory
+from wm_agents.batch import condense
+from wm_agents.objectives import OBJECTIVES, Objective
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.restarts import fit_linear_each
+from wm_agents.settings import at_least_one
+from wm_agents.trainer import TrainSettings
+from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, Episodes, strided
+from wm_bench.linear.full import FullSettings, train_full
+from wm_bench.linear.modes import fit_metrics, mode_metrics, solve
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_envs.modes import ModeSystem
+
+_SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 10, clip=10.0))
+
+
+@dataclass(frozen=True)
+class PairSettings:
+    losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
+    training_episodes: int = 800
+    """Of each system."""
+    probe_episodes: int = 40
+    restarts: int = 8
+    training: TrainSettings = TrainSettings(500, 0.05)
+    full: FullSettings = _SAMPLED
+    """For an objective that is not trained in its linear form."""
+
+    def __post_init__(self) -> None:
+        at_least_one(self, "training_episodes", "probe_episodes", "restarts")
+
+
+_LAPTOP = PairSettings()
+PRESETS = {
+    "smoke": replace(
+        _LAPTOP,
+        training_episodes=2,
+        probe_episodes=2,
+        restarts=1,
+        training=TrainSettings(5, 0.05),
+        full=replace(_LAPTOP.full, training=TrainSettings(2, 0.05)),
+    ),
+    "demo": _LAPTOP,
+    "laptop": _LAPTOP,
+}
+
+
+def run(
+    cell: Cell,
+    systems: Sequence[dict[str, Any]],
+    settings: PairSettings,
+    worker: Worker,
+    horizon: int = 1,
+) -> list[Outcome]:
+    """An outcome for each system, which is given as the env's keywords, and has data of its own.
+
+    A model predicts `horizon` steps ahead, given the actions on the way.
+    """
+
+    def episodes(number: int, count: int, use: int) -> Episodes:
+        return Episodes(systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count)
+
+    def solution(number: int) -> theory.Solution | None:
+        return solve(cell, ModeSystem(**systems[number]), 1, settings.losses, horizon)
+
+    data = (episodes(n, settings.training_episodes, TRAINING) for n in range(len(systems)))
+    trained: list[tuple[Objective, dict[str, float]]] = []
+    torch.manual_seed(cell.seed)
+    if cell.form == "linear":
+        datasets = [condense(each.explore(horizon)[0]) for each in data]
+        started = worker.clock()
+        fits = fit_linear_each(
+            OBJECTIVES[cell.objective],
+            datasets,
+            1,
+            settings.losses,
+            settings.training,
+            settings.restarts,
+            worker.device,
+            worker.progress,
+            worker.snapshots(),
+        )
+        trained = [(fit.model, fit_metrics(fit, solution(n))) for n, fit in enumerate(fits)]
+    else:
+        started = worker.clock()
+        for each in data:
+            seen = strided(each.record()[0], horizon)
+            model, loss = train_full(cell, seen, 1, settings.losses, settings.full, worker)
+            trained.append((model, {"loss": loss}))
+    seconds = (worker.clock() - started) / len(systems)
+
+    outcomes = []
+    for number, (model, losses) in enumerate(trained):
+        held_out = episodes(number, settings.probe_episodes, PROBING)
+        ((before, after), (actions,)), modes = held_out.explore(horizon)
+        # The later half is other steps of the same episodes, none of which the model has seen.
+        latents, half = model.requires_grad_(False).retained(before), len(modes) // 2
+        read_out = probes.fit_affine(latents[:half], modes[:half])
+        r2 = probes.r_squared(read_out(latents[half:]), modes[half:])
+
+        inputs = torch.cat([before, actions], dim=-1)
+        targets = after @ torch.from_numpy(held_out.system.basis).float()
+        measured = probes.r_squared(probes.fit_affine(inputs, targets)(inputs), targets)
+        metrics = mode_metrics(r2, solution(number)) | {
+            **{f"predictability_mode_{j}": value for j, value in enumerate(measured.tolist())},
+            **losses,
+            "train_seconds": seconds,
+        }
+        outcomes.append(Outcome(metrics))
+    return outcomes

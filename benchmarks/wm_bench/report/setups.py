@@ -1,0 +1,57 @@
+"""A run's settings in words, beside the article's."""
+
+from collections.abc import Mapping
+
+from wm_agents.objectives.jepa import PUBLISHED_SIGREG, regulariser_of
+from wm_bench.pixels.settings import Setup
+from wm_bench.report.section import Table
+from wm_envs.patch_look import CELLS
+
+ARTICLE = {
+    "Frame, and patch": "252 px, 14 px",
+    "Encoder": "ViT-Tiny",
+    "Latent": "192",
+    "Against collapse": "SIGReg, 0.09",
+    "Predictor": "a Transformer of 3 frames",
+    "Blind start": "none",
+    "Training": "31,000 steps of AdamW",
+    "Frames in a batch": "512",
+    "Plans × iterations": "300 × 30, every 25 steps",
+    "Distance to the goal": "plain",
+}
+ENCODERS = {"moments": "image moments, built for Push-T"}
+
+
+def tables(columns: Mapping[str, Setup]) -> list[Table]:
+    """One, with a column for each setup's JEPA, unless there is none."""
+    if not columns:
+        return []
+    described = [*map(_describe, columns.values()), ARTICLE]
+    body = [[name, *(own[name] for own in described)] for name in ARTICLE]
+    caption = (
+        "This run's settings, beside the article's. The article is on Push-T, takes its episodes "
+        "and goals from an expert, and gives an unpredictable goal the current frame's patch. So "
+        "only the pattern of the results is comparable."
+    )
+    return [Table(["", *columns, "The article"], body, caption)]
+
+
+def _describe(setup: Setup) -> dict[str, str]:
+    networks, losses = setup.tunings["jepa"].networks, setup.tunings["jepa"].losses
+    data, training, planner = setup.data_of("jepa"), setup.training_of("jepa"), setup.planner
+    weight = PUBLISHED_SIGREG if losses.sigreg is None else losses.sigreg
+    regularisers = {"sigreg": f"SIGReg, {weight:g}", "vicreg": "VICReg", "covariance": "covariance"}
+    predictors = {"transformer": f"a Transformer of {networks.history} frames", "mlp": "an MLP"}
+    values = [
+        f"{data.size} px, {data.size // CELLS} px",
+        ENCODERS.get(networks.encoder_kind, networks.encoder_kind),
+        str(networks.latent),
+        regularisers[regulariser_of(losses)],
+        predictors.get(networks.predictor_kind, networks.predictor_kind),
+        f"no actions for {training.blind:.0%} of the steps" if training.blind else "none",
+        f"{training.steps:,} steps of {'SOAP' if training.soap else 'AdamW'}",
+        str(data.window * data.batch),
+        f"{planner.samples} × {planner.iterations}, every {planner.execute * planner.block} steps",
+        "plain" if setup.distance_floor is None else "weighted",
+    ]
+    return dict(zip(ARTICLE, values, strict=True))

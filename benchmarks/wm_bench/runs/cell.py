@@ -1,0 +1,86 @@
+"""The unit of work: a run is a list of independent cells."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import torch
+
+    from wm_agents.objectives import Objective
+    from wm_agents.snapshots import Snapshots
+
+MAX_SEED = 2**32 - 1
+SNAPSHOT_SECONDS = 30.0
+HEADLINE_METRICS = ("success", "cost", "loss")
+"""The first of these that a cell has stands for it."""
+REFERENCES = {
+    "ppo": "PPO",
+    "sac": "SAC",
+    "no-action": "No action",
+    "random": "Random",
+    "walk": "Walk",
+    "oracle": "Oracle",
+}
+"""The agents that learn no world model, with their labels."""
+UNNAMED = ("SpectralModes-v0", "SpectralCircles-v0", "NuisancePushGoal-v0")
+"""The envs that names leave out, as they did when each experiment had only one."""
+
+
+def part_name(experiment: str, env: str) -> str:
+    """A part of a run is one experiment in one world. This is its key in run.json."""
+    return experiment if env in UNNAMED else f"{experiment}@{env}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One model, or one reference agent, trained and judged once."""
+
+    experiment: str
+    env: str
+    condition: str
+    objective: str
+    form: str
+    """`linear`, `simplified`, `full` or `reference`."""
+    variant: str
+    """Empty for an experiment's main rows."""
+    seed: int
+
+    @property
+    def part(self) -> str:
+        return part_name(self.experiment, self.env)
+
+    @property
+    def name(self) -> str:
+        """Unique within a run, and safe as a file's name."""
+        parts = [self.part, self.condition, self.objective, self.form, self.variant]
+        return "_".join([*filter(None, parts), f"seed{self.seed}"])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a cell measured."""
+
+    metrics: dict[str, float]
+    per_task: list[float] = field(default_factory=list)
+    """Each task's success, or each episode's cost."""
+    checkpoint: bytes | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    """JSON values that a figure needs, beyond the metrics."""
+    controls: "dict[str, Outcome]" = field(default_factory=dict)
+    """What else the same model measured. Each is stored as the cell of that variant."""
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What the runner lends to a cell."""
+
+    device: "torch.device"
+    progress: Callable[[range], Iterable[int]] = iter
+    snapshots: "Callable[[], Snapshots | None]" = lambda: None
+    """Called once for each training of the cell, in their order."""
+    clock: Callable[[], float] = time.perf_counter
+    """In seconds. It moves on by a resumed training's earlier time."""
+    own: "type[Objective] | None" = None
+    """The cell's objective, unless it is one of the article's five."""

@@ -1,0 +1,91 @@
+"""What an experiment consists of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.report.section import Section
+from wm_bench.runs.cell import Cell, Outcome, Worker, part_name
+from wm_bench.runs.rows import Rows
+
+MAIN = "main"
+"""What `--variants` calls the rows that have no variant."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A sweep over conditions and objectives, how one cell of it runs, and how it is shown."""
+
+    name: str
+    env: str
+    conditions: Sequence[str] | Callable[[Any], Sequence[str]]
+    """Their names, or what makes those from the settings."""
+    presets: Mapping[str, Any]
+    """The settings, a frozen dataclass, for each preset."""
+    form: str | Callable[[str, Any], str]
+    """The form in which the article's objectives train, or what finds that from the settings."""
+    run: Callable[[Cell, Any, Worker], Outcome]
+    section: Callable[[Rows], Section]
+    objectives: Sequence[str] = OBJECTIVE_NAMES
+    """Those that run unless others are asked for."""
+    references: Sequence[str] = ()
+    """Agents that learn no world model. They always run."""
+    floors: Sequence[str] = ()
+    """Those of them that take no time, and so never keep a folder to its settings."""
+    further: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    """The other (form, variant) pairs in which an objective is trained."""
+    on_request: Callable[[Any], Sequence[str]] = lambda settings: ()
+    """From the settings, the variants that run only if they are named."""
+    run_conditions: Callable[[Cell, Any, Worker], Mapping[str, Outcome]] | None = None
+    """Runs a cell under every condition at once, where that costs little more than one."""
+    wanted: Callable[[Cell, Any], bool] = lambda cell, settings: True
+    """Which of all the combinations run."""
+    world: str | None = None
+    """The name of its world, if it is on pixels."""
+    on: "Callable[[str], Experiment] | None" = None
+    """If so, the same experiment in the world of that name."""
+
+    @property
+    def part(self) -> str:
+        return part_name(self.name, self.env)
+
+    def variants(self, settings: Any) -> list[str]:
+        """All that `cells` can be asked for."""
+        further = [variant for kinds in self.further.values() for _, variant in kinds if variant]
+        return [MAIN, *further, *self.on_request(settings)]
+
+    def cells(
+        self,
+        seeds: range,
+        objectives: Sequence[str] = (),
+        settings: Any = None,
+        variants: Sequence[str] = (),
+    ) -> list[Cell]:
+        """`settings` are by default those of the preset `laptop`."""
+        if objectives and not self.objectives:
+            raise ValueError(f"{self.name} trains no world model, so it takes no --objectives")
+        settings = settings or self.presets["laptop"]
+        requested = [name for name in self.on_request(settings) if name in variants]
+        agents = []
+        for objective in dict.fromkeys(objectives or self.objectives):
+            form = self._form_of(objective, settings)
+            kinds = [(form, name) for name in ("", *requested)] + [*self.further.get(objective, ())]
+            agents += [
+                (objective, *kind) for kind in kinds if not variants or (kind[1] or MAIN) in variants
+            ]
+        agents += [(name, "reference", "") for name in self.references]
+        conditions = self.conditions(settings) if callable(self.conditions) else self.conditions
+        cells = (
+            Cell(self.name, self.env, condition, *agent, seed)
+            for seed in seeds
+            for condition in conditions
+            for agent in agents
+        )
+        return [cell for cell in cells if self.wanted(cell, settings)]
+
+    def _form_of(self, objective: str, settings: Any) -> str:
+        """One that the article does not cover is trained as it is written."""
+        if objective not in OBJECTIVE_NAMES:
+            return "full"
+        return self.form if isinstance(self.form, str) else self.form(objective, settings)

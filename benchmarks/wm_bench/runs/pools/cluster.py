@@ -1,0 +1,91 @@
+"""A Ray cluster. Its nodes need our dependencies, but neither our code nor the run's folder."""
+
+import logging
+import pickle
+import socket
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import torch
+
+import wm_agents
+import wm_bench
+import wm_envs
+from wm_bench.runs.jobs import Done, Event, Failed, Job, work
+from wm_bench.runs.pools import PATIENCE
+from wm_envs.extras import require
+
+QUEUED = 1000
+"""Jobs that Ray is shown at once, unless a number is given. An autoscaler goes by them."""
+CONNECT_SECONDS = 10
+
+
+class Cluster:
+    """A job takes one core, and on CUDA `gpus` of a GPU. `auto` is CUDA if the cluster has one."""
+
+    def __init__(self, address: str, device: str, gpus: float, size: int | None) -> None:
+        self.ray = ray = require("ray", "ray")
+        _reach(address)
+        code = {"py_modules": [wm_envs, wm_agents, wm_bench], "excludes": ["__pycache__"]}
+        try:
+            ray.init(address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
+        except RuntimeError as error:  # Such as another version of Python or of Ray.
+            raise ConnectionError(f"cannot use the Ray cluster at {address}: {error}") from None
+        has_gpu = ray.cluster_resources().get("GPU", 0) > 0
+        self.device = torch.device(
+            "cuda" if device == "cuda" or (device == "auto" and has_gpu) else "cpu"
+        )
+        if device == "cuda" and not has_gpu:
+            self.close()
+            raise ValueError(
+                f"device 'cuda' was asked for, but the cluster at {address} has no GPU"
+            )
+        self.size = size or QUEUED
+        # The runner tries a lost job again itself, from its newest snapshots.
+        share = gpus if self.device.type == "cuda" else 0
+        self.task = ray.remote(num_cpus=1, num_gpus=share, max_retries=0)(_work)
+        # On the head, as that is the one node that a cluster cannot outlive.
+        on_head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+        self.mail = require("ray.util.queue", "ray").Queue(actor_options=on_head)
+        self.running: dict[Any, str] = {}
+
+    def submit(self, job: Job) -> None:
+        self.running[self.task.remote(job, self.mail)] = job.name
+
+    def events(self) -> Iterator[tuple[str, Event]]:
+        ray = self.ray
+        ended, _ = ray.wait([*self.running], timeout=PATIENCE)
+        try:
+            letters = self.mail.get_nowait_batch(self.mail.qsize())
+        except ray.exceptions.RayError as error:
+            raise ConnectionError(f"the cluster's head is gone: {error}") from None
+        for name, event in map(pickle.loads, letters):
+            if name in self.running.values():
+                yield name, event
+        for result in ended:
+            try:
+                event = ray.get(result)
+            except ray.exceptions.RayError as error:
+                event = Failed(f"Ray lost it ({type(error).__name__})", str(error), lost=True)
+            yield self.running.pop(result), event
+
+    def close(self) -> None:
+        self.ray.shutdown()
+
+
+def _reach(address: str) -> None:
+    """Ray itself would try for minutes."""
+    place = urlsplit(address if "://" in address else f"//{address}")
+    if place.port:
+        try:
+            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
+        except OSError as error:
+            raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from None
+    elif address != "auto":
+        raise ValueError(f"--ray takes auto, HOST:PORT or ray://HOST:PORT, got {address!r}")
+
+
+def _work(job: Job, mail: Any) -> Done | Failed:
+    # As bytes, which spares the queue's process the import of PyTorch.
+    return work(job, lambda event: mail.put(pickle.dumps((job.name, event))))

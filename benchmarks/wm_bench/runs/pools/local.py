@@ -1,0 +1,86 @@
+"""Worker processes on this machine. Each has a pipe of its own, so one's death harms no other."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, cast
+
+from wm_bench.runs.jobs import Done, Event, Failed, Job, work
+from wm_bench.runs.pools import PATIENCE
+
+PRELOADED = ["torch", "torch._dynamo", "numba", "gymnasium", "matplotlib.figure"]
+"""Imported once for all workers, which saves each some seconds. An optimiser needs `_dynamo`."""
+LONGEST_TEMP = 70
+"""A fork server's socket lies in the temporary folder, and its path may have 107 bytes."""
+
+
+class LocalPool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.processes: dict[Connection, BaseProcess] = {}
+        self.busy: dict[Connection, str] = {}
+
+    def submit(self, job: Job) -> None:
+        pipe = (
+            next((pipe for pipe in self.processes if pipe not in self.busy), None) or self._start()
+        )
+        self.busy[pipe] = job.name
+        with suppress(ConnectionError):  # `events` tells of a worker that has died.
+            pipe.send(job)
+
+    def events(self) -> Iterator[tuple[str, Event]]:
+        for pipe in cast(list[Connection], wait(self.busy, PATIENCE)):
+            name = self.busy[pipe]
+            try:
+                event = pipe.recv()
+            except (EOFError, OSError):
+                (process := self.processes.pop(pipe)).join()
+                event = Failed(f"its process ended with the status {process.exitcode}", lost=True)
+            if isinstance(event, Done | Failed):
+                del self.busy[pipe]
+            yield name, event
+
+    def close(self) -> None:
+        for pipe, process in self.processes.items():
+            if pipe in self.busy:
+                process.kill()
+            pipe.close()
+        for process in self.processes.values():
+            process.join()
+
+    def _start(self) -> Connection:
+        # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
+        context: Any
+        if sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= LONGEST_TEMP:
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(PRELOADED)
+        else:
+            context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs,))
+        process.start()
+        self.processes[ours] = process
+        theirs.close()
+        return ours
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(work(pipe.recv(), pipe.send))
+
+
+def _exit_with_parent() -> None:
+    """However the runner is killed, no worker trains on for nobody."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

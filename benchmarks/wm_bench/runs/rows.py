@@ -1,0 +1,88 @@
+"""The measurements of a run, to select from."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter, itemgetter
+from typing import Any
+
+import numpy as np
+
+from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.runs.cell import Cell
+
+
+class Rows:
+    """Each cell's metrics, the details that its figures need, and its outcome on each task."""
+
+    def __init__(
+        self,
+        metrics: Mapping[Cell, Mapping[str, float]],
+        details: Mapping[Cell, Mapping[str, Any]] | None = None,
+        per_task: Mapping[Cell, Sequence[float]] | None = None,
+        settings: Any = None,
+    ) -> None:
+        self.metrics, self.details, self.per_task = metrics, details or {}, per_task or {}
+        self.settings = settings
+        """Those that made the cells, if all are of one part of a run."""
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(self.metrics)
+
+    def __len__(self) -> int:
+        return len(self.metrics)
+
+    def where(self, **fields: Any) -> "Rows":
+        """The cells whose fields have these values."""
+        if not fields:
+            return self
+        get, wanted = attrgetter(*fields), itemgetter(*fields)(fields)
+        return self.select(lambda cell: get(cell) == wanted)
+
+    def having(self, metric: str, present: bool = True) -> "Rows":
+        """The cells that have the metric, or those that lack it."""
+        return self.select(lambda cell: (metric in self.metrics[cell]) == present)
+
+    def select(self, wanted: Callable[[Cell], bool]) -> "Rows":
+        chosen = {cell: metrics for cell, metrics in self.metrics.items() if wanted(cell)}
+        return Rows(chosen, self.details, self.per_task, self.settings)
+
+    def made_with(self, settings: Any) -> "Rows":
+        return Rows(self.metrics, self.details, self.per_task, settings)
+
+    def present(self, field: str, candidates: Any) -> list[str]:
+        """Those of `candidates`, in their order, that some cell has in `field`."""
+        found = {getattr(cell, field) for cell in self}
+        return [candidate for candidate in candidates if candidate in found]
+
+    def objectives(self) -> list[str]:
+        """The article's in their order, and then the others. Reference agents are left out."""
+        trained = {cell.objective for cell in self if cell.form != "reference"}
+        ours = [name for name in OBJECTIVE_NAMES if name in trained]
+        return ours + sorted(trained - {*ours})
+
+    def values(self, metric: str) -> np.ndarray:
+        """One value for each cell that has the metric."""
+        return np.array([metrics[metric] for metrics in self.metrics.values() if metric in metrics])
+
+    def mean(self, metric: str) -> float:
+        """NaN if no cell has the metric."""
+        values = self.values(metric)
+        return float(values.mean()) if len(values) else float("nan")
+
+    def by_seed(self, metric: str) -> dict[int, float]:
+        """Of cells that differ in their seed alone, in rising order."""
+        return dict(
+            sorted((cell.seed, m[metric]) for cell, m in self.having(metric).metrics.items())
+        )
+
+    def less(self, other: "Rows", metric: str) -> np.ndarray:
+        """The difference from `other` for each seed that both have."""
+        own, theirs = self.by_seed(metric), other.by_seed(metric)
+        return np.array([own[seed] - theirs[seed] for seed in own if seed in theirs])
+
+    def first_details(self) -> Mapping[str, Any]:
+        """Those of the lowest seed, which is the one that figures show."""
+        return self.details.get(min(self, key=lambda cell: cell.seed), {})
+
+    def winners(self) -> np.ndarray:
+        """For each model of a system of two modes, the one of which it kept more: 0 or 1."""
+        return (self.values("r2_mode_1") > self.values("r2_mode_0")).astype(int)

@@ -1,0 +1,111 @@
+"""Hands cells to a pool of workers, and stores each as it ends. Only the runner writes."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import torch
+from rich.console import Console
+from rich.progress import Progress, TaskID, TextColumn
+
+from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
+from wm_bench.experiments import EXPERIMENTS
+from wm_bench.runs.jobs import Done, Failed, Job, Snapshot, Step
+from wm_bench.user_objectives import Source
+from wm_bench.runs.pools import Pool
+from wm_bench.runs.pools.local import LocalPool
+from wm_bench.runs.store import Store
+
+TRIES = 3
+"""For a job whose process or machine dies."""
+
+
+def run_cells(
+    cells: Sequence[Cell],
+    settings: Mapping[str, Any],
+    store: Store,
+    device: torch.device,
+    workers: int | Pool,
+    sources: Mapping[str, Source | None] | None = None,
+    snapshot_seconds: float = SNAPSHOT_SECONDS,
+) -> list[Cell]:
+    """Run those of `cells` that `store` lacks, with each part's `settings`.
+
+    `workers` is a number of local processes, or a pool, which is closed at the end. `sources` has
+    the users' objectives. A cell that fails does not stop the others. Returns those that failed.
+    """
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    missing = [cell for cell in cells if not store.has(cell)]
+    if len(missing) < len(cells):
+        console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
+    jobs, tries = _jobs(missing), Counter[str]()
+    waiting, running, failed, count = deque(jobs), 0, [], 0
+    pool = LocalPool(workers) if isinstance(workers, int) else workers
+    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
+    with closing(pool), Progress(*columns, console=console, transient=True) as progress:
+        overall = progress.add_task("cells", total=len(missing))
+        bars: dict[str, TaskID] = {}
+        while waiting or running:
+            while waiting and running < pool.size:
+                name = waiting.popleft()
+                if snapshots := store.snapshots(name):
+                    console.print(f"{name} goes on from a snapshot")
+                first = jobs[name][0]
+                own = settings[first.part], device, (sources or {}).get(first.objective)
+                pool.submit(Job(name, jobs[name], *own, snapshots, snapshot_seconds))
+                running += 1
+                tries[name] += 1
+            for name, event in pool.events():
+                if isinstance(event, Step):
+                    if name not in bars:
+                        bars[name] = progress.add_task(name)
+                    progress.update(bars[name], completed=event.done, total=event.total)
+                    continue
+                if isinstance(event, Snapshot):
+                    store.add_snapshot(name, event.number, event.contents)
+                    continue
+                running -= 1
+                if name in bars:
+                    progress.remove_task(bars.pop(name))
+                if isinstance(event, Failed) and event.lost and tries[name] < TRIES:
+                    console.print(f"{name} is tried again, as {event.error}")
+                    waiting.appendleft(name)
+                    continue
+                summary = _store(event, name, jobs[name], store, device)
+                failed += jobs[name] if isinstance(event, Failed) else []
+                count += len(jobs[name])
+                progress.update(overall, completed=count)
+                console.print(f"[{count}/{len(missing)}] {name}: {summary}")
+    return failed
+
+
+def _jobs(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """By name: each cell alone, unless its experiment runs all conditions at once."""
+    jobs = defaultdict(list)
+    for cell in cells:
+        together = EXPERIMENTS[cell.experiment].run_conditions
+        jobs[(replace(cell, condition="") if together else cell).name].append(cell)
+    return jobs
+
+
+def _store(
+    event: Done | Failed, name: str, cells: list[Cell], store: Store, device: torch.device
+) -> str:
+    """Returns a few words on how the job ended."""
+    if isinstance(event, Failed):
+        for cell in cells:
+            store.add_failure(cell, event.error, event.traceback)
+        return f"FAILED with {event.error}"
+    for cell, outcome in zip(cells, event.outcomes, strict=True):
+        store.add(cell, outcome, device.type, event.versions)
+    store.drop_snapshots(name)
+    return _summarise(event.outcomes)
+
+
+def _summarise(outcomes: Sequence[Outcome]) -> str:
+    if len(outcomes) > 1:
+        return f"done, with {len(outcomes) - 1} more conditions"
+    metrics = outcomes[0].metrics
+    return next((f"{name} {metrics[name]:.3g}" for name in HEADLINE_METRICS if name in metrics), "")

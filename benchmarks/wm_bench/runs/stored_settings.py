@@ -1,0 +1,63 @@
+"""Settings as a run's folder records them, and how two sets of them differ."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import MISSING, asdict, fields, is_dataclass, replace
+from typing import Any
+
+Difference = tuple[str, Any, Any]
+"""A setting's dotted name, and its two values."""
+MOST_SHOWN = 5
+
+
+def as_json(settings: Any) -> dict[str, Any]:
+    return json.loads(json.dumps(asdict(settings)))
+
+
+def recorded(settings: Any, preset: Any, objectives: Collection[str]) -> dict[str, Any]:
+    """As JSON, less the tunings that none of `objectives` uses and that are still the preset's."""
+    values = as_json(settings)
+    for name in [*values.get("tunings", ())]:
+        if name not in objectives and settings.tunings[name] == preset.tunings[name]:
+            del values["tunings"][name]
+    return values
+
+
+def restored(stored: Mapping[str, Any], preset: Any) -> Any:
+    """The settings that a folder recorded. `preset` gives their classes.
+
+    A setting that the folder lacks is newer than its cells, and takes its default, which means
+    what they were made with. A whole group that it lacks is one that its cells did not use, and
+    is taken from `preset`.
+    """
+    if isinstance(preset, dict):
+        return preset | {
+            name: restored(own, preset[name]) if is_dataclass(preset.get(name)) else own
+            for name, own in stored.items()
+        }
+    values = {}
+    for field in fields(preset):
+        usual = getattr(preset, field.name)
+        if is_dataclass(usual) or isinstance(usual, dict):
+            values[field.name] = restored(stored[field.name], usual) if field.name in stored else usual
+        else:
+            value = stored.get(field.name, usual if field.default is MISSING else field.default)
+            values[field.name] = tuple(value) if isinstance(value, list) else value
+    return replace(preset, **values)
+
+
+def differences(first: Any, second: Any, path: str = "") -> list[Difference]:
+    """Between two results of `as_json`."""
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return [] if first == second else [(path[1:], first, second)]
+    return [
+        found
+        for key in first | second
+        for found in differences(first.get(key), second.get(key), f"{path}.{key}")
+    ]
+
+
+def describe(found: list[Difference], first: str, second: str) -> str:
+    """`first` and `second` say where each value is, such as "there" and "here"."""
+    shown = [f"{name} is {a} {first} and {b} {second}" for name, a, b in found[:MOST_SHOWN]]
+    return "; ".join(shown + ["and more"] * (len(found) > MOST_SHOWN))

@@ -1,0 +1,52 @@
+"""The two-link arm, with stock networks."""
+
+import numpy as np
+from torch import Tensor
+
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.planner import PlannerSettings
+from wm_agents.trainer import TrainSettings
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.presets import STOCK_CNN, decoder_tunings
+from wm_bench.pixels.settings import Setup, Tuning
+from wm_bench.pixels.world import PixelWorld
+from wm_envs.reacher import SCENE, physics
+
+VIT = {
+    "encoder_kind": "vit",
+    "patch": 9,
+    "vit": {"width": 48, "depth": 2, "heads": 3, "head_width": 16, "hidden": 96},
+}
+
+
+class Reacher(PixelWorld):
+    name, title, env, scene = "reacher", "the arm", "NuisanceReacherGoal-v0", SCENE
+    rule = (
+        "A task is solved by LeWorldModel's rule: within 50 steps, both joints come within "
+        "0.05 rad of the goal."
+    )
+    parts = {"shoulder": (0,), "wrist": (1,)}
+    setup = Setup(
+        DataSettings(episodes=10_000, window=2),
+        decoder_tunings(STOCK_CNN) | {"jepa": Tuning(STOCK_CNN, ObjectiveSettings(sigreg=0.02))},
+        TrainSettings(4_000, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
+        PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0, memory=1),
+        refit_steps=1_500,
+    )
+    demo = {"training": {"steps": 3_000}}
+    # On a CPU, attention this small takes twice as long in bf16.
+    variants = {"vit": {"tuning": {"networks": VIT, "pace": 1.5}, "training": {"bf16": False}}}
+
+    def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        shoulder = np.stack([np.cos(states[..., 0]), np.sin(states[..., 0])], -1)
+        return {"shoulder": shoulder, "wrist": states[..., 1:2]}
+
+    def simulate(self, states: np.ndarray, actions: np.ndarray) -> None:
+        physics.step(np.ones(len(states), bool), actions, states)
+
+    def miss(self, states: Tensor, goals: Tensor) -> Tensor:
+        # A drawn goal's shoulder goes on from the start's, and so needs no wrapping.
+        return (states[..., :2] - goals[..., :2]).square().sum(-1)
+
+
+WORLD = Reacher()

@@ -1,0 +1,85 @@
+"""The arm's equations of motion, as MuJoCo integrates them for dm_control's model.
+
+A state begins with the shoulder's and the wrist's angles, and then their velocities.
+"""
+
+import math
+
+import numpy as np
+
+from wm_envs.kernel import kernel
+
+LINK = 0.12
+RADIUS = 0.01
+"""Of the links and of the finger."""
+WRIST_LIMIT = math.radians(160)
+SUBSTEPS, DT = 2, 0.02
+GEAR, DAMPING = 0.05, 0.01
+UPPER, LOWER, COUPLING = 7.871365113e-4, 1.886735828e-4, 2.739468794e-4
+"""The terms of the mass matrix."""
+LIMIT_TIME, LIMIT_WIDTH, LIMIT_WEIGHT = 0.038, 0.001, 20740.548732
+"""Of the wrist's soft limit: its time constant, the depth over which it stiffens, and MuJoCo's
+estimate of the joint's inverse inertia."""
+LANDMARK = (0.0, 0.15)
+"""The data's reward is minus the finger's distance from here."""
+
+
+@kernel
+def advance(state: np.ndarray, shoulder_action: float, wrist_action: float) -> None:
+    """One env step, in place."""
+    q1, q2, v1, v2 = state[0], state[1], state[2], state[3]
+    u1, u2 = min(max(shoulder_action, -1.0), 1.0), min(max(wrist_action, -1.0), 1.0)
+    for _ in range(SUBSTEPS):
+        cos, sin = COUPLING * math.cos(q2), COUPLING * math.sin(q2)
+        m11, m12, m22 = UPPER + LOWER + 2 * cos, LOWER + cos, LOWER
+        f1 = GEAR * u1 - DAMPING * v1 + sin * (2 * v1 + v2) * v2
+        f2 = GEAR * u2 - DAMPING * v2 - sin * v1 * v1
+        if abs(q2) > WRIST_LIMIT:
+            determinant = m11 * m22 - m12 * m12
+            f2 += _limit(q2, v2, (m11 * f2 - m12 * f1) / determinant, m11 / determinant)
+        # The damping is integrated implicitly.
+        m11, m22 = m11 + DAMPING * DT, m22 + DAMPING * DT
+        scale = DT / (m11 * m22 - m12 * m12)
+        v1, v2 = v1 + scale * (m22 * f1 - m12 * f2), v2 + scale * (m11 * f2 - m12 * f1)
+        q1, q2 = q1 + DT * v1, q2 + DT * v2
+    state[0], state[1], state[2], state[3] = q1, q2, v1, v2
+
+
+@kernel
+def _limit(angle: float, velocity: float, acceleration: float, mobility: float) -> float:
+    """The torque on a wrist that is past its limit, and would otherwise have `acceleration`."""
+    inwards, depth = -math.copysign(1.0, angle), abs(angle) - WRIST_LIMIT
+    x = min(depth / LIMIT_WIDTH, 1.0)
+    impedance = 0.9 + 0.05 * (2 * x * x if x < 0.5 else 1 - 2 * (1 - x) ** 2)
+    wanted = -2 * inwards * velocity / LIMIT_TIME + impedance * depth / LIMIT_TIME**2
+    softness = LIMIT_WEIGHT * (1 - impedance) / impedance
+    return inwards * max(0.0, (wanted - inwards * acceleration) / (mobility + softness))
+
+
+@kernel
+def step(which: np.ndarray, actions: np.ndarray, states: np.ndarray) -> None:
+    for i in range(len(which)):
+        if which[i]:
+            advance(states[i], actions[i, 0], actions[i, 1])
+
+
+@kernel
+def finger_distance(state: np.ndarray, x: float, y: float) -> float:
+    """From a point. The shoulder is at the origin, and y points up."""
+    q1, q12 = state[0], state[0] + state[1]
+    dx, dy = LINK * (math.cos(q1) + math.cos(q12)) - x, LINK * (math.sin(q1) + math.sin(q12)) - y
+    return math.sqrt(dx * dx + dy * dy)
+
+
+@kernel
+def data_rewards(states: np.ndarray) -> np.ndarray:
+    rewards = np.empty(len(states))
+    for i in range(len(states)):
+        rewards[i] = -finger_distance(states[i], *LANDMARK)
+    return rewards
+
+
+@kernel
+def wrap(angle: float) -> float:
+    """Into [−π, π)."""
+    return (angle + math.pi) % (2 * math.pi) - math.pi

@@ -1,0 +1,70 @@
+"""An anti-aliased rasteriser for the arm, seen from above."""
+
+import math
+
+import numpy as np
+
+from wm_envs.kernel import kernel
+from wm_envs.patch_look import paint
+from wm_envs.reacher.physics import LINK, RADIUS
+from wm_envs.reacher.tasks import TARGET_RADIUS
+from wm_envs.renderer import Colour, SceneRenderer, clear, layout, span, tint
+
+WIDTH = 0.6
+FLOOR = (45, 70, 100)
+ARM, FINGER, TARGET = (235.0, 175.0, 105.0), (240.0, 110.0, 50.0), (165.0, 80.0, 90.0)
+
+
+@kernel
+def _draw_scenes(
+    frames: np.ndarray,
+    poses: np.ndarray,
+    colours: np.ndarray,
+    background: np.ndarray,
+    patch_pixels: np.ndarray,
+    levels: np.ndarray,
+    noise: bool,
+) -> None:
+    """A pose of six numbers ends in a target."""
+    centre = WIDTH / 2
+    for i in range(len(frames)):
+        frame, q1, q12 = frames[i], poses[i, 0], poses[i, 0] + poses[i, 1]
+        clear(frame, background)
+        if poses.shape[1] == 6:
+            x, y = centre + poses[i, 4], centre - poses[i, 5]
+            _draw_capsule(frame, x, y, x, y, TARGET_RADIUS, TARGET)
+        wrist_x, wrist_y = centre + LINK * math.cos(q1), centre - LINK * math.sin(q1)
+        x, y = wrist_x + LINK * math.cos(q12), wrist_y - LINK * math.sin(q12)
+        _draw_capsule(frame, centre, centre, wrist_x, wrist_y, RADIUS, ARM)
+        _draw_capsule(frame, wrist_x, wrist_y, x, y, RADIUS, ARM)
+        _draw_capsule(frame, x, y, x, y, RADIUS, FINGER)
+        paint(frame, colours[i], patch_pixels, levels, noise)
+
+
+@kernel
+def _draw_capsule(
+    frame: np.ndarray, x0: float, y0: float, x1: float, y1: float, radius: float, colour: Colour
+) -> None:
+    """All within `radius` of a segment. Its edge fades over one pixel."""
+    cell, pixel = layout(frame, WIDTH)
+    reach, along_x, along_y = radius + pixel / 2, x1 - x0, y1 - y0
+    inverse = 1.0 / max(along_x * along_x + along_y * along_y, 1e-30)
+    columns = span(frame, WIDTH, min(x0, x1) - reach, max(x0, x1) + reach)
+    for row in span(frame, WIDTH, min(y0, y1) - reach, max(y0, y1) + reach):
+        dy = (row - cell + 0.5) * pixel - y0
+        for column in columns:
+            dx = (column - cell + 0.5) * pixel - x0
+            t = min(max((dx * along_x + dy * along_y) * inverse, 0.0), 1.0)
+            square = (dx - t * along_x) ** 2 + (dy - t * along_y) ** 2
+            if square < reach * reach:
+                tint(frame, row, column, colour, min((reach - math.sqrt(square)) / pixel, 1.0))
+
+
+class Renderer(SceneRenderer):
+    """The arm alone. A pose is the two angles."""
+
+    pose_size = 2
+    draw_scenes = staticmethod(_draw_scenes)
+
+    def draw_background(self, frame: np.ndarray, cell: int) -> None:
+        frame[cell:-cell, cell:-cell] = FLOOR

@@ -1,0 +1,87 @@
+"""The dynamics of a batch of arms, with a target or with goals."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from wm_envs import checks
+from wm_envs.kernel import kernel
+from wm_envs.reacher import physics, tasks
+from wm_envs.reacher.render import WIDTH, Renderer
+from wm_envs.scene_world import GoalWorld, SceneWorld
+from wm_envs.threads import split
+from wm_envs.world import Arrays
+
+FASTEST = 20.0
+"""A bound on a joint's speed. Full torque against the damping gives 5."""
+BOUNDS = (math.pi, math.pi, FASTEST, FASTEST, WIDTH / 2, WIDTH / 2)
+WRIST_START = 3.0
+"""The soft limit gives way by less than this, so any state that was reached can be a start."""
+
+
+class ReacherWorld(SceneWorld):
+    """Hold the finger on the target. Takes `SceneWorld`'s keywords.
+
+    A state is [shoulder, wrist, their two velocities, target x, target y].
+    """
+
+    renderer_type = Renderer
+    pose_size = 6
+
+    def __init__(self, count: int, **keywords: Any) -> None:
+        high = np.array(BOUNDS[: self.pose_size], np.float32)
+        super().__init__(count, spaces.Box(-high, high), **keywords)
+
+    def check_option(self, name: str, value: Any) -> np.ndarray:
+        angles = checks.array(f"the reset option {name!r}", value, (2,))
+        wrist = f"the wrist in the reset option {name!r}"
+        checks.number(wrist, angles[1].item(), -WRIST_START, WRIST_START)
+        return angles
+
+    def begin(self, which: np.ndarray, options: Arrays) -> None:
+        self._draw_starts(which)
+        self.place(which, options)
+
+    def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rewards = np.zeros(len(which))
+        split(self.threads, _step, (which, actions, self.state["pose"], rewards), least=1024)
+        return rewards, np.zeros(len(which), bool)
+
+    def numbers(self, poses: np.ndarray) -> np.ndarray:
+        observations = np.empty(poses.shape, np.float32)
+        _narrow(poses, observations)
+        return observations
+
+    def _draw_starts(self, which: np.ndarray) -> None:
+        tasks.draw_targets(which, self.state["stream"], self.state["pose"])
+
+
+class ReacherGoalWorld(GoalWorld, ReacherWorld):
+    """Bring both joints to the angles in a goal image. There is no target."""
+
+    pose_size = goal_size = 4
+
+    def at_goal(self) -> np.ndarray:
+        return tasks.at_goal(self.state["pose"], self.state["goal"])
+
+    def _draw_starts(self, which: np.ndarray) -> None:
+        tasks.draw_tasks(which, self.state["stream"], self.state["pose"], self.state["goal"])
+
+
+@kernel
+def _step(which: np.ndarray, actions: np.ndarray, states: np.ndarray, rewards: np.ndarray) -> None:
+    physics.step(which, actions, states)
+    for i in range(len(which)):
+        if which[i] and states.shape[1] == 6:
+            distance = physics.finger_distance(states[i], states[i, 4], states[i, 5])
+            rewards[i] = distance <= tasks.TARGET_RADIUS + physics.RADIUS
+
+
+@kernel
+def _narrow(states: np.ndarray, observations: np.ndarray) -> None:
+    for i in range(len(states)):
+        observations[i, 0] = physics.wrap(states[i, 0])
+        for j in range(1, states.shape[1]):
+            observations[i, j] = states[i, j]

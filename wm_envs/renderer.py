@@ -1,0 +1,92 @@
+"""The frame that every scene is drawn in.
+
+A frame is 18 × 18 cells. The scene fills the inner 16 × 16, the border is grey, and the patch is
+a corner's cell. At 252 px a cell is one 14 px token of a ViT.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from wm_envs import checks
+from wm_envs.kernel import kernel
+from wm_envs.patch_look import CELLS, GREY, Look
+from wm_envs.threads import split
+
+BUILD_BYTES = 24
+"""For each pixel, while the background is drawn."""
+
+Colour = tuple[float, float, float]
+
+
+class SceneRenderer(ABC):
+    """Draws batches of scenes at one `size`, a multiple of 18."""
+
+    pose_size: int
+    """How many of a state's first numbers decide its picture."""
+    draw_scenes: Any
+    """The kernel: (frames, poses, colours, background, patch pixels, levels, noise)."""
+
+    def __init__(self, size: int = 252, look: Look | None = None) -> None:
+        self.size = checks.integer("size", size, CELLS)
+        checks.fits_in_memory(f"frames of size {size:,}", BUILD_BYTES * self.size**2)
+        if self.size % CELLS:
+            raise ValueError(f"size must be a multiple of {CELLS}, such as 36 or 252, got {size}")
+        self.background = np.full((self.size, self.size, 3), GREY, np.uint8)
+        self.draw_background(self.background, cell := self.size // CELLS)
+        look = look or Look()
+        self.patch_pixels = look.pixels(self.size, self.size, cell)
+        self.levels, self.noise = look.levels(), look.texture == "noise"
+
+    @abstractmethod
+    def draw_background(self, frame: np.ndarray, cell: int) -> None:
+        """Draw all that never changes into a grey frame, whose border is `cell` pixels wide."""
+
+    def __call__(self, poses: Any, colours: Any) -> np.ndarray:
+        """Poses (..., ≥ pose_size) and patch colours (..., 3) as uint8 (..., size, size, 3)."""
+        batch, width = np.shape(poses)[:-1], self.pose_size
+        poses = checks.array("poses", np.asarray(poses)[..., :width], (*batch, width))
+        colours = np.broadcast_to(colours, (*batch, 3)).astype(np.uint8, order="C")
+        frames = self.draw(poses.reshape(-1, width), colours.reshape(-1, 3))
+        return frames.reshape(*batch, *self.background.shape)
+
+    def draw(self, poses: np.ndarray, colours: np.ndarray, threads: int = 1) -> np.ndarray:
+        """The same without checks, for finite float64 poses (n, ·) and uint8 colours (n, 3)."""
+        frames = np.empty((len(poses), *self.background.shape), np.uint8)
+        patch = self.patch_pixels, self.levels, self.noise
+        split(threads, self.draw_scenes, (frames, poses, colours), self.background, *patch)
+        return frames
+
+
+@kernel
+def clear(frame: np.ndarray, background: np.ndarray) -> None:
+    """One frame at a time, so that it is still in the cache when it is drawn on."""
+    flat, empty = frame.reshape(-1), background.reshape(-1)
+    for j in range(len(empty)):
+        flat[j] = empty[j]
+
+
+@kernel
+def layout(frame: np.ndarray, width: float) -> tuple[int, float]:
+    """The border's width in pixels, and a pixel's width in a scene that is `width` wide."""
+    cell = len(frame) // CELLS
+    return cell, width / (len(frame) - 2 * cell)
+
+
+@kernel
+def span(frame: np.ndarray, width: float, low: float, high: float) -> range:
+    """The range of the scene's rows or columns whose centres lie between two coordinates."""
+    cell, pixel = layout(frame, width)
+    first = math.ceil(min(max(low, 0.0), width) / pixel - 0.5)
+    last = math.floor(min(max(high, 0.0), width) / pixel - 0.5)
+    return range(cell + first, cell + last + 1)
+
+
+@kernel
+def tint(frame: np.ndarray, row: int, column: int, colour: Colour, share: float) -> None:
+    """Cover a share of one pixel."""
+    for channel in range(3):
+        under = frame[row, column, channel]
+        frame[row, column, channel] = np.int32(under + share * (colour[channel] - under) + 0.5)

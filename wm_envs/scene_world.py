@@ -1,0 +1,180 @@
+"""What the worlds with a patch share: their keywords, the patch's colour, and goal images."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from wm_envs import checks
+from wm_envs.nuisance import Patch
+from wm_envs.patch_look import CELLS, GREY
+from wm_envs.renderer import BUILD_BYTES, SceneRenderer
+from wm_envs.streams import Purpose
+from wm_envs.world import Arrays, World
+
+GOAL_STEPS = 25
+"""A goal is where the data policy gets in this many steps."""
+
+
+class SceneWorld(World):
+    """A scene in the frame, with the patch in its border. `state["pose"]` is what is drawn.
+
+    Args:
+        nuisance, retention, hold, patch_size, contrast, texture, corner, drift: see `Patch`.
+        obs_type: `pixels`, or `state` for a few numbers.
+        size: the frame's side, a multiple of 18.
+    """
+
+    renderer_type: type[SceneRenderer]
+    pose_size: int
+    """The length of `info["state"]`."""
+    options: tuple[str, ...] = ("state",)
+    start_purpose = Purpose.WORLD
+    frames_per_observation = 1
+
+    def __init__(
+        self,
+        count: int,
+        state_space: spaces.Box,
+        /,
+        *,
+        nuisance: str = "grey",
+        retention: float | None = None,
+        hold: int | None = None,
+        patch_size: int = 1,
+        contrast: float = 1.0,
+        texture: str = "colour",
+        corner: str = "top-left",
+        drift: int | None = None,
+        obs_type: str = "pixels",
+        size: int = 252,
+        **unknown: Any,
+    ) -> None:
+        checks.keywords(unknown, *reversed(type(self).__mro__[:-1]))
+        self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture, corner, drift)
+        self.obs_type = checks.choice("obs_type", obs_type, ("pixels", "state"))
+        size = checks.integer("size", size, CELLS)
+        frames = self.frames_per_observation * (obs_type == "pixels")
+        # Two batches of observations, and the four like them in Gymnasium's batched space.
+        needed = count * (6 * frames * 3 * size**2 + 1024) + BUILD_BYTES * size**2
+        checks.fits_in_memory(
+            f"num_envs={count:,}, size={size:,} and obs_type={obs_type!r}", needed
+        )
+        self.renderer = self.renderer_type(size, self.patch.look)
+        frame_space = spaces.Box(0, 255, self.renderer.background.shape, np.uint8)
+        self.state_space = state_space
+        self.observation_space = frame_space if obs_type == "pixels" else state_space
+        self.action_space = spaces.Box(-1, 1, (2,))
+        self.state = {
+            "pose": np.zeros((count, self.pose_size)),
+            "colour": np.full((count, 3), GREY, np.uint8),
+            "colour_age": np.zeros(count, np.int64),
+        }
+        self.stream_purposes = {"stream": self.start_purpose, "patch_stream": Purpose.PATCH}
+        self.seed_from_entropy(count)
+
+    @abstractmethod
+    def check_option(self, name: str, value: Any) -> np.ndarray:
+        """The value of one of `options`, or a `ValueError`."""
+
+    @abstractmethod
+    def begin(self, which: np.ndarray, options: Arrays) -> None:
+        """Set the scenes up for new episodes."""
+
+    @abstractmethod
+    def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`step`, for the scene alone."""
+
+    @abstractmethod
+    def numbers(self, poses: np.ndarray) -> np.ndarray:
+        """Poses as observations in `state_space`."""
+
+    def check_options(self, options: Mapping[str, Any]) -> Arrays:
+        return {
+            name: self.check_option(checks.choice("reset option", name, self.options), value)
+            for name, value in options.items()
+        }
+
+    def place(self, which: np.ndarray, options: Arrays) -> None:
+        """Put the reset options in place of the first numbers of the pose and of the goal."""
+        for option, values in options.items():
+            self.state["pose" if option == "state" else option][which, : len(values)] = values
+
+    def restart(self, which: np.ndarray, options: Arrays) -> None:
+        self.patch.draw(which, self.state["patch_stream"], self.state["colour"])
+        self.state["colour_age"][which] = 0
+        self.begin(which, options)
+
+    def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        state, outcome = self.state, self.move(which, actions)
+        self.patch.advance(which, state["patch_stream"], state["colour"], state["colour_age"])
+        return outcome
+
+    def observe(self) -> Any:
+        return self.show(self.state["pose"], self.state["colour"])
+
+    def info(self) -> Arrays:
+        return {"state": self.state["pose"].copy()}
+
+    def render(self) -> np.ndarray:
+        return self.renderer.draw(self.state["pose"], self.state["colour"], self.threads)
+
+    def show(self, poses: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        if self.obs_type == "pixels":
+            return self.renderer.draw(poses, colours, self.threads)
+        return self.numbers(poses)
+
+
+class GoalWorld(SceneWorld):
+    """Gives a scene a goal to reach, `state["goal"]`. List it first among a world's parents.
+
+    Args:
+        goal_colour: the patch in the goal image. `start` is the episode's first colour, `current`
+            that of the frame beside it, and `fresh` a new one. By default it is `fresh` under
+            `unpredictable`, and otherwise `start`.
+    """
+
+    options = ("state", "goal")
+    start_purpose = Purpose.TASK
+    frames_per_observation = 2
+    goal_size: int
+    """The length of `info["goal_state"]`."""
+
+    def __init__(
+        self, count: int, /, *arguments: Any, goal_colour: str | None = None, **keywords: Any
+    ) -> None:
+        super().__init__(count, *arguments, **keywords)
+        checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
+        usual = "fresh" if self.patch.nuisance == "unpredictable" else "start"
+        self.goal_colour = goal_colour or usual
+        one = self.observation_space
+        self.observation_space = spaces.Dict({self.obs_type: one, "goal": deepcopy(one)})
+        self.state["goal"] = np.zeros((count, self.goal_size))
+        self.state["goal_colour"] = self.state["colour"].copy()
+
+    @abstractmethod
+    def at_goal(self) -> np.ndarray:
+        """The rule of success, as bool (count,)."""
+
+    def restart(self, which: np.ndarray, options: Arrays) -> None:
+        super().restart(which, options)
+        state = self.state
+        state["goal_colour"][which] = state["colour"][which]
+        if self.goal_colour == "fresh":
+            self.patch.draw(which, state["patch_stream"], state["goal_colour"])
+
+    def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        super().step(which, actions)
+        reached = self.at_goal() & which
+        return reached.astype(np.float64), reached
+
+    def observe(self) -> Arrays:
+        colours = self.state["colour" if self.goal_colour == "current" else "goal_colour"]
+        return {"goal": self.show(self.state["goal"], colours), self.obs_type: super().observe()}
+
+    def info(self) -> Arrays:
+        goal = {"is_success": self.at_goal(), "goal_state": self.state["goal"].copy()}
+        return super().info() | goal
