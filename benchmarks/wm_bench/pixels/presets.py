@@ -12,7 +12,7 @@ from wm_bench.pixels.settings import Setup, Tuning
 
 STOCK_CNN = PixelSettings(
     latent=8,
-    encoder=(128,),
+    encoder=(256, 256),
     predictor=(128, 128),
     action_scale=1.0,
     encoder_kind="pooled",

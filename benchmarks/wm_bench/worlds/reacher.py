@@ -27,15 +27,15 @@ class Reacher(PixelWorld):
     )
     parts = {"shoulder": (0,), "wrist": (1,)}
     setup = Setup(
-        DataSettings(episodes=10_000, window=2),
-        decoder_tunings(STOCK_CNN) | {"jepa": Tuning(STOCK_CNN, ObjectiveSettings(sigreg=0.02))},
-        TrainSettings(4_000, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
-        PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0, memory=1),
+        DataSettings(episodes=10_000, window=2, memory=0),
+        decoder_tunings(STOCK_CNN) | {"jepa": Tuning(STOCK_CNN, ObjectiveSettings(sigreg=0.025))},
+        TrainSettings(2_500, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
+        PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0),
         refit_steps=1_500,
     )
-    demo = {"training": {"steps": 3_000}}
+    demo = {"training": {"steps": 1_500}}
     # On a CPU, attention this small takes twice as long in bf16.
-    variants = {"vit": {"tuning": {"networks": VIT, "pace": 1.5}, "training": {"bf16": False}}}
+    variants = {"vit": {"tuning": {"networks": VIT}, "training": {"bf16": False}}}
 
     def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
         shoulder = np.stack([np.cos(states[..., 0]), np.sin(states[..., 0])], -1)
