@@ -16,6 +16,7 @@ for _name, _module, _steps in [
     ("NuisancePushGoal", "push", 50),
     ("NuisanceReacher", "reacher", 500),
     ("NuisanceReacherGoal", "reacher", 50),
+    ("NuisanceRoomsGoal", "rooms", 50),
 ]:
     gym.register(
         f"{_name}-v0",

@@ -9,7 +9,7 @@ import numpy as np
 from wm_envs import checks, streams
 from wm_envs.renderer import SceneRenderer
 
-SCENES = ("push", "reacher")
+SCENES = ("push", "reacher", "rooms")
 """Each is a package here, with a `SCENE`."""
 ACTION_SIZE = 2
 

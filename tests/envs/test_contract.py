@@ -24,6 +24,7 @@ PATCH_VARIANTS = [
 CASES = [(id, {}) for id in IDS]
 CASES += [(id, keywords) for id in IDS if "Nuisance" in id for keywords in PATCH_VARIANTS]
 CASES += [(id, {"obs_type": "state", "walls": "legacy"}) for id in IDS if "Push" in id]
+CASES += [("NuisanceRoomsGoal-v0", {"door": "random", "size": 36})]
 every_env = pytest.mark.parametrize(("id", "keywords"), CASES, ids=str)
 
 
@@ -47,7 +48,7 @@ def same(first, second):
 
 def test_the_registry_has_the_released_ids():
     names = "SpectralModes", "SpectralCircles", "NuisancePush", "NuisancePushGoal"
-    names += "NuisanceReacher", "NuisanceReacherGoal"
+    names += "NuisanceReacher", "NuisanceReacherGoal", "NuisanceRoomsGoal"
     assert {f"{name}-v0" for name in names} <= set(IDS)
 
 

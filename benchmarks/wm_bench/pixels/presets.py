@@ -61,6 +61,18 @@ def decoder_tunings(networks: PixelSettings, full: bool = False) -> dict[str, Tu
     }
 
 
+def stock(planner: PlannerSettings) -> Setup:
+    """Stock networks, with JEPA tuned on the arm. The other objectives are untuned."""
+    jepa = Tuning(STOCK_CNN, ObjectiveSettings(sigreg=0.025))
+    return Setup(
+        DataSettings(episodes=10_000, window=2, memory=0),
+        decoder_tunings(STOCK_CNN) | {"jepa": jepa},
+        TrainSettings(2_500, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
+        planner,
+        refit_steps=1_500,
+    )
+
+
 def around(laptop: Setup, demo: Setup) -> dict[str, Setup]:
     """All five presets."""
     larger = {"gpu": _gpu(laptop), "paper": _paper(laptop)}

@@ -3,12 +3,8 @@
 import numpy as np
 from torch import Tensor
 
-from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
-from wm_agents.trainer import TrainSettings
-from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.presets import STOCK_CNN, decoder_tunings
-from wm_bench.pixels.settings import Setup, Tuning
+from wm_bench.pixels.presets import stock
 from wm_bench.pixels.world import PixelWorld
 from wm_envs.reacher import SCENE, physics
 
@@ -26,13 +22,7 @@ class Reacher(PixelWorld):
         "0.05 rad of the goal."
     )
     parts = {"shoulder": (0,), "wrist": (1,)}
-    setup = Setup(
-        DataSettings(episodes=10_000, window=2, memory=0),
-        decoder_tunings(STOCK_CNN) | {"jepa": Tuning(STOCK_CNN, ObjectiveSettings(sigreg=0.025))},
-        TrainSettings(2_500, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
-        PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0),
-        refit_steps=1_500,
-    )
+    setup = stock(PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0))
     demo = {"training": {"steps": 1_500}}
     # On a CPU, attention this small takes twice as long in bf16.
     variants = {"vit": {"tuning": {"networks": VIT}, "training": {"bf16": False}}}

@@ -1,0 +1,32 @@
+"""The two rooms, with the arm's stock networks. A plan is longer, to pass the door."""
+
+import numpy as np
+from torch import Tensor
+
+from wm_agents.planner import PlannerSettings
+from wm_bench.pixels.presets import stock
+from wm_bench.pixels.world import PixelWorld
+from wm_envs.rooms import SCENE, physics
+
+
+class Rooms(PixelWorld):
+    name, title, env, scene = "rooms", "the two rooms", "NuisanceRoomsGoal-v0", SCENE
+    rule = "A task is solved if the agent comes within 16 px of the goal within 50 steps."
+    parts = {"agent": (0, 1)}
+    setup = stock(PlannerSettings(6, 128, 6, 12, 0.7, block=5, shrink=True, shared_noise=0.9))
+    subsets = {"door": "the goal is in the other room"}
+
+    def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        return {"agent_x": states[..., :1], "agent_y": states[..., 1:2]}
+
+    def belonging(self, starts: np.ndarray, goals: np.ndarray) -> dict[str, np.ndarray]:
+        return {"door": (starts[:, 0] < physics.WALL) != (goals[:, 0] < physics.WALL)}
+
+    def simulate(self, states: np.ndarray, actions: np.ndarray) -> None:
+        physics.step(np.ones(len(states), bool), actions, states)
+
+    def miss(self, states: Tensor, goals: Tensor) -> Tensor:
+        return (states - goals).square().sum(-1)
+
+
+WORLD = Rooms()
