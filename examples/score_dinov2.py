@@ -12,8 +12,9 @@ import torch
 from torch import nn
 from transformers import AutoModel
 
+from wm_bench import worlds
+from wm_bench.pixels.data import DataSettings
 from wm_bench.scoring import score
-from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.nuisance import Patch
 
 SIZE, LATENT = 72, 32
@@ -62,7 +63,7 @@ class Model:
 
 patch = {"nuisance": sys.argv[1] if len(sys.argv) > 1 else "grey"}
 settings = DataSettings(EPISODES, size=SIZE, window=13)  # Every fifth frame of an episode.
-data = PushData.collect(settings, Patch(**patch), seed=0)
+data = worlds.find("push").data(Patch(**patch), settings, seed=0)
 when = settings.action_steps(settings.offsets)[:, 0]
 actions = torch.from_numpy(data.actions[:, when] * (when >= 0)[..., None])
 

@@ -251,7 +251,7 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         (SCORES.replace("--k 1", "--k 3"), "k must be"),
         ("run", "name an experiment"),
         ("run model-free --objectives vae", "takes no --objectives"),
-        ("run mode", "unknown experiment 'mode'; valid: 'modes'"),
+        ("run mode", "unknown experiment 'mode'; valid: 'boundary', "),
         ("run modes --preset huge", "unknown preset 'huge'"),
         ("run modes --objectives gan", "unknown objective 'gan'"),
         ("run modes --objectives no.py:Mine", "No such file"),

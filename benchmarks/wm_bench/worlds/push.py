@@ -11,7 +11,7 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
 from wm_agents.trainer import TrainSettings
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.presets import around, decoder_tunings
+from wm_bench.pixels.presets import STOCK_CNN, around, decoder_tunings
 from wm_bench.pixels.settings import Setup, Tuning
 from wm_bench.pixels.tasks import GoalTasks, Policy
 from wm_bench.pixels.world import PixelWorld, Purpose
@@ -45,11 +45,12 @@ NUISANCE = Setup(
     DataSettings(),
     {name: replace(own, pace=0.6) for name, own in decoder_tunings(_SMALL).items()}
     | {"jepa": Tuning(replace(_SMALL, latent=32), ObjectiveSettings(sigreg=0.09))},
-    replace(SIMPLIFIED.training, steps=4_500, fused=True, soap=True),
+    replace(SIMPLIFIED.training, steps=4_500, bf16=False, fused=True, soap=True),
     replace(SIMPLIFIED.planner, samples=160, iterations=10, elites=16, deviation=0.1),
     refit_steps=1_500,
     distance_floor=0.002,
 )
+_CNN = {name: getattr(STOCK_CNN, name) for name in ("encoder_kind", "channels", "encoder")}
 # This encoder can read a large nuisance, colour and all, and can ignore it.
 _ROOMY = replace(_SMALL, pixel_share=0.1, tint=True, gate_gain=120)
 
@@ -59,7 +60,7 @@ def _traps(pace: float) -> Setup:
     decoding = Tuning(_ROOMY, ObjectiveSettings(sigma2=10), pace)
     jepa = Tuning(replace(_ROOMY, latent=8), ObjectiveSettings(sigreg=0.008))
     tunings = dict.fromkeys(NUISANCE.tunings, decoding) | {"jepa": jepa}
-    return replace(NUISANCE, tunings=tunings, training=replace(NUISANCE.training, steps=4_500))
+    return replace(NUISANCE, tunings=tunings, training=replace(NUISANCE.training, bf16=True))
 
 
 class Push(PixelWorld):
@@ -71,6 +72,7 @@ class Push(PixelWorld):
     )
     parts = {"pusher": (0, 1), "block": (2, 3, 4)}
     setup = NUISANCE
+    variants = {"cnn": {"tuning": {"networks": _CNN, "window": 2}, "training": {"bf16": True}}}
     floors = ("random", "walk")
     subsets = {"turned": "the block must turn by over 20°"}
     published = {  # huguesva/jepa-stable-token-failure
