@@ -28,8 +28,8 @@ def load(path: Path | str, objective: type[Objective] | None = None) -> Agent:
         if not isinstance(networks, PixelNetworks) or networks.action_size != usual:
             raise
         warnings.warn(
-            f"{path} holds no planner, so it gets that of stable-token with the plain distance, "
-            "and may not give the score that it gave",
+            f"{path} holds no planner, so it gets that of stable-token with the plain distance. "
+            "Nor does it name its patch and seed: unless told, it is tested under grey at seed 0",
             stacklevel=2,
         )
         return Agent(error.model, setup.planner, len(networks.background), ACTION_SIZE)

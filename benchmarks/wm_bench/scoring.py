@@ -27,7 +27,7 @@ def score(
     device: torch.device | str = CPU,
     world: str = worlds.DEFAULT,
 ) -> dict[str, float]:
-    """The metrics of a cell of `stable-token`, with its planner and that seed's tasks.
+    """Success and probes, with the planner and tasks of `stable-token` and the plain distance.
 
     Args:
         model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, k), and `predict`,

@@ -268,6 +268,7 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("collect a.states --world arm", "unknown world 'arm'"),
         ("train --out a --world arm", "unknown world 'arm'"),
         ("evaluate nothing", "No such file"),
+        ("run cures --set conditions.grey.nuisance=stable", "rows would keep its name"),
         ("run modes --seeds 0", "--seeds"),
         ("run modes --first-seed -1", "--first-seed"),
         ("run modes --workers 0", "--workers"),

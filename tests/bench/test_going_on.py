@@ -3,6 +3,7 @@
 import html
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import safetensors
@@ -61,7 +62,20 @@ def test_a_variant_runs_on_request_and_the_setup_table_is_read_from_the_settings
     main([*COMMAND, f"--out={folder}", "--variants", "blind", "vit"])
     assert len(Store(folder).rows().where(variant="vit")) == 3
     assert "<td>none</td><td>none</td><td>no actions for 33% of the steps</td>" in page(folder)
-    assert "<td>vit</td>" in page(folder)
+    assert "<td>a stock CNN</td><td>a stock ViT</td>" in page(folder)
+
+
+def test_the_report_leads_with_what_was_last_asked_for_and_owns_up_to_a_blind_start(
+    tmp_path, capsys
+):
+    released = Path(__file__).parents[1] / "data" / "release-0.1" / "run"
+    shutil.copytree(released, tmp_path / "run", ignore=shutil.ignore_patterns("[lrc]*_*", "push-*"))
+    flags = ["--preset=smoke", "--first-seed=7", "--workers=1", f"--out={tmp_path / 'run'}"]
+    main(["run", "stable-token", *flags])
+    assert "training.blind is 0.4 there and 0.0 in the preset" in capsys.readouterr().err
+    first = page(tmp_path / "run").split("<li>")[1]
+    assert "The stable token" in first
+    assert "a blind start: no actions for the first 40%" in first
 
 
 def test_a_full_jepas_checkpoint_says_so(begun):

@@ -20,6 +20,8 @@ def changed(settings: Any, assignments: Assignments) -> Any:
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, got {assignment!r}")
         *groups, name = path.split(".")
+        if path.partition(".")[0] in ("conditions", "variants"):
+            raise ValueError(f"--set cannot change {path}, as the rows would keep its name")
         group = changes
         for each in groups:
             if not isinstance(group := group.setdefault(each, {}), dict):

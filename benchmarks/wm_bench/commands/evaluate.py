@@ -31,7 +31,8 @@ def evaluate(
     from wm_agents import device as devices
     from wm_bench import saved_agents, user_objectives
 
-    kind = user_objectives.find(objective).load() if objective else None
+    sources = user_objectives.resolve([objective] if objective else []).values()
+    kind = next((source.load() for source in sources if source), None)
     agent = saved_agents.load(checkpoint, kind).to(devices.choose(device))
     patch = {"nuisance": nuisance} if nuisance else None
     metrics = saved_agents.evaluate(agent, world, patch, seed, tasks)

@@ -42,7 +42,7 @@ def run(
     Args:
         experiments: One or more of modes, traps, boundary, horizon, circles, push, stable-token,
             retention, latent-width, push-traps, cures, fingerprint and model-free.
-        out: The run's folder; by default runs/EXPERIMENT-PRESET, with any --world before
+        out: The run's folder; by default runs/EXPERIMENT-PRESET, with another --world before
             the preset.
         preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.
         seeds: How many seeds to run.
@@ -63,14 +63,15 @@ def run(
             trains blind, vit (on the arm) and cnn (on Push-T) only if they are named here.
     """
     from wm_agents import device as devices
-    from wm_bench import user_objectives
+    from wm_bench import user_objectives, worlds
     from wm_bench.runs import launch
     from wm_bench.runs.manifest import Manifest
     from wm_bench.runs.pools.cluster import Cluster
     from wm_bench.runs.store import Store
 
     chosen = launch.choose(experiments, world)
-    store = Store(out or Path("runs", "-".join(dict.fromkeys([*experiments, *world, preset]))))
+    places = () if {*world} == {worlds.DEFAULT} else world
+    store = Store(out or Path("runs", "-".join([*dict.fromkeys(experiments), *places, preset])))
     checks.number("--seeds", seeds, 1, MAX_SEEDS)
     checks.number("--first-seed", first_seed, 0, MAX_SEED)
     checks.number("--gpus", gpus, 0.001, 1)

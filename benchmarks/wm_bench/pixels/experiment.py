@@ -81,7 +81,7 @@ def pixel_experiment(
             presets(world),
             lambda objective, setup: "full" if setup.full or objective == "jepa" else "simplified",
             run,
-            lambda rows: section(rows, world),
+            lambda rows: _disclosed(section(rows, world), rows),
             references=(*world.floors, *references),
             floors=world.floors,
             world=world.name,
@@ -90,6 +90,17 @@ def pixel_experiment(
         )
 
     return on(worlds.DEFAULT)
+
+
+def _disclosed(section: Section, rows: Rows) -> Section:
+    """A blind start favours the result, so the headline owns up to one in the main rows."""
+    setup: Setup = rows.settings
+    # Another objective borrows one of the tunings.
+    names = {name if name in setup.tunings else "jepa" for name in rows.objectives()}
+    if not (blind := max((setup.training_of(name).blind for name in names), default=0)):
+        return section
+    note = f"This run has a blind start: no actions for the first {blind:.0%} of training."
+    return replace(section, headline=f"{section.headline} {note}")
 
 
 def defining(presets: Mapping[str, Setup], **fields: Any) -> dict[str, Setup]:

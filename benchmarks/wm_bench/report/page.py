@@ -41,7 +41,7 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     """Write the page, and into a folder beside it each figure as PNG and PDF, or as GIF.
 
     That is `figures` for report.html, and `NAME-figures` for NAME.html. Each later run is
-    compared with the first. A run's experiments come in the order in which it named them.
+    compared with the first. A run's experiments come in the order in which it last named them.
     """
     if path.exists() and MARK.encode() not in path.read_bytes():
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")

@@ -19,7 +19,11 @@ ARTICLE = {
     "Plans × iterations": "300 × 30, every 25 steps",
     "Distance to the goal": "plain",
 }
-ENCODERS = {"moments": "image moments, built for Push-T"}
+ENCODERS = {
+    "moments": "image moments, built for Push-T",
+    "pooled": "a stock CNN",
+    "vit": "a stock ViT",
+}
 
 
 def tables(columns: Mapping[str, Setup]) -> list[Table]:

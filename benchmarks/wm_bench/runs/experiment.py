@@ -72,7 +72,9 @@ class Experiment:
             form = self._form_of(objective, settings)
             kinds = [(form, name) for name in ("", *requested)] + [*self.further.get(objective, ())]
             agents += [
-                (objective, *kind) for kind in kinds if not variants or (kind[1] or MAIN) in variants
+                (objective, *kind)
+                for kind in kinds
+                if not variants or (kind[1] or MAIN) in variants
             ]
         agents += [(name, "reference", "") for name in self.references]
         conditions = self.conditions(settings) if callable(self.conditions) else self.conditions

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.experiments import experiment_of
-from wm_bench.user_objectives import Source, own_class
+from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.store import versions
+from wm_bench.user_objectives import Source, own_class
 
 SNAPSHOT_FORMAT = 1
 TELL_EVERY = 0.5

@@ -10,13 +10,13 @@ import torch
 from rich.console import Console
 from rich.progress import Progress, TaskID, TextColumn
 
-from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.runs.jobs import Done, Failed, Job, Snapshot, Step
-from wm_bench.user_objectives import Source
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.store import Store
+from wm_bench.user_objectives import Source
 
 TRIES = 3
 """For a job whose process or machine dies."""

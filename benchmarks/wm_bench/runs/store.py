@@ -9,13 +9,10 @@ checkpoints/   one safetensors file a trained model
 results.csv    every metric of every cell, written anew from cells/
 """
 
-import csv
-import io
 import json
-import os
 import platform
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from functools import cache

@@ -39,7 +39,9 @@ def restored(stored: Mapping[str, Any], preset: Any) -> Any:
     for field in fields(preset):
         usual = getattr(preset, field.name)
         if is_dataclass(usual) or isinstance(usual, dict):
-            values[field.name] = restored(stored[field.name], usual) if field.name in stored else usual
+            values[field.name] = (
+                restored(stored[field.name], usual) if field.name in stored else usual
+            )
         else:
             value = stored.get(field.name, usual if field.default is MISSING else field.default)
             values[field.name] = tuple(value) if isinstance(value, list) else value
@@ -57,7 +59,7 @@ def differences(first: Any, second: Any, path: str = "") -> list[Difference]:
     ]
 
 
-def describe(found: list[Difference], first: str, second: str) -> str:
+def describe(found: list[Difference], first: str, second: str, most: int = MOST_SHOWN) -> str:
     """`first` and `second` say where each value is, such as "there" and "here"."""
-    shown = [f"{name} is {a} {first} and {b} {second}" for name, a, b in found[:MOST_SHOWN]]
-    return "; ".join(shown + ["and more"] * (len(found) > MOST_SHOWN))
+    shown = [f"{name} is {a} {first} and {b} {second}" for name, a, b in found[:most]]
+    return "; ".join(shown + ["and more"] * (len(found) > most))

@@ -1,0 +1,116 @@
+"""A folder's run.json: the settings of each of its parts, to which all their cells keep."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.files import read_json, write_json
+from wm_bench.runs.store import Store
+from wm_bench.runs.stored_settings import as_json, describe, differences, recorded, restored
+
+FORMAT_VERSION = 3
+"""Format 1 had the details within cells/, where they are still looked for. Format 2 had one world,
+and recorded every objective's tuning, but no conditions, variants or form."""
+
+
+class Manifest:
+    """`entries` holds each part's preset, settings, and digests of the users' objectives."""
+
+    def __init__(self, store: Store, new: bool = False) -> None:
+        """If `new`, the folder need not be a run's yet."""
+        self.store, self.path = store, store.folder / "run.json"
+        self.entries: dict[str, dict[str, Any]] = {}
+        if self.path.exists():
+            self.entries = _upgraded(read_json(self.path), store)
+        elif not new:
+            raise ValueError(f"{store.folder} is not a run's folder: it has no run.json")
+
+    def settings(self, experiment: Experiment) -> Any:
+        """Those that the folder records for it."""
+        entry, presets = self.entries[experiment.part], experiment.presets
+        return restored(entry["settings"], presets.get(self._preset(experiment), presets["laptop"]))
+
+    def holds(self, experiment: Experiment, preset: str) -> bool:
+        """Whether the folder has work of that experiment, from a preset of that name."""
+        begun = experiment.part in self.entries and self._preset(experiment) == preset
+        return begun and self._has_work(experiment)
+
+    def admit(
+        self, experiment: Experiment, label: str, settings: Any, tunings: Collection[str] = ()
+    ) -> None:
+        """Enter the settings, unless the folder has cells that were made with other ones.
+
+        `label` is the preset's name, and then each `--set`. `tunings` are those that will be used.
+        """
+        part, found = experiment.part, []
+        if part in self.entries:
+            found = differences(as_json(self.settings(experiment)), as_json(settings))
+        if part in self.entries and self._has_work(experiment):
+            if found:
+                raise ValueError(
+                    f"{self.store.folder} holds {part} with other settings, from the preset "
+                    f"{self.entries[part]['preset']} ({describe(found, 'there', 'here')}); "
+                    "use another --out"
+                )
+        else:
+            if found:
+                self.store.discard(f"{re.escape(part)}_")
+            known = {} if found else self.entries.get(part, {})
+            self.entries[part] = known | {"preset": label}
+        entry = self.entries[part]
+        used = {*tunings, *entry.get("settings", {}).get("tunings", ())}
+        preset = experiment.presets.get(self._preset(experiment), settings)
+        entry["settings"] = recorded(settings, preset, used)
+
+    def pin(self, experiment: Experiment, digests: Mapping[str, str]) -> None:
+        """Enter the digests of the users' objectives, unless it has cells of other versions."""
+        part = experiment.part
+        for objective, digest in digests.items():
+            known = self.entries[part].setdefault("objectives", {})
+            for other in known:
+                clash = other.lower() == objective.lower()
+                if clash and (other, known[other]) != (objective, digest):
+                    if self.store.has_work(start := f"{re.escape(part)}_([^_]+_)?{other}_full"):
+                        raise ValueError(
+                            f"{self.store.folder} holds {part} with another version of {other}'s "
+                            "file; use another --out"
+                        )
+                    self.store.discard(start)
+            known[objective] = digest
+
+    def write(self, first: Sequence[str] = ()) -> None:
+        """The parts in `first` move to the front, and so lead the report."""
+        self.entries = {part: self.entries[part] for part in [*first, *self.entries]}
+        if not self.path.exists():
+            for name in ("results.csv", "report.html"):
+                if (self.store.folder / name).exists():
+                    raise ValueError(
+                        f"{self.store.folder} holds a {name} that is not from a run; "
+                        "use another --out"
+                    )
+        write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
+
+    def _preset(self, experiment: Experiment) -> str:
+        return self.entries[experiment.part]["preset"].partition(" ")[0]
+
+    def _has_work(self, experiment: Experiment) -> bool:
+        floors = "".join(f"(?![^_]+_{name}_reference)" for name in experiment.floors)
+        return self.store.has_work(f"{re.escape(experiment.part)}_{floors}")
+
+
+def _upgraded(manifest: dict[str, Any], store: Store) -> dict[str, dict[str, Any]]:
+    if (version := manifest.get("format_version")) not in (1, 2, FORMAT_VERSION):
+        raise ValueError(
+            f"{store.folder} has run format {version}; this release reads up to {FORMAT_VERSION}"
+        )
+    entries = manifest["experiments"]
+    if version < 3 and "push" in entries:
+        # It once trained the simplified forms, with neither windows of their own nor weights.
+        settings = entries["push"]["settings"]
+        signs = [
+            settings.get("distance_floor"),
+            *(t.get("window") for t in settings["tunings"].values()),
+        ]
+        settings["full"] = any(signs) and not store.has_work("push_grey_[^_]+_simplified")
+    return entries
