@@ -93,8 +93,9 @@ def section(rows: Rows, world: PixelWorld) -> Section:
         "Delta-JEPA, 2026). Centred SIGReg also judges each latent less its window's mean (Liu et "
         "al., 2026). The shuffle finds the pixels that differ between episodes but hardly change "
         "within one, and deals them anew at every step. The wide latent has 32 numbers, more "
-        "SIGReg and the weighted distance to the goal. A remedy that the world's recipe has already is left out. Nothing was tuned "
-        "on the other corner or the drifting colour. " + world.rule,
+        "SIGReg and the weighted distance to the goal. A remedy that the world's recipe has "
+        "already is left out. Nothing was tuned on the other corner or the drifting colour. "
+        + world.rule,
         [
             Picture("success", pixels.bars_over_floors(panels, floors), "A dot is a seed."),
             Table(header, body + pixels.floor_lines(floors, header), paired.METHOD),

@@ -54,9 +54,9 @@ def differences(before: Rows, after: Rows) -> list[Difference]:
         counts = {len(each) for own in tasks for each in own}
         by_task = len(counts) == 1 and counts != {0}
         changes = np.subtract(tasks[1], tasks[0]) if by_task else (new - old)[:, None]
-        interval = stats.paired_bootstrap(changes) if changes.size > 1 else (None, None)
+        low, high = stats.paired_bootstrap(changes) if changes.size > 1 else (None, None)
         means = float(old.mean()), float(new.mean()), float((new - old).mean())
-        found.append(Difference(*key, metric, len(cells), *means, *interval, env))
+        found.append(Difference(*key, metric, len(cells), *means, low, high, env))
     return found
 
 

@@ -107,7 +107,7 @@ class Run:
             manifest.admit(experiment, label, own, used)
             manifest.pin(experiment, digests)
             fresh = self.change(experiment.presets[self.preset])
-            if found := differences(*(recorded(each, each, used) for each in (own, fresh))):
+            if found := differences(recorded(own, own, used), recorded(fresh, fresh, used)):
                 print(
                     f"{experiment.part} goes on with the settings in {manifest.path} "
                     f"({describe(found, 'there', 'in the preset', len(found))})",
