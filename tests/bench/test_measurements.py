@@ -151,3 +151,15 @@ def test_seeds_that_disagree_widen_the_interval():
         stats.success_interval(np.array(r), tasks) for r in ([0.5] * 3, [0.2, 0.5, 0.8])
     )
     assert apart[0] < close[0] - 0.1 < close[1] + 0.1 < apart[1]
+
+
+@pytest.mark.slow
+def test_on_the_arm_the_stable_patch_takes_a_stock_cnn_from_planning_well_to_the_floor():
+    experiment, found = EXPERIMENTS["stable-token"].on("reacher"), {}
+    settings = replace(experiment.presets["demo"], tasks=50, probe_scenes=2000)
+    for condition, steps in [("grey", 1000), ("stable", 500)]:
+        cell = Cell("stable-token", experiment.env, condition, "jepa", "full", "", 1000)
+        brief = replace(settings, training=replace(settings.training, steps=steps))
+        found[condition] = experiment.run(cell, brief, Worker(torch.device("cpu"))).metrics
+    assert found["stable"]["success"] < 0.35 < 0.5 < found["grey"]["success"]
+    assert found["stable"]["patch_share"] > 0.7

@@ -11,7 +11,7 @@ from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
 PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "publish.py"))
-SCENES = {"circles.png", "modes.png", "push.png", "push-goal.png"}
+SCENES = {"circles.png", "modes.png", "push.png", "push-goal.png", "reacher.png", "rooms.png"}
 """These show an env, and no result."""
 
 

@@ -53,18 +53,13 @@ class Run:
     """Those in words, for the folder."""
 
     def plan(self, manifest: Manifest) -> tuple[dict[str, Any], list[Cell]]:
-        """Each part's settings, and all the cells. It writes nothing.
-
-        A folder that has work from a preset of this name goes on with the settings it records.
-        """
+        """Each part's settings, and all the cells. It writes nothing."""
         for form in self.forms:
             checks.choice("form", form, FORMS)
         settings, cells, variants = {}, [], []
         for experiment in self.experiments:
-            start = experiment.presets[checks.choice("preset", self.preset, experiment.presets)]
-            if manifest.holds(experiment, self.preset):
-                start = manifest.settings(experiment)
-            settings[experiment.part] = own = self.change(start)
+            checks.choice("preset", self.preset, experiment.presets)
+            settings[experiment.part] = own = manifest.start(experiment, self.preset, self.change)
             variants += experiment.variants(own)
             cells += experiment.cells(self.seeds, [*self.objectives], own, self.variants)
         for variant in self.variants:

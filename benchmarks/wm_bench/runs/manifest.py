@@ -1,7 +1,7 @@
 """A folder's run.json: the settings of each of its parts, to which all their cells keep."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from wm_bench.runs.experiment import Experiment
@@ -31,10 +31,18 @@ class Manifest:
         entry, presets = self.entries[experiment.part], experiment.presets
         return restored(entry["settings"], presets.get(self._preset(experiment), presets["laptop"]))
 
-    def holds(self, experiment: Experiment, preset: str) -> bool:
-        """Whether the folder has work of that experiment, from a preset of that name."""
-        begun = experiment.part in self.entries and self._preset(experiment) == preset
-        return begun and self._has_work(experiment)
+    def start(self, experiment: Experiment, preset: str, change: Callable[[Any], Any]) -> Any:
+        """The settings for a run of that preset, after the user's `change`.
+
+        If the folder began with a preset of that name, they start from the folder's own. They do
+        not if it has no work to keep, and either has failed or is being changed.
+        """
+        fresh = change(experiment.presets[preset])
+        if experiment.part not in self.entries or self._preset(experiment) != preset:
+            return fresh
+        own = change(stored := self.settings(experiment))
+        failed = any(cell.part == experiment.part for cell in self.store.failures())
+        return own if self._has_work(experiment) or (own == stored and not failed) else fresh
 
     def admit(
         self, experiment: Experiment, label: str, settings: Any, tunings: Collection[str] = ()
