@@ -52,6 +52,7 @@ def reloaded(model, folder):
         ("moments", "blobs"),
         ("keypoints", "linear"),
         ("cnn", "cnn"),
+        ("pooled", "cnn"),
         ("vit", "vit"),
     ],
 )
