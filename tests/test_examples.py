@@ -13,6 +13,7 @@ def output(*arguments):
     return subprocess.check_output([sys.executable, *arguments], text=True, cwd=ROOT / "examples")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["sb3_ppo.py 40000", "cleanrl_loop.py"])
 def test_a_learning_example_beats_no_action(command):
     assert float(output(*command.split()).split()[-1]) < NO_ACTION_COST / 3

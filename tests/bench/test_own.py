@@ -28,6 +28,7 @@ MINE = Path(__file__).with_name("mine.py")
 CPU = torch.device("cpu")
 
 
+@pytest.mark.slow
 def test_the_example_goes_through_every_experiment(tmp_path):
     assert len(EXAMPLE.read_text("utf-8").splitlines()) < 40
     names = [name for name, experiment in EXPERIMENTS.items() if experiment.objectives]
@@ -136,6 +137,7 @@ class Outsider:
         return self.inner.predict(latents, actions)
 
 
+@pytest.mark.slow
 def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
     monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: False)
     smoke, planner = WORLD.presets("simplified")["smoke"], WORLD.setup.planner

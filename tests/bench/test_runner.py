@@ -60,6 +60,7 @@ def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkey
     assert "another version of Raises's file" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_worker_and_keeps_its_cells(stop, tmp_path, launch):
     run = launch("run", "traps", "--preset=smoke", "--seeds=99", "--workers=1", f"--out={tmp_path}")
@@ -73,6 +74,7 @@ def test_a_stopped_run_leaves_no_worker_and_keeps_its_cells(stop, tmp_path, laun
     assert len(Store(tmp_path).rows()) >= 1
 
 
+@pytest.mark.slow
 def test_a_killed_training_goes_on_from_its_snapshot_to_the_same_rows(tmp_path, launch, capsys):
     command = [*QUICK, "--objectives=jepa", "--set=pairs.full.training.steps=600"]
     broken, whole = tmp_path / "broken", tmp_path / "whole"

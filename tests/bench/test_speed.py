@@ -11,6 +11,7 @@ def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
     assert (row.ours, row.theirs, row.ratio) == (40, 10, 4)
 
 
+@pytest.mark.slow
 def test_every_row_is_measured_against_the_right_side_of_the_peer():
     rows = list(comparisons.measure(lambda kind, _: {"state": 2, "pixels": 1}[kind], 0.001))
     assert [(row.theirs, row.target) for row in rows[:4]] == [(2, 15), (1, 20), (2, 200), (1, 30)]
