@@ -1,5 +1,6 @@
 """The benchmark's arithmetic and wiring. No test asserts a speed."""
 
+import pytest
 import torch
 
 from wm_bench.speed import comparisons, footprint, gpu, planning

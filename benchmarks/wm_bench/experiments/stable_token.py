@@ -70,7 +70,10 @@ def section(rows: Rows, world: PixelWorld) -> Section:
         runs = {name: own.where(condition=name) for name in own.present("condition", NUISANCES)}
         groups |= {f"{label}, {name}": run for name, run in runs.items()}
         sentences.append(_headline(label, runs))
-        panels[label] = by_seed = {name: _by_seed(run) for name, run in runs.items()}
+        title = label
+        if objective in setup.tunings:
+            title += "\n" + setups.encoder(setup.varied(variant, objective), objective)
+        panels[title] = by_seed = {name: _by_seed(run) for name, run in runs.items()}
         beside = {name: _by_seed(floor) for name, floor in floors.items()}
         tables.append(paired.seed_table(by_seed, f"{label}'s success, in per cent.", beside))
         if objective == "jepa":

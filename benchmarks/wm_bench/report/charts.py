@@ -93,7 +93,8 @@ def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: 
         values = [own.get(seed, np.nan) for seed in seeds for own in [*conditions.values(), {}]]
         places = [*range(len(conditions)), np.nan] * len(seeds)
         axes.plot(places, values, ".-", color="#222", alpha=0.5, linewidth=0.7, clip_on=False)
-        axes.set(title=title, ylabel=axis_label, ylim=(0, 100))
+        axes.set_title(title, fontsize=10)
+        axes.set(ylabel=axis_label, ylim=(0, 100))
         axes.label_outer()
         axes.spines[["top", "right"]].set_visible(False)
     if floors and panels:

@@ -40,6 +40,11 @@ def tables(columns: Mapping[str, Setup]) -> list[Table]:
     return [Table(["", *columns, "The article"], body, caption)]
 
 
+def encoder(setup: Setup, objective: str) -> str:
+    kind = setup.tunings[objective].networks.encoder_kind
+    return ENCODERS.get(kind, kind)
+
+
 def _describe(setup: Setup) -> dict[str, str]:
     networks, losses = setup.tunings["jepa"].networks, setup.tunings["jepa"].losses
     data, training, planner = setup.data_of("jepa"), setup.training_of("jepa"), setup.planner
@@ -48,7 +53,7 @@ def _describe(setup: Setup) -> dict[str, str]:
     predictors = {"transformer": f"a Transformer of {networks.history} frames", "mlp": "an MLP"}
     values = [
         f"{data.size} px, {data.size // CELLS} px",
-        ENCODERS.get(networks.encoder_kind, networks.encoder_kind),
+        encoder(setup, "jepa"),
         str(networks.latent),
         regularisers[regulariser_of(losses)],
         predictors.get(networks.predictor_kind, networks.predictor_kind),
