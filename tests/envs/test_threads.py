@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -33,7 +34,9 @@ def test_threads_change_no_result(id):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_work_in_a_child_forked_after_they_ran():
     expected = play("NuisancePush-v0", 2)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+    # The pool ends its child by SIGTERM, which a handler left by pygame or Ray would swallow.
+    usual = signal.SIGTERM, signal.SIG_DFL
+    with multiprocessing.get_context("fork").Pool(1, signal.signal, usual) as pool:
         found = pool.apply_async(_last_frames).get(timeout=120)
     np.testing.assert_array_equal(found, expected[-1][0])
 
