@@ -10,7 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from wm_bench.experiments import experiment_of
-from wm_bench.report.page import files_of
+from wm_bench.report.html import files_of
 from wm_bench.report.section import Section, Table
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.manifest import Manifest
@@ -42,7 +42,9 @@ FIGURES = {
 def copy(name: str, store: Store) -> None:
     """The rows, the settings, and the details of the first seed, which is the one figures show."""
     (RESULTS / f"{name}.csv").write_bytes((store.folder / "results.csv").read_bytes())
-    settings = {part: entry["settings"] for part, entry in Manifest(store).entries.items()}
+    entries = Manifest(store).entries
+    settings = {part: entry["settings"] for part, entry in entries.items()}
+    settings |= {f"{part} world": own["world"] for part, own in entries.items() if "world" in own}
     (RESULTS / f"{name}.json").write_text(json.dumps(settings) + "\n")
     rows = store.rows()
     lines = []
@@ -67,10 +69,11 @@ def read(name: str) -> Rows:
 def section(name: str, part: str) -> Section:
     """Rows without a file of settings were made with the preset `laptop`."""
     rows, path = read(name).where(part=part), RESULTS / f"{name}.json"
-    experiment = experiment_of(next(iter(rows)))
+    stored = json.loads(path.read_text()) if path.exists() else {}
+    experiment = experiment_of(next(iter(rows)), stored.get(f"{part} world"))
     settings = experiment.presets["laptop"]
-    if path.exists():
-        settings = restored(json.loads(path.read_text())[part], settings)
+    if stored:
+        settings = restored(stored[part], settings)
     return experiment.section(rows.made_with(settings))
 
 

@@ -10,8 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wm_agents import actions as action_kinds
 from wm_agents import checkpoint
 from wm_agents import device as devices
+from wm_agents.actions import Actions, DiscreteActions
 from wm_agents.objectives import Objective
 from wm_agents.planner import Planner, PlannerSettings
 from wm_agents.world_model import WorldModel, embed, expect
@@ -34,6 +36,8 @@ class Agent:
     origin: dict[str, Any] = field(default_factory=dict)
     """JSON values that say how it was trained, such as its `world`, `patch` and `seed`."""
     device: torch.device = devices.CPU
+    actions: Actions | None = None
+    """The env's, unless they are the model's own."""
 
     def __post_init__(self) -> None:
         self.reset()
@@ -41,11 +45,19 @@ class Agent:
     def reset(self, seed: int = 0) -> None:
         """Begin new episodes. `seed` is that of the planner's noise."""
         generator = torch.Generator().manual_seed(seed)
-        self._plans = Planner(self.model, self._cost, self.action_size, self.planner, generator)
+        discrete = isinstance(self.actions, DiscreteActions)
+        given = self.action_size, self.planner, generator, discrete
+        self._plans = Planner(self.model, self._cost, *given)
+        self._goal_frames: Tensor | None = None
         self._waiting: deque[np.ndarray] = deque()
 
     def act(self, observation: Mapping[str, np.ndarray]) -> np.ndarray:
         """The next action for a goal env's observation, or for a vector env's batch of them."""
+        if not (isinstance(observation, Mapping) and {"pixels", "goal"} <= observation.keys()):
+            found = [*observation] if isinstance(observation, Mapping) else type(observation)
+            raise ValueError(
+                f'an agent needs a goal env\'s observation, with "pixels" and "goal", got {found}'
+            )
         single = np.ndim(observation["pixels"]) == 3
         if not self._waiting:
             batch = {name: np.asarray(observation[name])[None] for name in ("pixels", "goal")}
@@ -55,16 +67,19 @@ class Agent:
     def plan(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """For a batch of tasks, the actions (steps, tasks, m) to carry out before the next call."""
         frames, goals = (self._frames(observations[name]) for name in ("pixels", "goal"))
-        with torch.inference_mode():
-            self._goals = embed(self.model, goals)[:, None]
+        if self._goal_frames is None or not torch.equal(goals, self._goal_frames):
+            with torch.inference_mode():
+                self._goals, self._goal_frames = embed(self.model, goals)[:, None], goals.clone()
         with devices.mixed_precision(self.device, self.bf16):
-            return self._plans.plan(frames).cpu().numpy()
+            planned = self._plans.plan(frames).cpu().numpy()
+        return self.actions.to_env(planned) if self.actions else planned
 
     def to(self, device: torch.device | str) -> "Agent":
         self.device = torch.device(device)
         if isinstance(self.model, torch.nn.Module):
             self.model.to(device)
         self.weights = None if self.weights is None else self.weights.to(device)
+        self.reset()
         return self
 
     def dumps(self) -> bytes:
@@ -72,6 +87,8 @@ class Agent:
         if not isinstance(self.model, Objective):
             raise ValueError(f"a checkpoint cannot describe {type(self.model).__name__}")
         fields = {name: getattr(self, name) for name in ("size", "action_size", "bf16", "origin")}
+        if self.actions:
+            fields["actions"] = asdict(self.actions)
         return checkpoint.dumps(
             self.model, fields | {"planner": asdict(self.planner)}, self.weights
         )
@@ -85,10 +102,12 @@ class Agent:
         model, fields, weights = checkpoint.read(path, objective)
         if fields is None:
             raise checkpoint.NoPlanner(path, model)
+        if "actions" in fields:
+            fields["actions"] = action_kinds.restored(fields["actions"])
         return cls(model, PlannerSettings(**fields.pop("planner")), weights=weights, **fields)
 
     def _frames(self, frames: np.ndarray) -> Tensor:
-        frames = np.ascontiguousarray(frames)
+        frames = np.require(frames, requirements=["C", "W"])
         if frames.dtype != np.uint8 or frames.shape[1:] != (self.size, self.size, 3):
             raise ValueError(
                 f"this agent takes uint8 frames of {self.size} × {self.size} × 3, but got "

@@ -18,7 +18,8 @@ class Batch(_Windows):
     """Windows of consecutive observations, time first. It unpacks as (observations, actions)."""
 
     rewards: Tensor | None = None
-    """(T, B): the env's reward on arriving at observation t + 1, if the data have one."""
+    """(T, B): the env's reward for the step that arrives at observation t + 1, or None if the data
+    have none. Where an action is a block of env steps, it is that of the block's last."""
     hidden: Tensor | None = None
     """The actions that were taken, while a blind start gives zeros as `actions`."""
 

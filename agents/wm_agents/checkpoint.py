@@ -9,12 +9,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from wm_agents import own_settings
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import FULL_OBJECTIVES, LISTINGS, OBJECTIVES, Networks, Objective
-from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import override
 
 FORMAT_VERSION = 4
@@ -74,15 +74,38 @@ def read(
             f"{path} has checkpoint format {version}; this release reads {', '.join(READABLE)}"
         )
     description = json.loads(metadata["model"])
-    networks, losses = _build(**description["networks"]), ObjectiveSettings(**description["losses"])
-    form, name = description.get("form", "simplified"), description["objective"]
-    if objective is None and form not in FORMS:
-        raise ValueError(f"{path} holds a {name}, which is not ours: call load(path, {name})")
-    model = (objective or FORMS[form][name])(networks, losses)
+    kind = _kind(path, description.get("form", "simplified"), description["objective"], objective)
     weights = safetensors.torch.load_file(path)
     distance = weights.pop(DISTANCE, None)
-    model.load_state_dict(weights)
+    try:
+        losses = own_settings.build(kind.settings_type(), description["losses"])
+        model = kind(_build(**description["networks"]), losses)
+        model.load_state_dict(weights)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is from another version of {kind.__name__}: {error}") from None
     return model.eval(), json.loads(metadata.get("agent", "null")), distance
+
+
+def _kind(path: Path | str, form: str, name: str, given: type[Objective] | None) -> type[Objective]:
+    if not (given is None or (isinstance(given, type) and issubclass(given, Objective))):
+        raise ValueError(f"objective must be a subclass of Objective, got {given!r}")
+    if form in FORMS:
+        if given not in (None, ours := FORMS[form][name]):
+            raise ValueError(
+                f"{path} holds our {ours.__name__}, not a {given.__name__}; load it without a class"
+            )
+        return ours
+    if given is None:
+        raise ValueError(
+            f"{path} holds a {name}, which is not ours: call load(path, {name}), "
+            f"or give a command --objective FILE.py:{name}"
+        )
+    if given.__name__ != name:
+        raise ValueError(
+            f"{path} holds a {name}, not a {given.__name__}. If the class was only renamed, "
+            f"give it `class {name}({given.__name__}): pass`"
+        )
+    return given
 
 
 def _describe(networks: Networks) -> dict[str, Any]:

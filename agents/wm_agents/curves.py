@@ -1,5 +1,7 @@
 """A training's loss, term by term."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 POINTS = 60
@@ -8,10 +10,14 @@ POINTS = 60
 class Curves:
     """A log for the trainer. A term is there only for the stages that have it."""
 
-    def __init__(self) -> None:
+    def __init__(self, also: Callable[[int, dict[str, float]], None] | None = None) -> None:
+        """`also` is another log, which is told all that this one is."""
+        self._also = also
         self._entries: dict[str, list[tuple[int, float]]] = {}
 
     def __call__(self, step: int, terms: dict[str, float]) -> None:
+        if self._also:
+            self._also(step, terms)
         for name, value in terms.items():
             self._entries.setdefault(name, []).append((step, value))
 

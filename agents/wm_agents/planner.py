@@ -22,10 +22,13 @@ class PlannerSettings:
     horizon: int
     """Blocks in a plan."""
     samples: int
+    """Plans that are tried in each iteration."""
     iterations: int
+    """Rounds of sampling for one plan."""
     elites: int
+    """The best samples, which `cem` fits the next round to."""
     deviation: float
-    """Of the first iteration's samples."""
+    """The standard deviation of the first iteration's samples."""
     limit: float = 1.0
     """Actions stay within ±limit."""
     block: int = 1
@@ -83,6 +86,9 @@ class Planner:
 
     The state of a `StatefulModel` is carried through the actions that were carried out.
     All tasks draw the same noise, so a task's plan does not depend on its place in the batch.
+
+    If `discrete`, each sampled action becomes the one-hot vector of its largest number. The best
+    sample is then carried out, as a mean of such plans is no plan.
     """
 
     def __init__(
@@ -92,8 +98,9 @@ class Planner:
         action_size: int,
         settings: PlannerSettings,
         generator: torch.Generator,
+        discrete: bool = False,
     ) -> None:
-        self.model, self.cost, self.settings = model, cost, settings
+        self.model, self.cost, self.settings, self.discrete = model, cost, settings, discrete
         self.action_size, self.generator = action_size, generator
         self._blocks: Tensor | None = None
         """(blocks, tasks, block × m): the last `memory` carried out, then the rest of the plan."""
@@ -132,10 +139,19 @@ class Planner:
         deviation = torch.full_like(mean, settings.deviation)
         for _ in range(settings.iterations):
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
-            plans.clamp_(-settings.limit, settings.limit)
+            if self.discrete:
+                plans = self._one_hot(plans)
+            else:
+                plans.clamp_(-settings.limit, settings.limit)
             costs = self.cost(self._roll_out(latents, past, plans), plans)
             mean, deviation = METHODS[settings.method](plans, costs, settings)
+        if self.discrete and settings.iterations:
+            return plans[:, torch.arange(len(costs), device=costs.device), costs.argmin(1)]
         return mean[:, :, 0]
+
+    def _one_hot(self, plans: Tensor) -> Tensor:
+        steps = plans.unflatten(-1, (-1, self.action_size))
+        return torch.zeros_like(steps).scatter_(-1, steps.argmax(-1, keepdim=True), 1).flatten(-2)
 
     def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:
         blocks, path = [*past, *plans], []

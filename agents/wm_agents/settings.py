@@ -3,13 +3,16 @@
 import math
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 
-def override(settings: Any, changes: Mapping[str, Any], path: str = "") -> Any:
-    """A copy of `settings`, a dataclass or a dict of them, with nested `changes`."""
+def override(settings: Any, changes: Mapping[str, Any], path: str = "", least: float = 0) -> Any:
+    """A copy of `settings`, a dataclass or a dict of them, with nested `changes`.
+
+    No number may be below `least`.
+    """
     if isinstance(settings, dict):
         # A dict's plain values have no declared type, so what reads them checks them.
         current, hints = settings, dict.fromkeys(settings, Any)
@@ -21,32 +24,36 @@ def override(settings: Any, changes: Mapping[str, Any], path: str = "") -> Any:
         if name not in current:
             raise ValueError(f"unknown setting {path + name!r}; valid: {', '.join(current)}")
         if not (is_dataclass(current[name]) or isinstance(current[name], dict)):
-            if not _fits(value, hints[name]):
+            if not _fits(value, hints[name], least):
                 expected = hints[name].__name__ if type(hints[name]) is type else hints[name]
                 raise ValueError(
                     f"setting {path + name} must be {expected}, got {value!r} "
-                    "(numbers are finite and at least 0)"
+                    f"(numbers are finite{' and at least 0' * (least == 0)})"
                 )
             new[name] = tuple(value) if isinstance(value, list) else value
         elif isinstance(value, Mapping):
-            new[name] = override(current[name], value, f"{path}{name}.")
+            new[name] = override(current[name], value, f"{path}{name}.", least)
         else:
             raise ValueError(f"{path + name} is a group of settings: name one of its members")
     return settings | new if isinstance(settings, dict) else replace(settings, **new)
 
 
-def _fits(value: Any, hint: Any) -> bool:
+def _fits(value: Any, hint: Any, least: float) -> bool:
     if hint is Any:
         return True
-    origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin is types.UnionType:
-        return any(_fits(value, part) for part in parts)
-    if origin is tuple:
-        if not isinstance(value, list | tuple) or (... not in parts and len(value) != len(parts)):
+    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin in (types.UnionType, typing.Union):
+        return any(_fits(value, part, least) for part in parts)
+    if origin is typing.Literal:
+        return value in parts
+    if origin in (tuple, list, Sequence):
+        if not isinstance(value, list | tuple):
             return False
-        return all(_fits(item, parts[0]) for item in value)
+        if origin is not tuple or not parts or ... in parts:
+            parts = (parts or (Any,))[:1] * len(value)
+        return len(value) == len(parts) and all(map(_fits, value, parts, [least] * len(parts)))
     if hint in (int, float):
-        return type(value) in (int, hint) and 0 <= value < math.inf
+        return type(value) in (int, hint) and math.isfinite(value) and value >= least
     return type(value) is hint
 
 

@@ -31,10 +31,15 @@ class TrainSettings:
     """AdamW, with a linear warm-up and a cosine decay in each of the objective's stages."""
 
     steps: int
+    """Steps of the optimiser."""
     learning_rate: float
+    """The learning rate at its peak."""
     warmup: int = 0
+    """Steps over which the learning rate rises."""
     betas: tuple[float, float] = (0.9, 0.99)
+    """Adam's two rates of forgetting."""
     weight_decay: float = 0.0
+    """AdamW's weight decay."""
     clip: float | None = None
     """The largest norm of the gradient."""
     bf16: bool = False
@@ -71,6 +76,7 @@ def train(
     progress: Progress = progress_bar,
     log: Log | None = None,
     snapshots: Snapshots | None = None,
+    watch: Callable[[int], None] | None = None,
 ) -> float:
     """Train `model` in place, and leave it on `device` (a GPU if there is one) in eval mode.
 
@@ -78,7 +84,8 @@ def train(
     `FloatingPointError`, within `READ_EVERY` steps.
 
     If `snapshots` has one, the training goes on from there. The batches before it are drawn again
-    and dropped, so that any source of batches comes to where it was.
+    and dropped, so that any source of batches comes to where it was. `log` is told of those steps
+    too. `watch` is told how many steps are done only when the model is at that step.
     """
     device = device or devices.choose()
     model.to(device)
@@ -121,6 +128,8 @@ def train(
         if settings.clip is not None:
             torch.nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
         optimiser.step()
+        with torch.no_grad():
+            model.after_step()
 
         unread.append(values.detach())
         if len(unread) == READ_EVERY or step == stage[-1]:
@@ -130,6 +139,8 @@ def train(
             logged.append((step + 1, dict(zip(terms, recent.mean(0).tolist(), strict=True))))
             if log:
                 log(*logged[-1])
+            if watch:
+                watch(step + 1)
             if snapshots and snapshots.is_due():
                 history = {"totals": totals, "logged": logged}
                 snapshots.save(capture(model, optimiser, device) | history)

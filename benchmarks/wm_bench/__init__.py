@@ -1,14 +1,43 @@
 """The benchmark: experiments that set measurement beside theory, and the `wm-bench` command."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["evaluate", "load"]
+if TYPE_CHECKING:
+    from wm_bench.api.agents import evaluate, load
+    from wm_bench.api.audit import audit
+    from wm_bench.api.run import run
+    from wm_bench.api.settings import settings
+    from wm_bench.api.spectrum import spectrum
+    from wm_bench.api.train import train
+    from wm_bench.gym_worlds.world import GymWorld
+    from wm_bench.runs.runner import CellsFailed
+
+__all__ = [
+    "CellsFailed",
+    "GymWorld",
+    "audit",
+    "evaluate",
+    "load",
+    "run",
+    "settings",
+    "spectrum",
+    "train",
+]
+_HOMES = {
+    "CellsFailed": "runs.runner",
+    "GymWorld": "gym_worlds.world",
+    "evaluate": "api.agents",
+    "load": "api.agents",
+}
 
 
 def __getattr__(name: str) -> Any:
     """These load PyTorch, which `--help` should not wait for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from wm_bench import saved_agents
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, f'api.{name}')}"), name)
 
-    return getattr(saved_agents, name)
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,28 +1,44 @@
 """The `wm-bench` command."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 
 import tyro
 
+from wm_bench.commands.audit import audit
 from wm_bench.commands.collect import collect
 from wm_bench.commands.evaluate import evaluate
 from wm_bench.commands.play import play
 from wm_bench.commands.report import report
 from wm_bench.commands.run import run
 from wm_bench.commands.scores import scores
+from wm_bench.commands.settings import settings
 from wm_bench.commands.spectrum import spectrum
 from wm_bench.commands.speed import speed
 from wm_bench.commands.train import train
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__: command
-    for command in (run, report, scores, spectrum, collect, train, evaluate, speed, play)
+    for command in (
+        run,
+        audit,
+        settings,
+        report,
+        scores,
+        spectrum,
+        collect,
+        train,
+        evaluate,
+        speed,
+        play,
+    )
 }
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in a short message and a non-zero exit."""
+    usual, warnings.formatwarning = warnings.formatwarning, _briefly
     try:
         tyro.extras.subcommand_cli_from_dict(
             COMMANDS,
@@ -37,3 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("wm-bench: interrupted", file=sys.stderr)
         sys.exit(130)
+    finally:
+        warnings.formatwarning = usual
+
+
+def _briefly(message: object, *where: object, **more: object) -> str:
+    return f"warning: {message}\n"

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,8 @@ class Dataset(Sequence[Episode]):
             episode = self._load(numbers)
         except (OSError, KeyError) as error:
             raise ValueError(f"{where} is damaged or incomplete: {error}") from None
+        if episode.actions.ndim == 1:  # Discrete, or a single number.
+            episode = replace(episode, actions=episode.actions[:, None])
         pixels, actions = episode.pixels, episode.actions
         if pixels.dtype != np.uint8 or pixels.shape[3:] != (3,):
             raise ValueError(

@@ -1,5 +1,7 @@
 """What a frame shows beyond the data's median frame."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -22,9 +24,18 @@ class Foreground(nn.Module):
 
     def images(self, frames: Tensor) -> Tensor:
         """uint8 frames (..., size, size, 3) as differences (n, 3, size, size), channels last."""
+        self.check(frames)
         background = self.background.view(frames.shape[-3:])
         differences = frames.reshape(-1, *background.shape).float() - background
         return (GAIN * differences).permute(0, 3, 1, 2)
+
+    def check(self, frames: Tensor) -> None:
+        side = math.isqrt(len(self.background))
+        if frames.shape[-3:] != (side, side, 3):
+            raise ValueError(
+                f"this model was built for frames (..., {side}, {side}, 3), but got "
+                f"{tuple(frames.shape)}; make the env with size={side}"
+            )
 
     def strongest(self, frames: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """Of frames (n, size, size, 3), the `count` pixels that differ most.

@@ -60,6 +60,27 @@ class ResidualPredictor(nn.Module):
         return latents + self.change(torch.cat([latents, self.action_scale * actions], dim=-1))
 
 
+class MotionPredictor(nn.Module):
+    """ẑ = z + f(z, action, z less the latent before, the action before)
+
+    A frame shows no velocity, but two do. Its memory is the latent and the action before, and a 1
+    once there are any.
+    """
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.widths = [sizes.latent, sizes.latent, sizes.action_size, 1]
+        self.memory, self.action_scale = sum(self.widths[1:]), sizes.action_scale
+        self.change = mlp(sum(self.widths) + sizes.action_size, *sizes.hidden, sizes.latent)
+
+    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        latents, before, earlier, known = states.split(self.widths, -1)
+        actions = self.action_scale * actions
+        inputs = torch.cat([latents, known * (latents - before), earlier, known, actions], -1)
+        following = latents + self.change(inputs)
+        return torch.cat([following, latents, actions, torch.ones_like(known)], -1)
+
+
 class AffinePredictor(nn.Module):
     """ẑ = K z + L action + b. K starts at I/2, between forgetting a mode and holding it."""
 

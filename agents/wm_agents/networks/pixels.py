@@ -10,8 +10,8 @@ from wm_agents.networks.blobs import BlobDecoder
 from wm_agents.networks.encoders import ENCODERS, Request
 from wm_agents.networks.encoders.moments import GATE_GAIN, PIXEL_SHARE
 from wm_agents.networks.foreground import Foreground
-from wm_agents.networks.images import ImageDecoder
-from wm_agents.networks.mlp import AffinePredictor, ResidualPredictor, Sizes
+from wm_agents.networks.images import ImageDecoder, ImageEncoder
+from wm_agents.networks.mlp import AffinePredictor, MotionPredictor, ResidualPredictor, Sizes
 from wm_agents.networks.painters import Deconvolutions, LinearPainter, PatchPainter
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
 from wm_agents.networks.whitening import WhitenedMeans, Whitening
@@ -31,6 +31,7 @@ PREDICTORS: dict[str, Callable[[Sizes, "PixelSettings"], nn.Module]] = {
     "mlp": lambda sizes, own: ResidualPredictor(
         sizes.latent, sizes.action_size, sizes.hidden, sizes.action_scale
     ),
+    "motion": lambda sizes, own: MotionPredictor(sizes),
     "transformer": lambda sizes, own: HistoryTransformer(sizes, own.transformer, own.history),
 }
 KINDS: dict[str, Collection[str]] = {
@@ -42,29 +43,33 @@ KINDS: dict[str, Collection[str]] = {
 
 @dataclass(frozen=True)
 class PixelSettings:
-    """`encoder`, `predictor` and `decoder` are the widths of the hidden layers of their MLPs."""
-
     latent: int = 8
+    """The latent's width."""
     encoder: tuple[int, ...] = (128, 128)
+    """The widths of the hidden layers of the MLP at the encoder's end."""
     predictor: tuple[int, ...] = (256, 256, 256)
+    """The widths of the predictor's hidden layers."""
     decoder: tuple[int, ...] = (128, 128)
+    """The widths of the hidden layers of the decoder `blobs`."""
     action_scale: float = 5.0
     """Brings the data's actions to a deviation of about 1."""
     encoder_kind: str = "moments"
+    """`pooled`, `cnn`, `vit`, `moments`, `keypoints` or `linear`."""
     decoder_kind: str = "blobs"
+    """`blobs`, `cnn`, `vit` or `linear`."""
     predictor_kind: str = "mlp"
-    """Of JEPA and the simplified forms. Each other full form has its paper's predictor."""
+    """`mlp`, `motion`, `transformer` or `linear`. A full form other than JEPA has its paper's."""
     recurrent: int = 128
-    """The memory of a recurrent predictor."""
+    """The width of a recurrent predictor's memory."""
     channels: tuple[int, ...] = (32, 64, 64)
-    """Of a CNN's layers."""
+    """The channels of each of a CNN's layers."""
     patch: int = 6
     """The side of a ViT's patches, in pixels."""
     vit: TransformerSettings = field(default_factory=TransformerSettings)
     transformer: TransformerSettings = field(default_factory=TransformerSettings)
     """The predictor of that kind."""
     history: int = 3
-    """The latents that it attends to."""
+    """The latents that a Transformer predictor attends to."""
     whiten: bool = True
     """Whether the means of a Gaussian latent are whitened, so that no dimension falls silent."""
     median: bool = True
@@ -72,9 +77,9 @@ class PixelSettings:
     pixel_share: float = PIXEL_SHARE
     """How much of a frame the moments encoder reads. It must cover all that moves or changes."""
     tint: bool = False
-    """Whether it also gets the frame's mean colour. Without, it sees colours only up to sign."""
+    """Whether the moments encoder gets the frame's mean colour, or sees colours only up to sign."""
     gate_gain: float = GATE_GAIN
-    """How fast its masks learn to ignore a place."""
+    """How fast the moments encoder's masks learn to ignore a place."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "latent", "recurrent", "patch", "history")
@@ -92,6 +97,18 @@ class PixelNetworks:
     action_size: int
     settings: PixelSettings
 
+    def __post_init__(self) -> None:
+        if (shape := tuple(self.background.shape)) != (self.size, self.size, 3):
+            raise ValueError(
+                f"our networks take square RGB frames, got {shape}. A world made of your env, "
+                "with --world or wm_bench.GymWorld, stretches its frames to fit"
+            )
+
+    @property
+    def size(self) -> int:
+        """The side of a frame."""
+        return len(self.background)
+
     @property
     def latent(self) -> int:
         return self.settings.latent
@@ -105,6 +122,10 @@ class PixelNetworks:
         network = self._encoder(self.latent, steady=whitened)
         return nn.Sequential(network, Whitening((self.latent,))) if whitened else network
 
+    def from_images(self, network: nn.Module) -> nn.Module:
+        """An encoder of frames, made of a network from floats (n, 3, size, size) to (n, k)."""
+        return ImageEncoder(self._foreground(), network, nn.Identity())
+
     def gaussian_encoder(self) -> nn.Module:
         network = self._encoder(2 * self.latent, steady=True)
         return (
@@ -113,15 +134,15 @@ class PixelNetworks:
 
     def _encoder(self, width: int, steady: bool) -> nn.Module:
         own = self.settings
-        request = Request(own, self._foreground(), len(self.background), width, steady)
+        request = Request(own, self._foreground(), self.size, width, steady)
         return ENCODERS[own.encoder_kind](request)
 
     def predictor(self) -> nn.Module:
         return PREDICTORS[self.settings.predictor_kind](self.sizes, self.settings)
 
     def decoder(self, width: int | None = None) -> Decoder:
-        own, size = self.settings, len(self.background)
-        return DECODERS[own.decoder_kind](self._foreground(), size, width or self.latent, own)
+        own = self.settings
+        return DECODERS[own.decoder_kind](self._foreground(), self.size, width or self.latent, own)
 
     def _foreground(self) -> Foreground:
         flat = torch.full_like(self.background, 128)

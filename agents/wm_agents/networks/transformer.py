@@ -13,12 +13,17 @@ from wm_agents.settings import at_least_one
 @dataclass(frozen=True)
 class TransformerSettings:
     width: int = 64
+    """The width of a token."""
     depth: int = 2
+    """The number of blocks."""
     heads: int = 2
+    """Attention heads in each block."""
     head_width: int = 32
+    """The width of each head."""
     hidden: int = 128
     """The width of each block's MLP."""
     dropout: float = 0.0
+    """The share of values that training drops."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "width", "depth", "heads", "head_width", "hidden")

@@ -22,6 +22,10 @@ class VectorNetworks:
     def latent(self) -> int:
         return self.sizes.latent
 
+    @property
+    def action_size(self) -> int:
+        return self.sizes.action_size
+
     def encoder(self, whitened: bool) -> nn.Module:
         linear = LinearMap(torch.ones(self.observation_size, self.latent))
         return nn.Sequential(linear, Whitening((self.latent,))) if whitened else linear

@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from wm_agents import theory
+from wm_agents import own_settings, theory
 from wm_agents.batch import Batch
 from wm_agents.settings import at_least_one
 
@@ -72,6 +72,11 @@ class Networks(Protocol):
         """k, the latent's width."""
         ...
 
+    @property
+    def action_size(self) -> int:
+        """m, the numbers that a predictor gets as its action."""
+        ...
+
     def encoder(self, whitened: bool) -> nn.Module: ...
 
     def predictor(self) -> nn.Module: ...
@@ -83,6 +88,7 @@ class Objective(nn.Module, ABC):
     """A world model together with the loss that trains it.
 
     Its state is its latent, followed by its predictor's `memory` numbers, if that has any.
+    A subclass may declare a nested dataclass `Settings`, whose fields join those of `settings`.
     """
 
     decodes: ClassVar[bool] = True
@@ -100,11 +106,24 @@ class Objective(nn.Module, ABC):
     """
     stage = 0
     """The stage under way, which the trainer sets."""
+    _chosen: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, networks: Networks, settings: ObjectiveSettings) -> None:
         super().__init__()
+        if self._chosen or own_settings.declared(type(self)):
+            settings = own_settings.build(self.settings_type(), {**vars(settings), **self._chosen})
         self.networks, self.settings = networks, settings
         self.build(networks)
+
+    @classmethod
+    def settings_type(cls) -> Any:
+        return own_settings.joined(cls, ObjectiveSettings)
+
+    @classmethod
+    def with_settings(cls, values: Mapping[str, Any]) -> "type[Objective]":
+        """The same class, with these values in place of whatever its settings would be."""
+        names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+        return type(cls.__name__, (cls,), names | {"_chosen": values}) if values else cls
 
     def build(self, networks: Any) -> None:
         """Make the parts: at least an `encoder` and a `predictor`."""
@@ -116,6 +135,9 @@ class Objective(nn.Module, ABC):
     @abstractmethod
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         """The loss's weighted terms by name: scalars, or one value for each member."""
+
+    def after_step(self) -> None:
+        """Called after each step of the optimiser, without gradients: for moving averages."""
 
     def total_loss(self, batch: Batch) -> Tensor:
         return torch.stack([*self.loss(batch).values()]).sum(0)

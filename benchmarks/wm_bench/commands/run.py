@@ -1,22 +1,17 @@
 """`wm-bench run`"""
 
 import sys
-from contextlib import closing, nullcontext
-from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numba
-import psutil
+import wm_bench
+from wm_bench.commands.flags import Device, Repeated, joined
+from wm_bench.runs.cell import SNAPSHOT_SECONDS
 
-from wm_bench.commands.changes import Assignments, changed
-from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS
-from wm_envs import checks
+if TYPE_CHECKING:
+    import pandas as pd
 
-MAX_SEEDS = 10_000
-WORKER_MEMORY = 1.5e9
-MAX_DEFAULT_WORKERS = 4
-"""A container sees all of its host's cores and memory, whatever its own limits."""
+MOST_LINES = 60
 
 
 def run(
@@ -27,15 +22,21 @@ def run(
     seeds: int = 1,
     first_seed: int = 0,
     objectives: tuple[str, ...] = (),
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     workers: int | None = None,
     forms: tuple[str, ...] = (),
-    set: Assignments = (),
+    set: Repeated = (),
     ray: str | None = None,
     gpus: float = 1.0,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
-    world: tuple[str, ...] = (),
+    world: Repeated = (),
     variants: tuple[str, ...] = (),
+    sweep: Repeated = (),
+    policy: str | None = None,
+    data: Path | None = None,
+    rule: str | None = None,
+    dry_run: bool = False,
+    log: Literal["tensorboard", "wandb"] | None = None,
 ) -> None:
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 
@@ -53,63 +54,54 @@ def run(
         workers: How many cells run at once; by default one a core up to 4, one on a GPU, or
             as many as a cluster has room for.
         forms: Any of linear, simplified and full; by default all that the experiment has.
-        set: Changes to the preset, as NAME=VALUE, with the names of run.json joined by dots.
-            For example tunings.jepa.networks.encoder_kind=vit.
+        set: Changes to the preset, as NAME=VALUE, such as training.steps=500, or Mine.tau=0.9 for
+            your own objective. `wm-bench settings` lists the names.
         ray: Run the cells on the Ray cluster at this address: auto, HOST:PORT or ray://HOST:PORT.
         gpus: On a cluster, the share of a GPU that a cell takes.
         snapshot_seconds: How often a training is saved, so that it can go on after a stop.
-        world: For the experiments on pixels, any of push (the default), reacher and rooms.
+        world: For the experiments on pixels, any of push (the default), reacher, rooms, gym:ID
+            for a Gymnasium env, and FILE.py:NAME or MODULE:NAME for a function that makes one.
         variants: Which variants to train, where main is the rows without one. stable-token
             trains blind, vit (on the arm) and cnn (on Push-T) only if they are named here.
+        sweep: Train once for each value, as NAME=A,B,C, with the names of --set. Several names
+            give every combination.
+        policy: In a Gymnasium env, a function from its observation to the training data's action,
+            as FILE.py:NAME or MODULE:NAME; by default actions are random.
+        data: In a Gymnasium env, a dataset of its frames and actions to train on instead.
+        rule: In a Gymnasium env, a function of the true state and the goal's that says whether the
+            goal is reached; by default within a fifth of the start's distance.
+        dry_run: Check everything, try a few steps, and list the cells with an estimate of their
+            time. Nothing is written.
+        log: Show the curves while they train. It needs the extra `log`.
     """
-    from wm_agents import device as devices
-    from wm_bench import user_objectives, worlds
-    from wm_bench.runs import launch
-    from wm_bench.runs.manifest import Manifest
-    from wm_bench.runs.pools.cluster import Cluster
-    from wm_bench.runs.store import Store
-
-    chosen = launch.choose(experiments, world)
-    places = () if {*world} == {worlds.DEFAULT} else world
-    store = Store(out or Path("runs", "-".join([*dict.fromkeys(experiments), *places, preset])))
-    checks.number("--seeds", seeds, 1, MAX_SEEDS)
-    checks.number("--first-seed", first_seed, 0, MAX_SEED)
-    checks.number("--gpus", gpus, 0.001, 1)
-    checks.number("--snapshot-seconds", snapshot_seconds, 0)
-    if workers is not None:
-        checks.integer("--workers", workers, 1)
-    if gpus != 1 and ray is None:
-        raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
-
-    request = launch.Run(
-        chosen,
-        preset,
-        range(first_seed, first_seed + seeds),
-        user_objectives.resolve(objectives),
-        forms,
-        variants,
-        lambda settings: changed(settings, set),
-        [*chain(*set)],
-    )
-    request.plan(Manifest(store, new=True))  # Bad input is refused before anything is written.
-    pool: Cluster | int
-    if ray is None:
-        where = devices.choose(device)
-        pool = workers or (1 if where.type == "cuda" else _free_workers())
+    flags = locals() | {"set": joined(set), "sweep": joined(sweep), "world": joined(world)}
+    try:
+        results = wm_bench.run(**flags)
+    except wm_bench.CellsFailed as error:
+        if error.report:
+            print(error.report.resolve().as_uri())
+        else:
+            print(*getattr(error, "__notes__", ()), file=sys.stderr)
+        sys.exit(f"wm-bench: {error}")
+    if dry_run:
+        _show_cells(results)
     else:
-        pool = Cluster(ray, device, gpus, workers)
-        where = pool.device
-    with nullcontext() if isinstance(pool, int) else closing(pool):
-        cells, failed = request.start(store, where, pool, snapshot_seconds)
-    print((store.folder / "report.html").resolve().as_uri())
-    if failed:
-        sys.exit(
-            f"wm-bench: {len(failed)} of {len(cells)} cells failed. Their errors are in "
-            f"{store.folder / 'failures'}; run again to retry them"
-        )
+        print(results.attrs["report"].resolve().as_uri())
 
 
-def _free_workers() -> int:
-    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # Those that this process may use.
-    by_memory = int(psutil.virtual_memory().available / WORKER_MEMORY)
-    return max(min(cores, by_memory, MAX_DEFAULT_WORKERS), 1)
+def _show_cells(cells: "pd.DataFrame") -> None:
+    left, workers = cells["seconds"][~cells["done"]], cells.attrs["workers"]
+    times = cells["seconds"].map(_duration).where(~cells["done"], "done")
+    shown = cells.drop(columns=["done", "seconds"]).assign(time=times)
+    print(shown.to_string(index=False, max_rows=MOST_LINES, min_rows=MOST_LINES))
+    seconds = max([left.sum() / workers, *left])
+    print(
+        f"{len(left):,} of {len(cells):,} cells are left to run. That should take about "
+        f"{_duration(seconds)}, {workers} at a time. Nothing was written."
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

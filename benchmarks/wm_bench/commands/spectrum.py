@@ -4,7 +4,6 @@ import json as json_format
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -14,8 +13,8 @@ from rich.table import Table
 from wm_agents import theory
 from wm_bench import logs
 from wm_bench.logs import spectrum as study
+from wm_bench.logs.analysis import analyse
 from wm_bench.logs.frames import frame_of
-from wm_envs import checks
 
 ROWS = 12
 """Of many modes, the table shows the first so many, and those that some objective keeps."""
@@ -46,36 +45,17 @@ def spectrum(
         images: The folder for the modes of frames; by default NAME-modes, in this folder.
         json: Print unrounded JSON, and nothing else.
     """
-    weights = theory.LossWeights(sigma2, beta, lam)
-    checks.integer("--k", k, 1, study.MAX_MODES)
-    checks.integer("--components", components, 1, study.MAX_MODES)
-    log = logs.read(data, observation)
-    if k > (most := min(log.width, components) if study.is_reduced(log) else log.width):
-        raise ValueError(f"k must be from 1 to the number of modes, at most {most}; got {k}")
-    frame, folder = frame_of(log.shape), images or Path(f"{data.resolve().stem}-modes")
-    if frame:
-        from wm_bench.report import mode_images
-
-        mode_images.earlier_images(folder)
-    elif images:
-        raise ValueError(f"--images needs frames, but the observations have shape {log.shape}")
-
-    findings = study.measure(log, components, _bar)
-    modes = findings.spectrum
-    for note in study.omissions(log, findings):
+    weights, usual = theory.LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
+    analysis = analyse(data, k, weights, observation, components, images, usual, _bar)
+    summary = analysis.summary()
+    drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []
+    for note in [*summary["notes"], *drawn]:
         print(f"note: {note}", file=sys.stderr)
-    solutions = {
-        name: theory.solve(name, modes.variance, modes.predictability, k, weights)
-        for name in theory.OBJECTIVE_NAMES
-    }
-    if frame:
-        mode_images.write_images(folder, modes, frame)
-        print(f"note: the modes are drawn in {folder}", file=sys.stderr)
     if json:
-        print(json_format.dumps(_summary(log, findings, solutions)))
+        print(json_format.dumps(summary))
     else:
-        _show(log, findings, solutions, k)
-    for warning in study.warnings(findings):
+        _show(analysis.log, analysis.findings, analysis.solutions, k)
+    for warning in summary["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
 
 
@@ -94,35 +74,6 @@ def _place(log: logs.Log, direction: np.ndarray) -> str:
         return frame.place(direction)
     column = int(abs(direction).argmax())
     return f"{direction[column] ** 2:.0%} {log.name(column)}"
-
-
-def _summary(
-    log: logs.Log, findings: study.Findings, solutions: dict[str, theory.Solution]
-) -> dict[str, Any]:
-    modes = findings.spectrum
-    summary = {
-        "variance": modes.variance.tolist(),
-        "persistence": modes.persistence.tolist(),
-        "control": modes.control.tolist(),
-        "predictability": modes.predictability.tolist(),
-        "misfit": findings.misfit,
-        "kept": {name: solution.kept for name, solution in solutions.items()},
-        "scores": {name: solution.scores for name, solution in solutions.items()},
-        "mode_misfit": modes.misfit.tolist(),
-        "most_predictable": int(modes.predictability.argmax()),
-        "transitions": findings.transitions,
-        "episodes": findings.episodes,
-        "warnings": study.warnings(findings),
-    }
-    if frame := frame_of(log.shape):
-        summary["places"] = [frame.place(direction) for direction in modes.directions]
-        summary["boxes"] = [frame.box(direction) for direction in modes.directions]
-    if study.is_reduced(log):
-        summary["share_held"] = findings.share_held
-    else:
-        summary["directions"] = modes.directions.tolist()
-        summary["constant"] = [log.name(column) for column in findings.constant]
-    return summary
 
 
 def _show(

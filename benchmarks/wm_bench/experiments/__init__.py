@@ -1,5 +1,8 @@
 """The experiments. Each is a file with an `EXPERIMENT`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from wm_agents.discovery import discover
 from wm_bench import worlds
 from wm_bench.runs.cell import Cell
@@ -11,6 +14,7 @@ EXPERIMENTS: dict[str, Experiment] = {
 """Those on pixels are in the default world."""
 
 
-def experiment_of(cell: Cell) -> Experiment:
+def experiment_of(cell: Cell, facts: Mapping[str, Any] | None = None) -> Experiment:
+    """`facts` are those that a run recorded of a user's world."""
     experiment = EXPERIMENTS[cell.experiment]
-    return experiment.on(worlds.of_env(cell.env).name) if experiment.on else experiment
+    return experiment.on(worlds.of_env(cell.env, facts)) if experiment.on else experiment

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wm_bench.pixels.experiment import defining, pixel_experiment
 from wm_bench.pixels.settings import Changes, Law, Setup
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.cell import Cell
@@ -59,7 +59,7 @@ def _model(setup: Setup) -> tuple[object, ...]:
     return tuning.networks, tuning.losses, setup.training_of("jepa"), setup.distance_floor
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     conditions = rows.present("condition", LAWS)
     panels: dict[str, list[charts.Bar]] = {name: [] for name in conditions}
@@ -68,7 +68,9 @@ def section(rows: Rows, world: PixelWorld) -> Section:
         before = rows.where(objective=objective, variant="", condition="grey")
         for variant in rows.where(objective=objective).present("variant", TITLES):
             own = rows.where(objective=objective, variant=variant)
-            label = TITLES[variant] if objective == "jepa" else LABELS[objective]
+            label = TITLES[variant]
+            if objective != "jepa":
+                label = LABELS[objective] + f", {label}" * bool(variant)
             grey = own.where(condition="grey")
             for name in own.present("condition", LAWS):
                 run = groups[f"{label}, {name}"] = own.where(condition=name)

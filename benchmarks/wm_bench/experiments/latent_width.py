@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from wm_bench.pixels.experiment import Trial, pixel_experiment
 from wm_bench.pixels.settings import Law, Setup
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import paired, pixels, sweep
 from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.runs.cell import Outcome
@@ -16,7 +16,7 @@ NUISANCES = ("grey", "stable")
 @dataclass(frozen=True)
 class WidthSettings(Setup):
     widths: tuple[int, ...] = (4, 6, 8, 16, 64)
-    """Of the latent, in place of each tuning's own."""
+    """The latent's widths, in place of each tuning's own."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -24,7 +24,7 @@ class WidthSettings(Setup):
             raise ValueError(f"widths must be one or more numbers from 1 up, got {self.widths}")
 
 
-def presets(world: PixelWorld) -> dict[str, WidthSettings]:
+def presets(world: WorldFacts) -> dict[str, WidthSettings]:
     return {name: WidthSettings(**vars(own)) for name, own in world.presets("nuisance").items()}
 
 
@@ -38,7 +38,7 @@ def measure(trial: Trial) -> Outcome:
     return replace(trial, setup=trial.setup.changed(change, trial.tuned_as)).run()[0]
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     widths = sorted({cell.condition.split("-k")[1] for cell in rows}, key=int)
     series: dict[str, dict[str, Rows]] = {}

@@ -20,9 +20,11 @@ DISCOUNT = 0.9
 class ModelFreeSettings:
     test: modes.ModesSettings
     envs: int = 32
+    """Envs that step side by side."""
     ppo_steps: int = 400_000
+    """Env steps on which PPO trains."""
     sac_steps: int = 100_000
-    """One gradient step follows each step of all envs."""
+    """Env steps on which SAC trains. One gradient step follows each step of all envs."""
 
 
 def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
@@ -87,4 +89,7 @@ EXPERIMENT = Experiment(
     section,
     objectives=(),
     references=AGENTS,
+    shrunk=lambda own, share: replace(
+        own, ppo_steps=round(share * own.ppo_steps), sac_steps=round(share * own.sac_steps)
+    ),
 )

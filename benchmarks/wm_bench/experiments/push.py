@@ -1,13 +1,13 @@
 """The leaderboard: five full objectives trained from pixels, planning to goal images."""
 
 from wm_bench.pixels.experiment import defining, pixel_experiment
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.runs.rows import Rows
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     groups = {LABELS[name]: rows.where(objective=name) for name in rows.objectives()}
     references = pixels.references(rows, [*world.floors, "oracle"])
     everyone = groups | references
@@ -16,8 +16,9 @@ def section(rows: Rows, world: PixelWorld) -> Section:
     return Section(
         f"Planning from pixels: {world.title}",
         f"Tasks solved: {listed(rates)}.",
-        "Every objective trains the same kind of encoder on the same frames. The oracle is the "
-        "same planner on the true simulator. " + world.rule,
+        "Every objective trains the same kind of encoder on the same frames. "
+        + "The oracle is the same planner on the true simulator. " * ("Oracle" in references)
+        + world.rule,
         [
             pixels.success_picture(everyone),
             pixels.probe_picture(groups),

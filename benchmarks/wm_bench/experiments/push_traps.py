@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from wm_bench.pixels import theory
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.evaluation import patch_of
 from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
 from wm_bench.pixels.settings import Law
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.cell import Outcome
@@ -25,7 +26,7 @@ HURT = 10
 
 def measure(trial: Trial) -> Outcome:
     cell, setup, predicted = trial.cell, trial.setup, {}
-    if not trial.worker.own:
+    if not trial.worker.own and isinstance(trial.world, DrawnWorld):
         scene = trial.world, patch_of(trial.law), setup.data, cell.seed
         predicted = theory.predict(cell.objective, setup.tunings[cell.objective].losses, *scene)
     outcome = trial.run()[0]
@@ -36,7 +37,7 @@ def _is_trap(rows: Rows) -> bool:
     return rows.mean("predicted_trap") > 0.5
 
 
-def _features(rows: Rows, world: PixelWorld) -> Table:
+def _features(rows: Rows, world: WorldFacts) -> Table:
     sources = [(part, part, rows) for part in world.parts]
     sources += [(name, "patch", rows.where(condition=name)) for name in NUISANCES]
     body = [
@@ -48,7 +49,7 @@ def _features(rows: Rows, world: PixelWorld) -> Table:
     return Table(["Feature", "Variance p", "Predictability a"], body, caption)
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     objectives, floors = rows.objectives(), pixels.references(rows, world.floors)
     body, departures, harms = [], [], []
     panels: dict[str, list[charts.Bar]] = {name: [] for name in rows.present("condition", LAWS)}
@@ -87,6 +88,8 @@ def section(rows: Rows, world: PixelWorld) -> Section:
         f"The theory is right in {len(harms) - len(departures)} of {len(harms)} cases, and always "
         f"answering “{constant}” in {harms.count(constant == 'trap')}."
     )
+    if not harms:
+        headline = "The theory has no forecast for these models, or for this world."
     if departures:
         headline += f" The theory is wrong for {listed(departures)}."
     header = ["", "Score, patch : task", "Theory", "Points lost", "Patch's R²", "Verdict"]

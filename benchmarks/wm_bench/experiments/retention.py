@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from wm_bench.pixels.experiment import Trial, pixel_experiment
 from wm_bench.pixels.settings import Law, Setup
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import pixels, sweep
 from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.runs.cell import Outcome
@@ -30,7 +30,7 @@ class RetentionSettings(Setup):
             checks.number("a retention", retention, 0, 1)
 
 
-def presets(world: PixelWorld) -> dict[str, RetentionSettings]:
+def presets(world: WorldFacts) -> dict[str, RetentionSettings]:
     usual = world.presets("nuisance")
     return {name: RetentionSettings(**vars(own), matched=True) for name, own in usual.items()}
 
@@ -52,7 +52,7 @@ def measure(trial: Trial) -> Outcome:
     return replace(outcome, controls={CONTROL: fresh})
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     conditions = {
         name.removeprefix(PREFIX).removesuffix(MATCHED): name
         for name in rows.present("condition", laws(rows.settings))

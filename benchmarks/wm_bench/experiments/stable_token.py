@@ -3,25 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wm_bench.pixels import evidence
-from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels import evaluation
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
 from wm_bench.pixels.settings import Setup
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, films, paired, pixels, setups
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.cell import Outcome
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import NUISANCES, Patch
-from wm_envs.patch_look import CELLS
 
 CONDITIONS = {name: {"nuisance": name} for name in NUISANCES}
 BLIND = {"tuning": {"blind": 0.33}}
 """The variant that gets no actions for the first third of its training."""
 SWAPPED = {"grey": "stable", "stable": "grey"}
 """The control: a model that was trained under one of these is also tested under the other."""
-MAPS = 3
-"""Saliency maps that a cell keeps."""
 THEORY = {
     "grey": "no variance:\nnothing to keep",
     "stable": "a = 1:\nJEPA keeps it",
@@ -29,32 +26,21 @@ THEORY = {
 }
 
 
-def presets(world: PixelWorld) -> dict[str, Setup]:
+def presets(world: WorldFacts) -> dict[str, Setup]:
     variants = {**world.variants, "blind": BLIND}
     return defining(world.presets("nuisance"), conditions=CONDITIONS, variants=variants)
 
 
 def measure(trial: Trial) -> Outcome:
-    outcome, agent, tasks = trial.run()
-    maps = evidence.saliencies(agent, tasks)
-    patch_cells = patch_of(trial.law).look.pixels(CELLS, CELLS, 1)
-    on_patch = maps.reshape(len(maps), -1)[:, patch_cells].sum(1)
-    details = {
-        "saliency": maps[:MAPS].astype(float).round(5).tolist(),
-        "plans": evidence.plans(tasks, trial.world.scene.renderer.pose_size),
-    }
+    outcome, agent, attempts = trial.run()
     controls = {}
     if not trial.cell.variant and (other := SWAPPED.get(trial.cell.condition)):
         controls[f"tested-{other}"] = trial.control(agent, trial.setup.conditions[other])
-    return replace(
-        outcome,
-        metrics=outcome.metrics | {"patch_saliency": float(on_patch.mean())},
-        details=outcome.details | details,
-        controls=controls,
-    )
+    given = agent, trial.world, trial.law, trial.cell.seed, attempts
+    return replace(evaluation.with_evidence(outcome, *given), controls=controls)
 
 
-def section(rows: Rows, world: PixelWorld) -> Section:
+def section(rows: Rows, world: WorldFacts) -> Section:
     setup: Setup = rows.settings
     floors = pixels.references(rows, world.floors)
     models = {
@@ -96,7 +82,7 @@ def section(rows: Rows, world: PixelWorld) -> Section:
         "same under all three patches. " + world.rule,
         [
             *([Picture("pairs", pairs, caption)] if panels else []),
-            _nuisances(world),
+            *([_nuisances(world)] if isinstance(world, DrawnWorld) else []),
             *films.plan_videos(shown, world),
             *films.saliency_pictures(shown, world),
             pixels.probe_picture(groups),
@@ -124,7 +110,7 @@ def _by_seed(rows: Rows) -> dict[int, float]:
     return {seed: 100 * rate for seed, rate in rows.by_seed("success").items()}
 
 
-def _nuisances(world: PixelWorld) -> Picture:
+def _nuisances(world: DrawnWorld) -> Picture:
     """Three frames of one episode, and the first of another."""
     moments = [0, 0, 0, 1], [0, 10, 20, 0]
     states, renderer = world.scene.collect(2, 20, seed=4)[0][moments], world.scene.renderer()

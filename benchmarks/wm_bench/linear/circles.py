@@ -44,11 +44,13 @@ class CirclesSettings:
     """σ² is in the units of the modes."""
     training: TrainSettings = TrainSettings(350, 0.01, warmup=20)
     batch: int = 128
-    """In a smaller one, JEPA bends its latent to keep the batch's variance steady."""
+    """Pairs of frames in a batch. In a smaller one, JEPA bends its latent to keep the batch's variance steady."""
     restarts: int = 1
+    """Trainings from new weights. The one of the lowest loss is kept."""
     sweep_restarts: int = 4
-    """With a large β, Dreamer has a local optimum on each circle."""
+    """The restarts while β is swept. With a large β, Dreamer has a local optimum on each circle."""
     probe_frames: int = 2_000
+    """Held-out frames on which the probes are scored."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "batch", "restarts", "sweep_restarts", "probe_frames")
@@ -115,7 +117,8 @@ def _train(cell: Cell, pairs: Pairs, settings: CirclesSettings, worker: Worker) 
         settings.training,
         worker.device,
         worker.progress,
-        snapshots=worker.snapshots(),
+        worker.log,
+        worker.snapshots(),
     )
     return model.cpu()
 

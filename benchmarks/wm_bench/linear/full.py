@@ -24,12 +24,16 @@ FAINT = 0.01
 @dataclass(frozen=True)
 class FullSettings:
     hidden: tuple[int, ...] = (32,)
+    """The widths of the predictor's hidden layers."""
     recurrent: int = 16
+    """The width of a recurrent predictor's memory."""
     window: int = 6
+    """Observations in a training window."""
     batch: int = 128
+    """Windows in a batch."""
     training: TrainSettings = TrainSettings(1_000, 0.05, warmup=20, clip=10.0)
     regulariser: str = "sigreg"
-    """JEPA's."""
+    """What keeps full JEPA from collapse: `sigreg`, `vicreg` or `covariance`."""
     fitting_episodes: int = 500
     """Of the training episodes, those on which the planner's model is fitted afterwards."""
 

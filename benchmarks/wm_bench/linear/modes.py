@@ -40,11 +40,16 @@ FULL_FORMS["dreamer"].append(("full", NO_REWARD))
 @dataclass(frozen=True)
 class ModesSettings:
     latent: int
+    """The latent's width."""
     losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
     training_episodes: int = 2_000
+    """Episodes of training data."""
     probe_episodes: int = 100
+    """Held-out episodes on which the probes are scored."""
     planning_episodes: int = 32
+    """Held-out episodes on which the planner is scored."""
     restarts: int = 6
+    """Trainings of a linear form from new weights. The one of the lowest loss is kept."""
     training: TrainSettings = field(default_factory=lambda: TrainSettings(1_200, 0.05))
     """Of the linear form."""
     planner: PlannerSettings = field(
@@ -93,7 +98,7 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
     solution = solve(cell, system, settings.latent, settings.losses)
     episodes, modes = make(settings.training_episodes, TRAINING).record()
     torch.manual_seed(cell.seed)
-    started, curves = worker.clock(), Curves()
+    started, curves = worker.clock(), Curves(worker.log)
     if cell.form == "full":
         model, loss = train_full(
             cell, episodes, settings.latent, settings.losses, settings.full, worker, curves

@@ -29,9 +29,11 @@ _SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 1
 class PairSettings:
     losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
     training_episodes: int = 800
-    """Of each system."""
+    """Episodes of training data from each system."""
     probe_episodes: int = 40
+    """Held-out episodes of each system, on which the probes are scored."""
     restarts: int = 8
+    """Trainings of a linear form from new weights. The one of the lowest loss is kept."""
     training: TrainSettings = TrainSettings(500, 0.05)
     full: FullSettings = _SAMPLED
     """For an objective that is not trained in its linear form."""
@@ -95,7 +97,9 @@ def run(
         started = worker.clock()
         for each in data:
             seen = strided(each.record()[0], horizon)
-            model, loss = train_full(cell, seen, 1, settings.losses, settings.full, worker)
+            model, loss = train_full(
+                cell, seen, 1, settings.losses, settings.full, worker, worker.log
+            )
             trained.append((model, {"loss": loss}))
     seconds = (worker.clock() - started) / len(systems)
 

@@ -14,7 +14,7 @@ from wm_envs.nuisance import Patch
 from wm_envs.scene import Scene
 
 if TYPE_CHECKING:
-    from wm_bench.pixels.world import PixelWorld
+    from wm_bench.pixels.drawn import DrawnWorld
 
 MEDIAN_FRAMES = 1001
 AHEAD = 32
@@ -26,10 +26,11 @@ AHEAD_PIXELS = 20_000_000
 @dataclass(frozen=True)
 class DataSettings:
     episodes: int = 20_000
+    """Episodes of training data."""
     steps: int = 60
-    """In each episode."""
+    """Env steps in each episode."""
     size: int = 36
-    """The side of a frame."""
+    """The side of a frame, in pixels."""
     block: int = 5
     """Env steps between two frames that the model sees."""
     window: int = 4
@@ -86,7 +87,7 @@ class StateData:
 
     def __init__(
         self,
-        world: "PixelWorld",
+        world: "DrawnWorld",
         states: np.ndarray,
         actions: np.ndarray,
         colours: np.ndarray,

@@ -3,57 +3,59 @@
 from dataclasses import replace
 
 from wm_agents.agent import Agent
-from wm_agents.planner import PlannerSettings
-from wm_bench.pixels import probes
+from wm_bench.pixels import evidence, probes
 from wm_bench.pixels.settings import Law
-from wm_bench.pixels.tasks import GoalTasks
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import Attempts, PixelWorld
 from wm_bench.runs.cell import Outcome
 from wm_envs.nuisance import Patch
-from wm_envs.patch_look import CELLS
 
 
 def evaluate(
     agent: Agent, world: PixelWorld, law: Law, seed: int, tasks: int, probe_scenes: int
 ) -> Outcome:
-    """Its success, and what its latent holds."""
-    return judge(agent, world, law, seed, attempt(agent, world, law, seed, tasks), probe_scenes)
+    """Its success, what its latent holds, and where its encoder looks."""
+    check_actions(agent, world)
+    attempts = world.attempt(agent, law, seed, tasks)
+    judged = judge(agent, world, law, seed, attempts, probe_scenes)
+    return with_evidence(judged, agent, world, law, seed, attempts)
 
 
-def attempt(agent: Agent, world: PixelWorld, law: Law, seed: int, count: int) -> GoalTasks:
-    """The seed's tasks under that patch, once the agent has tried them."""
-    tasks = world.tasks(count, seed, size=agent.size, **law)
-    agent.reset(seed)
-    tasks.attempt(agent.plan)
-    return tasks
+def check_actions(agent: Agent, world: PixelWorld) -> None:
+    if (agent.action_size, agent.actions) != (world.action_size, world.actions):
+        own, theirs = (each.actions or f"{each.action_size} numbers" for each in (agent, world))
+        raise ValueError(f"the model's actions are {own}, but those of {world.name} are {theirs}")
 
 
 def judge(
-    agent: Agent, world: PixelWorld, law: Law, seed: int, tasks: GoalTasks, probe_scenes: int
+    agent: Agent, world: PixelWorld, law: Law, seed: int, attempts: Attempts, probe_scenes: int
 ) -> Outcome:
-    """`evaluate`, with tasks that were attempted."""
-    solved = success(world, tasks)
+    """Its success, and what its latent holds."""
+    solved = success(attempts)
     held = probes.measure(agent, world, patch_of(law), probe_scenes, seed)
     return replace(solved, metrics=solved.metrics | held)
 
 
-def reference(
-    name: str, world: PixelWorld, seed: int, count: int, planner: PlannerSettings
+def with_evidence(
+    outcome: Outcome, agent: Agent, world: PixelWorld, law: Law, seed: int, attempts: Attempts
 ) -> Outcome:
-    """Of an agent that sees no frames, and so does the same under every patch."""
-    tasks = world.tasks(count, seed, obs_type="state", size=CELLS)
-    tasks.attempt(world.reference(name, tasks, planner, seed))
-    return success(world, tasks)
+    """With `patch_saliency`, and the details from which a report draws maps and plans."""
+    assert attempts.starts is not None
+    maps = evidence.saliencies(agent, attempts.starts, evidence.background_of(agent, world, seed))
+    kept = maps[: evidence.MAPS].astype(float).round(5).tolist()
+    return replace(
+        outcome,
+        metrics=outcome.metrics | {"patch_saliency": evidence.on_patch(maps, patch_of(law).look)},
+        details=outcome.details | {"saliency": kept, "plans": attempts.plans},
+    )
 
 
-def success(world: PixelWorld, tasks: GoalTasks) -> Outcome:
-    """Of tasks that were attempted: on all, and on each subset that has any."""
-    metrics = {"success": float(tasks.solved.mean()), "tasks": len(tasks.solved)}
-    first = tasks.states[0]
-    for name, chosen in world.belonging(first["pose"], first["goal"]).items():
-        if len(solved := tasks.solved[chosen]):
+def success(attempts: Attempts) -> Outcome:
+    """On all the tasks, and on each subset that has any."""
+    metrics = {"success": float(attempts.solved.mean()), "tasks": len(attempts.solved)}
+    for name, chosen in attempts.subsets.items():
+        if len(solved := attempts.solved[chosen]):
             metrics |= {f"success_{name}": float(solved.mean()), f"tasks_{name}": len(solved)}
-    return Outcome(metrics, tasks.solved.astype(int).tolist())
+    return Outcome(metrics, attempts.solved.astype(int).tolist())
 
 
 def patch_of(law: Law) -> Patch:

@@ -1,20 +1,26 @@
 """What shows why a model plans well or badly: where its encoder looks, and what its plans do."""
 
-from typing import Any
+import base64
+import io
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from wm_agents.agent import Agent
+from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.world_model import WorldModel, embed
-from wm_bench.pixels.tasks import GoalTasks
-from wm_envs.patch_look import CELLS
+from wm_bench.pixels.world import PixelWorld
+from wm_envs.patch_look import CELLS, GREY, Look
 
 SCENES = 32
 """The first frames of so many tasks are searched for what the encoder looks at."""
 PLANS = 12
 """So many tasks' attempts are kept, for a video."""
+MAPS = 3
+"""Saliency maps that are kept, for a figure."""
+BACKGROUND_SCENES = 101
 
 
 @torch.inference_mode()
@@ -24,32 +30,47 @@ def saliency(model: WorldModel, frame: Tensor, background: Tensor) -> Tensor:
     Unlike attention or a gradient, this means the same for every encoder.
     """
     index = torch.arange(len(frame), device=frame.device) // (len(frame) // CELLS)
-    cell = (CELLS * index[:, None] + index)[..., None]
-    hidden = torch.stack([frame.where(cell != each, background) for each in range(CELLS**2)])
-    moved = embed(model, hidden) - embed(model, frame[None])
-    return moved.square().sum(-1).view(CELLS, CELLS).cpu()
+    cell = CELLS * index[:, None] + index
+    shown = cell[(frame != background).any(-1)].unique()  # No other cell can move the latent.
+    hidden = frame.where(cell[..., None] != shown[:, None, None, None], background)
+    latents = embed(model, torch.cat([frame[None], hidden]))
+    moved = latents.new_zeros(CELLS**2)
+    moved[shown] = (latents[1:] - latents[0]).square().sum(-1)
+    return moved.view(CELLS, CELLS).cpu()
 
 
-def saliencies(agent: Agent, tasks: GoalTasks) -> np.ndarray:
-    """(scenes, CELLS, CELLS), of a model with our networks. Each map sums to 1, or is all 0."""
-    model: Any = agent.model
-    background = model.networks.background.to(agent.device)
-    frames = torch.from_numpy(tasks.observations["pixels"][:SCENES]).to(agent.device)
-    maps = torch.stack([saliency(model, frame, background) for frame in frames])
+def saliencies(agent: Agent, frames: np.ndarray, background: Tensor) -> np.ndarray:
+    """(frames, CELLS, CELLS). Each map sums to 1, or is all 0."""
+    on_device = torch.from_numpy(frames).to(agent.device), background.to(agent.device)
+    maps = torch.stack([saliency(agent.model, frame, on_device[1]) for frame in on_device[0]])
     return (maps / maps.sum((1, 2), keepdim=True).clamp(min=1e-30)).numpy()
 
 
-def plans(tasks: GoalTasks, pose_size: int) -> list[dict[str, Any]]:
-    """The first tasks, once attempted: all that is needed to draw them again."""
-    kept = []
-    for task, length in enumerate(tasks.lengths[:PLANS]):
-        states = tasks.states[: length + 1]
-        kept.append(
-            {
-                "solved": bool(tasks.solved[task]),
-                "goal": states[0]["goal"][task, :pose_size].round(2).tolist(),
-                "poses": [state["pose"][task, :pose_size].round(2).tolist() for state in states],
-                "colours": [state["colour"][task].tolist() for state in states],
-            }
-        )
-    return kept
+def on_patch(maps: np.ndarray, look: Look) -> float:
+    """The patch's mean share of saliency maps."""
+    return float(maps.reshape(len(maps), -1)[:, look.pixels(CELLS, CELLS, 1)].sum(1).mean())
+
+
+def background_of(agent: Agent, world: PixelWorld, seed: int) -> Tensor:
+    """The median frame of our own model's data, or else of the world's scenes under grey."""
+    networks = getattr(agent.model, "networks", None)
+    if isinstance(networks, PixelNetworks) and agent.origin.get("world", world.name) == world.name:
+        return networks.background
+    return median_scene(world, seed, agent.size)
+
+
+def median_scene(world: PixelWorld, seed: int, size: int) -> Tensor:
+    each, grey = np.arange(BACKGROUND_SCENES), np.full((BACKGROUND_SCENES, 3), GREY, np.uint8)
+    frames = world.scenes(BACKGROUND_SCENES, seed, size).draw(each, grey, Look())
+    return torch.from_numpy(frames).median(0).values
+
+
+def packed(frames: np.ndarray) -> str:
+    """Square frames (n, size, size, 3) as text: one PNG, in base 64."""
+    Image.fromarray(np.vstack([*frames])).save(buffer := io.BytesIO(), "png")
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def unpacked(text: str) -> np.ndarray:
+    strip = np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["png"]))
+    return strip.reshape(-1, strip.shape[1], *strip.shape[1:])

@@ -1,21 +1,23 @@
 """What the experiments on pixels share: each runs in any world, beside that world's floors."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 from wm_agents.agent import Agent
 from wm_bench import worlds
-from wm_bench.pixels import evaluation, training
+from wm_bench.pixels import evaluation, floors, training
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.settings import Law, Setup
-from wm_bench.pixels.tasks import GoalTasks
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import Attempts, PixelWorld, WorldFacts
 from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.user_objectives import tuned_as
+
+FEWEST_SCENES = 32
 
 
 @dataclass(frozen=True)
@@ -32,45 +34,45 @@ class Trial:
     def tuned_as(self) -> str:
         return tuned_as(self.cell.objective, self.worker.own)
 
-    def run(self) -> tuple[Outcome, Agent, GoalTasks]:
+    def run(self) -> tuple[Outcome, Agent, Attempts]:
         """Train and test under the cell's patch."""
         world, law, setup, seed = self.world, self.law, self.setup, self.cell.seed
         patch, windows = evaluation.patch_of(law), setup.data_of(self.tuned_as)
         data = world.data(patch, windows, seed, self.worker.device)
-        origin = {"world": world.name, "patch": dict(law)}
-        trained = training.train(self.tuned_as, data, setup, seed, self.worker, **origin)
+        trained = training.train(self.tuned_as, data, setup, seed, self.worker, world, law)
         agent = trained.agent
-        tasks = evaluation.attempt(agent, world, law, seed, setup.tasks)
-        judged = evaluation.judge(agent, world, law, seed, tasks, setup.probe_scenes)
+        attempts = world.attempt(agent, law, seed, setup.tasks)
+        judged = evaluation.judge(agent, world, law, seed, attempts, setup.probe_scenes)
         metrics, details = judged.metrics | trained.metrics, {"losses": trained.curves.points()}
-        return Outcome(metrics, judged.per_task, agent.dumps(), details), agent, tasks
+        return Outcome(metrics, judged.per_task, agent.dumps(), details), agent, attempts
 
     def control(self, agent: Agent, law: Law) -> Outcome:
         """The same agent on the same tasks, under another patch."""
-        tasks = evaluation.attempt(agent, self.world, law, self.cell.seed, self.setup.tasks)
-        return evaluation.success(self.world, tasks)
+        return evaluation.success(self.world.attempt(agent, law, self.cell.seed, self.setup.tasks))
 
 
 def pixel_experiment(
     name: str,
-    presets: Callable[[PixelWorld], Mapping[str, Setup]],
-    section: Callable[[Rows, PixelWorld], Section],
+    presets: Callable[[WorldFacts], Mapping[str, Setup]],
+    section: Callable[[Rows, WorldFacts], Section],
     measure: Callable[[Trial], Outcome] = lambda trial: trial.run()[0],
     laws: Callable[[Any], Mapping[str, Law]] = lambda setup: setup.conditions,
     references: tuple[str, ...] = (),
     **fields: Any,
 ) -> Experiment:
-    """The experiment in the default world. `laws` gives its conditions from its settings."""
+    """The experiment in the default world. `laws` gives its conditions from its settings.
 
-    @cache
-    def on(world_name: str) -> Experiment:
-        world = worlds.find(world_name)
+    `references` run beside the floors, in the worlds that have our dynamics.
+    """
+
+    def on(place: WorldFacts | str) -> Experiment:
+        world = worlds.find(place) if isinstance(place, str) else place
 
         def run(cell: Cell, setup: Setup, worker: Worker) -> Outcome:
-            setup.check_blocks()
+            assert isinstance(world, PixelWorld)
             if cell.form == "reference":
                 given = cell.seed, setup.tasks, setup.planner
-                return evaluation.reference(cell.objective, world, *given)
+                return evaluation.success(world.reference(cell.objective, *given))
             varied = setup.varied(cell.variant, tuned_as(cell.objective, worker.own))
             return measure(Trial(cell, world, laws(setup)[cell.condition], varied, worker))
 
@@ -81,10 +83,11 @@ def pixel_experiment(
             presets(world),
             lambda objective, setup: "full" if setup.full or objective == "jepa" else "simplified",
             run,
-            lambda rows: _disclosed(section(rows, world), rows),
-            references=(*world.floors, *references),
+            lambda rows: _disclosed(section(rows, world), rows, world),
+            references=(*world.floors, *references * isinstance(world, DrawnWorld)),
             floors=world.floors,
-            world=world.name,
+            shrunk=_shrunk,
+            world=world,
             on=on,
             **fields,
         )
@@ -92,15 +95,24 @@ def pixel_experiment(
     return on(worlds.DEFAULT)
 
 
-def _disclosed(section: Section, rows: Rows) -> Section:
-    """A blind start favours the result, so the headline owns up to one in the main rows."""
+def _shrunk(setup: Setup, share: float) -> Setup:
+    episodes, tasks = (math.ceil(share * count) for count in (setup.data.episodes, setup.tasks))
+    scenes = max(round(share * setup.probe_scenes), FEWEST_SCENES)
+    data = replace(setup.data, episodes=episodes)
+    return replace(setup, data=data, tasks=tasks, probe_scenes=scenes)
+
+
+def _disclosed(section: Section, rows: Rows, world: WorldFacts) -> Section:
+    """The headline owns up to a high floor, and to a blind start, which favours the result."""
     setup: Setup = rows.settings
-    # Another objective borrows one of the tunings.
-    names = {name if name in setup.tunings else "jepa" for name in rows.objectives()}
-    if not (blind := max((setup.training_of(name).blind for name in names), default=0)):
-        return section
+    # Older cells have no metric for it.
+    tuned = [setup.training_of(name).blind for name in rows.objectives() if name in setup.tunings]
+    blind = max(
+        [setup.training.blind * (not tuned), *tuned, *rows.where(variant="").values("blind")]
+    )
     note = f"This run has a blind start: no actions for the first {blind:.0%} of training."
-    return replace(section, headline=f"{section.headline} {note}")
+    notes = [section.headline, floors.warning(floors.levels(rows), world.title), note * (blind > 0)]
+    return replace(section, headline=" ".join(filter(None, notes)))
 
 
 def defining(presets: Mapping[str, Setup], **fields: Any) -> dict[str, Setup]:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from wm_agents.batch import Batch
 from wm_agents.device import CPU
 from wm_bench.pixels.data import MEDIAN_FRAMES, Batches, DataSettings, StateData, rewards_at
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_envs import datasets
 from wm_envs.datasets.states import StateFile
 from wm_envs.nuisance import Patch
@@ -22,7 +22,7 @@ LARGEST_ACTION = 10
 
 def open_batches(
     dataset: datasets.Dataset,
-    world: PixelWorld,
+    world: DrawnWorld,
     settings: DataSettings,
     seed: int,
     device: torch.device = CPU,

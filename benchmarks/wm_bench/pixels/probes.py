@@ -1,13 +1,15 @@
 """What a frozen pixel encoder holds, measured on episodes that it was not trained on."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from wm_agents import probes
 from wm_agents.agent import Agent
-from wm_agents.world_model import embed
-from wm_bench.pixels.world import PixelWorld
+from wm_agents.world_model import WorldModel, embed
+from wm_bench.pixels.world import PixelWorld, Scenes
 from wm_envs.nuisance import Patch
 
 HELD_OUT = 2**40
@@ -16,28 +18,53 @@ STEPS = 60
 """In each of those episodes."""
 DRAWS = 8
 """Colours for each scene, in `patch_share`."""
+CHUNK = 512
+
+Probe = Callable[[Tensor, Tensor, torch.Generator], Tensor]
 
 
 def measure(
-    agent: Agent, world: PixelWorld, patch: Patch, scenes: int, seed: int
+    agent: Agent, world: PixelWorld, patch: Patch, count: int, seed: int
 ) -> dict[str, float]:
     """A probe's R² for each of the world's values, and the patch's share of the latent."""
-    renderer = world.scene.renderer(agent.size, patch.look)
-    colours = patch.sample(scenes, 0, seed + HELD_OUT)[:, 0]
+    sample = Sample(world.scenes(count, seed, agent.size), count, patch, seed)
+    explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
+    return explained | {"patch_share": sample.share(agent.model, agent.device, count // DRAWS)}
+
+
+class Sample:
+    """`count` scenes, each with a colour of the patch."""
+
+    def __init__(self, scenes: Scenes, count: int, patch: Patch, seed: int) -> None:
+        self.scenes, self.patch, self.seed = scenes, patch, seed
+        self.colours = patch.sample(count, 0, seed + HELD_OUT)[:, 0]
+
+    def frames(self, which: np.ndarray, first: int = 0) -> np.ndarray:
+        """Those scenes, with the colours from number `first` on."""
+        return self.scenes.draw(which, self.colours[first : first + len(which)], self.patch.look)
+
+    def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
+        coloured = {} if self.patch.nuisance == "grey" else {"patch": self.colours}
+        if not (values := self.scenes.values | coloured):
+            return {}
+        latents = self._encode(model, device, np.arange(len(self.colours)))
+        targets = torch.from_numpy(np.hstack([*values.values()]))
+        explained = probe(latents, targets, torch.Generator().manual_seed(self.seed))
+        parts = explained.split([own.shape[1] for own in values.values()])
+        means = {
+            name: part[part.isfinite()].mean() for name, part in zip(values, parts, strict=True)
+        }
+        # A value that never varies among the scored scenes has no R².
+        return {f"r2_{name}": float(mean) for name, mean in means.items() if mean.isfinite()}
+
+    def share(self, model: WorldModel, device: torch.device, count: int) -> float:
+        """The patch's, over so many scenes with `DRAWS` colours each."""
+        if self.patch.nuisance == "grey":
+            return 0.0
+        latents = self._encode(model, device, np.arange(count).repeat(DRAWS))
+        return probes.nuisance_share(latents.unflatten(0, (-1, DRAWS)))
 
     @torch.inference_mode()
-    def encode(states: np.ndarray) -> Tensor:
-        chunks = torch.from_numpy(renderer(states, colours[: len(states)])).split(512)
-        return torch.cat([embed(agent.model, chunk.to(agent.device)).cpu() for chunk in chunks])
-
-    # One scene from each episode, so that the probe is scored on other episodes than it fits.
-    steps = np.random.default_rng(seed).integers(STEPS + 1, size=scenes)
-    states = world.scene.collect(scenes, STEPS, seed + HELD_OUT)[0][np.arange(scenes), steps]
-    values = world.values(states) | ({} if patch.nuisance == "grey" else {"patch": colours})
-    targets, generator = np.hstack([*values.values()]), torch.Generator().manual_seed(seed)
-    explained = probes.nonlinear_probe(encode(states), torch.from_numpy(targets), generator)
-    parts = explained.split([own.shape[1] for own in values.values()])
-    recoloured = encode(states[: scenes // DRAWS].repeat(DRAWS, 0)).unflatten(0, (-1, DRAWS))
-    return {f"r2_{name}": float(part.mean()) for name, part in zip(values, parts, strict=True)} | {
-        "patch_share": probes.nuisance_share(recoloured)
-    }
+    def _encode(self, model: WorldModel, device: torch.device, which: np.ndarray) -> Tensor:
+        chunks = (self.frames(which[i : i + CHUNK], i) for i in range(0, len(which), CHUNK))
+        return torch.cat([embed(model, torch.from_numpy(own).to(device)).cpu() for own in chunks])

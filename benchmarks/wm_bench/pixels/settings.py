@@ -43,9 +43,11 @@ class Setup:
     training: TrainSettings
     planner: PlannerSettings
     refit_steps: int = 5_000
-    """For the predictor of an objective whose own cannot be rolled out."""
+    """Steps for the predictor of an objective whose own cannot be rolled out."""
     tasks: int = 200
+    """Held-out goal tasks for each seed."""
     probe_scenes: int = 12_000
+    """Held-out frames on which the probes are fitted and scored."""
     distance_floor: float | None = None
     """If given, the distance to the goal is weighted by `error_weights`, with this floor."""
     full: bool = False

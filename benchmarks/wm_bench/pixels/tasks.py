@@ -12,7 +12,7 @@ from wm_agents.planner import Planner, PlannerSettings
 from wm_envs.scene import ACTION_SIZE
 
 if TYPE_CHECKING:
-    from wm_bench.pixels.world import PixelWorld
+    from wm_bench.pixels.drawn import DrawnWorld
 
 TASKS_PER_SEED = 1_000_000
 """Seed s is tested on the env seeds from s × this on, so no two seeds share a task."""
@@ -54,7 +54,7 @@ def random_policy(tasks: GoalTasks, seed: int) -> Policy:
 
 
 def oracle_policy(
-    world: "PixelWorld", tasks: GoalTasks, settings: PlannerSettings, seed: int
+    world: "DrawnWorld", tasks: GoalTasks, settings: PlannerSettings, seed: int
 ) -> Policy:
     """The same planner on the true simulator, with the errors that decide success as its cost."""
     goals = torch.from_numpy(tasks.env.get_state()["goal"])[:, None]
@@ -71,7 +71,7 @@ def oracle_policy(
 class _Simulator:
     """The physics as a world model, whose latent is the true state."""
 
-    def __init__(self, world: "PixelWorld", block: int) -> None:
+    def __init__(self, world: "DrawnWorld", block: int) -> None:
         self.world, self.block = world, block
 
     def encode(self, observations: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from wm_agents import probes, theory
 from wm_agents.networks.foreground import GAIN
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_envs.nuisance import Patch
 from wm_envs.renderer import SceneRenderer
 
@@ -20,7 +20,7 @@ EPISODES, SCENES = 4000, 500
 def predict(
     objective: str,
     weights: theory.LossWeights,
-    world: PixelWorld,
+    world: DrawnWorld,
     patch: Patch,
     data: DataSettings,
     seed: int,
@@ -51,7 +51,7 @@ def predict(
 
 
 def _variances(
-    world: PixelWorld, states: np.ndarray, colours: np.ndarray, renderer: SceneRenderer
+    world: DrawnWorld, states: np.ndarray, colours: np.ndarray, renderer: SceneRenderer
 ) -> np.ndarray:
     """In a decoder's units: half the square distance between frames that differ in one feature."""
     frames, others = renderer(states, colours), np.roll(states, 1, 0)
@@ -66,7 +66,7 @@ def _variances(
 
 
 def _predictabilities(
-    world: PixelWorld, states: np.ndarray, colours: np.ndarray, moves: np.ndarray
+    world: DrawnWorld, states: np.ndarray, colours: np.ndarray, moves: np.ndarray
 ) -> np.ndarray:
     """The mean R² of each feature's next values, on all the present ones and the actions."""
     values = world.values(states)

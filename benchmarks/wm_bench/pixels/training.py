@@ -1,7 +1,8 @@
 """From batches of frames to an agent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import torch
 
@@ -12,11 +13,20 @@ from wm_agents.distance import error_weights
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
+from wm_agents.resting import at_rest
+from wm_bench.pixels import probes
 from wm_bench.pixels.data import Batches
-from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels.settings import Law, Setup
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import Worker
 
 ERROR_BATCHES = 16
+SHARE_EVERY, SHARE_SCENES = 100, 32
+"""For the curve of `patch_share`: the steps between two points, and the scenes of each."""
+
+Watch = Callable[[Objective, int, int], None]
+"""Is given the model, its training's steps, and how many of them are done."""
 
 
 @dataclass(frozen=True)
@@ -27,41 +37,57 @@ class Trained:
 
 
 def train(
-    objective: str, data: Batches, setup: Setup, seed: int, worker: Worker, **origin: Any
+    objective: str,
+    data: Batches,
+    setup: Setup,
+    seed: int,
+    worker: Worker,
+    world: PixelWorld,
+    law: Law,
 ) -> Trained:
     """If the worker has an objective of its own, that is trained with the tuning of `objective`.
 
-    `origin` is stored with the agent, to say where it was trained.
+    `world` and `law` are where the data are from.
     """
     setup.check_blocks()
-    device, curves = worker.device, Curves()
+    device, curves = worker.device, Curves(worker.log)
+    watch = _share_shower(world, law, setup.data.size, seed, worker) if worker.show else None
     torch.manual_seed(seed)
     if on_gpu := device.type == "cuda":
         torch.cuda.reset_peak_memory_stats()
     started = worker.clock()
-    model, loss = train_model(objective, data, setup, worker, curves)
+    model, loss = train_model(objective, data, setup, worker, curves, watch)
     metrics = {"loss": loss, "train_seconds": worker.clock() - started}
     metrics |= curves.final() | {"train_steps": setup.training_of(objective).steps}
+    if blind := setup.training_of(objective).blind:
+        metrics["blind"] = blind
     if on_gpu:
         metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated()
     weights = None
     if setup.distance_floor is not None:
         batches = (data.next_batch().to(device) for _ in range(ERROR_BATCHES))
         weights = error_weights(model, batches, setup.distance_floor)
-    origin |= {"seed": seed, "tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
+    origin = {"world": world.name, "patch": dict(law), "seed": seed}
+    origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     sizes = setup.data.size, data.action_size // setup.data.action_size(1)
-    agent = Agent(model, setup.planner, *sizes, weights, origin=origin, device=device)
+    agent = Agent(model, setup.planner, *sizes, weights, True, origin, device, world.actions)
     return Trained(agent, metrics, curves)
 
 
 def train_model(
-    objective: str, data: Batches, setup: Setup, worker: Worker, log: trainer.Log | None = None
+    objective: str,
+    data: Batches,
+    setup: Setup,
+    worker: Worker,
+    log: trainer.Log | None = None,
+    watch: Watch | None = None,
 ) -> tuple[Objective, float]:
     """A model that can be rolled out, and its objective's final loss."""
 
     def fit(model: Objective, training: trainer.TrainSettings, log: trainer.Log | None) -> float:
         place = worker.device, worker.progress, log, worker.snapshots()
-        return trainer.train(model, data.next_batch, training, *place)
+        told = partial(watch, model, training.steps) if watch and log else None
+        return trainer.train(model, data.next_batch, training, *place, told)
 
     tuning = setup.tunings[objective]
     networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
@@ -73,3 +99,15 @@ def train_model(
         fit(refit, replace(setup.training, steps=setup.refit_steps, blind=0.0), None)
         model.predictor = refit.predictor
     return model, loss
+
+
+def _share_shower(world: PixelWorld, law: Law, size: int, seed: int, worker: Worker) -> Watch:
+    count = SHARE_SCENES * probes.DRAWS
+    sample = probes.Sample(world.scenes(SHARE_SCENES, seed, size), count, patch_of(law), seed)
+
+    def watch(model: Objective, steps: int, done: int) -> None:
+        if worker.show and (done % SHARE_EVERY == 0 or done in (trainer.READ_EVERY, steps)):
+            with at_rest(model, worker.device):
+                worker.show(done, {"patch_share": sample.share(model, worker.device, SHARE_SCENES)})
+
+    return watch

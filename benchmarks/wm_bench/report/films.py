@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.drawn import DrawnWorld
+from wm_bench.pixels.evidence import MAPS, unpacked
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
 from wm_envs.patch_look import CELLS
-from wm_envs.renderer import SceneRenderer
 
 SIDE, TITLE, GAP = 216, 30, 8
 """In pixels: a frame, the strip above it, and the space between two frames."""
@@ -21,36 +22,45 @@ GHOST = 0.3
 PAUSE = 15
 """Frames for which a video rests at its end."""
 
+Shot = tuple[np.ndarray, np.ndarray]
+"""A step's frame, and the same with the goal showing through."""
+
 
 def _having(groups: Mapping[str, Rows], key: str) -> dict[str, Mapping[str, Any]]:
     details = {label: rows.first_details() for label, rows in groups.items()}
-    return {label: own for label, own in details.items() if key in own}
+    return {label: own for label, own in details.items() if own.get(key)}
 
 
-def saliency_pictures(groups: Mapping[str, Rows], world: PixelWorld) -> list[Picture]:
+def saliency_pictures(groups: Mapping[str, Rows], world: WorldFacts) -> list[Picture]:
     """One, unless no cell holds its maps."""
-    renderer, strips = world.scene.renderer(SIDE), {}
+    strips = {}
     for label, details in _having(groups, "saliency").items():
         strip = []
-        for plan, shares in zip(details["plans"], details["saliency"], strict=False):
+        if "scenes" in details:
+            starts = _enlarged(unpacked(details["scenes"]))
+        else:
+            starts = [
+                film[0][0] for plan in details["plans"][:MAPS] if (film := _shots(plan, world, 1))
+            ]
+        for start, shares in zip(starts, details["saliency"], strict=False):
             heat = np.sqrt(np.divide(shares, np.max(shares) or 1))
             shade = colormaps["inferno"](np.kron(heat, np.ones((SIDE // CELLS,) * 2)))
-            strip += [renderer(plan["poses"][0], plan["colours"][0]), shade]
+            strip += [start, shade]
         share = groups[label].mean("patch_saliency")
         strips[f"{label}\n{share:.0%} on the patch"] = strip
-    if not strips:
+    if not any(strips.values()):
         return []
     scenes = range(1, len(strip) // 2 + 1)
-    titles = [title for number in scenes for title in (f"task {number}", "saliency")]
+    titles = [title for number in scenes for title in (f"scene {number}", "saliency")]
     caption = (
         "Where the encoder looks: how far the latent moves when one cell shows the data's median "
-        "frame instead. Yellow is the furthest. The maps are of the first seed's first tasks. The "
-        "patch's share of the squared distances is a mean over tasks and seeds."
+        "frame instead. Yellow is the furthest. The maps are of the first seed. The "
+        "patch's share of the squared distances is a mean over more scenes, and over seeds."
     )
     return [Picture("saliency", charts.film(strips, titles, 1.2), caption)]
 
 
-def plan_videos(groups: Mapping[str, Rows], world: PixelWorld) -> list[Video]:
+def plan_videos(groups: Mapping[str, Rows], world: WorldFacts) -> list[Video]:
     """One, of the groups side by side, unless no cell holds its plans."""
     each = [{cell.seed for cell in rows} for rows in groups.values()]
     if not each or not (seeds := set.intersection(*each)):
@@ -58,11 +68,11 @@ def plan_videos(groups: Mapping[str, Rows], world: PixelWorld) -> list[Video]:
     first = {label: rows.where(seed=min(seeds)) for label, rows in groups.items()}
     if not (plans := {label: own["plans"] for label, own in _having(first, "plans").items()}):
         return []
-    tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=True)]
+    tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=False)]
     mixed = [task for task in tasks if len({plan["solved"] for plan in task.values()}) > 1]
     task = max(mixed or tasks[:1], key=lambda task: sum(plan["solved"] for plan in task.values()))
-    renderer = world.scene.renderer(SIDE)
-    films = [_film(label, plan, renderer) for label, plan in task.items()]
+    if not all(films := [_film(label, plan, world) for label, plan in task.items()]):
+        return []
     frames = [
         np.hstack([film[min(step, len(film) - 1)] for film in films])
         for step in range(max(map(len, films)))
@@ -74,11 +84,30 @@ def plan_videos(groups: Mapping[str, Rows], world: PixelWorld) -> list[Video]:
     return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
 
 
-def _film(label: str, plan: Mapping[str, Any], renderer: SceneRenderer) -> list[np.ndarray]:
-    film, last = [], len(plan["poses"]) - 1
-    for step, pose in enumerate(plan["poses"]):
-        scene, goal = renderer([pose, plan["goal"]], plan["colours"][step])
-        ghost = np.where(scene == renderer.background, scene + GHOST * (goal - 1.0 * scene), scene)
+def _enlarged(frames: np.ndarray) -> list[np.ndarray]:
+    nearest = Image.Resampling.NEAREST
+    return [np.asarray(Image.fromarray(frame).resize((SIDE, SIDE), nearest)) for frame in frames]
+
+
+def _shots(plan: Mapping[str, Any], world: WorldFacts, most: int | None = None) -> list[Shot]:
+    """Of its first steps. There are none if they would have to be drawn by a user's code."""
+    if "frames" in plan:
+        goal, *frames = _enlarged(unpacked(plan["frames"]))
+        newest = np.searchsorted(plan["steps"], range(plan["steps"][-1] + 1), "right") - 1
+        return [(frames[i], frames[i] + GHOST * (goal - 1.0 * frames[i])) for i in newest[:most]]
+    if not isinstance(world, DrawnWorld):
+        return []
+    renderer, shots = world.scene.renderer(SIDE), []
+    for pose, colour in zip(plan["poses"][:most], plan["colours"], strict=False):
+        scene, goal = renderer([pose, plan["goal"]], colour)
+        faint = scene + GHOST * (goal - 1.0 * scene)
+        shots.append((scene, np.where(scene == renderer.background, faint, scene)))
+    return shots
+
+
+def _film(label: str, plan: Mapping[str, Any], world: WorldFacts) -> list[np.ndarray]:
+    film, last = [], len(shots := _shots(plan, world)) - 1
+    for step, (_, ghost) in enumerate(shots):
         panel = Image.new("RGB", (SIDE + GAP, SIDE + TITLE), "white")
         panel.paste(Image.fromarray(ghost.astype(np.uint8)), (GAP // 2, TITLE))
         state = f"step {step}" if step < last else "solved" if plan["solved"] else "failed"

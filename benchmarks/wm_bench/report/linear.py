@@ -65,7 +65,8 @@ def groups(rows: Rows, objectives: Sequence[str] | None = None) -> dict[str, Row
         own = rows.where(objective=objective)
         kinds = {(cell.form == "full", cell.variant, cell.form): cell for cell in own}
         for _, cell in sorted(kinds.items()):
-            full = cell.form == "full" and objective in OBJECTIVE_NAMES
+            two_forms = objective in OBJECTIVE_NAMES or bool(own.where(form="linear"))
+            full = cell.form == "full" and two_forms
             notes = ", ".join(filter(None, ["full" * full, cell.variant.replace("-", " ")]))
             label = f"{LABELS[objective]} ({notes})" if notes else LABELS[objective]
             found[label] = own.where(form=cell.form, variant=cell.variant)

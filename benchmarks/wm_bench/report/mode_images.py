@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from wm_agents.spectrum import Spectrum
 from wm_bench.logs.frames import Frame
-from wm_bench.runs.store import write_whole
+from wm_bench.runs.files import write_whole
 
 MAKER = "wm-bench spectrum"
 """Each image carries this as its Software, so that a later run knows what it may replace."""

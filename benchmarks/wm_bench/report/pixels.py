@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 
 from wm_bench import stats
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, paired
 from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
@@ -85,7 +85,7 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     )
 
 
-def table(groups: Mapping[str, Rows], world: PixelWorld) -> Table:
+def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
     body = []
     for label, rows in groups.items():
         low, high = _interval(rows)

@@ -14,7 +14,7 @@ PANELS = {"success": "tasks solved (%)", "patch_share": "the patch's share of th
 
 
 def blocks(
-    series: Series, values: list[str], knob: str, floors: Mapping[str, Rows]
+    series: Series, values: list[str], knob: str, floors: Mapping[str, Rows], name: str = "sweep"
 ) -> list[Picture | Table]:
     body = [
         [label, *(_summary(cells[value]) if value in cells else "" for value in values)]
@@ -22,10 +22,11 @@ def blocks(
     ]
     body += [[label, *[paired.percent(rows)] * len(values)] for label, rows in floors.items()]
     table = Table([knob, *values], body, "Mean success, and in brackets the patch's share.")
-    return [_picture(series, values, knob, floors), table]
+    caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
+    return [Picture(name, _figure(series, values, knob, floors), caption), table]
 
 
-def _picture(series: Series, values: list[str], knob: str, floors: Mapping[str, Rows]) -> Picture:
+def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, Rows]) -> Figure:
     result = Figure((9, 3.5), layout="constrained")
     panels = result.subplots(1, 2)
     for axes, (metric, title) in zip(panels, PANELS.items(), strict=True):
@@ -36,14 +37,14 @@ def _picture(series: Series, values: list[str], knob: str, floors: Mapping[str, 
             for place, rows in zip(places, cells.values(), strict=True):
                 dots = 100 * rows.values(metric)
                 axes.plot([place] * len(dots), dots, ".", c=line.get_color())
-        axes.set_xticks(range(len(values)), values)
+        slant = {"rotation": 25, "ha": "right", "fontsize": 8} if len("".join(values)) > 40 else {}
+        axes.set_xticks(range(len(values)), [own.replace(" ", "\n") for own in values], **slant)
         axes.set(xlabel=knob, ylabel=title, ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
     charts.draw_floors(panels[0], pixels.levels(floors))
     handles, labels = panels[0].get_legend_handles_labels()
     result.legend(handles, labels, loc="outside upper center", ncols=4, fontsize=9, frameon=False)
-    caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
-    return Picture("sweep", result, caption)
+    return result
 
 
 def _summary(rows: Rows) -> str:

@@ -1,9 +1,11 @@
 """The unit of work: a run is a list of independent cells."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 if TYPE_CHECKING:
     import torch
@@ -20,6 +22,7 @@ REFERENCES = {
     "sac": "SAC",
     "no-action": "No action",
     "random": "Random",
+    "held-random": "Held random",
     "walk": "Walk",
     "oracle": "Oracle",
 }
@@ -30,7 +33,12 @@ UNNAMED = ("SpectralModes-v0", "SpectralCircles-v0", "NuisancePushGoal-v0")
 
 def part_name(experiment: str, env: str) -> str:
     """A part of a run is one experiment in one world. This is its key in run.json."""
-    return experiment if env in UNNAMED else f"{experiment}@{env}"
+    return experiment if env in UNNAMED else f"{experiment}@{safe_name(env)}"
+
+
+def safe_name(env: str) -> str:
+    """For a file's name, in which an underscore ends the part."""
+    return re.sub(r"[^\w.-]|_", "-", env)
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ class Cell:
     form: str
     """`linear`, `simplified`, `full` or `reference`."""
     variant: str
-    """Empty for an experiment's main rows."""
+    """Empty for an experiment's main rows. Each swept value follows as NAME=VALUE, after a space."""
     seed: int
 
     @property
@@ -54,8 +62,21 @@ class Cell:
     @property
     def name(self) -> str:
         """Unique within a run, and safe as a file's name."""
-        parts = [self.part, self.condition, self.objective, self.form, self.variant]
-        return "_".join([*filter(None, parts), f"seed{self.seed}"])
+        parts = [self.part, self.condition, self.objective, self.form, quote(self.variant, "=, ")]
+        return "_".join([*filter(None, parts), f"seed{self.seed}"]).replace(" ", "+")
+
+    @property
+    def swept(self) -> str:
+        """The swept values in its variant."""
+        return " ".join(word for word in self.variant.split() if "=" in word)
+
+    @property
+    def unswept(self) -> "Cell":
+        """As its experiment knows it."""
+        return replace(self, variant=self.variant.removesuffix(self.swept).strip())
+
+    def joined(self, swept: str) -> "Cell":
+        return replace(self, variant=f"{self.variant} {swept}".strip()) if swept else self
 
 
 @dataclass(frozen=True)
@@ -84,3 +105,7 @@ class Worker:
     """In seconds. It moves on by a resumed training's earlier time."""
     own: "type[Objective] | None" = None
     """The cell's objective, unless it is one of the article's five."""
+    log: Callable[[int, dict[str, float]], None] | None = None
+    """Is told a step, and the loss's terms, if someone watches the curves."""
+    show: Callable[[int, dict[str, float]], None] | None = None
+    """The same for what else is measured while a model trains."""

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome, Worker, part_name
 from wm_bench.runs.rows import Rows
+
+if TYPE_CHECKING:
+    from wm_bench.pixels.world import WorldFacts
 
 MAIN = "main"
 """What `--variants` calls the rows that have no variant."""
@@ -41,14 +44,19 @@ class Experiment:
     """Runs a cell under every condition at once, where that costs little more than one."""
     wanted: Callable[[Cell, Any], bool] = lambda cell, settings: True
     """Which of all the combinations run."""
-    world: str | None = None
-    """The name of its world, if it is on pixels."""
-    on: "Callable[[str], Experiment] | None" = None
-    """If so, the same experiment in the world of that name."""
+    shrunk: Callable[[Any, float], Any] | None = None
+    """For a dry run: settings under which all but our trainer takes that share of its time."""
+    world: "WorldFacts | None" = None
+    """If it is on pixels."""
+    on: "Callable[[WorldFacts | str], Experiment] | None" = None
+    """If so, the same experiment in another world, or in ours of that name."""
 
     @property
     def part(self) -> str:
         return part_name(self.name, self.env)
+
+    def conditions_of(self, settings: Any) -> Sequence[str]:
+        return self.conditions(settings) if callable(self.conditions) else self.conditions
 
     def variants(self, settings: Any) -> list[str]:
         """All that `cells` can be asked for."""
@@ -77,7 +85,7 @@ class Experiment:
                 if not variants or (kind[1] or MAIN) in variants
             ]
         agents += [(name, "reference", "") for name in self.references]
-        conditions = self.conditions(settings) if callable(self.conditions) else self.conditions
+        conditions = self.conditions_of(settings)
         cells = (
             Cell(self.name, self.env, condition, *agent, seed)
             for seed in seeds

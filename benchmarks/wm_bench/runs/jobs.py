@@ -4,25 +4,44 @@ A job and its events hold all that either side needs, so the two need not share 
 """
 
 import io
+import math
+import pickle
 import random
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
 import numpy as np
 import torch
 
-from wm_bench.experiments import experiment_of
+from wm_bench.experiments import EXPERIMENTS, experiment_of
 from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
-from wm_bench.user_objectives import Source, own_class
+from wm_bench.user_objectives import own_class
 
 SNAPSHOT_FORMAT = 1
 TELL_EVERY = 0.5
 """Seconds between two `Step`s."""
+REHEARSED_STEPS = 12
+"""Of each training, in a dry run."""
+WARM_UP, REHEARSED = 1 / 200, 1 / 10
+"""The shares of a cell's other work that a dry run does: first untimed, and then timed."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a cell needs beyond its name. The user's code is as `user_code.dumps` gives it."""
+
+    settings: Any
+    objective: bytes | None = None
+    """A user's class, and the values for its settings."""
+    world: bytes | None = None
+    """A user's world."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +50,29 @@ class Job:
 
     name: str
     cells: list[Cell]
-    settings: Any
+    order: Order
     device: torch.device
-    source: Source | None
-    snapshots: Mapping[int, bytes]
+    snapshots: Mapping[int, bytes] = field(default_factory=dict)
     """Of an earlier try, by the number of the training."""
-    snapshot_seconds: float
+    snapshot_seconds: float = math.inf
+    watched: bool = False
+    """Whether to tell of its curves."""
+    rehearsal: bool = False
+    """Whether to try only a little of it, for an estimate of its time."""
 
 
 @dataclass(frozen=True)
 class Step:
     done: int
     total: int
+
+
+@dataclass(frozen=True)
+class Point:
+    """Of the curves."""
+
+    step: int
+    values: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -56,6 +86,8 @@ class Done:
     outcomes: list[Outcome]
     versions: dict[str, str]
     """Of the worker's packages."""
+    seconds: float = 0.0
+    """Of a rehearsal: how long the whole job should take."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +98,7 @@ class Failed:
     """Its process or machine died, which need not be the job's fault."""
 
 
-Event = Step | Snapshot | Done | Failed
+Event = Step | Point | Snapshot | Done | Failed
 
 
 def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
@@ -77,15 +109,52 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
     random.seed(first.seed)
     np.random.seed(first.seed % 2**32)  # noqa: NPY002
     try:
-        own = own_class(first.objective, job.source)
+        order = job.order
+        kind, values = pickle.loads(order.objective) if order.objective else (None, {})
+        own = own_class(first.objective, kind and kind.with_settings(values))
+        experiment = (
+            _experiment(first.experiment, order.world) if order.world else experiment_of(first)
+        )
         worker = Worker(job.device, link.track, link.next_snapshots, link.clock, own)
-        experiment = experiment_of(first)
-        if experiment.run_conditions:
-            outcomes = experiment.run_conditions(first, job.settings, worker)
-            return Done([outcomes[cell.condition] for cell in job.cells], versions())
-        return Done([experiment.run(first, job.settings, worker)], versions())
-    except Exception as error:
+        if job.rehearsal:
+            return Done(
+                [], {}, _rehearse(job, experiment, replace(worker, progress=link.skim), link)
+            )
+        if job.watched:
+            worker = replace(worker, log=link.log, show=link.show)
+        return Done(_outcomes(job, experiment, order.settings, worker), versions())
+    except (Exception, SystemExit) as error:
         return Failed(f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def _outcomes(job: Job, experiment: Experiment, settings: Any, worker: Worker) -> list[Outcome]:
+    cell = job.cells[0].unswept
+    if not experiment.run_conditions:
+        return [experiment.run(cell, settings, worker)]
+    outcomes = experiment.run_conditions(cell, settings, worker)
+    return [outcomes[cell.condition] for cell in job.cells]
+
+
+def _rehearse(job: Job, experiment: Experiment, worker: Worker, link: "_Link") -> float:
+    settings, share = job.order.settings, 1.0
+    if experiment.shrunk:
+        _outcomes(job, experiment, experiment.shrunk(settings, WARM_UP), worker)
+        settings, share = experiment.shrunk(settings, REHEARSED), REHEARSED
+    started, link.trained = link.clock(), 0.0
+    _outcomes(job, experiment, settings, worker)
+    return link.trained + max(link.clock() - started - link.trained, 0) / share
+
+
+def _experiment(name: str, world: bytes) -> Experiment:
+    on = EXPERIMENTS[name].on
+    assert on
+    return on(_world(world))
+
+
+@lru_cache(1)
+def _world(pickled: bytes) -> Any:
+    """It is kept for the next job, with the episodes that it has collected."""
+    return pickle.loads(pickled)
 
 
 class _Link:
@@ -94,7 +163,9 @@ class _Link:
     def __init__(self, job: Job, tell: Callable[[Event], None]) -> None:
         self.job, self.tell, self.trainings = job, tell, count()
         self.earlier = 0.0
-        """The seconds that resumed trainings had taken."""
+        """The seconds that resumed trainings had taken, or that skimmed ones were spared."""
+        self.trained = 0.0
+        """The seconds that skimmed trainings would have taken."""
         self.told = time.perf_counter()
 
     def clock(self) -> float:
@@ -106,6 +177,24 @@ class _Link:
                 self.told = now
                 self.tell(Step(step, steps.stop))
             yield step
+
+    def skim(self, steps: range) -> Iterator[int]:
+        """The first steps and the last. The clock moves on as if the others had been taken."""
+        times = []
+        for step in steps[:REHEARSED_STEPS]:
+            started = time.perf_counter()
+            yield step
+            times.append(time.perf_counter() - started)
+        if left := steps[REHEARSED_STEPS:]:
+            yield left[-1]
+            self.earlier += (len(left) - 1) * float(np.median(times))
+        self.trained += sum(times) + len(left) * float(np.median(times or [0]))
+
+    def log(self, step: int, terms: dict[str, float]) -> None:
+        self.show(step, {f"loss_{name}": value for name, value in terms.items()})
+
+    def show(self, step: int, values: dict[str, float]) -> None:
+        self.tell(Point(step, values))
 
     def next_snapshots(self) -> "_Snapshots":
         return _Snapshots(self, next(self.trainings))

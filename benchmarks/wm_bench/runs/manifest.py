@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from wm_bench.pixels.world import WorldFacts
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.store import Store
@@ -15,12 +16,18 @@ and recorded every objective's tuning, but no conditions, variants or form."""
 
 
 class Manifest:
-    """`entries` holds each part's preset, settings, and digests of the users' objectives."""
+    """`entries` holds each part's preset and settings, and what it has of the user's: digests of
+    the `objectives`, the values given to their `own_settings`, and the facts of a `world`.
+
+    Nothing on the disk changes before `write`.
+    """
 
     def __init__(self, store: Store, new: bool = False) -> None:
         """If `new`, the folder need not be a run's yet."""
         self.store, self.path = store, store.folder / "run.json"
         self.entries: dict[str, dict[str, Any]] = {}
+        self._stale: list[str] = []
+        """How the names start whose floors and snapshots other settings have outdated."""
         if self.path.exists():
             self.entries = _upgraded(read_json(self.path), store)
         elif not new:
@@ -63,7 +70,7 @@ class Manifest:
                 )
         else:
             if found:
-                self.store.discard(f"{re.escape(part)}_")
+                self._stale.append(f"{re.escape(part)}_")
             known = {} if found else self.entries.get(part, {})
             self.entries[part] = known | {"preset": label}
         entry = self.entries[part]
@@ -71,33 +78,64 @@ class Manifest:
         preset = experiment.presets.get(self._preset(experiment), settings)
         entry["settings"] = recorded(settings, preset, used)
 
-    def pin(self, experiment: Experiment, digests: Mapping[str, str]) -> None:
-        """Enter the digests of the users' objectives, unless it has cells of other versions."""
-        part = experiment.part
+    def pin(
+        self,
+        experiment: Experiment,
+        digests: Mapping[str, str],
+        values: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Enter the users' objectives, unless it has cells of other versions or `values`."""
+        part, entry = experiment.part, self.entries[experiment.part]
         for objective, digest in digests.items():
-            known = self.entries[part].setdefault("objectives", {})
-            for other in known:
-                clash = other.lower() == objective.lower()
-                if clash and (other, known[other]) != (objective, digest):
-                    if self.store.has_work(start := f"{re.escape(part)}_([^_]+_)?{other}_full"):
-                        raise ValueError(
-                            f"{self.store.folder} holds {part} with another version of {other}'s "
-                            "file; use another --out"
-                        )
-                    self.store.discard(start)
+            known, own = entry.setdefault("objectives", {}), (values or {}).get(objective, {})
+            for other in (name for name in known if name.lower() == objective.lower()):
+                found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
+                if found or (other, known[other]) != (objective, digest):
+                    given = [(name, *(_or_unset(each) for each in pair)) for name, *pair in found]
+                    what = f"other settings ({describe(given, 'there', 'here')})"
+                    self._outdate(
+                        f"{re.escape(part)}_([^_]+_)?{other}_full",
+                        f"{part} with {what if found else f'another version of {other}'}",
+                    )
             known[objective] = digest
+            entry.get("own_settings", {}).pop(objective, None)
+            if own:
+                entry.setdefault("own_settings", {})[objective] = own
+
+    def pin_world(self, experiment: Experiment, world: WorldFacts) -> None:
+        """Enter a user's world, unless it has cells of another version."""
+        facts = {name: getattr(world, name) for name in ("title", "rule", "floors")}
+        facts |= {"subsets": dict(world.subsets), "digest": world.version()}
+        entry = self.entries[experiment.part]
+        if entry.get("world", facts)["digest"] != facts["digest"]:
+            if self._has_work(experiment):
+                raise ValueError(
+                    f"{self.store.folder} holds {experiment.part} with another version of that "
+                    "world: its env, policy, data or rule differ; use another --out"
+                )
+            self._stale.append(f"{re.escape(experiment.part)}_")
+        entry["world"] = facts
+
+    def check_folder(self) -> None:
+        """Refuse one in which a run would overwrite what is not a run's."""
+        for name in ("results.csv", "report.html"):
+            if not self.path.exists() and (self.store.folder / name).exists():
+                raise ValueError(
+                    f"{self.store.folder} holds a {name} that is not from a run; use another --out"
+                )
 
     def write(self, first: Sequence[str] = ()) -> None:
         """The parts in `first` move to the front, and so lead the report."""
         self.entries = {part: self.entries[part] for part in [*first, *self.entries]}
-        if not self.path.exists():
-            for name in ("results.csv", "report.html"):
-                if (self.store.folder / name).exists():
-                    raise ValueError(
-                        f"{self.store.folder} holds a {name} that is not from a run; "
-                        "use another --out"
-                    )
+        self.check_folder()
+        while self._stale:
+            self.store.discard(self._stale.pop())
         write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
+
+    def _outdate(self, start: str, held: str) -> None:
+        if self.store.has_work(start):
+            raise ValueError(f"{self.store.folder} holds {held}; use another --out")
+        self._stale.append(start)
 
     def _preset(self, experiment: Experiment) -> str:
         return self.entries[experiment.part]["preset"].partition(" ")[0]
@@ -105,6 +143,10 @@ class Manifest:
     def _has_work(self, experiment: Experiment) -> bool:
         floors = "".join(f"(?![^_]+_{name}_reference)" for name in experiment.floors)
         return self.store.has_work(f"{re.escape(experiment.part)}_{floors}")
+
+
+def _or_unset(value: Any) -> Any:
+    return "not set" if value is None else value
 
 
 def _upgraded(manifest: dict[str, Any], store: Store) -> dict[str, dict[str, Any]]:

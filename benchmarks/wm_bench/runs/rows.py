@@ -1,6 +1,7 @@
 """The measurements of a run, to select from."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -8,6 +9,29 @@ import numpy as np
 
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.runs.cell import Cell
+from wm_bench.runs.files import csv_bytes
+
+
+def in_order(name: str) -> list[Any]:
+    """A key that sorts the numbers after = by their values."""
+    parts = re.split(r"(?<==)(-?\d+\.?\d*(?:e[-+]?\d+)?)", name)
+    return [float(part) if number % 2 else part for number, part in enumerate(parts)]
+
+
+class Lazy(Mapping[Cell, Mapping[str, Any]]):
+    """Cells' details, which are large, and so are read only when they are asked for."""
+
+    def __init__(self, cells: Collection[Cell], read: Callable[[Cell], Mapping[str, Any]]) -> None:
+        self.cells, self.read = cells, read
+
+    def __getitem__(self, cell: Cell) -> Mapping[str, Any]:
+        return self.read(cell)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return iter(self.cells)
+
+    def __len__(self) -> int:
+        return len(self.cells)
 
 
 class Rows:
@@ -45,6 +69,13 @@ class Rows:
         chosen = {cell: metrics for cell, metrics in self.metrics.items() if wanted(cell)}
         return Rows(chosen, self.details, self.per_task, self.settings)
 
+    def renamed(self, rename: Callable[[Cell], Cell]) -> "Rows":
+        cells = {rename(cell): cell for cell in self}
+        metrics = {new: self.metrics[old] for new, old in cells.items()}
+        per_task = {new: self.per_task.get(old, ()) for new, old in cells.items()}
+        details = Lazy(cells, lambda cell: self.details.get(cells[cell], {}))
+        return Rows(metrics, details, per_task, self.settings)
+
     def made_with(self, settings: Any) -> "Rows":
         return Rows(self.metrics, self.details, self.per_task, settings)
 
@@ -57,7 +88,7 @@ class Rows:
         """The article's in their order, and then the others. Reference agents are left out."""
         trained = {cell.objective for cell in self if cell.form != "reference"}
         ours = [name for name in OBJECTIVE_NAMES if name in trained]
-        return ours + sorted(trained - {*ours})
+        return ours + sorted(trained - {*ours}, key=in_order)
 
     def values(self, metric: str) -> np.ndarray:
         """One value for each cell that has the metric."""
@@ -82,6 +113,15 @@ class Rows:
     def first_details(self) -> Mapping[str, Any]:
         """Those of the lowest seed, which is the one that figures show."""
         return self.details.get(min(self, key=lambda cell: cell.seed), {})
+
+    def csv(self) -> bytes:
+        """The contents of results.csv."""
+        lines = [
+            (*vars(cell).values(), *metric)
+            for cell, metrics in self.metrics.items()
+            for metric in metrics.items()
+        ]
+        return csv_bytes([[*Cell.__dataclass_fields__, "metric", "value"], *lines])
 
     def winners(self) -> np.ndarray:
         """For each model of a system of two modes, the one of which it kept more: 0 or 1."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 import torch
 from rich.console import Console
@@ -12,39 +12,50 @@ from rich.progress import Progress, TaskID, TextColumn
 
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
-from wm_bench.runs.jobs import Done, Failed, Job, Snapshot, Step
+from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step
+from wm_bench.runs.live import Live, Watcher
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.store import Store
-from wm_bench.user_objectives import Source
 
 TRIES = 3
 """For a job whose process or machine dies."""
 
 
+class CellsFailed(RuntimeError):
+    """The first failure's traceback is the error's note. `report` is the page, if there is one."""
+
+    def __init__(self, message: str, traceback: str = "", report: Path | None = None) -> None:
+        super().__init__(message)
+        self.report = report
+        if traceback:
+            self.add_note(traceback.rstrip())
+
+
 def run_cells(
-    cells: Sequence[Cell],
-    settings: Mapping[str, Any],
+    orders: Mapping[Cell, Order],
     store: Store,
     device: torch.device,
     workers: int | Pool,
-    sources: Mapping[str, Source | None] | None = None,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
+    live: Live | None = None,
 ) -> list[Cell]:
-    """Run those of `cells` that `store` lacks, with each part's `settings`.
+    """Run those of the cells that `store` lacks.
 
-    `workers` is a number of local processes, or a pool, which is closed at the end. `sources` has
-    the users' objectives. A cell that fails does not stop the others. Returns those that failed.
+    `workers` is a number of local processes, or a pool, which is closed at the end. A cell that
+    fails does not stop the others. Returns those that failed.
     """
+    cells = [*orders]
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     missing = [cell for cell in cells if not store.has(cell)]
     if len(missing) < len(cells):
         console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
-    jobs, tries = _jobs(missing), Counter[str]()
+    jobs, tries = jobs_of(missing), Counter[str]()
     waiting, running, failed, count = deque(jobs), 0, [], 0
     pool = LocalPool(workers) if isinstance(workers, int) else workers
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
-    with closing(pool), Progress(*columns, console=console, transient=True) as progress:
+    shown = Progress(*columns, console=console, transient=True)
+    with closing(pool), closing(Watcher(live)) as watcher, shown as progress:
         overall = progress.add_task("cells", total=len(missing))
         bars: dict[str, TaskID] = {}
         while waiting or running:
@@ -52,9 +63,8 @@ def run_cells(
                 name = waiting.popleft()
                 if snapshots := store.snapshots(name):
                     console.print(f"{name} goes on from a snapshot")
-                first = jobs[name][0]
-                own = settings[first.part], device, (sources or {}).get(first.objective)
-                pool.submit(Job(name, jobs[name], *own, snapshots, snapshot_seconds))
+                given = orders[jobs[name][0]], device, snapshots, snapshot_seconds, bool(live)
+                pool.submit(Job(name, jobs[name], *given))
                 running += 1
                 tries[name] += 1
             for name, event in pool.events():
@@ -62,6 +72,9 @@ def run_cells(
                     if name not in bars:
                         bars[name] = progress.add_task(name)
                     progress.update(bars[name], completed=event.done, total=event.total)
+                    continue
+                if isinstance(event, Point):
+                    watcher.add(name, jobs[name][0], orders[jobs[name][0]].settings, event)
                     continue
                 if isinstance(event, Snapshot):
                     store.add_snapshot(name, event.number, event.contents)
@@ -75,13 +88,14 @@ def run_cells(
                     continue
                 summary = _store(event, name, jobs[name], store, device)
                 failed += jobs[name] if isinstance(event, Failed) else []
+                watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
                 count += len(jobs[name])
                 progress.update(overall, completed=count)
                 console.print(f"[{count}/{len(missing)}] {name}: {summary}")
     return failed
 
 
-def _jobs(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+def jobs_of(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     """By name: each cell alone, unless its experiment runs all conditions at once."""
     jobs = defaultdict(list)
     for cell in cells:

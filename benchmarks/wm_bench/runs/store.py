@@ -14,7 +14,7 @@ import platform
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -23,8 +23,8 @@ from typing import Any
 import filelock
 
 from wm_bench.runs.cell import Cell, Outcome
-from wm_bench.runs.files import csv_bytes, read_json, write_json, write_whole
-from wm_bench.runs.rows import Rows
+from wm_bench.runs.files import read_json, write_json, write_whole
+from wm_bench.runs.rows import Lazy, Rows
 
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 
@@ -69,7 +69,8 @@ class Store:
         """The cell's own file is written last, so a cell that is there has all its parts."""
         shared = {"device": device, "versions": packages or versions()}
         for variant, control in outcome.controls.items():
-            self._add(replace(cell, variant=variant), control, shared | {"control_of": cell.name})
+            own = replace(cell, variant=variant).joined(cell.swept)
+            self._add(own, control, shared | {"control_of": cell.name})
         self._add(cell, outcome, shared)
         self._path(cell, "failures").unlink(missing_ok=True)
 
@@ -92,6 +93,10 @@ class Store:
         found = self._records("failures").items()
         return {cell: record["error"] for cell, record in found if not self.has(cell)}
 
+    def traceback(self, cell: Cell) -> str:
+        """Of a cell that has failed."""
+        return read_json(self._path(cell, "failures"))["traceback"]
+
     def add_snapshot(self, job: str, number: int, contents: bytes) -> None:
         write_whole(self.folder / "snapshots" / f"{job}.{number}.pt", contents)
 
@@ -107,20 +112,19 @@ class Store:
         records = self._records("cells")
         names = {None, *(cell.name for cell in records)}
         records = {cell: own for cell, own in records.items() if own.get("control_of") in names}
+
+        def details(cell: Cell) -> Mapping[str, Any]:
+            path = self._path(cell, "details")
+            return read_json(path) if path.exists() else records[cell].get("details", {})
+
         return Rows(
             {cell: own["metrics"] for cell, own in records.items()},
-            _Details(self.folder / "details", records),
+            Lazy(records, details),
             {cell: own.get("per_task", ()) for cell, own in records.items()},
         )
 
     def write_csv(self) -> None:
-        lines = [
-            (*vars(cell).values(), *metric)
-            for cell, metrics in self.rows().metrics.items()
-            for metric in metrics.items()
-        ]
-        header = [*(field.name for field in fields(Cell)), "metric", "value"]
-        write_whole(self.folder / "results.csv", csv_bytes([header, *lines]))
+        write_whole(self.folder / "results.csv", self.rows().csv())
 
     def _path(self, cell: Cell, part: str = "cells") -> Path:
         return self.folder / part / f"{cell.name}.json"
@@ -140,23 +144,6 @@ class Store:
             record = read_json(path)
             records[Cell(**record["cell"])] = record
         return dict(sorted(records.items(), key=lambda pair: [*vars(pair[0]).values()]))
-
-
-class _Details(Mapping[Cell, Mapping[str, Any]]):
-    """Reads a cell's when they are asked for."""
-
-    def __init__(self, folder: Path, records: Mapping[Cell, Mapping[str, Any]]) -> None:
-        self.folder, self.records = folder, records
-
-    def __getitem__(self, cell: Cell) -> Mapping[str, Any]:
-        path = self.folder / f"{cell.name}.json"
-        return read_json(path) if path.exists() else self.records[cell].get("details", {})
-
-    def __iter__(self) -> Iterator[Cell]:
-        return iter(self.records)
-
-    def __len__(self) -> int:
-        return len(self.records)
 
 
 @cache

@@ -11,10 +11,11 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
 from wm_agents.trainer import TrainSettings
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import STOCK_CNN, around, decoder_tunings
 from wm_bench.pixels.settings import Setup, Tuning
 from wm_bench.pixels.tasks import GoalTasks, Policy
-from wm_bench.pixels.world import PixelWorld, Purpose
+from wm_bench.pixels.world import Purpose
 from wm_envs.patch_look import Look
 from wm_envs.push import SCENE, physics
 from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, X, Y
@@ -63,7 +64,7 @@ def _traps(pace: float) -> Setup:
     return replace(NUISANCE, tunings=tunings, training=replace(NUISANCE.training, bf16=True))
 
 
-class Push(PixelWorld):
+class Push(DrawnWorld):
     name, title, env, scene = "push", "Push-T", "NuisancePushGoal-v0", SCENE
     rule = (
         "A task is solved by LeWorldModel's rule: within 50 steps, pusher and block come within "
@@ -103,8 +104,8 @@ class Push(PixelWorld):
     def device_renderer(self, size: int, look: Look) -> nn.Module:
         return TorchRenderer(size, look)
 
-    def reference(self, name: str, tasks: GoalTasks, planner: PlannerSettings, seed: int) -> Policy:
-        return _walk(tasks) if name == "walk" else super().reference(name, tasks, planner, seed)
+    def policy(self, name: str, tasks: GoalTasks, planner: PlannerSettings, seed: int) -> Policy:
+        return _walk(tasks) if name == "walk" else super().policy(name, tasks, planner, seed)
 
     def simulate(self, states: np.ndarray, actions: np.ndarray) -> None:
         physics.step(np.ones(len(states), bool), states, actions, True, True)

@@ -4,8 +4,8 @@ import numpy as np
 from torch import Tensor
 
 from wm_agents.planner import PlannerSettings
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import stock
-from wm_bench.pixels.world import PixelWorld
 from wm_envs.reacher import SCENE, physics
 
 VIT = {
@@ -15,7 +15,7 @@ VIT = {
 }
 
 
-class Reacher(PixelWorld):
+class Reacher(DrawnWorld):
     name, title, env, scene = "reacher", "the arm", "NuisanceReacherGoal-v0", SCENE
     rule = (
         "A task is solved by LeWorldModel's rule: within 50 steps, both joints come within "

@@ -4,12 +4,12 @@ import numpy as np
 from torch import Tensor
 
 from wm_agents.planner import PlannerSettings
+from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import stock
-from wm_bench.pixels.world import PixelWorld
 from wm_envs.rooms import SCENE, physics
 
 
-class Rooms(PixelWorld):
+class Rooms(DrawnWorld):
     name, title, env, scene = "rooms", "the two rooms", "NuisanceRoomsGoal-v0", SCENE
     rule = "A task is solved if the agent comes within 16 px of the goal within 50 steps."
     parts = {"agent": (0, 1)}

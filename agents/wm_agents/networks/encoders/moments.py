@@ -86,6 +86,7 @@ class LocalMoments(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """uint8 frames (..., size, size, 3) as latents (..., k)."""
+        self.foreground.check(frames)
         # bf16 has too few digits for positions, and central moments are small differences.
         with full_precision(frames.device):
             features = self._features(frames.reshape(-1, *frames.shape[-3:]))

@@ -7,9 +7,10 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from types import ModuleType
 from typing import Any, cast
 
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
@@ -54,6 +55,7 @@ class LocalPool:
             pipe.close()
         for process in self.processes.values():
             process.join()
+        self.processes, self.busy = {}, {}
 
     def _start(self) -> Connection:
         # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
@@ -65,10 +67,21 @@ class LocalPool:
             context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,))
-        process.start()
+        with _without_main():
+            process.start()
         self.processes[ours] = process
         theirs.close()
         return ours
+
+
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A new process would run the user's script again. Its jobs hold all that it needs of that."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _serve(pipe: Connection) -> None:

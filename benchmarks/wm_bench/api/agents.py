@@ -1,27 +1,29 @@
-"""An agent from its file, and its score."""
+"""`wm_bench.load` and `wm_bench.evaluate`"""
 
 import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from wm_agents.agent import Agent
 from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
-from wm_agents.objectives import Objective
-from wm_bench import worlds
-from wm_bench.pixels import evaluation
+from wm_bench import user_objectives, user_worlds, worlds
+from wm_bench.pixels import evaluation, floors
 from wm_bench.pixels.settings import Law, Setup
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import MAX_SEED
 from wm_envs import checks
 from wm_envs.scene import ACTION_SIZE
 
 
-def load(path: Path | str, objective: type[Objective] | None = None) -> Agent:
+def load(path: Path | str, objective: user_objectives.Given | None = None) -> Agent:
     """The agent in a checkpoint file. A model of your own needs its class as `objective`.
 
     A file of format 3 or less holds no planner, and gets that of the default world.
     """
     try:
-        return Agent.load(path, objective)
+        return Agent.load(path, user_objectives.class_of(objective))
     except NoPlanner as error:
         networks, setup = error.model.networks, worlds.find(worlds.DEFAULT).setup
         usual = setup.data.action_size(ACTION_SIZE)
@@ -37,10 +39,11 @@ def load(path: Path | str, objective: type[Objective] | None = None) -> Agent:
 
 def evaluate(
     agent: Agent | Path | str,
-    world: str | None = None,
+    world: user_worlds.Given | None = None,
     patch: Law | None = None,
     seed: int | None = None,
     tasks: int | None = None,
+    rule: Callable[[Any, Any], bool] | str | None = None,
 ) -> dict[str, float]:
     """An agent's success and probes, and as `floor_NAME` the success of each floor.
 
@@ -49,15 +52,27 @@ def evaluate(
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     origin = agent.origin
-    place = worlds.find(world or origin.get("world", worlds.DEFAULT))
+    place = world_of(origin, world, rule)
     law = origin.get("patch", {}) if patch is None else patch
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)
     tasks = checks.integer("tasks", origin.get("tasks", Setup.tasks) if tasks is None else tasks, 1)
     scenes = origin.get("probe_scenes", Setup.probe_scenes)
-    floors = {
-        f"floor_{name}": evaluation.reference(name, place, seed, tasks, agent.planner)
+    metrics = evaluation.evaluate(agent, place, law, seed, tasks, scenes).metrics
+    levels = {
+        name: float(place.reference(name, seed, tasks, agent.planner).solved.mean())
         for name in place.floors
     }
-    return evaluation.evaluate(agent, place, law, seed, tasks, scenes).metrics | {
-        name: outcome.metrics["success"] for name, outcome in floors.items()
-    }
+    if warning := floors.warning(levels, place.title):
+        warnings.warn(warning, stacklevel=2)
+    return metrics | {f"floor_{name}": level for name, level in levels.items()}
+
+
+def world_of(origin: Mapping[str, Any], given: user_worlds.Given | None, rule: Any) -> PixelWorld:
+    """The one that is given, or else the one in which an agent was trained."""
+    if given is None:
+        given = origin.get("world", worlds.DEFAULT)
+        if not user_worlds.needs_no_code(given):
+            raise ValueError(
+                f"this agent was trained in a world of your own, {given}: give it as --world"
+            )
+    return user_worlds.find(given, rule=rule)

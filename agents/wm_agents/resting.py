@@ -1,0 +1,23 @@
+"""Looking at a model without changing what it, or its training, does next."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+
+@contextmanager
+def at_rest(model: object, device: torch.device) -> Iterator[None]:
+    """Within this its modules are in eval mode. Their modes and the random numbers are put back."""
+    held = [model, *getattr(model, "__dict__", {}).values()]
+    roots = [each for each in held if isinstance(each, nn.Module)]
+    modes = {module: module.training for root in roots for module in root.modules()}
+    try:
+        for root in roots:
+            root.eval()
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            yield
+    finally:
+        for module, training in modes.items():
+            module.training = training

@@ -1,0 +1,95 @@
+"""`wm_bench.audit`"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wm_agents.agent import Agent
+from wm_agents.resting import at_rest
+from wm_bench import user_objectives
+from wm_bench.api.agents import world_of
+from wm_bench.api.arguments import as_table
+from wm_bench.audits import measuring, verdict
+from wm_bench.audits.settings import usual
+from wm_bench.audits.subject import opened, subject_of
+from wm_bench.report.html import Part, write_page
+from wm_bench.runs.cell import MAX_SEED
+from wm_bench.runs.changes import Assignments, Changes
+from wm_bench.runs.files import read_json, write_json, write_whole
+from wm_bench.user_worlds import Given
+from wm_envs import checks
+
+FORMAT_VERSION = 1
+"""Of an audit's folder."""
+
+
+def audit(
+    model: Any,
+    *,
+    out: Path | str | None = None,
+    world: Given | None = None,
+    objective: user_objectives.Given | None = None,
+    fit_predictor: bool = False,
+    tasks: int | None = None,
+    seed: int = 0,
+    rule: Callable[[Any, Any], bool] | str | None = None,
+    device: str = "auto",
+    set: Assignments | None = None,
+) -> pd.DataFrame:
+    """Measure what a trained model's encoder looks at, and return the rows of results.csv.
+
+    The arguments are the flags of `wm-bench audit`, but `out` may be left out. `model` may also be
+    an agent, or any object with `encode`, from uint8 frames (n, size, size, 3) to latents (n, k).
+    Such an object stays on its device, and is left as it was. The result's `attrs` hold the
+    `verdict`, and the path of the `report`.
+    """
+    checks.integer("--seed", seed, 0, MAX_SEED)
+    name, model = opened(model, objective, device)
+    place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule)
+    subject = subject_of(name, model, place)
+    planner = place.setup.planner if fit_predictor else subject.agent.planner
+    changes = Changes.of(set or ()) | Changes.of({} if tasks is None else {"tasks": tasks})
+    settings = changes.apply(usual(planner, subject.agent.size))
+    about = {"format_version": FORMAT_VERSION, "model": name, "world": place.env}
+    if folder := None if out is None else Path(out).expanduser():
+        _claim(folder, about)
+    with at_rest(model, subject.agent.device):
+        rows = measuring.measure(subject, place, settings, seed, fit_predictor, _tell)
+    section, contents = verdict.section(rows, subject, place, settings), rows.csv()
+    results = as_table(BytesIO(contents))
+    results.attrs["verdict"] = section.headline
+    if folder:
+        more = {"seed": seed, "settings": asdict(settings), "verdict": section.headline}
+        write_json(folder / "audit.json", about | more)
+        write_whole(folder / "results.csv", contents)
+        part = Part("audit", section, f"Audit · seed {seed}")
+        write_page([part], folder / "report.html", "What does this encoder look at?")
+        results.attrs["report"] = folder / "report.html"
+    return results
+
+
+def _claim(folder: Path, about: dict[str, Any]) -> None:
+    """Only an audit of the same model in the same world is replaced."""
+    if (folder / "audit.json").exists():
+        earlier = read_json(folder / "audit.json")
+        if any(earlier.get(key) != value for key, value in about.items()):
+            raise FileExistsError(
+                f"{folder} holds an audit of {earlier.get('model')} in {earlier.get('world')}; "
+                "use another --out"
+            )
+    else:
+        for name in ("run.json", "results.csv", "report.html"):
+            if (folder / name).exists():
+                raise FileExistsError(
+                    f"{folder} holds a {name} that is not from an audit; use another --out"
+                )
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _tell(doing: str) -> None:
+    print(doing, file=sys.stderr)

@@ -1,0 +1,138 @@
+"""`wm_bench.run`"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numba
+import pandas as pd
+import psutil
+import torch
+
+from wm_agents import device as devices
+from wm_bench import user_objectives, user_worlds, worlds
+from wm_bench.api.arguments import as_table, several
+from wm_bench.pixels import floors
+from wm_bench.runs import launch, live
+from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, safe_name
+from wm_bench.runs.changes import Assignments, Changes, combinations
+from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.pools import Pool
+from wm_bench.runs.pools.cluster import Cluster
+from wm_bench.runs.pools.local import LocalPool
+from wm_bench.runs.rehearsal import rehearse
+from wm_bench.runs.request import Request, choose
+from wm_bench.runs.runner import CellsFailed
+from wm_bench.runs.store import Store
+from wm_envs import checks
+
+MAX_SEEDS = 10_000
+WORKER_MEMORY = 1.5e9
+MAX_DEFAULT_WORKERS = 4
+"""A container sees all of its host's cores and memory, whatever its own limits."""
+
+
+def run(
+    experiments: str | Sequence[str],
+    *more: str,
+    out: Path | str | None = None,
+    world: user_worlds.Given | Sequence[user_worlds.Given] | None = None,
+    objectives: user_objectives.Given | Sequence[user_objectives.Given] | None = None,
+    preset: str = "laptop",
+    seeds: int = 1,
+    first_seed: int = 0,
+    set: Assignments | None = None,
+    sweep: Assignments | None = None,
+    forms: str | Sequence[str] | None = None,
+    variants: str | Sequence[str] | None = None,
+    policy: Callable[[Any], Any] | str | None = None,
+    data: Path | str | None = None,
+    rule: Callable[[Any, Any], bool] | str | None = None,
+    dry_run: bool = False,
+    log: str | None = None,
+    device: str = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
+    gpus: float = 1.0,
+    snapshot_seconds: float = SNAPSHOT_SECONDS,
+) -> pd.DataFrame:
+    """Run experiments, write the folder `out`, and return its results.csv. Run again, it goes on.
+
+    The arguments are the flags of `wm-bench run`. Objectives, worlds, policies and rules may be
+    the objects themselves, and `set` and `sweep` dicts, such as {"Mine.tau": [0.9, 0.99]}.
+    The result's `attrs["report"]` is the page's path.
+
+    With `dry_run` nothing is written. The result then has a row for each cell, which says whether
+    it is `done` and how many `seconds` it should take, and its `attrs["workers"]` run at once.
+
+    Raises:
+        ValueError: for bad input, before anything is written.
+        CellsFailed: once all the other cells are stored.
+    """
+    checks.number("--seeds", seeds, 1, MAX_SEEDS)
+    checks.number("--first-seed", first_seed, 0, MAX_SEED)
+    checks.number("--gpus", gpus, 0.001, 1)
+    checks.number("--snapshot-seconds", snapshot_seconds, 0)
+    if workers is not None:
+        checks.integer("--workers", workers, 1)
+    if gpus != 1 and ray is None:
+        raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
+    first = checks.integer("--first-seed", first_seed, 0)
+    names = [*several(experiments), *more]
+    places = user_worlds.find_each(several(world), policy=policy, data=data, rule=rule)
+    request = Request(
+        choose(names, places),
+        preset,
+        range(first, first + checks.integer("--seeds", seeds, 1)),
+        user_objectives.resolve(several(objectives)),
+        several(forms),
+        several(variants),
+        Changes.of(set or ()),
+        combinations(sweep or ()),
+    )
+    where = [own.name if worlds.is_ours(own) else safe_name(own.env) for own in places]
+    usual = "-".join([*dict.fromkeys(names), *where * (where != [worlds.DEFAULT]), preset])
+    store = Store(Path(out or Path("runs", usual)).expanduser())
+    orders = launch.plan(request, Manifest(store, new=True))
+    curves = live.choose(log, store.folder) if log else None
+    pool, on = _pool(device, workers, ray, gpus)
+    if dry_run:
+        cells = rehearse(orders, store, on, pool)
+        cells.attrs["workers"] = pool.size
+        return cells
+    with closing(pool):
+        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, curves)
+    rows = store.rows()
+    for place in places:
+        if warning := floors.warning(floors.levels(rows.where(env=place.env)), place.title):
+            warnings.warn(warning, stacklevel=2)
+    if failed:
+        raise CellsFailed(
+            f"{len(failed)} of {len(asked)} cells failed. Their errors are in "
+            f"{store.folder / 'failures'}; run again to retry them. The first is "
+            f"{store.failures()[failed[0]]}",
+            store.traceback(failed[0]),
+            store.folder / "report.html",
+        )
+    results = as_table(store.folder / "results.csv")
+    results.attrs["report"] = store.folder / "report.html"
+    return results
+
+
+def _pool(
+    device: str, workers: int | None, ray: str | None, gpus: float
+) -> tuple[Pool, torch.device]:
+    if ray is not None:
+        checks.choice("device", device, ("auto", "cpu", "cuda"))
+        cluster = Cluster(ray, device, gpus, workers)
+        return cluster, cluster.device
+    where = devices.choose(device)
+    return LocalPool(workers or (1 if where.type == "cuda" else _free_workers())), where
+
+
+def _free_workers() -> int:
+    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # Those that this process may use.
+    by_memory = int(psutil.virtual_memory().available / WORKER_MEMORY)
+    return max(min(cores, by_memory, MAX_DEFAULT_WORKERS), 1)

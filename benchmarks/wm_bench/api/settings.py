@@ -1,0 +1,75 @@
+"""`wm_bench.settings`"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any
+
+import pandas as pd
+from docstring_parser import parse_from_object
+
+from wm_agents import own_settings
+from wm_bench import user_objectives, user_worlds
+from wm_bench.api.arguments import several
+from wm_bench.runs.request import Request, choose
+
+FIXED = ("conditions", "variants")
+"""`--set` does not change these."""
+
+Row = tuple[str, str, str]
+
+
+def settings(
+    experiment: str,
+    *,
+    world: user_worlds.Given | None = None,
+    objectives: user_objectives.Given | Sequence[user_objectives.Given] | None = None,
+    preset: str = "laptop",
+) -> pd.DataFrame:
+    """All that `set` and `sweep` can change in such a run: each `name`, `value` and `meaning`.
+
+    A value is JSON. Of the tunings, only those that the objectives use are listed.
+    """
+    (chosen,) = choose([experiment], user_worlds.find_each(several(world)))
+    request = Request([chosen], preset, range(1), user_objectives.resolve(several(objectives)))
+    used = {*map(request.tuning_of, request.objectives or chosen.objectives)}
+    rows = [
+        row
+        for row in _rows(chosen.presets[preset], "")
+        if not row[0].startswith("tunings.") or row[0].split(".")[1] in used
+    ]
+    declared = [
+        (f"{name}.{each.name}", json.dumps(getattr(own.kind.settings_type()(), each.name)), meaning)
+        for name, own in request.owns.items()
+        for kind in own_settings.declared(own.kind)
+        for each in fields(kind)
+        for meaning in [_meanings(kind).get(each.name, "")]
+    ]
+    unique = {row[0]: row for row in [*declared, *rows]}
+    return pd.DataFrame([*unique.values()], columns=["name", "value", "meaning"])
+
+
+def _rows(group: Any, path: str) -> Iterator[Row]:
+    for each in fields(group):
+        value, name = getattr(group, each.name), f"{path}{each.name}"
+        if is_dataclass(value):
+            yield from _rows(value, f"{name}.")
+        elif isinstance(value, dict):
+            for key, member in () if name in FIXED else value.items():
+                yield from _rows(member, f"{name}.{key}.")
+        else:
+            yield name, json.dumps(value), _meanings(type(group)).get(each.name, "")
+
+
+@cache
+def _meanings(kind: type) -> dict[str, str]:
+    """The first paragraph of the docstring under each field."""
+    found = {}
+    for each in kind.__mro__[-2::-1]:
+        try:
+            described = parse_from_object(each).params
+        except TypeError:  # A notebook keeps no source of its classes.
+            continue
+        found |= {own.arg_name: (own.description or "").split("\n\n")[0] for own in described}
+    return {name: " ".join(text.split()) for name, text in found.items()}

@@ -1,0 +1,84 @@
+"""A predictor for an encoder that has none. It sees frames and actions, and never the state."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from wm_agents import trainer
+from wm_agents.agent import Agent
+from wm_agents.batch import Batch
+from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.objectives.base import Objective, ObjectiveSettings, mean_square
+from wm_agents.world_model import WorldModel, embed
+from wm_bench.audits.settings import AuditSettings
+from wm_bench.pixels.world import PixelWorld
+from wm_envs.nuisance import Patch
+
+COMPONENTS = 64
+"""A wider latent is cut down to so many principal components."""
+BATCH = 256
+
+
+def with_predictor(
+    agent: Agent, world: PixelWorld, patch: Patch, settings: AuditSettings, seed: int
+) -> Agent:
+    """The same encoder, with the kind of predictor and the data that JEPA has in that world."""
+    planner, windows = settings.planner, world.setup.data_of("jepa")
+    windows = replace(windows, size=agent.size, block=planner.block, memory=planner.memory)
+    # An episode has more frames than this, so few of them are drawn twice.
+    windows = replace(windows, episodes=min(windows.episodes, math.ceil(settings.fit_frames / 8)))
+    data = world.data(patch, windows, seed, agent.device)
+    seen, actions = [], []
+    with torch.no_grad():
+        for _ in range(math.ceil(settings.fit_frames / (windows.window * windows.batch))):
+            batch = data.next_batch().to(agent.device)
+            seen.append(embed(agent.model, batch.observations))
+            actions.append(batch.actions)
+    torch.manual_seed(seed)
+    encoder = _Components(agent.model, latents := torch.cat(seen, 1))
+    latents, moves = encoder.reduce(latents), torch.cat(actions, 1)
+
+    def next_batch() -> Batch:
+        chosen = torch.randint(moves.shape[1], (BATCH,))
+        return Batch(latents[:, chosen], moves[:, chosen])
+
+    shape = replace(world.setup.tunings["jepa"].networks, latent=latents.shape[-1])
+    networks = PixelNetworks(torch.zeros(1, 1, 3), data.action_size, shape)
+    model = _Prediction(networks, ObjectiveSettings())
+    training = trainer.TrainSettings(settings.fit_steps, 3e-3, 20, weight_decay=0.1, clip=1.0)
+    trainer.train(model, next_batch, training, agent.device, iter)
+    model.encoder = encoder
+    return replace(
+        agent, model=model, weights=None, action_size=world.action_size, actions=world.actions
+    )
+
+
+class _Components(nn.Module):
+    """It keeps the latent's own distances, up to one factor."""
+
+    def __init__(self, model: WorldModel, latents: Tensor) -> None:
+        super().__init__()
+        self.embed, rows = lambda frames: embed(model, frames), latents.flatten(0, -2)
+        self.centre = rows.mean(0)
+        count = min(COMPONENTS, *rows.shape)
+        directions = torch.svd_lowrank(rows - self.centre, count, niter=4)[2]
+        self.directions = directions / ((rows - self.centre) @ directions).std().clamp(min=1e-12)
+
+    def reduce(self, latents: Tensor) -> Tensor:
+        return (latents - self.centre) @ self.directions
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.reduce(self.embed(frames))
+
+
+class _Prediction(Objective):
+    """‖ẑ − z′‖², on latents that are given."""
+
+    def build(self, networks: PixelNetworks) -> None:
+        self.encoder, self.predictor = nn.Identity(), networks.predictor()
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        _, predicted, following = self.transitions(batch)
+        return {"prediction": mean_square(predicted - following)}

@@ -1,0 +1,117 @@
+"""What `MODEL` may be, opened as an agent."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from wm_agents import device as devices
+from wm_agents.agent import Agent
+from wm_agents.checkpoint import NoPlanner
+from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.objectives import Objective
+from wm_agents.planner import PlannerSettings
+from wm_bench import user_code, user_objectives
+from wm_bench.api.agents import load
+from wm_bench.pixels import outsider
+from wm_bench.pixels.world import PixelWorld
+
+HUB = "hf:"
+KINDS = "a checkpoint, a LeWorldModel folder, hf:NAME, or FILE.py:NAME"
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    agent: Agent
+    plans: bool
+    """Whether it can plan in the world."""
+    notes: tuple[str, ...] = ()
+    """What a reader of its results should know."""
+
+
+def opened(given: Any, objective: user_objectives.Given | None, device: str) -> tuple[str, Any]:
+    """Its name, and an agent of ours or some other model. Only what we load is moved to `device`."""
+    where, text = devices.choose(device), str(given)
+    if not isinstance(given, str | Path):
+        model = _made(given) if isinstance(given, type) or _is_maker(given) else given
+        return type(model.model if isinstance(model, Agent) else model).__name__, model
+    path = Path(given).expanduser()
+    if text.startswith(HUB):
+        from wm_bench.foreign import pretrained
+
+        return text.removeprefix(HUB), pretrained.load(text.removeprefix(HUB)).to(where)
+    if (path / "run.json").exists():
+        raise ValueError(f"{path} is a run's folder; name one of the files in its checkpoints")
+    if path.is_dir():
+        from wm_bench.foreign import leworldmodel
+
+        return path.resolve().name, leworldmodel.load(path).to(where)
+    if (path.is_file() and path.suffix.lower() == ".safetensors") or _is_other_checkpoint(path):
+        try:
+            return path.stem, load(path, objective).to(where)
+        except NoPlanner as error:
+            return path.stem, error.model.to(where)
+    if user_code.is_spec(text):
+        return text.rpartition(":")[2], _made(user_code.function(text, "MODEL"))
+    found = "is none of these" if path.exists() else "does not exist"
+    raise ValueError(
+        f"a model must be {KINDS}, and {text} {found}. For weights of your own, write a function "
+        "that loads them and returns an object with encode"
+    )
+
+
+def subject_of(name: str, model: Any, world: PixelWorld) -> Subject:
+    if isinstance(model, Agent):
+        fits = (model.action_size, model.actions) == (world.action_size, world.actions)
+        return Subject(name, replace(model), fits, _misfit(world) * (not fits))
+    planner, size = _planner(model, world), getattr(model, "size", None)
+    width = (planner.memory + 1) * planner.block * world.action_size
+    fits = getattr(model, "action_size", world.action_size) == world.action_size
+    if isinstance(model, Objective):
+        if not isinstance(model.networks, PixelNetworks):
+            raise ValueError(f"{name} is a model of vectors, and an audit needs a model of frames")
+        size, fits = model.networks.size, model.networks.action_size == width
+    shown, drawn = outsider.adapted(model, world.setup.data.size if size is None else size)
+    device = devices.CPU
+    if isinstance(model, torch.nn.Module):
+        device = next((each.device for each in model.state_dict().values()), device)
+    agent = Agent(shown, planner, drawn, world.action_size, None, False, {}, device, world.actions)
+    predicts = outsider.has(model, "predict")
+    notes = (*getattr(model, "notes", ()), *_misfit(world) * (predicts and not fits))
+    return Subject(name, agent, predicts and fits, notes)
+
+
+def _is_maker(given: Any) -> bool:
+    return (
+        callable(given) and not isinstance(given, torch.nn.Module) and not hasattr(given, "encode")
+    )
+
+
+def _is_other_checkpoint(path: Path) -> bool:
+    """One of ours under any name: a safetensors file has a length, and then JSON."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[8:] == b"{"
+
+
+def _made(make: Any) -> Any:
+    try:
+        return make()
+    except Exception as error:
+        name = getattr(make, "__name__", make)
+        raise user_code.failure(f"{name} fails when it is called with no argument", error) from None
+
+
+def _planner(model: Any, world: PixelWorld) -> PlannerSettings:
+    if isinstance(own := getattr(model, "planner", None), PlannerSettings):
+        return own
+    if isinstance(block := getattr(model, "block", None), int):
+        return replace(world.setup.planner, block=block, memory=0)
+    return world.setup.planner
+
+
+def _misfit(world: PixelWorld) -> tuple[str, ...]:
+    return (f"Its predictor takes other actions than those of {world.title}, so it is not used.",)

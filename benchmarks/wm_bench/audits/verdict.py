@@ -1,0 +1,123 @@
+"""An audit's rows in plain words, and its section of a page."""
+
+import numpy as np
+
+from wm_bench.audits.measuring import FITTED
+from wm_bench.audits.settings import AuditSettings
+from wm_bench.audits.subject import Subject
+from wm_bench.pixels import floors
+from wm_bench.pixels.world import WorldFacts
+from wm_bench.report import films, pixels
+from wm_bench.report.section import Picture, Section, Table, Video, listed
+from wm_bench.runs.rows import Rows
+from wm_envs.nuisance import NUISANCES
+
+LOOKS_AT, NOTICES = 0.25, 0.02
+"""The patch's least share of the latent for each of these words."""
+KEPT, LOST = 0.8, 0.5
+"""A value is kept from the first R² up, and lost below the second."""
+DROP = 0.2
+"""Of R², which the patch counts as having cost."""
+POINTS = 0.1
+"""Of success, below which a difference is not called one."""
+
+
+def verdict(rows: Rows, subject: Subject, world: WorldFacts) -> str:
+    grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
+    if not np.any(stable.first_details()["saliency"]) and not stable.mean("patch_share"):
+        return f"{subject.name} sees nothing: its latent is the same for every frame."
+    parts = [_patch(stable, subject.name), _values(grey, stable), _success(rows, subject, world)]
+    return " ".join(filter(None, parts))
+
+
+def _patch(stable: Rows, name: str) -> str:
+    share = stable.mean("patch_share")
+    does = "looks at" if share >= LOOKS_AT else "notices" if share >= NOTICES else "ignores"
+    return (
+        f"{name} {does} the patch. A square of colour that covers 0.3% of the frame, and has no "
+        f"bearing on the task, makes up {share:.1%} of how its latent varies."
+    )
+
+
+def _values(grey: Rows, stable: Rows) -> str:
+    (plain,), (coloured,) = grey.metrics.values(), stable.metrics.values()
+    probes = {key: key[3:].replace("_", " ") for key in plain if key.startswith("r2_")}
+    groups = {
+        "holds {} well": [name for key, name in probes.items() if plain[key] >= KEPT],
+        "holds {} in part": [name for key, name in probes.items() if LOST <= plain[key] < KEPT],
+        "has little or nothing of {}": [name for key, name in probes.items() if plain[key] < LOST],
+    }
+    said = [words.format(listed(names)) for words, names in groups.items() if names]
+    if not said:
+        return "This world tells no true state, so there are no probes of it."
+    hurt = [
+        name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - DROP
+    ]
+    blurs = f" A coloured patch makes {listed(hurt)} harder to read." * bool(hurt)
+    return f"Under the grey patch the latent {'; it '.join(said)}.{blurs}"
+
+
+def _success(rows: Rows, subject: Subject, world: WorldFacts) -> str:
+    if not (own := rows.where(form="full").having("success")):
+        hint = " It has no predictor here; --fit-predictor fits one." * (not subject.plans)
+        return f"It was not asked to plan.{hint}"
+    rates = {name: own.where(condition=name).mean("success") for name in NUISANCES}
+    beside = pixels.references(rows, world.floors)
+    lost = rates["grey"] - min(rates.values())
+    if max(rates.values()) < max(floor.mean("success") for floor in beside.values()) + POINTS:
+        meaning = "That is not clearly above the floor, so it says nothing of the patch."
+    elif lost > POINTS:
+        meaning = f"A coloured patch costs it up to {100 * lost:.0f} points."
+    else:
+        meaning = f"A coloured patch costs it no more than {100 * POINTS:.0f} points."
+    start = "With a fitted predictor it" if own.where(variant=FITTED) else "It"
+    solved = listed([f"{rate:.0%} under the {name} patch" for name, rate in rates.items()])
+    warning = floors.warning(floors.levels(rows), world.title)
+    return f"{start} solves {solved}. {pixels.floor_sentence(beside)} {meaning} {warning}".strip()
+
+
+def section(rows: Rows, subject: Subject, world: WorldFacts, settings: AuditSettings) -> Section:
+    groups = {name: rows.where(form="full", condition=name) for name in NUISANCES}
+    looks = {"grey": groups["grey"], "coloured": groups["stable"]}
+    blocks: list[Picture | Video | Table] = [
+        *films.saliency_pictures(looks, world),
+        pixels.probe_picture(looks),
+        _table(groups),
+    ]
+    introduction = [
+        "The model is frozen, and is shown frames with a patch in one corner. The patch is grey, "
+        "or keeps one colour for an episode (stable), or takes a new one at every step "
+        "(unpredictable). A single frame cannot tell the last two apart, so they differ only in "
+        "planning. A model that ignores the patch here may still take it up if it is trained on "
+        "frames that have one, which the experiment stable-token tests."
+    ]
+    if groups["grey"].having("success"):
+        everyone, planner = groups | pixels.references(rows, world.floors), settings.planner
+        blocks += [pixels.success_picture(everyone), *films.plan_videos(groups, world)]
+        introduction += [
+            world.rule,
+            f"There are {settings.tasks} tasks, and the planner tries {planner.samples} plans in "
+            f"each of {planner.iterations} rounds.",
+        ]
+    return Section(
+        f"{subject.name} in {world.title}",
+        verdict(rows, subject, world),
+        " ".join([*introduction, *subject.notes]),
+        blocks,
+    )
+
+
+def _table(groups: dict[str, Rows]) -> Table:
+    names = dict.fromkeys(
+        key for own in groups.values() for each in own.metrics.values() for key in each
+    )
+    body = [
+        [name, *(f"{own.mean(name):z.3g}" if own.having(name) else "" for own in groups.values())]
+        for name in names
+    ]
+    caption = (
+        "r2_NAME is a probe's held-out R² for that value: 1 is perfect, and 0 no better than its "
+        "mean. patch_share is the share of the latent's variance that the patch's colour causes, "
+        "and patch_saliency the patch's share of the saliency maps."
+    )
+    return Table(["Metric", *groups], body, caption)

@@ -1,0 +1,1 @@
+"""Any Gymnasium env as a pixel world."""

@@ -1,0 +1,172 @@
+"""Episodes of someone's env, played or read from a file, and training batches from them."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wm_agents.actions import Actions
+from wm_agents.batch import Batch
+from wm_bench.pixels.data import MEDIAN_FRAMES, DataSettings
+from wm_envs import checks, datasets
+from wm_envs.nuisance import Patch
+from wm_envs.replay.framing import Framing, inner_side
+from wm_envs.replay.goal import DATA, episode_seed
+from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.view import View, squared
+
+Policy = Callable[[Any], Any]
+"""From the env's own observation to an action."""
+MOST_TRIES = 20
+"""Episodes that may be played for each one that is wanted, as some end early."""
+DATASET_BYTES = 1_000_000_000
+"""No further episode of a dataset is read once the pictures take so much."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """At every `block`-th step, as a model sees it."""
+
+    pictures: np.ndarray
+    """uint8 (T + 1, side, side, 3)"""
+    actions: np.ndarray
+    """(T, block × m), in a model's units."""
+    rewards: np.ndarray | None
+    """(T,), each of a block's last step."""
+
+
+def play(
+    view: View, actions: Actions, policy: Policy | None, settings: DataSettings, seed: int
+) -> list[Episode]:
+    """As many frames as `settings.episodes` whole episodes have. Short ones take more episodes."""
+    side, blocks = inner_side(settings.size), settings.steps // settings.block
+    wanted = settings.episodes * (blocks + 1)
+    checks.fits_in_memory(f"{wanted:,} frames of {settings.size} px", 2 * wanted * 3 * side**2)
+    generator, episodes = np.random.default_rng([seed, DATA]), []
+    if policy:
+        _seed_all(view, seed)
+    for _ in range(MOST_TRIES * settings.episodes):
+        view.reset(episode_seed(generator, DATA))
+        source = random_actions(view.env.action_space, generator)
+        if policy:
+            source = (policy(view.observation) for _ in count())
+        episode = _played(view, actions, source, blocks, settings.block, side)
+        if len(episode.actions):
+            episodes.append(episode)
+            if (wanted := wanted - len(episode.pictures)) <= 0:
+                break
+    return episodes
+
+
+def check_policy(view: View, actions: Actions, policy: Policy) -> None:
+    view.reset(0)
+    action = policy(view.observation)
+    try:
+        actions.to_model([action])
+    except (ValueError, TypeError) as error:
+        raise ValueError(
+            f"the policy gave {action!r}, which is no action of {view.env.action_space}: {error}"
+        ) from None
+
+
+def _seed_all(view: View, seed: int) -> None:
+    """Whatever a policy is likely to draw from."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    torch.manual_seed(seed)
+    view.env.action_space.seed(seed)
+
+
+def _played(
+    view: View, actions: Actions, source: Iterator[Any], blocks: int, block: int, side: int
+) -> Episode:
+    pictures, taken, rewards = [view.picture(side)], [], []
+    for step, action in enumerate(islice(source, blocks * block), 1):
+        taken.append(np.array(action))
+        reward = view.step(action)
+        if step % block == 0:
+            pictures.append(view.picture(side))
+            rewards.append(reward)
+        if view.over:
+            break
+    moves = actions.to_model(taken)[: len(rewards) * block].reshape(-1, block * actions.size)
+    return Episode(np.stack(pictures), moves, np.array(rewards, np.float32))
+
+
+def read(
+    dataset: datasets.Dataset, actions: Actions, settings: DataSettings, seed: int
+) -> list[Episode]:
+    """Up to `settings.episodes`, in random order. Each gives one for every phase of a block."""
+    side, block, episodes, held = inner_side(settings.size), settings.block, [], 0
+    for number in np.random.default_rng(seed).permutation(len(dataset))[: settings.episodes]:
+        stored = dataset[number]
+        if not len(stored.actions):
+            continue
+        try:
+            moves = actions.to_model(stored.actions)
+        except ValueError as error:
+            raise ValueError(f"{dataset.path} does not fit the env: {error}") from None
+        pictures = np.stack([squared(picture, side) for picture in stored.pixels])
+        for phase in range(block):
+            if len(own := pictures[phase::block]) > 1:
+                steps = moves[phase : phase + (len(own) - 1) * block]
+                episodes.append(Episode(own, steps.reshape(len(own) - 1, -1), None))
+        if (held := held + pictures.nbytes) > DATASET_BYTES:
+            break
+    return episodes
+
+
+def outline(dataset: datasets.Dataset) -> tuple[object, ...]:
+    """Enough to tell it from another, wherever it lies."""
+    ends = [dataset[number] for number in (0, -1)]
+    return len(dataset), *((episode.pixels, episode.actions) for episode in ends)
+
+
+class PictureData:
+    """Windows drawn uniformly from episodes. The border and the patch are added on demand."""
+
+    def __init__(
+        self, episodes: Sequence[Episode], patch: Patch, settings: DataSettings, seed: int
+    ) -> None:
+        if all(len(episode.pictures) < settings.window for episode in episodes):
+            raise ValueError(
+                f"training needs episodes of {settings.offsets.max()} steps, and none was so long; "
+                f"try a data.block below {settings.block}, or a policy that lasts"
+            )
+        self.settings, self.framing = settings, Framing(settings.size, patch.look)
+        self.generator = np.random.default_rng(seed)
+        lengths = [len(episode.pictures) for episode in episodes]
+        self.steps = np.concatenate([np.arange(length) for length in lengths])
+        """Each frame's number within its episode."""
+        self.starts = np.flatnonzero(self.steps >= settings.window - 1) - (settings.window - 1)
+        self.pictures = np.concatenate([episode.pictures for episode in episodes])
+        colours = patch.sample(len(episodes), (max(lengths) - 1) * settings.block, seed)
+        numbers = np.repeat(np.arange(len(episodes)), lengths)
+        self.colours = colours[numbers, self.steps * settings.block]
+        # These have a row for each frame: what leads from it to the next.
+        self.actions = np.concatenate([np.pad(own.actions, ((0, 1), (0, 0))) for own in episodes])
+        rewards = [np.pad(own.rewards, (0, 1)) for own in episodes if own.rewards is not None]
+        self.rewards = np.concatenate(rewards) if rewards else None
+        self.action_size = (settings.memory + 1) * self.actions.shape[1]
+
+    def median_frame(self) -> Tensor:
+        chosen = self.generator.integers(len(self.steps), size=MEDIAN_FRAMES)
+        return self._frames(chosen).median(0).values
+
+    def next_batch(self) -> Batch:
+        settings = self.settings
+        first = self.generator.choice(self.starts, settings.batch)
+        rows = first + np.arange(settings.window)[:, None]
+        back = np.arange(-settings.memory, 1)
+        begun = self.steps[rows[:-1], None] + back >= 0
+        actions = self.actions[rows[:-1, :, None] + back] * begun[..., None]
+        rewards = None if self.rewards is None else torch.from_numpy(self.rewards[rows[:-1]])
+        return Batch(self._frames(rows), torch.from_numpy(actions).flatten(-2), rewards)
+
+    def _frames(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(self.framing(self.pictures[rows], self.colours[rows]))

@@ -1,0 +1,69 @@
+"""From an id, a function or an env, to a function that makes a new env each time."""
+
+import pickle
+import traceback
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+import wm_envs
+from wm_bench import digests, user_code
+
+OUR_IDS = tuple(
+    name
+    for name, spec in gym.registry.items()
+    if str(spec.entry_point).startswith(wm_envs.__name__)
+)
+"""Their rows are those of our own worlds and experiments."""
+
+
+def maker(env: Any) -> Callable[[], gym.Env]:
+    if isinstance(env, str):
+        return partial(by_id, env)
+    if isinstance(env, gym.Env):
+        return _Copier(env)
+    if not callable(env):
+        raise ValueError(
+            "a world must be an id, a single Gymnasium env or a function that makes one, "
+            f"got {type(env).__name__}"
+        )
+    return env
+
+
+def by_id(name: str) -> gym.Env:
+    try:
+        env = gym.make(name)
+    except gym.error.UnregisteredEnv as error:
+        raise ValueError(
+            f"{error} If a package registers it, name that too, as gym:PACKAGE:{name}"
+        ) from None
+    if "rgb_array" not in env.metadata.get("render_modes", ()) or env.render_mode == "rgb_array":
+        return env
+    env.close()
+    return gym.make(name, render_mode="rgb_array")
+
+
+def name_of(given: Any, made: gym.Env) -> str:
+    if isinstance(given, str):
+        return given.rpartition(":")[2]
+    if (name := getattr(given, "__name__", "")).isidentifier():
+        return name
+    return made.spec.id if made.spec else type(made.unwrapped).__name__
+
+
+def is_our_refusal(error: BaseException) -> bool:
+    """Whether it was raised by us, and not by the user's env."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__", "").startswith(digests.OURS)
+
+
+class _Copier:
+    """The user's env is left as it is."""
+
+    def __init__(self, env: gym.Env) -> None:
+        self.pickled = user_code.dumps(env)
+
+    def __call__(self) -> gym.Env:
+        return pickle.loads(self.pickled)

@@ -1,0 +1,166 @@
+"""`GymWorld`"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from wm_agents.actions import Actions, BoxActions, DiscreteActions
+from wm_agents.agent import Agent
+from wm_agents.device import CPU
+from wm_agents.planner import PlannerSettings
+from wm_bench import digests, user_code
+from wm_bench.gym_worlds import episodes, makers, presets, scenes, tasks
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.settings import Law
+from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
+from wm_envs import checks, datasets
+from wm_envs.nuisance import Patch
+from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
+from wm_envs.replay.random_actions import bounds, check_space
+from wm_envs.replay.repeats import check_replays
+from wm_envs.replay.view import View
+
+
+class GymWorld(PixelWorld):
+    """Any Gymnasium env as a world. All that can be checked of it is checked at once.
+
+    Args:
+        env: an id, a function that makes the env, or an env that can be pickled.
+        policy: gives the training data's actions, from the env's own observation.
+        data: a dataset of the env's frames and actions, to train on instead.
+        rule: says from the true state and the goal's whether a goal is reached.
+        goal_steps: how many random actions lead to a goal. A task may take twice as many.
+        name: for the rows; by default the id, or the name of the function or of the env's class.
+    """
+
+    floors, demo = (*tasks.HOLDS,), presets.DEMO
+
+    def __init__(
+        self,
+        env: str | Callable[[], gym.Env] | gym.Env,
+        policy: episodes.Policy | str | None = None,
+        data: Path | str | None = None,
+        rule: Rule | str | None = None,
+        goal_steps: int = GOAL_STEPS,
+        name: str | None = None,
+    ) -> None:
+        if policy is not None and data is not None:
+            raise ValueError("give --policy or --data, not both")
+        self.make, self.goal_steps = makers.maker(env), checks.integer("goal_steps", goal_steps, 1)
+        self.policy = None if policy is None else user_code.function(policy, "--policy")
+        self.own_rule = None if rule is None else user_code.function(rule, "--rule")
+        self.dataset = None if data is None else datasets.read(Path(data).expanduser().resolve())
+        self.setup, self._kept = presets.setup(goal_steps), dict[str, tuple[Any, Any]]()
+        self._spec: EnvSpec | None = None
+        try:
+            self._check()
+        except Exception as error:
+            if isinstance(error, ValueError) and makers.is_our_refusal(error):
+                raise
+            raise user_code.failure(f"{name or env} does not run", error) from None
+        self.title = name or makers.name_of(env, self._view.env)
+        self.env = f"gym:{self.title}" if self.title in makers.OUR_IDS else self.title
+        plain = isinstance(env, str) and rule is None and goal_steps == GOAL_STEPS
+        self.name = f"gym:{env}" if plain else f"{self.title} (as it was given)"
+        self.rule = self._in_words()
+
+    def goal_env(self, size: int = 36, **patch: Any) -> ReplayGoal:
+        """A new Gymnasium env with this world's tasks, in which its agents act."""
+        return self._goals(self.make(), size=size, **patch)
+
+    def version(self) -> str:
+        stored = None if self.dataset is None else episodes.outline(self.dataset)
+        kind = type(self._view.env.unwrapped)
+        given = self.make, kind, self.policy, stored, self.own_rule, self.goal_steps
+        return digests.digest(*given, self._behaviour)
+
+    def data(
+        self, patch: Patch, settings: DataSettings, seed: int, device: torch.device = CPU
+    ) -> episodes.PictureData:
+        def collect() -> list[episodes.Episode]:
+            if self.dataset is not None:
+                return episodes.read(self.dataset, self.actions, settings, seed)
+            return episodes.play(self._view, self.actions, self.policy, settings, seed)
+
+        key = replace(settings, window=2, batch=1, memory=0), seed
+        return episodes.PictureData(self._once("data", key, collect), patch, settings, seed)
+
+    def scenes(self, count: int, seed: int, size: int) -> Scenes:
+        key = count, seed, size
+        return self._once(f"{count} scenes", key, lambda: scenes.collect(self._view, *key))
+
+    def attempt(self, agent: Agent, law: Law, seed: int, count: int) -> Attempts:
+        return tasks.attempt(
+            self._goals(self._view.env, size=agent.size, **law), agent, seed, count
+        )
+
+    def reference(self, name: str, seed: int, count: int, planner: PlannerSettings) -> Attempts:
+        env = self._goals(self._view.env)
+        return self._once(name, (seed, count), lambda: tasks.floor(env, name, seed, count))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker makes an env of its own."""
+        return {name: own for name, own in vars(self).items() if name != "_view"} | {"_kept": {}}
+
+    @cached_property
+    def _view(self) -> View:
+        if self._spec:  # A script or a notebook may have registered it, which no worker has run.
+            gym.registry.setdefault(self._spec.id, self._spec)
+        return View(self.make())
+
+    def _goals(self, env: gym.Env, **keywords: Any) -> ReplayGoal:
+        given: dict[str, Any] = {"goal_steps": self.goal_steps, "rule": self.own_rule}
+        return ReplayGoal(env, **given, check=False, **keywords)
+
+    def _once(self, what: str, key: Any, make: Callable[[], Any]) -> Any:
+        """A seed's cells follow each other, and share what the env is slow to draw."""
+        if what not in self._kept or self._kept[what][0] != key:
+            self._kept[what] = key, make()
+        return self._kept[what][1]
+
+    def _check(self) -> None:
+        view = self._view
+        check_space(view.env.action_space)
+        self.actions: Actions = _actions_of(view.env.action_space)
+        self.action_size = self.actions.size
+        check_replays(view, view, self.goal_steps)
+        check_replays(view, View(self.make()), self.goal_steps)
+        self._behaviour = self._goals(view.env).reset(seed=0)[1].get("goal_state", np.zeros(0))
+        self._behaviour = self._behaviour.round(4)
+        """Tells apart envs of one class that were made with other arguments."""
+        if self.dataset is not None:
+            episodes.read(self.dataset, self.actions, replace(self.setup.data, episodes=1), 0)
+        elif self.policy:
+            episodes.check_policy(view, self.actions, self.policy)
+        if (spec := view.env.unwrapped.spec) and (spec := gym.registry.get(spec.id)):
+            entry = spec.entry_point
+            entry = load_env_creator(entry) if isinstance(entry, str) else entry
+            self._spec = replace(spec, entry_point=entry)
+
+    def _in_words(self) -> str:
+        truth = "frame without its patch" if self._view.state() is None else "true state"
+        reached = f"the {truth} comes within a fifth of the start's distance from the goal's"
+        if self.own_rule:
+            reached = f"the rule {getattr(self.own_rule, '__name__', 'that was given')} says so"
+        source = "a policy's actions" if self.policy else "random actions"
+        return (
+            f"A goal is where {self.goal_steps} random actions lead from the start. A task is "
+            f"solved if, within {2 * self.goal_steps} steps, {reached}. Held random keeps each "
+            "action for five steps on average. The training data are "
+            f"{source if self.dataset is None else 'from ' + self.dataset.path.name}."
+        )
+
+
+def _actions_of(space: Any) -> Actions:
+    if isinstance(space, spaces.Discrete):
+        return DiscreteActions(int(space.n), int(space.start))
+    low, high = bounds(space)
+    return BoxActions(low.tolist(), high.tolist(), space.dtype.name)

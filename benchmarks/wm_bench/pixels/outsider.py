@@ -1,0 +1,97 @@
+"""A model that was trained elsewhere, as our planner and probes need it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wm_agents.world_model import StatefulModel, WorldModel
+from wm_bench import user_code
+from wm_envs import checks
+from wm_envs.patch_look import CELLS
+
+CHUNK = 64
+"""Frames that it is given at once."""
+WIDEST = 2**16
+
+
+def adapted(model: Any, size: int) -> tuple[WorldModel, int]:
+    """The model for frames of side `size`, and the side at which our worlds must draw them."""
+    needs(model, "encode")
+    kind = _Stateful if isinstance(model, StatefulModel) else _Plain
+    return kind(model, checks.integer("size", size, 1)), -(-size // CELLS) * CELLS
+
+
+def needs(model: Any, method: str) -> None:
+    if not has(model, method):
+        raise ValueError(f"a model needs a method {method}, which {type(model).__name__} lacks")
+
+
+def has(model: Any, method: str) -> bool:
+    return callable(getattr(model, method, None))
+
+
+class _Plain:
+    """Spares a model further leading dimensions and large batches, and checks what it gives."""
+
+    def __init__(self, model: Any, size: int) -> None:
+        self.model, self.size = model, size
+
+    def encode(self, observations: Tensor) -> Tensor:
+        return self._of_frames("encode", observations)
+
+    def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
+        flat, moves = latents.flatten(0, -2), actions.flatten(0, -2)
+        advice = "; the attributes block or planner choose another width of actions"
+        following = _call(self.model.predict, "predict", advice, flat, moves)
+        if following.shape != flat.shape:
+            raise ValueError(
+                f"predict must give latents {tuple(flat.shape)}, got {tuple(following.shape)}"
+            )
+        return following.reshape(latents.shape)
+
+    def _of_frames(self, name: str, observations: Tensor) -> Tensor:
+        parts = []
+        for frames in map(self._resized, observations.flatten(0, -4).split(CHUNK)):
+            advice = "; if it wants frames of another side, give it an attribute size"
+            parts.append(latents := _call(getattr(self.model, name), name, advice, frames))
+            if latents.ndim != 2 or len(latents) != len(frames) or latents.shape[1] > WIDEST:
+                raise ValueError(
+                    f"{name} must give latents ({len(frames)}, k) for frames "
+                    f"{tuple(frames.shape)}, with k up to {WIDEST:,}, got {tuple(latents.shape)}"
+                )
+            if not latents.isfinite().all():
+                raise ValueError(f"{name} gives latents that hold NaN or infinity")
+        return torch.cat(parts).unflatten(0, observations.shape[:-3])
+
+    def _resized(self, frames: Tensor) -> Tensor:
+        if frames.shape[1] == self.size:
+            return frames.clone()  # It may change what it is given.
+        images = frames.permute(0, 3, 1, 2).float()
+        images = functional.interpolate(images, self.size, mode="bilinear", antialias=True)
+        return images.round().to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+
+
+class _Stateful(_Plain):
+    def embed(self, observations: Tensor) -> Tensor:
+        return self._of_frames("embed", observations)
+
+    def correct(self, states: Tensor, observations: Tensor) -> Tensor:
+        return self.model.correct(states, self._resized(observations))
+
+    def expect(self, states: Tensor) -> Tensor:
+        return self.model.expect(states)
+
+
+def _call(method: Callable[..., Any], name: str, advice: str, *inputs: Tensor) -> Tensor:
+    try:
+        result = method(*inputs)
+    except Exception as error:
+        given = " and ".join(f"{each.dtype} {tuple(each.shape)}" for each in inputs)
+        raise user_code.failure(f"{name} fails on tensors of {given}{advice}", error) from error
+    try:
+        return torch.as_tensor(result, device=inputs[0].device).float()
+    except (TypeError, ValueError, RuntimeError):
+        raise ValueError(f"{name} must give one array, got {type(result).__name__}") from None

@@ -1,0 +1,66 @@
+"""A part of a run in which settings were swept, with the swept values side by side."""
+
+from dataclasses import replace
+
+from wm_bench.report import pixels, sweep
+from wm_bench.report.section import LABELS, Picture, Section, Table, Video, listed
+from wm_bench.runs.cell import HEADLINE_METRICS, Cell
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows, in_order
+
+MOST_LINES = 60
+"""Beyond this, a line of the table is a mean over the conditions."""
+UNSWEPT = "not swept"
+
+
+def section_of(experiment: Experiment, rows: Rows) -> Section:
+    """The experiment's own, which takes each swept model for an objective apart, and a table."""
+    if not (values := sorted({cell.swept for cell in rows} - {""}, key=in_order)):
+        return experiment.section(rows)
+    blocks = _side_by_side(experiment, rows, values)
+    said = f"Swept: {listed(values)}."
+    if not (kept := rows.select(lambda cell: not (cell.swept and cell.form == "reference"))):
+        return Section(experiment.name, said, "", blocks)
+    paths = {word.partition("=")[0] for value in values for word in value.split()}
+    brief = len({path.rpartition(".")[2] for path in paths}) == len(paths)
+    section = experiment.section(kept.renamed(lambda cell: _apart(cell, brief)))
+    return replace(section, blocks=[*blocks, *section.blocks])
+
+
+def _apart(cell: Cell, brief: bool) -> Cell:
+    """If `brief`, a setting goes by the last part of its path."""
+    if not cell.swept:
+        return cell
+    pairs = (word.partition("=") for word in cell.swept.split())
+    words = [f"{path.rpartition('.')[2] if brief else path}={value}" for path, _, value in pairs]
+    return replace(cell.unswept, objective=f"{LABELS[cell.objective]} ({', '.join(words)})")
+
+
+def _side_by_side(
+    experiment: Experiment, rows: Rows, values: list[str]
+) -> list[Picture | Video | Table]:
+    metric = next(name for name in HEADLINE_METRICS if rows.having(name))
+    trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
+    if metric == "success":
+        trained = trained.having("patch_share")  # A control has none.
+    columns = [*values, *[UNSWEPT] * any(not cell.swept for cell in trained)]
+    each = len({replace(cell.unswept, seed=0) for cell in trained}) <= MOST_LINES
+    two_forms = {cell.objective for cell in trained if cell.form == "linear"}
+    groups: dict[str, dict[str, set[Cell]]] = {}
+    for cell in trained:
+        form = cell.form * (cell.objective in two_forms)
+        words = [LABELS[cell.objective], form, cell.unswept.variant, cell.condition * each]
+        line = groups.setdefault(", ".join(filter(None, words)), {})
+        line.setdefault(cell.swept or UNSWEPT, set()).add(cell)
+    series = {
+        label: {name: rows.select(line[name].__contains__) for name in columns if name in line}
+        for label, line in sorted(groups.items())
+    }
+    if metric == "success":
+        floors = pixels.references(rows, experiment.floors)
+        return [*sweep.blocks(series, columns, "", floors, "swept")]
+    body = [
+        [label, *(f"{line[name].mean(metric):.4g}" if name in line else "" for name in columns)]
+        for label, line in series.items()
+    ]
+    return [Table(["", *columns], body, f"The mean {metric} at each swept value.")]
