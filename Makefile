@@ -20,7 +20,9 @@ lint: $(READY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[view,data,ray,dev]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[view,data,ray,hf,log,dev]"
+# Its torchvision may replace torch, or fail to import beside it. The tests use none of that.
+	$(BIN)/pip install --constraint constraints.txt --no-deps stable-worldmodel
 	touch $@
 
 # numba's cache does not notice when a kernel's callee changes in another file.
