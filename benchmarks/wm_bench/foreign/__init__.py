@@ -1,0 +1,1 @@
+"""Models that were trained elsewhere, with the interface of ours."""

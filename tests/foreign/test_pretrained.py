@@ -1,0 +1,208 @@
+import json
+import sys
+
+import gymnasium as gym
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+from torch.nn import functional
+
+import wm_envs  # noqa: F401
+from wm_bench.foreign.pretrained import load
+
+MEAN, DEVIATION = [0.2, 0.4, 0.6], [0.5, 0.25, 0.3]
+PROCESSOR = {"size": 16, "image_mean": MEAN, "image_std": DEVIATION}
+LAYERS = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+TEXT = LAYERS | {"intermediate_size": 8, "vocab_size": 8}
+VIT = LAYERS | {"intermediate_size": 8, "image_size": 16, "patch_size": 4}
+RESNET = {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}
+MODELS = {
+    "Dinov2Model": (VIT, lambda model, x: model(x).last_hidden_state[:, 0]),
+    "ResNetForImageClassification": (RESNET, lambda model, x: model.resnet(x)[1].flatten(1)),
+    # This has no pooler, and the class that loads it makes a random one.
+    "ViTForImageClassification": (VIT, lambda model, x: model.vit(x).last_hidden_state[:, 0]),
+    "ViTMAEModel": (VIT, None),
+    "CLIPModel": (
+        {"vision_config": VIT, "text_config": TEXT, "projection_dim": 6},
+        lambda model, x: model.visual_projection(model.vision_model(x).pooler_output),
+    ),
+}
+
+
+def save(folder, name="Dinov2Model", processor=PROCESSOR, settings=None):
+    torch.manual_seed(0)
+    kind = getattr(transformers, name)
+    model = kind(kind.config_class(**(settings or MODELS[name][0]))).eval().requires_grad_(False)
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
+    return model
+
+
+def frames(*shape, size=16):
+    generator = torch.Generator().manual_seed(1)
+    return torch.randint(256, (*shape, size, size, 3), dtype=torch.uint8, generator=generator)
+
+
+def normalised(pixels, mean=MEAN, deviation=DEVIATION):
+    return ((pixels / 255 - torch.tensor(mean)) / torch.tensor(deviation)).permute(0, 3, 1, 2)
+
+
+def configure(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][1]])
+def test_the_latent_is_that_of_the_models_usual_use(tmp_path, name):
+    theirs, pixels = save(tmp_path, name), frames(2, 5)
+    expected = MODELS[name][1](theirs, normalised(pixels.flatten(0, 1))).unflatten(0, (2, 5))
+    ours = load(str(tmp_path), bf16=False)
+    torch.testing.assert_close(ours.encode(pixels), expected)
+    torch.testing.assert_close(ours.encode(pixels[1, 2]), expected[1, 2])
+    assert f": {expected.shape[-1]} numbers" in ours.notes[0]
+
+
+def test_a_masked_autoencoder_sees_the_whole_frame(tmp_path):
+    save(tmp_path, "ViTMAEModel")
+    model = load(str(tmp_path), bf16=False)
+    torch.testing.assert_close(model.encode(frames(4)), model.encode(frames(4)))
+
+
+@pytest.mark.parametrize(
+    ("changes", "size"),
+    [
+        ({"size": {"height": 20, "width": 20}}, 20),
+        ({"size": {"shortest_edge": 24}, "crop_size": {"height": 20, "width": 20}}, 20),
+        ({"size": {"shortest_edge": 24}, "crop_size": 20, "do_center_crop": False}, 24),
+        ({"size": 22}, 20),
+    ],
+)
+def test_the_size_is_that_of_the_networks_input_and_the_corner_is_seen(tmp_path, changes, size):
+    save(tmp_path, processor=PROCESSOR | changes)
+    model, pixels = load(str(tmp_path), bf16=False), frames(size=size)
+    assert model.size == size
+    other = pixels.clone()
+    other[-1, -1] += 128
+    assert (model.encode(pixels) - model.encode(other)).norm() > 1e-5
+
+
+def test_colours_that_are_not_rescaled_or_normalised_stay_as_they_are(tmp_path):
+    theirs = save(tmp_path, processor={"size": 16, "do_rescale": False, "do_normalize": False})
+    expected = theirs(frames(2).permute(0, 3, 1, 2).float()).pooler_output
+    torch.testing.assert_close(load(str(tmp_path), bf16=False).encode(frames(2)), expected)
+
+
+def test_a_vit_takes_another_size_on_request(tmp_path):
+    theirs, pixels = save(tmp_path, "ViTForImageClassification"), frames(2, size=8)
+    expected = theirs.vit(normalised(pixels), interpolate_pos_encoding=True)[0][:, 0]
+    ours = load(str(tmp_path), size=8, bf16=False)
+    torch.testing.assert_close(ours.encode(pixels), expected)
+    assert "usual size is 16 px" in ours.notes[1]
+    with pytest.raises(ValueError, match="uint8 frames of 8 × 8 × 3"):
+        ours.encode(frames(2))
+    with pytest.raises(ValueError, match="size must be a multiple of 4"):
+        load(str(tmp_path), size=2)
+
+
+def test_a_model_that_takes_no_colour_image_is_refused(tmp_path):
+    save(tmp_path, settings=VIT | {"num_channels": 1})
+    with pytest.raises(ValueError, match="cannot encode an image of 16 × 16 px"):
+        load(str(tmp_path))
+
+
+def test_a_text_model_is_refused(tmp_path):
+    save(tmp_path, "BertModel", settings=TEXT)
+    with pytest.raises(ValueError, match="no image encoder: a 'bert' takes input_ids"):
+        load(str(tmp_path))
+
+
+def test_a_name_that_is_no_model_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="is no folder or model on the Hugging Face hub"):
+        load(str(tmp_path / "absent"))
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("config.json", None, "has no config.json"),
+        ("config.json", "{", "not a valid JSON"),
+        ("preprocessor_config.json", None, "no readable preprocessor_config.json"),
+        ("preprocessor_config.json", '{"size": 16}', "image_mean must hold only numbers"),
+        ("preprocessor_config.json", '{"size": {"height": 8, "width": 16}}', "frames are square"),
+        ("model.safetensors", "cut short", "weights of .* are damaged"),
+    ],
+)
+def test_a_missing_or_damaged_file_is_named(tmp_path, name, contents, message):
+    save(tmp_path)
+    (tmp_path / name).unlink()
+    if contents is not None:
+        (tmp_path / name).write_text(contents)
+    with pytest.raises(ValueError, match=message):
+        load(str(tmp_path))
+
+
+def test_pickled_weights_are_not_read(tmp_path):
+    torch.save(save(tmp_path).state_dict(), tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+    with pytest.raises(ValueError, match="pickles are not read"):
+        load(str(tmp_path))
+
+
+def test_no_weight_is_left_random(tmp_path):
+    save(tmp_path)
+    weights = load_file(tmp_path / "model.safetensors")
+    del weights["layernorm.bias"]
+    save_file({name: each.clone() for name, each in weights.items()}, tmp_path / "lacking")
+    (tmp_path / "lacking").replace(tmp_path / "model.safetensors")
+    with pytest.raises(ValueError, match=r"lack 1 of its tensors, such as layernorm\.bias"):
+        load(str(tmp_path))
+
+
+def test_a_models_own_code_is_not_run(tmp_path):
+    save(tmp_path)
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    configure(tmp_path, model_type="own", auto_map={"AutoConfig": "own.A", "AutoModel": "own.B"})
+    with pytest.raises(ValueError, match="needs code of its own, which is never run"):
+        load(str(tmp_path))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_config_does_not_choose_the_kernels(tmp_path):
+    save(tmp_path)
+    configure(tmp_path, attn_implementation="eager")
+    assert load(str(tmp_path)).network.config._attn_implementation == "sdpa"
+    configure(tmp_path, quantization_config={"quant_method": "own"})
+    with pytest.raises(ValueError, match="is quantised"):
+        load(str(tmp_path))
+
+
+def test_the_extra_is_named_if_transformers_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(ModuleNotFoundError, match="the extra 'hf'"):
+        load("facebook/dinov2-small")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "processor", "width"),
+    [("facebook/dinov2-small", "Bit", 384), ("microsoft/resnet-50", "ConvNext", 2048)],
+)
+def test_a_real_model_agrees_with_its_processor_and_sees_the_patch_in_bf16(name, processor, width):
+    exact = load(name, bf16=False)
+    scenes = gym.make_vec("NuisancePushGoal-v0", 2, size=252).reset(seed=0)[0]["pixels"]
+    images = functional.interpolate(torch.from_numpy(scenes).permute(0, 3, 1, 2), exact.size)
+    grey = images.permute(0, 2, 3, 1)
+    red = grey.clone()
+    red[:, :12, :12] = torch.tensor([255, 0, 0])
+    pixels = torch.cat([grey, red])
+
+    prepare = getattr(transformers, f"{processor}ImageProcessorPil").from_pretrained(name)
+    inputs = prepare(list(pixels.numpy()), do_resize=False, return_tensors="pt")
+    with torch.inference_mode():
+        expected = transformers.AutoModel.from_pretrained(name)(**inputs).pooler_output.flatten(1)
+        latents, rough = exact.encode(pixels), load(name).encode(pixels)
+    assert (exact.size, latents.shape) == (224, (4, width))
+    torch.testing.assert_close(latents, expected, atol=1e-3, rtol=0)
+    moved, roughly = ((each[2:] - each[:2]).norm(dim=1) for each in (latents, rough))
+    torch.testing.assert_close(roughly, moved, atol=0, rtol=0.2)
