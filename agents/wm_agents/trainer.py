@@ -93,7 +93,11 @@ def train(
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )
-    loss = torch.compile(_terms(model), dynamic=False) if settings.compile else _terms(model)
+    loss = _terms(model)
+    if settings.compile:
+        # Otherwise a process compiles only eight variants of a loss, and runs the rest eagerly.
+        torch.compiler.reset()
+        loss = torch.compile(loss, dynamic=False)
     kernels = settings.fused and not settings.compile
     ends = [round(share * settings.steps) for share in accumulate(model.stages, initial=0.0)]
     stages = [range(*pair) for pair in pairwise(ends)]

@@ -1,7 +1,9 @@
 import pickle
+from functools import partial
 
 import pytest
 import torch
+from torch._dynamo.testing import CompileCounter
 
 from wm_agents import fused
 from wm_agents.batch import Batch
@@ -90,6 +92,16 @@ def test_torch_compile_overrules_the_kernels(compile, monkeypatch):
     monkeypatch.setattr(torch, "compile", lambda loss, **options: loss)
     settings = TrainSettings(1, 0.01, compile=compile, fused=True)
     assert watched(settings, lambda batch: fused.applies(batch.actions)) == [not compile]
+
+
+def test_a_process_goes_on_compiling_after_many_models(monkeypatch):
+    counter = CompileCounter()
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counter))
+    for size in range(10, 20):
+        batch = Batch(torch.randn(2, size, 3), torch.randn(1, size, 1))
+        model = OBJECTIVES["jepa"](LinearNetworks(3, 1, 2, 2), ObjectiveSettings())
+        train(model, lambda batch=batch: batch, TrainSettings(1, 0.01, compile=True), CPU, iter)
+    assert counter.frame_count == 10
 
 
 def test_soap_fits_correlated_inputs_far_better_than_adamw():
