@@ -60,7 +60,8 @@ def test_a_loss_compiles_to_one_graph_a_stage_and_stays_the_same(objective, monk
     settings = override(override(FULL["gpu"], BRIEF), {"tunings": {objective: tiny}})
     counter, losses = CompileCounterWithBackend("eager"), []
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counter))
-    for compile in (False, True):
+    torch.distributions.kl._KL_MEMOIZE.clear()  # As in a fresh process.
+    for compile in (True, False):
         training = replace(settings.training, steps=8, compile=compile)
         data = PushData.collect(settings.data_of(objective), Patch(), 0)
         torch.manual_seed(0)

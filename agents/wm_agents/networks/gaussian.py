@@ -19,6 +19,12 @@ def normal(mean: Tensor, deviation: Tensor) -> Normal:
     return Normal(mean, deviation, validate_args=False)
 
 
+def divergence_between(first: Normal, second: Normal) -> Tensor:
+    """KL(first ‖ second) in each dimension. PyTorch's own breaks a compiled graph on first use."""
+    ratio = (first.scale / second.scale).pow(2)
+    return 0.5 * (ratio + ((first.loc - second.loc) / second.scale).pow(2) - 1 - ratio.log())
+
+
 def prior_divergence(posterior: Normal) -> Tensor:
     """The mean KL from N(0, I), summed over the latent's dimensions."""
     terms = (posterior.mean.square() + posterior.variance - 1) / 2 - posterior.stddev.log()

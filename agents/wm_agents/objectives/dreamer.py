@@ -2,10 +2,9 @@
 
 import torch
 from torch import Tensor
-from torch.distributions import kl_divergence
 
 from wm_agents.batch import Batch
-from wm_agents.networks.gaussian import prior_divergence
+from wm_agents.networks.gaussian import divergence_between, prior_divergence
 from wm_agents.networks.mlp import mlp
 from wm_agents.networks.recurrent import StateSpaceModel
 from wm_agents.objectives.base import Listing, Objective, mean_square, replace_latent
@@ -57,7 +56,7 @@ class FullDreamer(Objective):
             prior, memory = self.predictor.imagine(latents, memory, action)
             posterior = self.predictor.observe(memory, seen)
             latents = posterior.rsample()
-            divergence = divergence + kl_divergence(posterior, prior).sum(-1).mean()
+            divergence = divergence + divergence_between(posterior, prior).sum(-1).mean()
             filtered.append(torch.cat([latents, memory], -1))
             imagined.append(torch.cat([prior.mean, memory], -1))
 
