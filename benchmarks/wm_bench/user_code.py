@@ -28,7 +28,8 @@ class Source:
 
     def get(self, name: str) -> Any:
         """None if it has no such thing."""
-        return reduce(lambda own, part: getattr(own, part, None), name.split("."), _execute(self))
+        module: Any = _execute(self)
+        return reduce(lambda own, part: getattr(own, part, None), name.split("."), module)
 
 
 _SOURCES: dict[str, Source] = {}

@@ -59,13 +59,13 @@ def _rows(group: Any, path: str) -> Iterator[Row]:
             for key, member in () if name in FIXED else value.items():
                 yield from _rows(member, f"{name}.{key}.")
         else:
-            yield name, json.dumps(value), _meanings(type(group)).get(each.name, "")
+            yield name, json.dumps(value), _meanings(group.__class__).get(each.name, "")
 
 
 @cache
-def _meanings(kind: type) -> dict[str, str]:
+def _meanings(kind: Any) -> dict[str, str]:
     """The first paragraph of the docstring under each field."""
-    found = {}
+    found: dict[str, str] = {}
     for each in kind.__mro__[-2::-1]:
         try:
             described = parse_from_object(each).params

@@ -40,7 +40,8 @@ def train(
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))
-    if out is not None and (out := Path(out).expanduser()).exists():
+    out = None if out is None else Path(out).expanduser()
+    if out is not None and out.exists():
         raise FileExistsError(f"{out} exists already; choose another name")
     dataset = None if data is None else datasets.read(data)
     recipe = None if dataset is None else dataset.recipe

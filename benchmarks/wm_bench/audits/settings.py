@@ -36,6 +36,10 @@ class AuditSettings:
 def usual(planner: PlannerSettings, size: int) -> AuditSettings:
     if size <= LARGEST_SMALL:
         return AuditSettings(planner)
-    most = {"samples": 64, "iterations": 6, "elites": 8}
-    light = replace(planner, **{name: min(getattr(planner, name), most[name]) for name in most})
+    light = replace(
+        planner,
+        samples=min(planner.samples, 64),
+        iterations=min(planner.iterations, 6),
+        elites=min(planner.elites, 8),
+    )
     return AuditSettings(light, 1_000, 48, 6, tasks=30, fit_frames=3_000)

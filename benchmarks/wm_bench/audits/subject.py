@@ -32,7 +32,7 @@ class Subject:
 
 
 def opened(given: Any, objective: user_objectives.Given | None, device: str) -> tuple[str, Any]:
-    """Its name, and an agent of ours or some other model. Only what we load is moved to `device`."""
+    """Its name, and an agent of ours or another model. Only what we load is moved to `device`."""
     where, text = devices.choose(device), str(given)
     if not isinstance(given, str | Path):
         model = _made(given) if isinstance(given, type) or _is_maker(given) else given

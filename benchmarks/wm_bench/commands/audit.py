@@ -35,6 +35,6 @@ def audit(
         device: Where to compute; auto is CUDA when there is a GPU.
         set: Changes as NAME=VALUE, with the names of audit.json, such as scenes=8000.
     """
-    results = wm_bench.audit(**locals() | {"set": joined(set)})
+    results = wm_bench.audit(**joined(locals(), "set"))
     print(results.attrs["verdict"])
     print(results.attrs["report"].resolve().as_uri())

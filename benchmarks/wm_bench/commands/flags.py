@@ -1,7 +1,7 @@
 """The kinds of flag that commands share."""
 
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -10,5 +10,6 @@ Repeated = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction]
 """The values of each use of a flag that may be repeated."""
 
 
-def joined(uses: Repeated) -> list[str]:
-    return [*chain(*uses)]
+def joined(flags: dict[str, Any], *repeated: str) -> dict[str, Any]:
+    """As a function's arguments: those that are `Repeated` become one list each."""
+    return flags | {name: [*chain(*flags[name])] for name in repeated}

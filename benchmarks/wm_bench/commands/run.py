@@ -74,7 +74,7 @@ def run(
             time. Nothing is written.
         log: Show the curves while they train. It needs the extra `log`.
     """
-    flags = locals() | {"set": joined(set), "sweep": joined(sweep), "world": joined(world)}
+    flags = joined(locals(), "set", "sweep", "world")
     try:
         results = wm_bench.run(**flags)
     except wm_bench.CellsFailed as error:

@@ -40,6 +40,6 @@ def train(
             unpredictable.
         policy: As for `run`.
     """
-    losses = wm_bench.train(**locals() | {"set": joined(set)}).origin["losses"]
+    losses = wm_bench.train(**joined(locals(), "set")).origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")

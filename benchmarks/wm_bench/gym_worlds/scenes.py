@@ -32,7 +32,7 @@ def collect(view: View, count: int, seed: int, size: int) -> Scenes:
                 states.append(view.values())
             if view.over:
                 break
-    values = {}
+    values: dict[str, np.ndarray] = {}
     for part in states[0]:
         columns = np.stack([state[part] for state in states[:count]])
         name = re.sub(r"\W", "_", "env_patch" if part == "patch" else part)

@@ -141,7 +141,7 @@ class GymWorld(PixelWorld):
         elif self.policy:
             episodes.check_policy(view, self.actions, self.policy)
         if (spec := view.env.unwrapped.spec) and (spec := gym.registry.get(spec.id)):
-            entry = spec.entry_point
+            entry: Any = spec.entry_point
             entry = load_env_creator(entry) if isinstance(entry, str) else entry
             self._spec = replace(spec, entry_point=entry)
 

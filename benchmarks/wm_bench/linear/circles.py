@@ -44,7 +44,7 @@ class CirclesSettings:
     """σ² is in the units of the modes."""
     training: TrainSettings = TrainSettings(350, 0.01, warmup=20)
     batch: int = 128
-    """Pairs of frames in a batch. In a smaller one, JEPA bends its latent to keep the batch's variance steady."""
+    """Pairs of frames in a batch. With fewer, JEPA bends its latent to steady their variance."""
     restarts: int = 1
     """Trainings from new weights. The one of the lowest loss is kept."""
     sweep_restarts: int = 4

@@ -49,6 +49,7 @@ class Sample:
             return {}
         latents = self._encode(model, device, np.arange(len(self.colours)))
         targets = torch.from_numpy(np.hstack([*values.values()]))
+        targets = targets if targets.is_floating_point() else targets.double()
         explained = probe(latents, targets, torch.Generator().manual_seed(self.seed))
         parts = explained.split([own.shape[1] for own in values.values()])
         means = {

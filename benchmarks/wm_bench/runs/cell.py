@@ -52,7 +52,7 @@ class Cell:
     form: str
     """`linear`, `simplified`, `full` or `reference`."""
     variant: str
-    """Empty for an experiment's main rows. Each swept value follows as NAME=VALUE, after a space."""
+    """Empty for an experiment's main rows. Swept values follow as NAME=VALUE, after spaces."""
     seed: int
 
     @property

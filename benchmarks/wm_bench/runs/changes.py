@@ -139,7 +139,7 @@ def _plain(path: str, value: Any) -> Any:
 
 
 def _flat(values: Mapping[str, Any], start: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         path = f"{start}{name}"
         flat |= _flat(value, f"{path}.") if isinstance(value, dict) else {path: value}

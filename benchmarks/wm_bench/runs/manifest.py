@@ -91,7 +91,7 @@ class Manifest:
             for other in (name for name in known if name.lower() == objective.lower()):
                 found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
                 if found or (other, known[other]) != (objective, digest):
-                    given = [(name, *(_or_unset(each) for each in pair)) for name, *pair in found]
+                    given = [(name, _or_unset(old), _or_unset(new)) for name, old, new in found]
                     what = f"other settings ({describe(given, 'there', 'here')})"
                     self._outdate(
                         f"{re.escape(part)}_([^_]+_)?{other}_full",

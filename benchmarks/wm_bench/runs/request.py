@@ -68,7 +68,7 @@ class Request:
 
     def orders(self, settings: Mapping[str, Any]) -> dict[Cell, Order]:
         """Every cell and what it needs, given each part's settings."""
-        orders, variants = {}, []
+        orders, variants = dict[Cell, Order](), []
         for experiment in self.experiments:
             variants += experiment.variants(settings[experiment.part])
             orders |= self._orders_of(experiment, settings[experiment.part])
