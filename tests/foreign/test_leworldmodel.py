@@ -12,6 +12,7 @@ import pytest
 import torch
 from torch import nn
 
+import wm_bench
 import wm_envs  # noqa: F401
 from wm_agents.agent import Agent
 from wm_agents.world_model import StatefulModel
@@ -309,3 +310,12 @@ def test_inputs_of_the_wrong_shape_are_refused(folder):
         model.encode(frames(1).float())
     with pytest.raises(ValueError, match="5 actions of 2; got 57 and 20"):
         model.predict(model.encode(frames(1)), torch.zeros(1, 20))
+
+
+def test_an_audit_plans_with_a_folder_and_says_what_it_assumed(folder, tmp_path):
+    few = {"scenes": 40, "share_scenes": 4, "saliency_scenes": 1, "planner.samples": 30}
+    rows = wm_bench.audit(folder, out=tmp_path / "a", tasks=1, set=few | {"planner.iterations": 1})
+    own = rows.query("objective == 'model' and condition == 'stable'").set_index("metric").value
+    assert {"success", "r2_block_angle"} < {*own.index}
+    assert 0 < own["patch_share"] <= 1
+    assert "action_mean" in rows.attrs["report"].read_text("utf-8")

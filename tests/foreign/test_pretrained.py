@@ -8,6 +8,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
+import wm_bench
 import wm_envs  # noqa: F401
 from wm_bench.foreign.pretrained import load
 
@@ -206,3 +207,12 @@ def test_a_real_model_agrees_with_its_processor_and_sees_the_patch_in_bf16(name,
     torch.testing.assert_close(latents, expected, atol=1e-3, rtol=0)
     moved, roughly = ((each[2:] - each[:2]).norm(dim=1) for each in (latents, rough))
     torch.testing.assert_close(roughly, moved, atol=0, rtol=0.2)
+
+
+def test_an_audit_takes_an_encoder_by_its_name(tmp_path):
+    save(tmp_path)
+    few = {"scenes": 40, "share_scenes": 4, "saliency_scenes": 1}
+    rows = wm_bench.audit(f"hf:{tmp_path}", world="reacher", set=few)
+    own = rows.query("condition == 'stable'").set_index("metric").value
+    assert {*own.index} == {"r2_shoulder", "r2_wrist", "r2_patch", "patch_share", "patch_saliency"}
+    assert 0 < own["patch_share"] <= 1

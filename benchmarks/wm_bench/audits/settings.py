@@ -42,4 +42,4 @@ def usual(planner: PlannerSettings, size: int) -> AuditSettings:
         iterations=min(planner.iterations, 6),
         elites=min(planner.elites, 8),
     )
-    return AuditSettings(light, 1_000, 48, 6, tasks=30, fit_frames=3_000)
+    return AuditSettings(light, 500, 32, 3, tasks=30, fit_frames=3_000)

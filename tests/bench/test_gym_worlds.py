@@ -1,0 +1,165 @@
+"""Any Gymnasium env as a world."""
+
+import json
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import gymnasium as gym
+import h5py
+import numpy as np
+import pytest
+
+import wm_bench
+from wm_bench import GymWorld, user_worlds
+from wm_bench.cli import main
+from wm_bench.runs.store import Store
+from wm_envs.nuisance import Patch
+
+FILE = Path(__file__).parents[1] / "toys.py"
+toys = SimpleNamespace(**runpy.run_path(str(FILE)))
+
+
+def batch_of(world, **changes):
+    return world.data(Patch(), replace(world.setup.data, episodes=8, **changes), 0).next_batch()
+
+
+def dot_x(frames):
+    """In widths of the picture."""
+    pictures = np.asarray(frames)[..., 2:-2, 2:-2, :].astype(float)
+    redness = (pictures[..., 0] - pictures[..., 1]).sum(-2)
+    return ((redness * (np.arange(32) + 0.5)).sum(-1) / redness.sum(-1) * 60 / 32 - 5) / 50
+
+
+@pytest.mark.parametrize(
+    ("name", "probes"),
+    [("Dot", {"r2_obs_0", "r2_obs_1"}), ("Keys", {"r2_obs_0", "r2_obs_1"}), ("Camera", set())],
+)
+def test_an_agent_is_trained_saved_and_acts_in_a_plain_loop(name, probes, tmp_path):
+    world = GymWorld(getattr(toys, name))
+    wm_bench.train(world=world, preset="smoke", out=tmp_path / "agent")
+    agent = wm_bench.load(tmp_path / "agent")
+    env, actions = world.goal_env(agent.size), []
+    observation, _ = env.reset(seed=0)
+    for _ in range(7):
+        actions.append(agent.act(observation))
+        observation = env.step(actions[-1])[0]
+    assert all(map(env.action_space.contains, actions))
+    metrics = wm_bench.evaluate(agent, world, tasks=20)
+    assert {key for key in metrics if key.startswith("r2_")} == probes
+    assert {"success", "floor_random", "floor_held-random"} < metrics.keys()
+    with pytest.raises(ValueError, match=r"a world of your own.*give it as --world"):
+        wm_bench.evaluate(agent)
+    with pytest.raises(ValueError, match="the model's actions are"):
+        wm_bench.evaluate(agent, "reacher")
+
+
+def test_the_probes_take_the_names_of_the_infos_state():
+    scenes = GymWorld(toys.Told).scenes(30, 0, 36)
+    assert [*scenes.values] == ["x", "y"]
+    frames = scenes.draw(np.arange(30), np.zeros((30, 3)), Patch().look)
+    assert dot_x(frames) == pytest.approx(scenes.values["x"][:, 0], abs=0.02)
+
+
+def test_a_windows_actions_and_rewards_belong_to_its_frames():
+    batch = batch_of(GymWorld(toys.Dot), block=2)
+    places = dot_x(batch.observations)
+    assert batch.rewards.numpy() == pytest.approx(places[1:], abs=0.02)
+    free = (abs(places[1:] - 0.5) < 0.35) & (abs(places[:-1] - 0.5) < 0.35)
+    moved = 0.05 * batch.actions[..., ::2].sum(-1).numpy()
+    assert np.diff(places, axis=0)[free] == pytest.approx(moved[free], abs=0.03)
+    assert abs(moved[free]).max() > 0.08
+
+
+def test_a_named_policy_gives_the_data():
+    world = user_worlds.find(f"{FILE}:Dot", policy=f"{FILE}:rightwards")
+    assert batch_of(world).actions.flatten(0, 1).unique(dim=0).tolist() == [[1, 0] * 5]
+
+
+def test_a_dataset_gives_the_data(tmp_path):
+    env, frames = toys.Camera(), []
+    for seed in range(3):
+        frames.append(env.reset(seed=seed)[0])
+        frames += [env.step(toys.rightwards(None))[0] for _ in range(19)]
+    with h5py.File(path := tmp_path / "mine.h5", "w") as file:
+        file["pixels"], file["action"] = frames, [toys.rightwards(None)] * 60
+        file["ep_len"], file["ep_offset"] = [20] * 3, [0, 20, 40]
+    batch = batch_of(GymWorld(toys.Dot, data=path))
+    assert batch.actions.flatten(0, 1).unique(dim=0).tolist() == [[1, 0] * 5]
+    assert (np.diff(dot_x(batch.observations), axis=0) > -0.01).all()
+    assert batch.rewards is None
+    with pytest.raises(ValueError, match=r"does not fit the env.*must be one number, got 2"):
+        GymWorld(toys.Keys, data=path)
+
+
+def test_an_env_that_is_given_is_left_as_it_was():
+    env = toys.Dot()
+    before = env.reset(seed=5)[0]
+    batch_of(GymWorld(env))
+    assert (env.observe()[0].tolist(), env.render_mode) == (before.tolist(), None)
+
+
+def test_a_high_floor_is_warned_of():
+    world = GymWorld(toys.Dot, rule=lambda state, goal: np.linalg.norm(state - goal) < 0.3)
+    agent = wm_bench.train(world=world, preset="smoke")
+    with pytest.warns(UserWarning, match=r"The floor is high: in Dot, random actions solve \d+%"):
+        assert wm_bench.evaluate(agent, world, tasks=20)["floor_held-random"] > 0.35
+
+
+class Breaks(toys.Dot):
+    def step(self, action):
+        raise KeyError("motor")
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "cause"),
+    [
+        ("Pendulum-v1", {}, "write gym:Pendulum-v1"),
+        ("gym:Pendullum-v1", {}, "Did you mean: `Pendulum`"),
+        (f"{FILE}:make", {}, "has no make"),
+        (f"{FILE}:Unseeded", {}, "does not replay"),
+        (f"{FILE}:rightwards", {}, "fails when it is called"),
+        (Breaks, {}, "KeyError: 'motor'"),
+        (dict, {}, "a single Gymnasium env is needed, got dict"),
+        (toys.Keys, {"policy": toys.rightwards}, r"the policy gave .* no action of Discrete"),
+        (toys.Dot, {"policy": toys.rightwards, "data": "a.h5"}, "not both"),
+        ("reacher", {"rule": toys.same_side}, "--rule is for a world that is given as a Gym"),
+    ],
+)
+def test_a_bad_world_is_refused_before_anything_is_written(given, options, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        wm_bench.run("stable-token", world=given, out=tmp_path / "run", **options)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path, capsys):
+    command = ["run", "stable-token", "--preset=smoke", "--workers=1", f"--out={tmp_path}"]
+    command += ["--set", "data.episodes=5", "probe_scenes=40", "--world", f"{FILE}:Told"]
+    main([*command, "gym:MountainCar-v0"])
+    rows = Store(tmp_path).rows()
+    for env, probe in (("MountainCar-v0", "r2_obs_1"), ("toys.Told", "r2_x")):
+        assert len(rows.where(env=env, objective="jepa").having(probe)) == 3
+        assert rows.where(env=env, objective="random").having("success")
+    entries = json.loads((tmp_path / "run.json").read_text())["experiments"]
+    assert "within a fifth" in entries["stable-token@toys.Told"]["world"]["rule"]
+
+    # The page needs none of the user's code.
+    main(["report", str(tmp_path), "--out", str(page := tmp_path / "again.html")])
+    assert page.read_text("utf-8").count("<section") == 2
+    path = next((tmp_path / "checkpoints").glob("*MountainCar*grey*"))
+    cell = rows.where(env="MountainCar-v0", objective="jepa", condition="grey", variant="")
+    assert wm_bench.evaluate(path)["r2_obs_0"] == pytest.approx(cell.mean("r2_obs_0"))
+
+    with pytest.raises(SystemExit):
+        main([*command, f"--rule={FILE}:same_side"])
+    assert "another version of that world" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_jepa_beats_the_floors_by_30_points_in_an_env_that_is_new_to_it():
+    world = GymWorld(gym.wrappers.TimeLimit(toys.Keys(), 100))
+    changes = {"training.steps": 400, "data.episodes": 300, "probe_scenes": 400}
+    metrics = wm_bench.evaluate(wm_bench.train(world=world, set=changes), world, tasks=50)
+    assert metrics["success"] > max(metrics["floor_random"], metrics["floor_held-random"]) + 0.3
