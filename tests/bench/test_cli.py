@@ -177,9 +177,9 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
     with pytest.raises(SystemExit, match="9 of 9 cells failed"):
-        main([*command, "--set", "data.block=2"])
+        main([*command, "--set", "data.block=2", "planner.block=3"])
     assert "planner.block must be equal" in capsys.readouterr().err
-    main([*command, "--set", "data.block=2", "planner.block=2"])
+    main([*command, "--set", "data.block=2"])
     assert {row["condition"] for row in read(tmp_path)} == {"grey", "stable", "unpredictable"}
 
 
@@ -261,7 +261,7 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run modes --ray head", "--ray takes auto, HOST:PORT"),
         ("run push --set planner.method=ilqr", "valid: cem, mppi"),
         ("run retention --set retentions=[2]", "a retention must be between 0 and 1"),
-        ("run push --world arm", "unknown world 'arm'; valid: 'push', 'reacher'"),
+        ("run push --world arm", "unknown world 'arm'; valid: push, reacher"),
         ("run modes --world reacher", "--world is for the experiments on pixels"),
         ("run stable-token --variants vit", "unknown variant 'vit'; valid: 'main', "),
         ("run cures --variants no-blind", "no model of cures has the variant no-blind"),

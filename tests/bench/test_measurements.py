@@ -94,7 +94,7 @@ def test_a_model_that_misses_the_prediction_does_not_agree(r2):
 
 def test_walking_brings_the_pusher_to_its_goal_and_so_solves_some_tasks():
     tasks = WORLD.tasks(200, 1000, obs_type="state")
-    agent = WORLD.reference("walk", tasks, None, 0)
+    agent = WORLD.policy("walk", tasks, None, 0)
     first = agent({})[0]
     way = tasks.env.get_state()["goal"][:, :2] - tasks.env.get_state()["pose"][:, :2]
     np.testing.assert_allclose(first[:, 0] * way[:, 1], first[:, 1] * way[:, 0], atol=1e-9)

@@ -49,7 +49,7 @@ def test_the_example_goes_through_every_experiment(tmp_path):
     path = tmp_path / "checkpoints" / "push_grey_Contrastive_full_seed0.safetensors"
     with pytest.raises(ValueError, match=r"call load\(path, Contrastive\)"):
         checkpoint.load(path)
-    assert type(checkpoint.load(path, user_objectives.find(spec).load())).__name__ == "Contrastive"
+    assert type(checkpoint.load(path, user_objectives.find(spec).kind)).__name__ == "Contrastive"
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_the_example_goes_through_every_experiment(tmp_path):
 )
 def test_a_fingerprint_tells_what_a_new_loss_follows(spec, nearest):
     source, settings = user_objectives.find(spec), fingerprint.EXPERIMENT.presets["laptop"]
-    worker, metrics = Worker(CPU, own=source.load()), {}
+    worker, metrics = Worker(CPU, own=source.kind), {}
     # Large and unpredictable, and small and predictable.
     for condition in ("a0.0500-p2.2800", "a0.9500-p0.3600"):
         cell = Cell("fingerprint", "", condition, source.name, "full", "", 1000)
@@ -74,7 +74,7 @@ def test_a_module_may_import_its_neighbours(tmp_path, monkeypatch):
     (package / "losses.py").write_text("from .parts import E2C\nclass Mine(E2C): pass")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path])
-    kind = user_objectives.find("lab_of_mine.losses:Mine").load()
+    kind = user_objectives.find("lab_of_mine.losses:Mine").kind
     assert user_objectives.tuned_as("Mine", kind) == "e2c"
 
     (file := tmp_path / "child.py").write_text("from lab_of_mine.losses import Mine")
@@ -150,6 +150,7 @@ def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
     options = {"seed": 1000, "tasks": 30, "probe_scenes": 200}
     theirs = score(Outsider(trained.model), law, **options)
     assert theirs.pop("success_low") < theirs["success"] < theirs.pop("success_high")
+    assert 0 < theirs.pop("patch_saliency") < 1
     assert theirs == pytest.approx({name: ours[name] for name in theirs})
     assert {"success", "patch_share", "r2_block_angle"} < theirs.keys()
 

@@ -11,6 +11,7 @@ import torch
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs.cell import Cell
+from wm_bench.runs.jobs import Order
 from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store
 
@@ -28,8 +29,8 @@ def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
         Cell("traps", "SpectralModes-v0", trap, "no-action", "reference", "", 0)
         for trap in ("trap-x", "trap-vae")
     )
-    settings, store = {"traps": EXPERIMENTS["traps"].presets["smoke"]}, Store(tmp_path)
-    assert run_cells([bad, good], settings, store, torch.device("cpu"), 1) == [bad]
+    orders = dict.fromkeys([bad, good], Order(EXPERIMENTS["traps"].presets["smoke"]))
+    assert run_cells(orders, store := Store(tmp_path), torch.device("cpu"), 1) == [bad]
     assert list(store.rows()) == [good]
     assert "unknown preset 'trap-x'" in capsys.readouterr().err
 
@@ -57,7 +58,7 @@ def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkey
     file.write_text(file.read_text() + "# Changed.")
     with pytest.raises(SystemExit):
         main(command)
-    assert "another version of Raises's file" in capsys.readouterr().err
+    assert "another version of Raises" in capsys.readouterr().err
 
 
 @pytest.mark.slow

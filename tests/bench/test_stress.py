@@ -8,6 +8,7 @@ from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench import stats
 from wm_bench.experiments import push_traps, retention
 from wm_bench.pixels import evaluation, evidence, theory
+from wm_bench.pixels.world import Attempts
 from wm_bench.report import paired
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.rows import Rows
@@ -54,8 +55,8 @@ def test_saliency_lies_on_the_cells_that_an_encoder_reads():
 
 def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
     tasks = WORLD.tasks(12, 1000, size=36)
-    tasks.attempt(WORLD.reference("walk", tasks, None, 0))
-    plans = evidence.plans(tasks, 5)
+    tasks.attempt(WORLD.policy("walk", tasks, None, 0))
+    plans = WORLD._plans(tasks)
     assert {plan["solved"] for plan in plans} == {False, True}
     for plan in plans:
         if plan["solved"]:
@@ -107,11 +108,10 @@ def test_the_report_names_each_case_in_which_the_theory_is_wrong():
 
 
 def test_tasks_that_need_a_turn_are_also_counted_apart():
-    tasks = WORLD.tasks(3, 0, obs_type="state")
-    tasks.states[0]["pose"][:, 4] = 0.1
-    tasks.states[0]["goal"][:, 4] = 0.1 + np.radians([345, 25, 330])
-    tasks.solved[:] = [True, True, False]
-    metrics = evaluation.success(WORLD, tasks).metrics
+    starts, goals = np.full((2, 3, 5), 0.1)
+    goals[:, 4] += np.radians([345, 25, 330])
+    attempts = Attempts(np.array([True, True, False]), WORLD.belonging(starts, goals))
+    metrics = evaluation.success(attempts).metrics
     assert (metrics["success_turned"], metrics["tasks_turned"]) == (0.5, 2)
 
 

@@ -13,7 +13,6 @@ import wm_bench
 from wm_agents import checkpoint
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.pixels import evaluation
 from wm_bench.runs.store import Store
 from wm_bench.worlds import WORLDS
 from wm_envs import datasets
@@ -62,10 +61,7 @@ def test_an_agent_from_its_file_repeats_its_rows(run, world, capsys):
     assert found == pytest.approx({name: rows.metrics[cell][name] for name in found})
     agent = wm_bench.load(path)
     assert agent.weights is not None
-    again = evaluation.attempt(agent, world, {"nuisance": "stable"}, 0, 40)
-    stored = rows.details[cell]["plans"][0]["poses"]
-    replayed = [state["pose"][0, : len(stored[0])] for state in again.states[: len(stored)]]
-    np.testing.assert_allclose(replayed, stored, atol=0.006)
+    assert world.attempt(agent, {"nuisance": "stable"}, 0, 40).plans == rows.details[cell]["plans"]
 
 
 @every_world
@@ -84,7 +80,7 @@ def test_a_loaded_agent_acts_in_a_plain_loop_and_names_a_wrong_size(run, world):
 @every_world
 def test_the_oracle_solves_the_tasks_and_random_actions_do_not(world):
     oracle, random = (
-        evaluation.reference(name, world, 1000, 60, world.setup.planner).metrics["success"]
+        world.reference(name, 1000, 60, world.setup.planner).solved.mean()
         for name in ("oracle", "random")
     )
     assert random < 0.15 < 0.85 < oracle

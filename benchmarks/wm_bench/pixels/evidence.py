@@ -9,7 +9,9 @@ from PIL import Image
 from torch import Tensor
 
 from wm_agents.agent import Agent
+from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.objectives import Objective
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.pixels.world import PixelWorld
 from wm_envs.patch_look import CELLS, GREY, Look
@@ -52,10 +54,12 @@ def on_patch(maps: np.ndarray, look: Look) -> float:
 
 
 def background_of(agent: Agent, world: PixelWorld, seed: int) -> Tensor:
-    """The median frame of our own model's data, or else of the world's scenes under grey."""
-    networks = getattr(agent.model, "networks", None)
-    if isinstance(networks, PixelNetworks) and agent.origin.get("world", world.name) == world.name:
-        return networks.background
+    """The median frame that a model of ours holds, or else that of the world's scenes."""
+    model = agent.model
+    if isinstance(model, Objective) and agent.origin.get("world", world.name) == world.name:
+        held = [part for part in model.modules() if isinstance(part, Foreground)]
+        if held and isinstance(model.networks, PixelNetworks) and model.networks.settings.median:
+            return held[0].background.view(agent.size, agent.size, 3).to(torch.uint8)
     return median_scene(world, seed, agent.size)
 
 
