@@ -67,7 +67,7 @@ def build(settings: type, values: Mapping[str, Any]) -> Any:
 
 
 def _check_default(each: Field, where: str) -> None:
-    if each.default is MISSING and each.default_factory is MISSING:
+    if _is_missing(each.default) and _is_missing(each.default_factory):
         raise ValueError(f"{where} needs a default for {each.name}")
     try:
         if is_dataclass(default := _default(each)) or isinstance(default, dict):
@@ -81,7 +81,13 @@ def _check_default(each: Field, where: str) -> None:
 
 
 def _default(each: Field) -> Any:
-    return _frozen(each.default if each.default_factory is MISSING else each.default_factory())
+    make: Any = each.default_factory
+    return _frozen(each.default if _is_missing(make) else make())
+
+
+def _is_missing(value: Any) -> bool:
+    """A class that was sent to a worker has a copy of the sentinel."""
+    return isinstance(value, type(MISSING))
 
 
 def _frozen(value: Any) -> Any:

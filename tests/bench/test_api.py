@@ -1,5 +1,6 @@
 """The five functions, as a script and a notebook call them."""
 
+import csv
 import inspect
 import json
 import subprocess
@@ -8,7 +9,6 @@ from pathlib import Path
 
 import nbformat
 import numpy as np
-import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -84,8 +84,10 @@ def test_a_function_takes_every_flag_of_its_command_with_the_same_default(name):
 def test_run_returns_its_results_file_and_raises_for_a_failed_cell(tmp_path):
     given = {"preset": "smoke", "set": "side=1", "workers": 1, "out": str(tmp_path)}
     rows = wm_bench.run("fingerprint", objectives="vae", seeds=2, **given)
-    stored = pd.read_csv(tmp_path / "results.csv", float_precision="round_trip")
-    assert rows.to_dict("list") == stored.fillna({"variant": ""}).to_dict("list")
+    with (tmp_path / "results.csv").open() as file:
+        stored = [*csv.DictReader(file)]
+    typed = [row | {"seed": int(row["seed"]), "value": float(row["value"])} for row in stored]
+    assert rows.to_dict("records") == typed
     assert rows.attrs["report"].exists()
     with pytest.raises(wm_bench.CellsFailed, match="luck") as failure:
         wm_bench.run("fingerprint", objectives=f"{TOYS.parent}/bench/mine.py:Raises", **given)
@@ -106,7 +108,7 @@ def test_spectrum_returns_what_the_command_prints(tmp_path, capsys):
         (lambda: wm_bench.run([]), "name an experiment"),
         (lambda: wm_bench.run("modes", seeds=1.5), "--seeds"),
         (lambda: wm_bench.run("modes", objectives=[print]), "a name or a class"),
-        (lambda: wm_bench.run("modes", log="mlflow"), "tensorboard, wandb"),
+        (lambda: wm_bench.run("modes", log="mlflow"), "unknown log 'mlflow'"),
         (lambda: wm_bench.run("modes", sweep={"a": 1}), "a list of values"),
         (lambda: wm_bench.train(preset="huge"), "unknown preset"),
         (lambda: wm_bench.load("nothing.safetensors"), "nothing.safetensors"),

@@ -229,7 +229,7 @@ def test_curves_reach_tensorboard_and_wandb_and_change_no_result(tmp_path, monke
 
     (folder,) = (tmp_path / "tensorboard" / "tensorboard").glob("*_stable_*")
     events = EventAccumulator(str(folder)).Reload()
-    assert [point.step for point in events.Scalars("loss/prediction")] == [25, 30]
+    assert [point.step for point in events.Scalars("loss_prediction")] == [25, 30]
     assert [(p.step, 0 < p.value < 1) for p in events.Scalars("patch_share")] == [(25, 1), (30, 1)]
     files = [*(tmp_path / "wandb").glob("wandb/offline-run-*/*.wandb")]
     assert len(files) == 3

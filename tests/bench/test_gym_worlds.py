@@ -101,10 +101,10 @@ def test_an_env_that_is_given_is_left_as_it_was():
 
 
 def test_a_high_floor_is_warned_of():
-    world = GymWorld(toys.Dot, rule=lambda state, goal: np.linalg.norm(state - goal) < 0.3)
+    world = GymWorld(toys.Dot, rule=lambda state, goal: abs(state - goal)[0] < 0.2)
     agent = wm_bench.train(world=world, preset="smoke")
     with pytest.warns(UserWarning, match=r"The floor is high: in Dot, random actions solve \d+%"):
-        assert wm_bench.evaluate(agent, world, tasks=20)["floor_held-random"] > 0.35
+        assert wm_bench.evaluate(agent, world, tasks=40)["floor_held-random"] > 0.35
 
 
 class Breaks(toys.Dot):

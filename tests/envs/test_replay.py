@@ -64,7 +64,7 @@ def test_without_a_state_the_patch_has_no_bearing_on_the_rule():
         env.reset(seed=3)
         return [env.step(action)[2] for action in inner.before]
 
-    assert steps() == steps(nuisance="unpredictable", cells=17)
+    assert steps() == steps(nuisance="unpredictable", patch_size=18)
     assert {*steps()} == {False, True}
 
 

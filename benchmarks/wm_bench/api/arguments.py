@@ -20,8 +20,7 @@ def as_table(results: Path | IO[bytes]) -> pd.DataFrame:
     """From a results.csv. An empty variant is the empty string."""
     return pd.read_csv(
         results,
-        dtype=dict.fromkeys(TEXTS, str) | {"seed": int, "value": float},
+        dtype=dict.fromkeys(TEXTS, str) | {"seed": int},
+        converters={"value": float},  # Before version 3, pandas' own may change the last digit.
         keep_default_na=False,
-        na_values={"value": ["nan"]},
-        float_precision="round_trip",
     )

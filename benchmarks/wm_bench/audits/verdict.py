@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wm_bench import stats
 from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
@@ -63,17 +64,24 @@ def _success(rows: Rows, subject: Subject, world: WorldFacts) -> str:
         return f"It was not asked to plan.{hint}"
     rates = {name: own.where(condition=name).mean("success") for name in NUISANCES}
     beside = pixels.references(rows, world.floors)
-    lost = rates["grey"] - min(rates.values())
-    if max(rates.values()) < max(floor.mean("success") for floor in beside.values()) + POINTS:
+    tasks, worst = own.mean("tasks"), min(rates.values())
+    floor = max(floor.mean("success") for floor in beside.values())
+    if not _clearly_above(max(rates.values()), floor, tasks):
         meaning = "That is not clearly above the floor, so it says nothing of the patch."
-    elif lost > POINTS:
-        meaning = f"A coloured patch costs it up to {100 * lost:.0f} points."
+    elif _clearly_above(rates["grey"], worst, tasks):
+        meaning = f"A coloured patch costs it up to {100 * (rates['grey'] - worst):.0f} points."
     else:
-        meaning = f"A coloured patch costs it no more than {100 * POINTS:.0f} points."
+        meaning = f"A coloured patch has no clear cost in these {tasks:.0f} tasks."
     start = "With a fitted predictor it" if own.where(variant=FITTED) else "It"
     solved = listed([f"{rate:.0%} under the {name} patch" for name, rate in rates.items()])
     warning = floors.warning(floors.levels(rows), world.title)
     return f"{start} solves {solved}. {pixels.floor_sentence(beside)} {meaning} {warning}".strip()
+
+
+def _clearly_above(high: float, low: float, tasks: float) -> bool:
+    """By `POINTS`, and with 95% intervals that do not overlap."""
+    upper, lower = (stats.wilson(round(rate * tasks), round(tasks)) for rate in (high, low))
+    return high - low > POINTS and upper[0] > lower[1]
 
 
 def section(rows: Rows, subject: Subject, world: WorldFacts, settings: AuditSettings) -> Section:
