@@ -35,7 +35,8 @@ def test_it_is_a_gymnasium_env_whose_goal_the_replayed_actions_reach(name):
     check_env(env, skip_render_check=True)
     for seed in range(5):
         first = env.reset(seed=seed)[0]
-        assert len(way := inner.before) == 25
+        way = inner.before
+        assert len(way) == 25
         assert not np.array_equal(first["pixels"], first["goal"])
         assert any(env.step(action)[2] for action in way)
         env.reset(seed=seed)
