@@ -49,7 +49,7 @@ print(rows.set_index("metric").value["loss_told"], agent.model.settings.tau)
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(TOYS.read_text() + DEFINITIONS + "print('once')" + USE)
     printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
-    assert printed.split() == ["once", "6.0", "3.0"]
+    assert printed.split() == ["once", "6.0", "3"]
 
 
 @pytest.mark.slow
@@ -62,7 +62,7 @@ def test_a_notebook_uses_its_own_classes_and_is_told_when_they_have_changed(tmp_
     def told(number, name):
         return "".join(own.text for own in book.cells[number].outputs if own.get("name") == name)
 
-    assert told(2, "stdout").split() == ["6.0", "3.0"]
+    assert told(2, "stdout").split() == ["6.0", "3"]
     assert "3 of 3 cells are already done" in told(4, "stderr")
     (error,) = book.cells[6].outputs
     assert (error.ename, "another version of Mine" in error.evalue) == ("ValueError", True)

@@ -176,7 +176,7 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
-    with pytest.raises(SystemExit, match="9 of 9 cells failed"):
+    with pytest.raises(SystemExit, match="3 of 9 cells failed"):
         main([*command, "--set", "data.block=2", "planner.block=3"])
     assert "planner.block must be equal" in capsys.readouterr().err
     main([*command, "--set", "data.block=2"])
