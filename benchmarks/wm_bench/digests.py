@@ -7,9 +7,10 @@ import sysconfig
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 
@@ -28,7 +29,8 @@ def digest(*things: Any) -> str:
     """What lies in a file counts with all of that file, and a library's code by its name.
 
     What a notebook or a script defines counts with its own code, and with the functions, classes,
-    numbers, arrays and networks that it names. Any other object counts by its class alone.
+    values and objects that it names. An object of a library's class counts by that class and by
+    the networks that it holds.
     """
     return short(*_parts(things, {}))
 
@@ -68,7 +70,12 @@ def _members(thing: Any) -> list[Any]:
             return [thing.detach().float().cpu().numpy()]
         case np.ndarray():
             return [thing.tobytes()]
-    return [type(thing)]
+        case gym.Env() | ModuleType():
+            return [type(thing)]  # An env is told apart by what it does, as its state keeps moving.
+    held = getattr(thing, "__dict__", {})
+    if not _definition(type(thing)):
+        held = {name: own for name, own in held.items() if isinstance(own, torch.nn.Module)}
+    return [type(thing), held]
 
 
 def _definition(thing: Any) -> list[Any]:

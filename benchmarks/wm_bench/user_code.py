@@ -8,9 +8,9 @@ import sys
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, NoneType
 from typing import Any
 
 import cloudpickle
@@ -28,10 +28,24 @@ class Source:
 
     def get(self, name: str) -> Any:
         """None if it has no such thing."""
-        module: Any = _execute(self)
+        module: Any = _MODULES.get(self) or _execute(self)
         return reduce(lambda own, part: getattr(own, part, None), name.split("."), module)
 
+    def need(self, name: str, what: str = "") -> Any:
+        if (found := self.get(name)) is None:
+            before = " before its call of wm_bench.run" * (self in _STOPPED)
+            raise ValueError(f"{self.path} has no {what}{name}{before}")
+        return found
 
+
+class _ReadEnough(BaseException):
+    """No handler in the user's script should catch it."""
+
+
+_MODULES: dict[Source, ModuleType] = {}
+"""One that is being read is here already, as it may name itself."""
+_READING: list[Source] = []
+_STOPPED: set[Source] = set()
 _SOURCES: dict[str, Source] = {}
 """By the names of the modules that were made of them."""
 
@@ -66,11 +80,16 @@ def function(given: Any, what: str) -> Any:
         if not is_spec(given):
             raise ValueError(f"{what} takes FILE.py:NAME or MODULE:NAME, got {given!r}")
         source, name = source_of(given)
-        if (found := source.get(name)) is None:
-            raise ValueError(f"{source.path} has no {name}")
+        found = source.need(name)
     if not callable(found):
         raise ValueError(f"{what} must be a function, but {given} is a {type(found).__name__}")
     return found
+
+
+def stop_if_reading() -> None:
+    """A script needs no main guard. If it is read for what it defines, that ends here."""
+    if _READING:
+        raise _ReadEnough
 
 
 def source_holding(thing: Any) -> Source | None:
@@ -84,10 +103,15 @@ def failure(what: str, error: BaseException) -> ValueError:
     return ValueError(f"{what}:\n{told.rstrip()}")
 
 
-def dumps(thing: Any) -> bytes:
-    """A pickle that another process can open, even of what a notebook or a script defines."""
+def dumps(thing: Any, without: tuple[str, ...] = ()) -> bytes:
+    """A pickle that another process can open, even of what a notebook or a script defines.
+
+    Objects of the packages `without` become None.
+    """
+    pickler = _Pickler(buffer := io.BytesIO())
+    pickler.without = without
     try:
-        _Pickler(buffer := io.BytesIO()).dump(thing)
+        pickler.dump(thing)
     except Exception as error:
         raise ValueError(
             f"your code cannot be sent to a worker process, as it uses something that cannot be "
@@ -109,8 +133,11 @@ def is_importable(module: str) -> bool:
 class _Pickler(cloudpickle.Pickler):
     copied: set[str] = set()  # noqa: RUF012
     """The modules whose code is sent whole, as no worker could import them."""
+    without: tuple[str, ...] = ()
 
     def reducer_override(self, thing: Any) -> Any:
+        if type(thing).__module__.partition(".")[0] in self.without:
+            return NoneType, ()
         if isinstance(thing, type | FunctionType):
             if (source := source_holding(thing)) and source.get(thing.__qualname__) is thing:
                 return source.get, (thing.__qualname__,)
@@ -122,18 +149,25 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(thing)
 
 
-@cache
 def _execute(source: Source) -> ModuleType:
     digest = hashlib.sha256(f"{source.path}{source.text}".encode()).hexdigest()[:16]
     name, path = f"_wm_own_{digest}", str(source.path)
-    module = sys.modules[name] = ModuleType(name)
+    module = sys.modules[name] = _MODULES[source] = ModuleType(name)
     module.__file__, module.__package__, _SOURCES[name] = path, source.package, source
     linecache.cache[path] = (len(source.text), None, source.text.splitlines(True), path)
     _allow_imports(source.imports)
+    _READING.append(source)
     try:
         exec(compile(source.text, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
+    except _ReadEnough:
+        _STOPPED.add(source)
+    except BaseException as error:
+        del _MODULES[source]
+        if isinstance(error, KeyboardInterrupt):
+            raise
         raise _import_error(path, error) from None
+    finally:
+        _READING.pop()
     return module
 
 

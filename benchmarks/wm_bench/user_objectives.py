@@ -70,9 +70,7 @@ def find(given: Given) -> Own:
     if not isinstance(given, str):
         return Own(name, given)
     source, _ = user_code.source_of(given)
-    if (kind := source.get(name)) is None:
-        raise ValueError(f"{source.path} has no class {name}")
-    return Own(name, kind, source)
+    return Own(name, source.need(name, "class "), source)
 
 
 def resolve(objectives: Iterable[Given]) -> dict[str, Own | None]:

@@ -12,6 +12,7 @@ from wm_bench.pixels.world import PixelWorld
 
 Given = str | PixelWorld | gym.Env | Callable[[], Any]
 GYM = "gym:"
+NEEDED = ("name", "title", "env", "rule", "setup", "action_size")
 
 
 def find(given: Given, **options: Any) -> PixelWorld:
@@ -40,6 +41,8 @@ def find(given: Given, **options: Any) -> PixelWorld:
         found = made if isinstance(made, PixelWorld) else found
     if not isinstance(found, PixelWorld):
         return GymWorld(found, name=name, **options)
+    if lacking := [name for name in NEEDED if not hasattr(found, name)]:
+        raise ValueError(f"the PixelWorld {type(found).__name__} lacks {', '.join(lacking)}")
     if options:
         raise ValueError(
             f"--{min(options)} is for a world that is given as a Gymnasium env, not {found.name}"

@@ -110,6 +110,8 @@ def test_a_checkpoints_page_opens_with_its_verdict(tmp_path, capsys):
     assert success["random", "stable"] == expected["floor_random"]
     assert json.loads((tmp_path / "audit" / "audit.json").read_text())["format_version"] == 1
 
+    with pytest.raises(ValueError, match=r"planner\.block is fixed by the model"):
+        wm_bench.audit(agent, set={"planner.block": 2})
     with pytest.raises(FileExistsError, match="holds an audit of <b>"):
         audited(Corner(), out=tmp_path / "audit")
 
@@ -131,7 +133,8 @@ def test_a_folder_of_someone_elses_results_is_left_alone(tmp_path):
     [
         (None, "needs a method encode"),
         (nn.Linear(64, 2), "encode fails on tensors of torch.uint8.*give it an attribute size"),
-        (lambda frames: frames, r"must give latents \(64, k\)"),
+        (lambda frames: frames, r"must give latents \(8, k\)"),
+        (lambda frames: Finder().encode(frames) + torch.randn(2), "other latents for the same"),
         (lambda frames: frames[:, 0, 0] / 0, "NaN or infinity"),
         (lambda frames: {"z": frames}, "one array, got dict"),
     ],

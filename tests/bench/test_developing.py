@@ -94,6 +94,9 @@ def test_a_checkpoint_under_the_wrong_class_is_refused(tmp_path, mine):
         wm_bench.load(tmp_path / "mine", Other)
     with pytest.raises(ValueError, match="holds our JEPA, not a Mine"):
         wm_bench.load(tmp_path / "ours", mine)
+    with pytest.raises(ValueError, match="holds our JEPA, not vae"):
+        wm_bench.load(tmp_path / "ours", "vae")
+    assert isinstance(wm_bench.load(tmp_path / "ours", "jepa").model, JEPA)
     with pytest.raises(ValueError, match=r"another version of Mine.*no setting shift, tau"):
         wm_bench.load(tmp_path / "mine", type("Mine", (JEPA,), {}))
 
@@ -152,6 +155,21 @@ def test_a_bad_change_is_refused_before_anything_is_written(flags, cause, mine, 
     assert not (tmp_path / "run").exists()
 
 
+def test_a_setting_that_the_conditions_replace_cannot_be_swept():
+    with pytest.raises(ValueError, match="which the conditions of latent-width set"):
+        wm_bench.run("latent-width", sweep="tunings.jepa.networks.latent=3,5", dry_run=True)
+
+
+def test_a_script_that_is_named_for_its_class_is_read_up_to_its_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = "import wm_bench\nrows = wm_bench.run('modes', objectives=Mine)\nLate = Mine"
+    (tmp_path / "script.py").write_text(FILE + run)
+    assert "Mine.tau" in {*wm_bench.settings("modes", objectives="script.py:Mine").name}
+    with pytest.raises(ValueError, match=r"has no class Late before its call of wm_bench\.run"):
+        wm_bench.settings("modes", objectives="script.py:Late")
+    assert not (tmp_path / "runs").exists()
+
+
 def test_values_mean_the_same_as_they_are_typed():
     wanted = [{"a": 0.5, "b": [1, 2]}, {"a": True, "b": [1, 2]}, {"a": "vit", "b": [1, 2]}]
     for given in (["a = .5, True,vit,", "b=[1,2]"], {"a": (0.5, True, "vit"), "b": [(1, 2)]}):
@@ -177,6 +195,12 @@ def test_swept_values_reach_the_loss_and_stand_side_by_side(mine, tmp_path):
 
     with pytest.raises(ValueError, match=r"Mine\.shift is 10 there and 11 here"):
         wm_bench.run("push", **given | {"set": "Mine.shift=11"}, **SMALL)
+
+
+@pytest.mark.slow
+def test_a_page_shows_models_that_had_different_numbers_of_tasks(tmp_path):
+    rows = wm_bench.run("stable-token", sweep="tasks=1,3", out=tmp_path, workers=1, **SMALL)
+    assert "tasks=1" in rows.attrs["report"].read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

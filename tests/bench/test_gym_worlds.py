@@ -14,6 +14,7 @@ import pytest
 import wm_bench
 from wm_bench import GymWorld, user_worlds
 from wm_bench.cli import main
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.store import Store
 from wm_envs.nuisance import Patch
 
@@ -77,6 +78,45 @@ def test_a_named_policy_gives_the_data():
     assert batch_of(world).actions.flatten(0, 1).unique(dim=0).tolist() == [[1, 0] * 5]
 
 
+def test_a_policys_actions_are_learned_as_the_env_takes_them():
+    batch = batch_of(GymWorld(toys.Dot, policy=lambda observation: [99, 0]))
+    assert batch.actions.flatten(0, 1).unique(dim=0).tolist() == [[1, 0.5] * 5]
+
+
+def test_worlds_that_differ_in_anything_have_other_versions():
+    class Steady:
+        def __init__(self, push):
+            self.push = push
+
+        def __call__(self, observation):
+            return [self.push, 0]
+
+    class Tinted(toys.Camera):
+        def __init__(self, level):
+            self.level = level
+
+        def observe(self):
+            return super().observe()[0] // self.level, {}
+
+    def versions():
+        doubled = gym.wrappers.TransformReward(Tinted(1), lambda reward: 2 * reward)
+        worlds = [GymWorld(env) for env in (Tinted(1), Tinted(2), doubled)]
+        worlds += [GymWorld(Tinted(1), policy=Steady(push)) for push in (0, 1)]
+        return [world.version() for world in worlds]
+
+    first = versions()
+    assert (len({*first}), versions()) == (5, first)
+
+
+def test_gymnasiums_env_may_have_drawn_itself_already():
+    env = gym.make("MountainCar-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    frame = env.render()
+    given, named = (GymWorld(own).goal_env().reset(seed=0)[0] for own in (env, env.spec.id))
+    assert np.array_equal(given["goal"], named["goal"])
+    assert np.array_equal(env.render(), frame)
+
+
 def test_a_dataset_gives_the_data(tmp_path):
     env, frames = toys.Camera(), []
     for seed in range(3):
@@ -91,6 +131,10 @@ def test_a_dataset_gives_the_data(tmp_path):
     assert batch.rewards is None
     with pytest.raises(ValueError, match=r"does not fit the env.*must be one number, got 2"):
         GymWorld(toys.Keys, data=path)
+    with h5py.File(path, "r+") as file:
+        file["action"][:] *= 100
+    with pytest.warns(UserWarning, match="are they in other units"):
+        assert batch_of(GymWorld(toys.Dot, data=path)).actions.abs().max() == 1
 
 
 def test_an_env_that_is_given_is_left_as_it_was():
@@ -105,6 +149,10 @@ def test_a_high_floor_is_warned_of():
     agent = wm_bench.train(world=world, preset="smoke")
     with pytest.warns(UserWarning, match=r"The floor is high: in Dot, random actions solve \d+%"):
         assert wm_bench.evaluate(agent, world, tasks=40)["floor_held-random"] > 0.35
+
+
+class Bare(PixelWorld):
+    data = scenes = attempt = reference = print
 
 
 class Breaks(toys.Dot):
@@ -123,6 +171,9 @@ class Breaks(toys.Dot):
         (Breaks, {}, "KeyError: 'motor'"),
         (dict, {}, "a single Gymnasium env is needed, got dict"),
         (toys.Keys, {"policy": toys.rightwards}, r"the policy gave .* no action of Discrete"),
+        (toys.Dot, {"rule": np.isclose}, "the rule must give one True or False"),
+        (toys.Dot, {"policy": lambda observation: 1 / 0}, "or its policy or rule, does not run"),
+        (Bare, {}, "the PixelWorld Bare lacks name, title, env"),
         (toys.Dot, {"policy": toys.rightwards, "data": "a.h5"}, "not both"),
         ("reacher", {"rule": toys.same_side}, "--rule is for a world that is given as a Gym"),
     ],

@@ -52,6 +52,17 @@ def test_each_world_keeps_to_settings_of_its_own(store):
     assert len(store.rows()) == 1
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_users_world_is_not_mixed_with_ours_of_its_name(store, order):
+    first, second = [None, type("Changed", (type(PUSH.world),), {})()][::order]
+    (manifest := Manifest(store)).pin_world(PUSH, first)
+    manifest.write()
+    store.add(CELL, Outcome({}), "cpu")
+    Manifest(store).pin_world(PUSH, first)
+    with pytest.raises(ValueError, match="another version of that world"):
+        Manifest(store).pin_world(PUSH, second)
+
+
 def test_a_control_counts_only_with_its_cell(store):
     store.add(CELL, Outcome({}, details={"a": 1}, controls={"other": Outcome({})}), "cpu")
     assert [*store.rows().details.values()] == [{"a": 1}, {}]

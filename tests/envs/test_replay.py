@@ -96,13 +96,25 @@ def test_the_patch_lies_in_the_border_and_follows_its_law(nuisance, colours):
     [
         (lambda x: x.transpose(2, 0, 1), spaces.Box(0, 255, (3, 40, 60), np.uint8)),
         (lambda x: x / np.float32(255), spaces.Box(0, 1, (40, 60, 3))),
+        (lambda x: x / np.float32(255) - 0.5, spaces.Box(-0.5, 0.5, (40, 60, 3))),
+        (
+            lambda x: (0, {"depth": np.ones((40, 60)), "front": x}),
+            spaces.Tuple(
+                [
+                    spaces.Discrete(2),
+                    spaces.Dict(
+                        depth=spaces.Box(0, 1, (40, 60)), front=toys.Camera.observation_space
+                    ),
+                ]
+            ),
+        ),
         (lambda x: np.dstack([x, x[..., :1]]), spaces.Box(0, 255, (40, 60, 4), np.uint8)),
         (
             lambda x: {"goal": 0 * x, "wrist": x},
             spaces.Dict(dict.fromkeys(["goal", "wrist"], toys.Camera.observation_space)),
         ),
     ],
-    ids=["channels first", "floats", "alpha", "dict"],
+    ids=["channels first", "floats", "centred", "nested", "alpha", "dict"],
 )
 def test_a_picture_is_the_same_in_any_layout(change, space):
     view = View(TransformObservation(toys.Camera(), change, space))
@@ -113,6 +125,36 @@ def test_a_picture_is_the_same_in_any_layout(change, space):
 def test_the_true_state_is_the_infos_or_else_the_observation():
     assert [*View(toys.Told()).values()] == ["x", "y"]
     assert View(toys.Told()).state() == pytest.approx(View(toys.Dot()).state())
+
+
+@pytest.mark.parametrize(
+    ("at_reset", "at_step", "probed", "judged"),
+    [
+        (None, [7], "state", 2),
+        ([7], None, "obs", 2),
+        ("idle", "busy", "obs", 2),
+        (7, 7, "state", 1),
+    ],
+)
+def test_a_state_that_is_not_always_told_serves_where_it_can(at_reset, at_step, probed, judged):
+    class Telling(gym.Wrapper):
+        def reset(self, **keywords):
+            return super().reset(**keywords)[0], {"state": at_reset}
+
+        def step(self, action):
+            return *super().step(action)[:4], {"state": at_step}
+
+    view = View(Telling(toys.Keys()))
+    assert len(view.state()) == judged
+    view.step(1)
+    assert ([*view.values()], len(view.state())) == ([probed], judged)
+
+
+def test_a_stack_of_vectors_is_a_state_and_an_env_need_not_name_its_render_modes():
+    env = toys.Dot()
+    env.metadata = {}
+    view = View(gym.wrappers.FrameStackObservation(env, 3))
+    assert (view.state().shape, view.picture(32).shape) == ((6,), (32, 32, 3))
 
 
 @pytest.mark.parametrize(
@@ -143,6 +185,12 @@ class Remembers(toys.Dot):
 
 class Blind(toys.Dot):
     metadata = {}  # noqa: RUF012
+    render = gym.Env.render
+
+
+class Old(toys.Dot):
+    def step(self, action):
+        return super().step(action)[:4]
 
 
 class Floats(toys.Dot):
@@ -155,7 +203,8 @@ class Floats(toys.Dot):
     [
         (toys.Unseeded, "does not replay.*the state differs after 1 of the same actions"),
         (Remembers, "does not replay.*the frame differs at the very start"),
-        (Blind, 'has no frames.*lacks "rgb_array"'),
+        (Blind, r"has no frames.*render\(\) gives none"),
+        (Old, "step of .* must return 5 values"),
         (Floats, r"render\(\) must give uint8.*float64"),
         (lambda: TransformAction(toys.Dot(), abs, spaces.MultiBinary(2)), "a Box or Discrete"),
         (lambda: gym.make_vec("Pendulum-v1"), "a single Gymnasium env"),

@@ -12,7 +12,7 @@ from wm_envs import checks, streams
 from wm_envs.nuisance import Patch
 from wm_envs.patch_look import GREY
 from wm_envs.replay.framing import Framing
-from wm_envs.replay.random_actions import check_space, random_actions
+from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.repeats import check_replays
 from wm_envs.replay.view import View
 from wm_envs.world import ONLY
@@ -63,7 +63,6 @@ class ReplayGoal(gym.Env):
         **patch: Any,
     ) -> None:
         self.view, self.patch, self.rule = View(env), Patch(**patch), rule
-        check_space(env.action_space)
         self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
         checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
         usual = "fresh" if self.patch.nuisance == "unpredictable" else "start"
@@ -142,7 +141,9 @@ class ReplayGoal(gym.Env):
 
     def _reached(self, truth: np.ndarray) -> bool:
         if self.rule:
-            return bool(self.rule(truth, self._goal))
+            if np.size(reached := self.rule(truth, self._goal)) != 1 or reached is None:
+                raise ValueError(f"the rule must give one True or False, but gave {reached!r}")
+            return bool(reached)
         return bool(np.linalg.norm(truth - self._goal) <= self._reach)
 
     def _info(self) -> dict[str, Any]:

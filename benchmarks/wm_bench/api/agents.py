@@ -8,6 +8,7 @@ from typing import Any
 from wm_agents.agent import Agent
 from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.objectives import LISTINGS, Objective
 from wm_bench import user_objectives, user_worlds, worlds
 from wm_bench.pixels import evaluation, floors
 from wm_bench.pixels.settings import Law, Setup
@@ -22,8 +23,16 @@ def load(path: Path | str, objective: user_objectives.Given | None = None) -> Ag
 
     A file of format 3 or less holds no planner, and gets that of the default world.
     """
+    agent = _agent(path, user_objectives.class_of(objective))
+    model: Any = agent.model
+    if isinstance(objective, str) and (ours := LISTINGS.get(objective)) and not ours.form_of(model):
+        raise ValueError(f"{path} holds our {type(model).__name__}, not {objective}")
+    return agent
+
+
+def _agent(path: Path | str, kind: type[Objective] | None) -> Agent:
     try:
-        return Agent.load(path, user_objectives.class_of(objective))
+        return Agent.load(path, kind)
     except NoPlanner as error:
         networks, setup = error.model.networks, worlds.find(worlds.DEFAULT).setup
         usual = setup.data.action_size(ACTION_SIZE)
@@ -32,7 +41,7 @@ def load(path: Path | str, objective: user_objectives.Given | None = None) -> Ag
         warnings.warn(
             f"{path} holds no planner, so it gets that of stable-token with the plain distance. "
             "Nor does it name its patch and seed: unless told, it is tested under grey at seed 0",
-            stacklevel=2,
+            stacklevel=3,
         )
         return Agent(error.model, setup.planner, len(networks.background), ACTION_SIZE)
 

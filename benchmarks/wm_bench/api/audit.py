@@ -55,6 +55,9 @@ def audit(
     planner = place.setup.planner if fit_predictor else subject.agent.planner
     changes = Changes.of(set or ()) | Changes.of({} if tasks is None else {"tasks": tasks})
     settings = changes.apply(usual(planner, subject.agent.size))
+    for fixed in () if fit_predictor else ("block", "memory"):
+        if getattr(settings.planner, fixed) != getattr(planner, fixed):
+            raise ValueError(f"planner.{fixed} is fixed by the model, unless with --fit-predictor")
     about = {"format_version": FORMAT_VERSION, "model": name, "world": place.env}
     if folder := None if out is None else Path(out).expanduser():
         _claim(folder, about)

@@ -12,7 +12,7 @@ import psutil
 import torch
 
 from wm_agents import device as devices
-from wm_bench import user_objectives, user_worlds, worlds
+from wm_bench import user_code, user_objectives, user_worlds, worlds
 from wm_bench.api.arguments import as_table, several
 from wm_bench.pixels import floors
 from wm_bench.runs import launch, live
@@ -71,6 +71,7 @@ def run(
         ValueError: for bad input, before anything is written.
         CellsFailed: once all the other cells are stored.
     """
+    user_code.stop_if_reading()
     checks.number("--seeds", seeds, 1, MAX_SEEDS)
     checks.number("--first-seed", first_seed, 0, MAX_SEED)
     checks.number("--gpus", gpus, 0.001, 1)

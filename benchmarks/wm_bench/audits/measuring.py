@@ -12,7 +12,7 @@ from wm_bench.audits.fitting import with_predictor
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
 from wm_bench.pixels import evaluation, evidence
-from wm_bench.pixels.probes import DRAWS, Sample
+from wm_bench.pixels.probes import DRAWS, Sample, noise
 from wm_bench.pixels.world import PixelWorld, Scenes
 from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.rows import Rows
@@ -31,6 +31,8 @@ def measure(
 ) -> Rows:
     """With `fit`, it plans with a predictor that is fitted under each nuisance."""
     agent = replace(subject.agent, planner=settings.planner)
+    if noisy := noise(agent, world, seed):
+        raise ValueError(noisy)
     count = max(settings.scenes, settings.share_scenes, settings.saliency_scenes)
     scenes, background = (
         world.scenes(count, seed, agent.size),

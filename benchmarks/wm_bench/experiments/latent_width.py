@@ -67,4 +67,6 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     )
 
 
-EXPERIMENT = pixel_experiment("latent-width", presets, section, measure, laws, objectives=("jepa",))
+EXPERIMENT = pixel_experiment(
+    "latent-width", presets, section, measure, laws, objectives=("jepa",), overrides=(".latent",)
+)

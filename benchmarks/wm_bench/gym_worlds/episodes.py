@@ -1,6 +1,7 @@
 """Episodes of someone's env, played or read from a file, and training batches from them."""
 
 import random
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor
 
 from wm_agents.actions import Actions
@@ -17,8 +19,9 @@ from wm_envs import checks, datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.framing import Framing, inner_side
 from wm_envs.replay.goal import DATA, episode_seed
+from wm_envs.replay.pictures import squared
 from wm_envs.replay.random_actions import random_actions
-from wm_envs.replay.view import View, squared
+from wm_envs.replay.view import View
 
 Policy = Callable[[Any], Any]
 """From the env's own observation to an action."""
@@ -54,7 +57,7 @@ def play(
         view.reset(episode_seed(generator, DATA))
         source = random_actions(view.env.action_space, generator)
         if policy:
-            source = (policy(view.observation) for _ in count())
+            source = (_within(view.env.action_space, policy(view.observation)) for _ in count())
         episode = _played(view, actions, source, blocks, settings.block, side)
         if len(episode.actions):
             episodes.append(episode)
@@ -72,6 +75,25 @@ def check_policy(view: View, actions: Actions, policy: Policy) -> None:
         raise ValueError(
             f"the policy gave {action!r}, which is no action of {view.env.action_space}: {error}"
         ) from None
+
+
+def trace(view: View, steps: int) -> list[object]:
+    """What a few random actions bring about, coarsely enough to hide a machine's rounding."""
+    view.reset(0)
+    seen: list[object] = []
+    for action in islice(random_actions(view.env.action_space, np.random.default_rng(0)), steps):
+        numbers = np.hstack([view.step(action), *view.values().values()])
+        seen += [np.array(action), numbers.round(4) + 0.0, view.picture(8), view.over]
+        if view.over:
+            break
+    return seen
+
+
+def _within(space: spaces.Space, action: Any) -> Any:
+    """As the env takes it, so that a model learns from the action that had the effect."""
+    if isinstance(space, spaces.Box):
+        return np.asarray(action, space.dtype).reshape(space.shape).clip(space.low, space.high)
+    return int(np.asarray(action).item())
 
 
 def _seed_all(view: View, seed: int) -> None:
@@ -99,7 +121,11 @@ def _played(
 
 
 def read(
-    dataset: datasets.Dataset, actions: Actions, settings: DataSettings, seed: int
+    dataset: datasets.Dataset,
+    space: spaces.Space,
+    actions: Actions,
+    settings: DataSettings,
+    seed: int,
 ) -> list[Episode]:
     """Up to `settings.episodes`, in random order. Each gives one for every phase of a block."""
     side, block, episodes, held = inner_side(settings.size), settings.block, [], 0
@@ -111,10 +137,17 @@ def read(
             moves = actions.to_model(stored.actions)
         except ValueError as error:
             raise ValueError(f"{dataset.path} does not fit the env: {error}") from None
+        taken = actions.to_model([_within(space, action) for action in stored.actions])
+        if (abs(taken - moves) > 0.01).any(1).mean() > 0.5:
+            warnings.warn(
+                f"most actions of an episode in {dataset.path} lie outside {space}, and are "
+                "clipped to it; are they in other units?",
+                stacklevel=1,
+            )
         pictures = np.stack([squared(picture, side) for picture in stored.pixels])
         for phase in range(block):
             if len(own := pictures[phase::block]) > 1:
-                steps = moves[phase : phase + (len(own) - 1) * block]
+                steps = taken[phase : phase + (len(own) - 1) * block]
                 episodes.append(Episode(own, steps.reshape(len(own) - 1, -1), None))
         if (held := held + pictures.nbytes) > DATASET_BYTES:
             break

@@ -54,16 +54,20 @@ def name_of(given: Any, made: gym.Env) -> str:
 
 
 def is_our_refusal(error: BaseException) -> bool:
-    """Whether it was raised by us, and not by the user's env."""
+    """Whether we raised it, and not the user's env or a library that we called."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return frame.f_globals.get("__name__", "").startswith(digests.OURS)
+    line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+    return frame.f_globals.get("__name__", "").startswith(digests.OURS) and line.startswith("raise")
 
 
 class _Copier:
     """The user's env is left as it is."""
 
     def __init__(self, env: gym.Env) -> None:
-        self.pickled = user_code.dumps(env)
+        # Gymnasium's own envs make their surfaces again when they next draw, and those of an env
+        # that has drawn cannot be pickled.
+        remakes = type(env.unwrapped).__module__.startswith("gymnasium.envs.")
+        self.pickled = user_code.dumps(env, ("pygame",) * remakes)
 
     def __call__(self) -> gym.Env:
         return pickle.loads(self.pickled)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 import torch
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -24,7 +23,7 @@ from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
 from wm_envs import checks, datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
-from wm_envs.replay.random_actions import bounds, check_space
+from wm_envs.replay.random_actions import bounds
 from wm_envs.replay.repeats import check_replays
 from wm_envs.replay.view import View
 
@@ -65,7 +64,8 @@ class GymWorld(PixelWorld):
         except Exception as error:
             if isinstance(error, ValueError) and makers.is_our_refusal(error):
                 raise
-            raise user_code.failure(f"{name or env} does not run", error) from None
+            others = ", or its policy or rule," * bool(policy or rule)
+            raise user_code.failure(f"{name or env}{others} does not run", error) from None
         self.title = name or makers.name_of(env, self._view.env)
         self.env = f"gym:{self.title}" if self.title in makers.OUR_IDS else self.title
         plain = isinstance(env, str) and rule is None and goal_steps == GOAL_STEPS
@@ -87,7 +87,7 @@ class GymWorld(PixelWorld):
     ) -> episodes.PictureData:
         def collect() -> list[episodes.Episode]:
             if self.dataset is not None:
-                return episodes.read(self.dataset, self.actions, settings, seed)
+                return self._read(self.dataset, settings, seed)
             return episodes.play(self._view, self.actions, self.policy, settings, seed)
 
         key = replace(settings, window=2, batch=1, memory=0), seed
@@ -120,6 +120,11 @@ class GymWorld(PixelWorld):
         given: dict[str, Any] = {"goal_steps": self.goal_steps, "rule": self.own_rule}
         return ReplayGoal(env, **given, check=False, **keywords)
 
+    def _read(
+        self, dataset: datasets.Dataset, settings: DataSettings, seed: int
+    ) -> list[episodes.Episode]:
+        return episodes.read(dataset, self._view.env.action_space, self.actions, settings, seed)
+
     def _once(self, what: str, key: Any, make: Callable[[], Any]) -> Any:
         """A seed's cells follow each other, and share what the env is slow to draw."""
         if what not in self._kept or self._kept[what][0] != key:
@@ -128,16 +133,15 @@ class GymWorld(PixelWorld):
 
     def _check(self) -> None:
         view = self._view
-        check_space(view.env.action_space)
         self.actions: Actions = _actions_of(view.env.action_space)
         self.action_size = self.actions.size
         check_replays(view, view, self.goal_steps)
         check_replays(view, View(self.make()), self.goal_steps)
-        self._behaviour = self._goals(view.env).reset(seed=0)[1].get("goal_state", np.zeros(0))
-        self._behaviour = self._behaviour.round(4)
-        """Tells apart envs of one class that were made with other arguments."""
+        self._goals(view.env).reset(seed=0)
+        self._behaviour = episodes.trace(view, self.goal_steps)
+        """Tells apart envs of one class that have other arguments or wrappers."""
         if self.dataset is not None:
-            episodes.read(self.dataset, self.actions, replace(self.setup.data, episodes=1), 0)
+            self._read(self.dataset, replace(self.setup.data, episodes=1), 0)
         elif self.policy:
             episodes.check_policy(view, self.actions, self.policy)
         if (spec := view.env.unwrapped.spec) and (spec := gym.registry.get(spec.id)):

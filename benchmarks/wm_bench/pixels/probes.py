@@ -19,6 +19,8 @@ STEPS = 60
 DRAWS = 8
 """Colours for each scene, in `patch_share`."""
 CHUNK = 512
+MOST_NOISE = 0.001
+"""Of a latent's variance. A GPU's rounding may differ from call to call."""
 
 Probe = Callable[[Tensor, Tensor, torch.Generator], Tensor]
 
@@ -30,6 +32,18 @@ def measure(
     sample = Sample(world.scenes(count, seed, agent.size), count, patch, seed)
     explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
     return explained | {"patch_share": sample.share(agent.model, agent.device, count // DRAWS)}
+
+
+def noise(agent: Agent, world: PixelWorld, seed: int) -> str:
+    """A sentence if the encoder draws random numbers, which would pass for the patch's doing."""
+    sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
+    twice = [sample.encoded(agent.model, agent.device, np.arange(DRAWS)) for _ in range(2)]
+    if probes.nuisance_share(torch.stack(twice, 1)) < MOST_NOISE:
+        return ""
+    return (
+        "encode gives other latents for the same frames, and that noise would be put down to the "
+        "patch; return a sampled latent's mean, and turn off dropout and random crops"
+    )
 
 
 class Sample:
@@ -47,7 +61,7 @@ class Sample:
         coloured = {} if self.patch.nuisance == "grey" else {"patch": self.colours}
         if not (values := self.scenes.values | coloured):
             return {}
-        latents = self._encode(model, device, np.arange(len(self.colours)))
+        latents = self.encoded(model, device, np.arange(len(self.colours)))
         targets = torch.from_numpy(np.hstack([*values.values()]))
         targets = targets if targets.is_floating_point() else targets.double()
         explained = probe(latents, targets, torch.Generator().manual_seed(self.seed))
@@ -62,10 +76,10 @@ class Sample:
         """The patch's, over so many scenes with `DRAWS` colours each."""
         if self.patch.nuisance == "grey":
             return 0.0
-        latents = self._encode(model, device, np.arange(count).repeat(DRAWS))
+        latents = self.encoded(model, device, np.arange(count).repeat(DRAWS))
         return probes.nuisance_share(latents.unflatten(0, (-1, DRAWS)))
 
     @torch.inference_mode()
-    def _encode(self, model: WorldModel, device: torch.device, which: np.ndarray) -> Tensor:
+    def encoded(self, model: WorldModel, device: torch.device, which: np.ndarray) -> Tensor:
         chunks = (self.frames(which[i : i + CHUNK], i) for i in range(0, len(which), CHUNK))
         return torch.cat([embed(model, torch.from_numpy(own).to(device)).cpu() for own in chunks])

@@ -50,7 +50,9 @@ def saliency_pictures(groups: Mapping[str, Rows], world: WorldFacts) -> list[Pic
         strips[f"{label}\n{share:.0%} on the patch"] = strip
     if not any(strips.values()):
         return []
-    scenes = range(1, len(strip) // 2 + 1)
+    fewest = min(len(strip) for strip in strips.values() if strip)
+    strips = {label: strip[:fewest] for label, strip in strips.items() if strip}
+    scenes = range(1, fewest // 2 + 1)
     titles = [title for number in scenes for title in (f"scene {number}", "saliency")]
     caption = (
         "Where the encoder looks: how far the latent moves when one cell shows the data's median "

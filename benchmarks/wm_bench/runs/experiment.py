@@ -46,6 +46,8 @@ class Experiment:
     """Which of all the combinations run."""
     shrunk: Callable[[Any, float], Any] | None = None
     """For a dry run: settings under which all but our trainer takes that share of its time."""
+    overrides: Sequence[str] = ()
+    """How the paths end of the settings that its conditions replace."""
     world: "WorldFacts | None" = None
     """If it is on pixels."""
     on: "Callable[[WorldFacts | str], Experiment] | None" = None

@@ -33,8 +33,8 @@ def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
     for experiment in request.experiments:
         manifest.admit(experiment, label, settings[experiment.part], _tunings(request, experiment))
         manifest.pin(experiment, digests, values)
-        if experiment.world and not worlds.is_ours(experiment.world):
-            manifest.pin_world(experiment, experiment.world)
+        world = experiment.world
+        manifest.pin_world(experiment, None if worlds.is_ours(world) else world)
     manifest.check_folder()
     return orders
 

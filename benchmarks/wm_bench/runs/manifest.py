@@ -102,19 +102,19 @@ class Manifest:
             if own:
                 entry.setdefault("own_settings", {})[objective] = own
 
-    def pin_world(self, experiment: Experiment, world: WorldFacts) -> None:
-        """Enter a user's world, unless it has cells of another version."""
-        facts = {name: getattr(world, name) for name in ("title", "rule", "floors")}
-        facts |= {"subsets": dict(world.subsets), "digest": world.version()}
-        entry = self.entries[experiment.part]
-        if entry.get("world", facts)["digest"] != facts["digest"]:
+    def pin_world(self, experiment: Experiment, world: WorldFacts | None) -> None:
+        """Enter a user's world, or None for ours, unless it has cells of another version."""
+        entry, digest = self.entries[experiment.part], world.version() if world else None
+        if entry.pop("world", {}).get("digest") != digest:
             if self._has_work(experiment):
                 raise ValueError(
                     f"{self.store.folder} holds {experiment.part} with another version of that "
                     "world: its env, policy, data or rule differ; use another --out"
                 )
             self._stale.append(f"{re.escape(experiment.part)}_")
-        entry["world"] = facts
+        if world:
+            facts = {name: getattr(world, name) for name in ("title", "rule", "floors")}
+            entry["world"] = facts | {"subsets": dict(world.subsets), "digest": digest}
 
     def check_folder(self) -> None:
         """Refuse one in which a run would overwrite what is not a run's."""

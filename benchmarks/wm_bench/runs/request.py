@@ -117,6 +117,11 @@ class Request:
             }
         )
         own_settings = swept.without(self.owns).apply(settings)
+        for path in swept.values:
+            if path.endswith((*experiment.overrides,)):
+                raise ValueError(
+                    f"--sweep names {path}, which the conditions of {experiment.name} set"
+                )
         if experiment.conditions_of(own_settings) != experiment.conditions_of(settings):
             raise ValueError(
                 f"--sweep cannot change the conditions of {experiment.name}, as "
