@@ -1,12 +1,15 @@
 """What a release stored must open in every later one. The samples are never made again."""
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import torch
 
+import wm_bench
 from wm_agents import checkpoint
+from wm_agents.actions import DiscreteActions
 from wm_agents.objectives.jepa import JEPA
 from wm_bench.cli import main
 from wm_bench.report.page import parts_of
@@ -104,3 +107,21 @@ def test_a_run_opens_with_its_controls_and_details():
     ((experiment, rows),) = parts_of(Manifest(store), rows)
     blocks = experiment.section(rows).blocks
     assert {"plans", "saliency"} <= {getattr(block, "name", "") for block in blocks}
+
+
+def test_a_swept_run_in_a_users_env_opens_with_its_agent(tmp_path):
+    class Mine(JEPA):
+        @dataclass
+        class Settings:
+            tau: float = 0.5
+
+    folder = FORMAT_1.with_name("format-4") / "run"
+    main(["report", str(folder), "--out", str(tmp_path / "page.html")])
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(words in page for words in ("toys.Keys", "Mine.tau=0.25", "within a fifth"))
+    agent = wm_bench.load(*(folder / "checkpoints").iterdir(), Mine)
+    model = agent.model
+    assert (model.settings.tau, agent.actions) == (0.25, DiscreteActions(4, 1))
+    frame = (torch.arange(18 * 18 * 3) % 251).to(torch.uint8).view(18, 18, 3)
+    predicted = model.expect(model.predict(model.encode(frame), torch.ones(20)))
+    assert predicted.tolist() == pytest.approx([0.4376, 0.2772], abs=2e-3)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import accumulate, pairwise
 
 import torch
@@ -65,7 +66,13 @@ class TrainSettings:
 
 def progress_bar(steps: range) -> Iterable[int]:
     """A bar on standard error."""
-    return track(steps, "training", console=Console(stderr=True), transient=True)
+    console = Console(stderr=True)
+    return track(steps, "training", console=console, transient=True, disable=no_bars(console))
+
+
+def no_bars(console: Console) -> bool:
+    """In a notebook they need ipywidgets."""
+    return console.is_jupyter and not find_spec("ipywidgets")
 
 
 def train(

@@ -63,8 +63,9 @@ def test_a_notebook_uses_its_own_classes_and_is_told_when_they_have_changed(tmp_
         return "".join(own.text for own in book.cells[number].outputs if own.get("name") == name)
 
     assert told(2, "stdout").split() == ["6.0", "3"]
-    assert "3 of 3 cells are already done" in told(4, "stderr")
-    (error,) = book.cells[6].outputs
+    assert "ipywidgets" not in str(book.cells[2].outputs)
+    assert "3 of 3 cells are already done" in str(book.cells[4].outputs)
+    error = book.cells[6].outputs[-1]
     assert (error.ename, "another version of Mine" in error.evalue) == ("ValueError", True)
     assert told(7, "stdout") == "1\n"
 

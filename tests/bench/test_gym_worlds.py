@@ -199,6 +199,7 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path
     # The page needs none of the user's code.
     main(["report", str(tmp_path), "--out", str(page := tmp_path / "again.html")])
     assert page.read_text("utf-8").count("<section") == 2
+    assert len([*(tmp_path / "again-figures").glob("*toys.Told-*.png")]) > 2
     path = next((tmp_path / "checkpoints").glob("*MountainCar*grey*"))
     cell = rows.where(env="MountainCar-v0", objective="jepa", condition="grey", variant="")
     assert wm_bench.evaluate(path)["r2_obs_0"] == pytest.approx(cell.mean("r2_obs_0"))

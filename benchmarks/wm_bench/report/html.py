@@ -88,7 +88,7 @@ def files_of(block: Picture | Video) -> dict[str, bytes]:
 def _image(block: Picture | Video, stem: Path) -> str:
     contents = files_of(block)
     for kind, own in contents.items():
-        write_whole(stem.with_suffix(f".{kind}"), own)
+        write_whole(stem.with_name(f"{stem.name}.{kind}"), own)
     kind, shown = next(iter(contents.items()))
     source = f"data:image/{kind};base64,{base64.b64encode(shown).decode()}"
     caption = escape(block.caption)

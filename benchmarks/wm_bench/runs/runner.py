@@ -10,6 +10,7 @@ import torch
 from rich.console import Console
 from rich.progress import Progress, TaskID, TextColumn
 
+from wm_agents.trainer import no_bars
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step
@@ -54,7 +55,7 @@ def run_cells(
     waiting, running, failed, count = deque(jobs), 0, [], 0
     pool = LocalPool(workers) if isinstance(workers, int) else workers
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
-    shown = Progress(*columns, console=console, transient=True)
+    shown = Progress(*columns, console=console, transient=True, disable=no_bars(console))
     with closing(pool), closing(Watcher(live)) as watcher, shown as progress:
         overall = progress.add_task("cells", total=len(missing))
         bars: dict[str, TaskID] = {}
