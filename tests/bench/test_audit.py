@@ -56,7 +56,7 @@ def test_an_encoder_of_the_task_alone_is_cleared():
     assert (found["stable", "patch_share"], found["stable", "patch_saliency"]) == (0, 0)
     assert min(found["stable", "r2_agent_x"], found["grey", "r2_agent_y"]) > 0.99
     assert verdict.startswith("Finder ignores the patch.")
-    assert "holds agent x and agent y well" in verdict
+    assert "Given 300 scenes with the grey patch, probes read agent x and agent y well" in verdict
 
 
 def test_a_constant_encoder_is_not_said_to_ignore_the_patch():

@@ -23,11 +23,15 @@ POINTS = 0.1
 """Of success, below which a difference is not called one."""
 
 
-def verdict(rows: Rows, subject: Subject, world: WorldFacts) -> str:
+def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str:
     grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
     if not np.any(stable.first_details()["saliency"]) and not stable.mean("patch_share"):
         return f"{subject.name} sees nothing: its latent is the same for every frame."
-    parts = [_patch(stable, subject.name), _values(grey, stable), _success(rows, subject, world)]
+    parts = [
+        _patch(stable, subject.name),
+        _values(grey, stable, scenes),
+        _success(rows, subject, world),
+    ]
     return " ".join(filter(None, parts))
 
 
@@ -40,13 +44,13 @@ def _patch(stable: Rows, name: str) -> str:
     )
 
 
-def _values(grey: Rows, stable: Rows) -> str:
+def _values(grey: Rows, stable: Rows, scenes: int) -> str:
     (plain,), (coloured,) = grey.metrics.values(), stable.metrics.values()
     probes = {key: key[3:].replace("_", " ") for key in plain if key.startswith("r2_")}
     groups = {
-        "holds {} well": [name for key, name in probes.items() if plain[key] >= KEPT],
-        "holds {} in part": [name for key, name in probes.items() if LOST <= plain[key] < KEPT],
-        "has little or nothing of {}": [name for key, name in probes.items() if plain[key] < LOST],
+        "{} well": [name for key, name in probes.items() if plain[key] >= KEPT],
+        "{} in part": [name for key, name in probes.items() if LOST <= plain[key] < KEPT],
+        "little or nothing of {}": [name for key, name in probes.items() if plain[key] < LOST],
     }
     said = [words.format(listed(names)) for words, names in groups.items() if names]
     if not said:
@@ -55,7 +59,7 @@ def _values(grey: Rows, stable: Rows) -> str:
         name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - DROP
     ]
     blurs = f" A coloured patch makes {listed(hurt)} harder to read." * bool(hurt)
-    return f"Under the grey patch the latent {'; it '.join(said)}.{blurs}"
+    return f"Given {scenes:,} scenes with the grey patch, probes read {'; '.join(said)}.{blurs}"
 
 
 def _success(rows: Rows, subject: Subject, world: WorldFacts) -> str:
@@ -109,7 +113,7 @@ def section(rows: Rows, subject: Subject, world: WorldFacts, settings: AuditSett
         ]
     return Section(
         f"{subject.name} in {world.title}",
-        verdict(rows, subject, world),
+        verdict(rows, subject, world, settings.scenes),
         " ".join([*introduction, *subject.notes]),
         blocks,
     )
