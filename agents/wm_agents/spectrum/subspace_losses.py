@@ -1,0 +1,175 @@
+"""The simplified losses of E2C, Dreamer and JEPA as functions of the encoder alone.
+
+The encoders are a stack (members, n, rank) with orthonormal columns, and z = y @ encoder. The
+predictor and the decoder are the best for each encoder, so the gradient may hold them fixed.
+Every loss but JEPA's is doubled here, and lacks the constant that a latent of rank 0 would pay.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from wm_agents.spectrum.whitened import RIDGE, Whitened
+
+SWEEPS = 2
+"""Turns between E2C's decoder and predictor in one evaluation. The next one goes on from there."""
+
+
+class Evaluation(NamedTuple):
+    """Each array has the members first."""
+
+    loss: np.ndarray
+    gradient: np.ndarray
+    curvature: np.ndarray
+    """(rank, rank): roughly, how stiffly the loss holds each direction of the latent."""
+    worth: np.ndarray
+    """(rank, rank): on a shared basis, its eigenvalues rank the kept modes as their scores do."""
+    lean: np.ndarray
+    """(rank + m, rank): the predictor less the conditional mean. Only E2C's leans."""
+
+
+class Loss(Protocol):
+    @property
+    def data(self) -> Whitened: ...
+
+    @property
+    def consistency(self) -> float:
+        """The weight of ‖ẑ − z′‖²."""
+        ...
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation: ...
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        """The theory's scores as a matrix (n, n), given such a matrix for a."""
+        ...
+
+
+class JEPALoss(NamedTuple):
+    """Σ r − r²/4, over the eigenvalues r of the prediction error's covariance, if Cov z is I."""
+
+    data: Whitened
+    consistency: float = 1.0
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        latent = _Latent(self.data, encoders)
+        error = latent.error(latent.mean)
+        inverse = np.linalg.inv(np.linalg.cholesky(latent.now))
+        shares, axes = np.linalg.eigh(inverse @ error @ flip(inverse))
+        # The best variance of a direction is 1 − r/2, and so 0 for an r above 2.
+        shares, axes = shares.clip(max=2), flip(inverse) @ axes
+        size = (axes * (1 - shares[:, None] / 2)) @ flip(axes)
+        gradient = latent.error_gradient(latent.mean, size)
+        gradient += 4 * latent.with_now[..., : latent.rank] @ (size @ latent.now @ size - size)
+        return Evaluation((shares - shares**2 / 4).sum(1), gradient, error, -error, lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        return predictability
+
+
+class DreamerLoss(NamedTuple):
+    data: Whitened
+    gains: np.ndarray
+    """(n,), p/σ² of each component."""
+    consistency: float
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        latent = _Latent(self.data, encoders)
+        seen = latent.with_now[..., : latent.rank]
+        decoder = seen @ np.linalg.inv(latent.now)
+        weighted = self.gains[:, None] * decoder
+        stiffness, charge = flip(decoder) @ weighted, self.consistency * latent.error(latent.mean)
+        gradient = 2 * (seen @ stiffness - times(self.data.now, weighted))
+        gradient += latent.error_gradient(latent.mean, self.consistency * np.eye(latent.rank))
+        worth = stiffness @ latent.now - charge
+        return Evaluation(-_trace(worth), gradient, stiffness + charge, worth, lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        return np.diag(self.gains - self.consistency) + self.consistency * predictability
+
+
+class E2CLoss(NamedTuple):
+    """One decoder reads both z and ẑ, so the best ẑ is not quite the conditional mean."""
+
+    data: Whitened
+    gains: np.ndarray
+    consistency: float
+    prior: float
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        latent, gains = _Latent(self.data, encoders), self.gains[:, None]
+        seen, identity = latent.with_now[..., : latent.rank], np.eye(latent.rank)
+        predictor = latent.mean + lean
+        for sweep in range(SWEEPS + 1):
+            spread = latent.now + flip(predictor) @ latent.inputs @ predictor
+            decoder = (seen + latent.with_next @ predictor) @ np.linalg.inv(spread)
+            weighted = gains * decoder
+            stiffness = flip(decoder) @ weighted
+            if sweep < SWEEPS:
+                pull = flip(latent.with_next) @ weighted - latent.lag @ stiffness
+                held = stiffness + (self.consistency + RIDGE * self.gains[0]) * identity
+                lean = np.linalg.solve(latent.inputs, pull) @ np.linalg.inv(held)
+                predictor = latent.mean + lean
+        own, charge = predictor[:, : latent.rank], self.consistency * latent.error(predictor)
+        ahead = latent.with_now @ predictor @ stiffness - times(self.data.lag, weighted)
+        gradient = seen @ stiffness - times(self.data.now, weighted) + self.prior * seen
+        gradient = 2 * (gradient + ahead @ flip(own))
+        gradient += latent.error_gradient(predictor, self.consistency * identity)
+        worth = stiffness @ spread - self.prior * latent.now - charge
+        curvature = stiffness + own @ stiffness @ flip(own) + charge
+        return Evaluation(-_trace(worth), gradient, curvature, worth, lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        roots = np.sqrt(self.gains)
+        predicted = (np.outer(roots, roots) + self.consistency) * predictability
+        return np.diag(self.gains - self.prior - self.consistency) + predicted
+
+
+class _Latent:
+    """The covariances of z, of z′ and of the predictor's inputs w = (z, u)."""
+
+    def __init__(self, data: Whitened, encoders: np.ndarray) -> None:
+        members, _, self.rank = encoders.shape
+        now, lag = times(data.now, encoders), times(data.lag.T, encoders)
+        self.with_now, self.with_next = (
+            np.concatenate([own, np.broadcast_to(action, (members, *action.shape))], 2)
+            for own, action in [(now, data.action_now), (lag, data.action_next)]
+        )
+        """Cov(y, w) and Cov(y′, w)"""
+        self._targets = times(data.lag, encoders), 2 * encoders - now
+        """Cov(y, z′) and Cov(y′, z′)"""
+        size, own = self.with_now.shape[2], flip(encoders) @ self.with_now
+        self.inputs = np.tile(np.eye(size), (members, 1, 1))
+        self.inputs[:, : self.rank], self.inputs[..., : self.rank] = own, flip(own)
+        self.inputs += RIDGE * np.eye(size)
+        self.now = self.inputs[:, : self.rank, : self.rank]
+        self.lag = flip(self.with_next) @ encoders
+        """Cov(w, z′)"""
+        self.mean = np.linalg.solve(self.inputs, self.lag)
+        """The predictor that gives the conditional mean of z′, as w @ mean."""
+
+    def error(self, predictor: np.ndarray) -> np.ndarray:
+        """Cov(ẑ − z′)"""
+        shared = flip(predictor) @ self.lag
+        following = 2 * (1 + RIDGE) * np.eye(self.rank) - self.now
+        return flip(predictor) @ self.inputs @ predictor - shared - flip(shared) + following
+
+    def error_gradient(self, predictor: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Of tr(weight Cov(ẑ − z′))."""
+        now = (self.with_now @ predictor - self._targets[0]) @ weight
+        following = (self.with_next @ predictor - self._targets[1]) @ weight
+        return 2 * (now @ flip(predictor[:, : self.rank]) - following)
+
+
+def flip(stack: np.ndarray) -> np.ndarray:
+    return stack.swapaxes(-1, -2)
+
+
+def times(matrix: np.ndarray, stack: np.ndarray) -> np.ndarray:
+    """matrix @ stack as one product, which reads a large matrix once."""
+    members, rows, columns = stack.shape
+    product = flip(stack).reshape(-1, rows) @ matrix.T
+    return np.ascontiguousarray(flip(product.reshape(members, columns, rows)))
+
+
+def _trace(stack: np.ndarray) -> np.ndarray:
+    return np.trace(stack, axis1=1, axis2=2)
