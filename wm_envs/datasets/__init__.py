@@ -1,12 +1,14 @@
-"""Episodes of a scene on disk, in three formats. All are read and written in parts."""
+"""Episodes on disk: ours are written in three formats, and anyone's are read, in parts."""
 
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wm_envs import checks
-from wm_envs.datasets import hdf5, minari, states
-from wm_envs.datasets.episode import Dataset, Episode
+from wm_envs.datasets import hdf5, minari, opening, states
+from wm_envs.datasets.dataset import Dataset
+from wm_envs.datasets.episode import Episode
+from wm_envs.datasets.layout import Choice, Names
 from wm_envs.datasets.recipe import Progress, Recipe
 
 FORMATS = {"states": states.write, "minari": minari.write, "hdf5": hdf5.write}
@@ -38,17 +40,17 @@ def write(
         partial.rename(path)
 
 
-def read(path: Path | str) -> Dataset:
-    """Open a dataset in any of the formats. An episode is loaded when it is asked for."""
-    path = Path(path)
-    if path.is_dir():
-        return minari.MinariFolder(path)
-    with path.open("rb") as file:
-        start = file.read(len(states.MAGIC))
-    if start.startswith(hdf5.MAGIC):
-        return hdf5.Hdf5File(path)
-    if start == states.MAGIC:
-        return states.StateFile(path)
-    raise ValueError(
-        f"{path} is not a state file, an HDF5 file or a Minari folder, or is truncated"
+def read(
+    path: Path | str, observation: Names = None, action: Names = None, episode: Names = None
+) -> Dataset:
+    """Open a log in any of the layouts. An episode is loaded when it is asked for.
+
+    Args:
+        path: its contents decide the layout.
+        observation: the column of frames, or those of vectors; by default the usual ones.
+        action: the columns of actions, or "none".
+        episode: the column of episode ids, or "none" for one long recording.
+    """
+    return Dataset(
+        opening.layout_of, Path(path).expanduser(), Choice.of(observation, action, episode)
     )

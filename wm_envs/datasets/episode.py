@@ -1,72 +1,37 @@
-"""What every format gives its reader."""
+"""An episode, whole or in parts."""
 
-from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from wm_envs.datasets.recipe import Recipe
-
-FORMAT_VERSION = 2
-"""Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
 
 
 @dataclass(frozen=True)
 class Episode:
-    pixels: np.ndarray
-    """uint8 (T + 1, height, width, 3)"""
+    pixels: np.ndarray | None
+    """uint8 (T + 1, height, width, 3), unless the observations are vectors."""
     actions: np.ndarray
-    """(T, m); action t leads from frame t to frame t + 1."""
+    """(T, m), as stored. Action t leads from step t to step t + 1. m is 0 if there are none."""
     states: np.ndarray | None
-    """(T + 1, n), as in `info["state"]`, if the dataset has them."""
+    """(T + 1, n): the observed vectors. Beside frames, the vectors that the file has, if any."""
+    rewards: np.ndarray | None = None
+    """(T,), each for an action, if the file has them."""
+
+    @property
+    def observations(self) -> np.ndarray:
+        """The frames, or else the vectors."""
+        observed = self.states if self.pixels is None else self.pixels
+        assert observed is not None
+        return observed
 
 
-class Dataset(Sequence[Episode]):
-    """Episodes that stay on disk until they are indexed."""
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive steps of one episode. The next piece of it starts with this one's last."""
 
-    path: Path
-    recipe: "Recipe | None" = None
-    """What made it, if we wrote it."""
-
-    def __getitem__(self, index: Any) -> Any:
-        numbers = range(len(self))[index]
-        if isinstance(numbers, range):
-            return [self[number] for number in numbers]
-        where = f"episode {numbers} of {self.path}"
-        try:
-            episode = self._load(numbers)
-        except (OSError, KeyError) as error:
-            raise ValueError(f"{where} is damaged or incomplete: {error}") from None
-        if episode.actions.ndim == 1:  # Discrete, or a single number.
-            episode = replace(episode, actions=episode.actions[:, None])
-        pixels, actions = episode.pixels, episode.actions
-        if pixels.dtype != np.uint8 or pixels.shape[3:] != (3,):
-            raise ValueError(
-                f"{where} must have uint8 pixels of shape (steps, height, width, 3), "
-                f"but has {pixels.dtype} of shape {pixels.shape}"
-            )
-        if actions.ndim != 2 or len(actions) != len(pixels) - 1:
-            raise ValueError(
-                f"{where} has {len(pixels)} frames but actions of shape {actions.shape}"
-            )
-        if not (finite := np.isfinite(actions).all(1)).all():
-            raise ValueError(f"{where} has a NaN or infinite action at step {finite.argmin()}")
-        return episode
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        """A worker process opens the file again."""
-        return type(self), (self.path,)
-
-    @abstractmethod
-    def _load(self, number: int) -> Episode: ...
-
-    def _check_version(self, version: Any) -> None:
-        if version not in (1, FORMAT_VERSION):
-            raise ValueError(
-                f"{self.path} has dataset format {version}; "
-                f"this release reads up to {FORMAT_VERSION}"
-            )
+    episode: int
+    first: int
+    """The step of the first observation."""
+    observations: np.ndarray
+    """(T + 1, width), flattened, in the file's units."""
+    actions: np.ndarray
+    """(T, m), as stored."""

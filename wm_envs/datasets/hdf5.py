@@ -1,20 +1,29 @@
-"""LeWorldModel's HDF5 layout: columns with one row for each frame, episode after episode.
+"""HDF5: any arrays, or a group for each episode as in robomimic.
 
-An episode's last row has no action, which is written as NaN.
+We write LeWorldModel's layout: columns with one row for each frame, episode after episode. An
+episode's last row has no action, which is written as NaN.
 """
 
 import json
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from wm_envs.datasets.episode import FORMAT_VERSION, Dataset, Episode
+from wm_envs.datasets import names
+from wm_envs.datasets.arrays import whole
+from wm_envs.datasets.arrays.parts import Parts
+from wm_envs.datasets.arrays.timeline import Runs
+from wm_envs.datasets.arrays.views import Array
+from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 
 MAGIC = b"\x89HDF"
-NEEDED = ("pixels", "action", "ep_len", "ep_offset")
+NUMBERED = re.compile(r"(demo|ep|episode|traj|trajectory|rollout|trial|run)?[-_ ]?\d+", re.I)
+"""The name of a group that holds an episode."""
 
 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
@@ -44,44 +53,51 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
                 file[name][number * length : (number + 1) * length] = values
 
 
-class Hdf5File(Dataset):
-    """Any file in the layout, with its pixels' channels last or first.
+def read(path: Path, choice: Choice) -> Layout:
+    file = opened(path)
+    # A file that others wrote has no version.
+    check_version(path, file.attrs.get("format_version", FORMAT_VERSION))
+    for parent in (file, file.get("data")):
+        members = list(parent) if hasattr(parent, "keys") else []
+        groups = names.in_order(name for name in members if NUMBERED.fullmatch(name))
+        if groups and hasattr(parent[groups[0]], "keys"):
+            return _read_groups(path, parent, groups, choice)
+    layout = whole.read(path, "HDF5", *contents(file), choice)
+    if "format_version" in file.attrs and "recipe" in file.attrs:
+        layout.recipe = Recipe(**json.loads(file.attrs["recipe"]))
+        if "action" not in file:
+            raise ValueError(f"{path} has no column 'action'; it has {names.listed(file)}")
+    return layout
 
-    A caller that reads `file` itself, from `starts` to `ends`, names the `columns` that it needs.
-    """
 
-    def __init__(self, path: Path, columns: Collection[str] = NEEDED) -> None:
-        self.path = path
-        h5py = require("h5py", "data")
-        require("hdf5plugin", "data")  # Importing it gives HDF5 the Blosc filter.
-        try:
-            self.file = file = h5py.File(path, "r")
-        except OSError as error:
-            raise ValueError(f"{path} is truncated or damaged: {error}") from None
-        # A file that others wrote has no version.
-        self._check_version(file.attrs.get("format_version", FORMAT_VERSION))
-        if "format_version" in file.attrs and "recipe" in file.attrs:
-            self.recipe = Recipe(**json.loads(file.attrs["recipe"]))
-        for name in (*columns, "ep_len", "ep_offset"):
-            if not isinstance(file.get(name), h5py.Dataset):
-                raise ValueError(
-                    f"{path} has no column {name!r}; it has {', '.join(file) or 'none'}"
-                )
-        starts, lengths = (file[name][:].astype(np.int64) for name in ("ep_offset", "ep_len"))
-        if starts.shape != lengths.shape or (starts < 0).any() or (lengths < 1).any():
-            raise ValueError(f"{path} needs an ep_offset ≥ 0 and an ep_len ≥ 1 for each episode")
-        self.starts, self.ends = starts, starts + lengths
-        for name in ({"pixels", "action", "state", *columns} - {"ep_len", "ep_offset"}) & set(file):
-            if (rows := len(file[name])) < (needed := self.ends.max(initial=0)):
-                raise ValueError(f"{path} is truncated: {name!r} has {rows:,} of {needed:,} rows")
+def opened(path: Path) -> Any:
+    h5py = require("h5py", "data")
+    require("hdf5plugin", "data")  # Importing it gives HDF5 the Blosc filter.
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        raise ValueError(f"{path} is truncated or damaged: {error}") from None
 
-    def __len__(self) -> int:
-        return len(self.starts)
 
-    def _load(self, number: int) -> Episode:
-        rows = slice(self.starts[number], self.ends[number])
-        pixels = self.file["pixels"][rows]
-        if pixels.ndim == 4 and pixels.shape[1] == 3 != pixels.shape[3]:
-            pixels = np.ascontiguousarray(pixels.transpose(0, 2, 3, 1))
-        states = self.file["state"][rows] if "state" in self.file else None
-        return Episode(pixels, self.file["action"][rows][:-1], states)
+def contents(group: Any, prefix: str = "") -> tuple[dict[str, Array], list[str]]:
+    """The arrays of numbers by their paths, and the paths of the others."""
+    arrays, others = dict[str, Array](), list[str]()
+    for name in group:
+        member = group.get(name)
+        if hasattr(member, "keys"):
+            inner, unread = contents(member, f"{prefix}{name}/")
+            arrays, others = arrays | inner, others + unread
+        elif getattr(member, "shape", None) and member.dtype.kind in "biuf":
+            arrays[prefix + name] = member
+        else:
+            others.append(prefix + name)
+    return arrays, others
+
+
+def _read_groups(path: Path, parent: Any, groups: list[str], choice: Choice) -> Layout:
+    choice.refuse_episode(path)
+    kind = "robomimic's demos" if groups[0].startswith("demo") else "a group for each episode"
+    layout = Parts(path, f"{kind} (HDF5)", groups, lambda name: contents(parent[name])[0], choice)
+    filled = layout.counts > 0
+    layout.arrange(Runs(layout.starts[filled], layout.counts[filled]))
+    return layout

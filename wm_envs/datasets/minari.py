@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from wm_envs.datasets.episode import FORMAT_VERSION, Dataset, Episode
+from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Column, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 from wm_envs.scene import ACTION_SIZE
@@ -60,31 +61,72 @@ def _dataset_id(folder: Path) -> str:
     return folder.relative_to(root).as_posix() if root in folder.parents else folder.name
 
 
-class MinariFolder(Dataset):
-    """Any Minari dataset whose observations are frames, or a Dict with frames under `pixels`."""
+class MinariFolder(Layout):
+    """Any Minari dataset, in either storage format. Minari loads an episode whole."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    reward = "rewards"
+
+    def __init__(self, path: Path, choice: Choice) -> None:
+        super().__init__(path)
         data = path / "data" if (path / "data").is_dir() else path
-        if not (data / "metadata.json").exists():
-            raise ValueError(f"{path} is not a Minari dataset: it has no data/metadata.json")
         minari = require("minari", "data")
-        require("h5py", "data")
+        require("h5py" if (data / "main_data.hdf5").exists() else "pyarrow", "data")
         try:
-            self.dataset = minari.MinariDataset(data)
-        except (ValueError, KeyError) as error:
+            self._dataset = dataset = minari.MinariDataset(data)
+            episodes = dataset.storage.get_episode_metadata(range(len(dataset)))
+            self.lengths = np.array([own["total_steps"] for own in episodes], np.int64)
+        except (OSError, ValueError, KeyError) as error:
             raise ValueError(f"{path} is truncated or damaged: {error!r}") from None
-        ours = self.dataset.storage.metadata.get("wm_envs", {})
-        self._check_version(ours.get("format_version", FORMAT_VERSION))
-        if "recipe" in ours:
-            self.recipe = Recipe(**ours["recipe"])
+        self.title = f"a Minari dataset ({dataset.storage.FORMAT})"
+        ours = dataset.storage.metadata.get("wm_envs", {})
+        check_version(path, ours.get("format_version", FORMAT_VERSION))
+        self.recipe = Recipe(**ours["recipe"]) if "recipe" in ours else None
+        self._loaded: tuple[int, dict[str, Any]] = -1, {}
+        observed = _leaves(dataset.observation_space, "obs")
+        acting = _leaves(dataset.action_space, "action")
+        self.unreadable = [
+            name for name, space in (observed | acting).items() if space.shape is None
+        ]
+        self.columns = {
+            name: Column(space.shape, space.dtype, labels=_labels(space))
+            for name, space in (observed | acting).items()
+            if space.shape is not None
+        } | {"rewards": Column((), np.dtype(np.float64))}
+        state = self._episode(0).get("infos/state") if len(dataset) else None
+        if isinstance(state, np.ndarray) and state.ndim == 2 and len(state) == self.lengths[0] + 1:
+            self.columns["infos/state"] = Column(state.shape[1:], state.dtype)
+            self.states = ["infos/state"]
+        usual = sorted(filter(self.columns.get, observed), key=lambda name: name != "obs/pixels")
+        self.choose(choice, usual, [name for name in acting if name in self.columns])
 
-    def __len__(self) -> int:
-        return len(self.dataset)
+    def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
+        return np.asarray(self._episode(episode)[column][first:stop])
 
-    def _load(self, number: int) -> Episode:
-        episode = self.dataset[number]
-        pixels = episode.observations
-        if isinstance(pixels, dict):
-            pixels = pixels["pixels"]
-        return Episode(np.asarray(pixels), episode.actions, (episode.infos or {}).get("state"))
+    def _episode(self, number: int) -> dict[str, Any]:
+        if self._loaded[0] != number:
+            try:
+                episode = self._dataset[number]
+            except (OSError, KeyError, ValueError) as error:
+                where = f"episode {number} of {self.path}"
+                raise ValueError(f"{where} is damaged or incomplete: {error}") from None
+            values = _leaves(episode.observations, "obs") | _leaves(episode.actions, "action")
+            values |= {"rewards": episode.rewards} | _leaves(episode.infos or {}, "infos")
+            self._loaded = number, values
+        return self._loaded[1]
+
+
+def _leaves(tree: Any, name: str) -> dict[str, Any]:
+    """Nested Dicts and Tuples, of spaces or of their values, by names such as obs/arm/angle."""
+    if isinstance(tree, dict | gym.spaces.Dict):
+        branches = list(tree.items())
+    elif isinstance(tree, tuple | gym.spaces.Tuple):
+        branches = list(enumerate(tree))
+    else:
+        return {name: tree}
+    return {n: leaf for key, part in branches for n, leaf in _leaves(part, f"{name}/{key}").items()}
+
+
+def _labels(space: gym.Space) -> range | None:
+    if isinstance(space, gym.spaces.Discrete):
+        return range(space.start, space.start + space.n)
+    return None

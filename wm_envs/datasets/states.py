@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.episode import FORMAT_VERSION, Dataset, Episode
+from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Column, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 
 MAGIC = b"wm-envs states\n"
@@ -23,13 +23,14 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
         file.writelines(record.tobytes() for record in records)
 
 
-class StateFile(Dataset):
+class StateFile(Layout):
     """`records` maps the file into memory, so any step of any episode is cheap to reach."""
 
+    title = "a state file"
     recipe: Recipe
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, choice: Choice) -> None:
+        super().__init__(path)
         with path.open("rb") as file:
             file.seek(len(MAGIC))
             line, offset = file.readline(10_000), file.tell()
@@ -37,16 +38,23 @@ class StateFile(Dataset):
             header = json.loads(line)
         except ValueError:
             raise ValueError(f"{path} is truncated or damaged within its header") from None
-        self._check_version(header.get("format_version"))
+        check_version(path, header.get("format_version"))
         self.recipe = Recipe(**header["recipe"])
         expected, found = offset + self.recipe.bytes_at_least("states"), path.stat().st_size
         if found != expected:
             fault = "truncated" if found < expected else "damaged"
             raise ValueError(f"{path} is {fault}: it has {found:,} bytes in place of {expected:,}")
         self.records = np.memmap(path, self.recipe.record, "r", offset)
+        self.lengths = np.full(len(self.records), self.recipe.steps)
+        self.columns = {"pixels": Column(self.recipe.renderer.background.shape, np.dtype(np.uint8))}
+        for name in ("state", "action"):
+            stored = self.recipe.record[f"{name}s"]
+            self.columns[name] = Column(stored.shape[1:], stored.base)
+        self.choose(choice, ["pixels", "state"], ["action"])
 
-    def __len__(self) -> int:
-        return len(self.records)
-
-    def _load(self, number: int) -> Episode:
-        return self.recipe.episode(self.records[number])
+    def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
+        record = self.records[episode]
+        values = np.array(record["actions" if column == "action" else "states"][first:stop])
+        if column == "pixels":
+            return self.recipe.renderer(values, record["colours"][first:stop])
+        return values

@@ -6,6 +6,8 @@ from typing import Any
 
 from wm_agents.theory import LossWeights
 from wm_bench.logs.analysis import analyse
+from wm_envs import datasets
+from wm_envs.datasets.layout import Names
 
 
 def spectrum(
@@ -15,7 +17,9 @@ def spectrum(
     sigma2: float = LossWeights.sigma2,
     beta: float = LossWeights.beta,
     lam: float = LossWeights.lam,
-    observation: str | None = None,
+    observation: Names = None,
+    action: Names = None,
+    episode: Names = None,
     components: int = 128,
     images: Path | str | None = None,
 ) -> dict[str, Any]:
@@ -24,8 +28,9 @@ def spectrum(
     The arguments are the flags of `wm-bench spectrum`, and the result is what its `--json` prints.
     The modes of frames are drawn only if `images` names a folder.
     """
-    given = LossWeights(sigma2, beta, lam), observation, components
-    summary = analyse(Path(data), k, *given, None if images is None else Path(images)).summary()
+    given = LossWeights(sigma2, beta, lam), components
+    dataset = datasets.read(data, observation, action, episode)
+    summary = analyse(dataset, k, *given, None if images is None else Path(images)).summary()
     for warning in summary["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return summary

@@ -14,7 +14,8 @@ from wm_agents import theory
 from wm_bench import logs
 from wm_bench.logs import spectrum as study
 from wm_bench.logs.analysis import analyse
-from wm_bench.logs.frames import frame_of
+from wm_bench.logs.frames import box
+from wm_envs import datasets
 
 ROWS = 12
 """Of many modes, the table shows the first so many, and those that some objective keeps."""
@@ -27,7 +28,9 @@ def spectrum(
     sigma2: float = theory.LossWeights.sigma2,
     beta: float = theory.LossWeights.beta,
     lam: float = theory.LossWeights.lam,
-    observation: str | None = None,
+    observation: tuple[str, ...] = (),
+    action: tuple[str, ...] = (),
+    episode: str | None = None,
     components: int = 128,
     images: Path | None = None,
     json: bool = False,
@@ -35,18 +38,23 @@ def spectrum(
     """Estimate the modes of logged transitions, and show what each objective would keep and drop.
 
     Args:
-        data: An .npz, a CSV, a Minari folder, an HDF5 file or a state file.
+        data: A log in any of the layouts of docs/logs.md, such as a CSV or a LeRobot folder.
         k: The width of the latent.
         sigma2: σ², the decoder's noise variance, in the data's units. uint8 frames span 0 to 1.
         beta: β, the weight of the prior (VAE, E2C) or of latent prediction (Dreamer).
         lam: λ, the weight of latent prediction in E2C.
-        observation: The array, HDF5 column or Dict key to read; by default the frames.
+        observation: The column of frames, or the columns of vectors; by default the frames, or
+            else what has a usual name. A pattern such as 'q*' stands for several.
+        action: The columns of actions, or none; by default what has a usual name.
+        episode: The column of episode ids, or none for one long recording.
         components: How many principal components of frames become modes.
         images: The folder for the modes of frames; by default NAME-modes, in this folder.
         json: Print unrounded JSON, and nothing else.
     """
     weights, usual = theory.LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
-    analysis = analyse(data, k, weights, observation, components, images, usual, _bar)
+    dataset = datasets.read(data, observation, action, episode)
+    print(*dataset.describe(), sep="\n", file=sys.stderr)
+    analysis = analyse(dataset, k, weights, components, images, usual, _bar)
     summary = analysis.summary()
     drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []
     for note in [*summary["notes"], *drawn]:
@@ -66,14 +74,6 @@ def _bar(log: logs.Log, task: str) -> Iterator[logs.Piece]:
         for piece in log:
             yield piece
             progress.advance(bar, len(piece.actions))
-
-
-def _place(log: logs.Log, direction: np.ndarray) -> str:
-    """Where a mode lies: in the frame, or mostly along which column."""
-    if frame := frame_of(log.shape):
-        return frame.place(direction)
-    column = int(abs(direction).argmax())
-    return f"{direction[column] ** 2:.0%} {log.name(column)}"
 
 
 def _show(
@@ -98,7 +98,7 @@ def _show(
     shares = np.column_stack([modes.persistence, modes.control, modes.predictability, modes.misfit])
     for mode in sorted(shown):
         cells = [f"{modes.variance[mode]:.4g}", *(f"{share:z.3f}" for share in shares[mode])]
-        table.add_row(str(mode), *cells, _place(log, modes.directions[mode]))
+        table.add_row(str(mode), *cells, log.place(modes.directions[mode]))
     Console(width=100, markup=False, emoji=False, highlight=False).print(table)
     if len(shown) < count:
         print(f"and {count - len(shown):,} more, which no objective keeps")
@@ -109,9 +109,9 @@ def _show(
         print(f"  {name:8} keeps {_ranges(solution.kept)}; drops {_ranges(dropped)}")
 
     best = int(modes.predictability.argmax())
-    place = _place(log, modes.directions[best])
-    if frame := frame_of(log.shape):
-        place += ", rows {}-{} and columns {}-{}".format(*frame.box(modes.directions[best]))
+    place = log.place(modes.directions[best])
+    if frame := log.frame:
+        place += ", rows {}-{} and columns {}-{}".format(*box(frame, modes.directions[best]))
     print(f"\nThe most predictable is mode {best} ({modes.predictability[best]:.4f}): {place}.")
 
 

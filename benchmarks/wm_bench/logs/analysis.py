@@ -7,8 +7,8 @@ from typing import Any
 from wm_agents import theory
 from wm_bench import logs
 from wm_bench.logs import spectrum as study
-from wm_bench.logs.frames import frame_of
-from wm_envs import checks
+from wm_bench.logs.frames import box
+from wm_envs import checks, datasets
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,13 @@ class Analysis:
             "most_predictable": int(modes.predictability.argmax()),
             "transitions": findings.transitions,
             "episodes": findings.episodes,
-            "warnings": study.warnings(findings),
+            "warnings": log.dataset.warnings + study.warnings(log, findings),
             "notes": study.omissions(log, findings),
+            "read": log.dataset.describe(),
         }
-        if frame := frame_of(log.shape):
-            summary["places"] = [frame.place(direction) for direction in modes.directions]
-            summary["boxes"] = [frame.box(direction) for direction in modes.directions]
+        if frame := log.frame:
+            summary["places"] = [log.place(direction) for direction in modes.directions]
+            summary["boxes"] = [box(frame, direction) for direction in modes.directions]
         if study.is_reduced(log):
             summary["share_held"] = findings.share_held
         else:
@@ -50,10 +51,9 @@ class Analysis:
 
 
 def analyse(
-    data: Path,
+    dataset: datasets.Dataset,
     k: int,
     weights: theory.LossWeights,
-    observation: str | None,
     components: int,
     images: Path | None,
     usual_images: Path | None = None,
@@ -62,10 +62,10 @@ def analyse(
     """The modes of frames are drawn in `images`, or else in `usual_images`."""
     checks.integer("--k", k, 1, study.MAX_MODES)
     checks.integer("--components", components, 1, study.MAX_MODES)
-    log = logs.read(data, observation)
+    log = logs.Log(dataset)
     if k > (most := min(log.width, components) if study.is_reduced(log) else log.width):
         raise ValueError(f"k must be from 1 to the number of modes, at most {most}; got {k}")
-    if not (frame := frame_of(log.shape)) and images:
+    if not (frame := log.frame) and images:
         raise ValueError(f"--images needs frames, but the observations have shape {log.shape}")
     if folder := (images or usual_images) if frame else None:
         from wm_bench.report import mode_images

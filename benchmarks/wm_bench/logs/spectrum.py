@@ -7,7 +7,6 @@ import numpy as np
 
 from wm_agents.spectrum import Components, Moments, Spectrum, estimate
 from wm_bench.logs import Log, Piece
-from wm_bench.logs.frames import frame_of
 from wm_envs import checks
 
 Progress = Callable[[Log, str], Iterable[Piece]]
@@ -34,6 +33,12 @@ class Findings:
     """Of the observed values and then the actions, those that never change."""
     share_held: float | None
     """Of the whole variance, if the observations were reduced."""
+    joint: np.ndarray
+    """The covariance of (x, u, x′), where x is along the `components` if there are any."""
+    components: np.ndarray | None
+    """(d, width), orthonormal, if the observations were reduced."""
+    column_variance: np.ndarray
+    """(width,), of each observed value, in the units of `joint`."""
 
     @property
     def misfit(self) -> float:
@@ -41,7 +46,7 @@ class Findings:
 
 
 def is_reduced(log: Log) -> bool:
-    return frame_of(log.shape) is not None or log.width > MAX_MODES
+    return log.frame is not None or log.width > MAX_MODES
 
 
 def measure(log: Log, components: int, progress: Progress = lambda log, _: log) -> Findings:
@@ -58,19 +63,21 @@ def measure(log: Log, components: int, progress: Progress = lambda log, _: log) 
         spectrum = estimate(moments, episodes)
     except ValueError as error:
         raise ValueError(f"{log.path}: {error}") from None
-    constant, share = spectrum.constant, None
+    constant, share, joint = spectrum.constant, None, moments.covariance()
+    variances = reducer.variances() if reducer else np.diag(joint)[: log.width]
     if reducer:
         constant = np.append(~reducer.varies, constant[moments.width :])
-        share = min(float(spectrum.variance.sum()) / reducer.variance(), 1.0)
+        share = min(float(spectrum.variance.sum()) / float(variances.sum()), 1.0)
         directions = spectrum.directions.astype(np.float32) @ reducer.directions
         spectrum = replace(spectrum, directions=directions)
     columns = np.flatnonzero(constant).tolist()
-    return Findings(spectrum, moments.transitions, episodes, columns, share)
+    axes = reducer.directions if reducer else None
+    return Findings(spectrum, moments.transitions, episodes, columns, share, joint, axes, variances)
 
 
 def omissions(log: Log, findings: Findings) -> list[str]:
     """What was left out of the estimate."""
-    notes = list(log.notes)
+    notes = list(log.dataset.layout.notes)
     values = sum(column < log.width for column in findings.constant)
     named = findings.constant
     if is_reduced(log):
@@ -86,7 +93,7 @@ def omissions(log: Log, findings: Findings) -> list[str]:
     return notes
 
 
-def warnings(findings: Findings) -> list[str]:
+def warnings(log: Log, findings: Findings) -> list[str]:
     """The reasons not to trust the prediction."""
     spectrum, found = findings.spectrum, []
     if findings.misfit > MISFIT_LIMIT:
@@ -130,14 +137,14 @@ class _Reducer:
         for piece in progress(log, "finding the principal components"):
             rows = piece.observations[bool(piece.first) :]  # The piece before had its first.
             sketch.add(rows[generator.random(len(rows)) * log.transitions < PCA_SAMPLE])
-            if rows.dtype == np.uint8 and frame_of(log.shape):
+            if rows.dtype == np.uint8 and log.frame:
                 self._unit = 1 / 255
         self.directions, self._centre = sketch.directions(), sketch.mean.astype(np.float32)
         if not len(self.directions):
             raise ValueError(f"{log.path}: the observations are constant, so there are no modes")
         self.varies = np.zeros(log.width, bool)
         self._first: np.ndarray | None = None
-        self._count, self._sum, self._squares = 0, np.zeros(log.width), 0.0
+        self._count, self._sum, self._squares = 0, np.zeros(log.width), np.zeros(log.width)
 
     def __call__(self, piece: Piece) -> np.ndarray:
         if self._first is None:
@@ -146,9 +153,9 @@ class _Reducer:
         rows = (piece.observations - self._centre).astype(np.float32, copy=False)
         self._count += len(rows)
         self._sum += rows.sum(0)
-        self._squares += sum(float(row @ row) for row in rows)
+        self._squares += np.einsum("ij,ij->j", rows, rows)
         return self._unit * (rows @ self.directions.T)
 
-    def variance(self) -> float:
+    def variances(self) -> np.ndarray:
         mean = self._sum / self._count
-        return self._unit**2 * float(self._squares / self._count - mean @ mean)
+        return self._unit**2 * (self._squares / self._count - mean**2).clip(0)

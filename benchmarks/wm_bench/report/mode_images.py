@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from wm_agents.spectrum import Spectrum
-from wm_bench.logs.frames import Frame
+from wm_envs.datasets.frames import Frame
 from wm_bench.runs.files import write_whole
 
 MAKER = "wm-bench spectrum"

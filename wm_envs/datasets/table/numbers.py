@@ -1,13 +1,26 @@
 """The cells of a CSV as numbers, with a decimal point or a decimal comma."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 WORDS = {"true": "1", "false": "0"} | dict.fromkeys(["", "na", "n/a", "#n/a", "null"], "nan")
+NUMBER = re.compile(r"\s*[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 """Such as 1,234, which may be a little above 1 or above 1,000."""
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell))
+
+
+def loosely(cells: Iterable[str]) -> np.ndarray:
+    """For a column that may turn out to be of no use: what is no number is NaN."""
+    texts = (WORDS.get(text := cell.strip().casefold(), text) for cell in cells)
+    plain = (text.replace("−", "-").replace(",", ".") for text in texts)
+    return np.array([float(text) if is_number(text) else np.nan for text in plain])
 
 
 class Numbers:

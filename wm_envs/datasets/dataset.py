@@ -1,0 +1,242 @@
+"""The chosen columns of any layout, as checked episodes."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wm_envs import checks
+from wm_envs.datasets import frames, labels, names
+from wm_envs.datasets.episode import Episode, Piece
+from wm_envs.datasets.layout import NONE, Choice, Layout
+
+MAX_OBSERVED = 2**24
+"""Values in one observation."""
+MAX_ACTIONS = 1024
+LARGEST = 1e15
+"""Sums of squares of such values still fit in float32."""
+PIECE_VALUES = 2**23
+PIECE_STEPS = 2**15
+
+Opener = Callable[[Path, Choice], Layout]
+
+
+class Dataset(Sequence[Episode]):
+    """Episodes that stay on disk until they are indexed."""
+
+    def __init__(self, opener: Opener, path: Path, choice: Choice) -> None:
+        self._opener, self.path, self.choice = opener, path, choice
+        self.layout = layout = opener(path, choice)
+        self.recipe, self.lengths = layout.recipe, layout.lengths
+        self.transitions = int(self.lengths.sum())
+        first = layout.columns[layout.observations[0]]
+        self.frame = first.frame
+        self._check_size(layout.observations, MAX_OBSERVED, "an observation")
+        self._check_size(layout.actions, MAX_ACTIONS, "an action")
+        self.width = first.size if self.frame else len(self.names)
+        self.shape = first.shape if self.frame else (self.width,)
+        """Of one observation, as stored."""
+        self.action_names = self._names(layout.actions)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: Any) -> Any:
+        numbers = range(len(self))[index]
+        if isinstance(numbers, range):
+            return [self[number] for number in numbers]
+        return self.part(numbers, 0, int(self.lengths[numbers]))
+
+    def __iter__(self) -> Iterator[Episode]:
+        return (self[number] for number in range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the file again."""
+        return type(self), (self._opener, self.path, self.choice)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the values of an episode's `states`. A label has one for each of its one-hot code."""
+        return self._names(self._vectors, coded=True)
+
+    @cached_property
+    def labels(self) -> list[np.ndarray | None]:
+        """For each of an action's values, its labels if it is discrete."""
+        if not self.action_names or self.recipe:
+            return [None] * len(self.action_names)
+        stated = self._stated(self.layout.actions)
+        parts = (self._actions(*span) for span in self._spans(len(stated)))
+        found = labels.find(parts, len(stated), self.transitions)
+        return [seen if own is None else own for own, seen in zip(stated, found, strict=True)]
+
+    def one_hot(self, actions: np.ndarray) -> np.ndarray:
+        return labels.one_hot(actions, self.labels)
+
+    def part(self, number: int, first: int, last: int) -> Episode:
+        """The steps of an episode from `first` to `last`, both included."""
+        checks.fits_in_memory(f"episode {number} of {self.path}", (last - first + 1) * self.width)
+        pixels = states = rewards = None
+        if self.frame:
+            pixels = self.frame.pixels(self._observed(number, first, last), self._range)
+            states = self._joined(self._vectors, number, first, last) if self._vectors else None
+        else:
+            states = self._observed(number, first, last)
+        if name := self.layout.reward:
+            rewards = self._read(self.layout.moves, name, number, first, last).reshape(-1)
+            rewards = rewards if np.isfinite(rewards).all() else None
+        return Episode(pixels, self._actions(number, first, last), states, rewards)
+
+    def pieces(self) -> Iterator[Piece]:
+        """Every transition, in order, and in parts of a bounded size."""
+        for number, first, last in self._spans(self.width):
+            rows = self._observed(number, first, last)
+            yield Piece(number, first, rows, self._actions(number, first, last))
+
+    @property
+    def left_out(self) -> list[str]:
+        layout = self.layout
+        read = {*layout.observations, *layout.actions, *layout.used, layout.reward}
+        return [name for name in [*layout.columns, *layout.unreadable] if name not in read]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What may have been misread."""
+        if self.layout.actions or self.choice.action == NONE:
+            return []
+        others = [name for name in self.left_out if not names.among([name], [*names.BOOKKEEPING])]
+        warning = (
+            f"no actions were found in {self.path}. If they are among {names.listed(others)}, "
+            "name them with --action; if there are none, give --action none"
+        )
+        return [warning] if others else []
+
+    def describe(self) -> list[str]:
+        """What was read, in lines for the user."""
+        layout, episodes = self.layout, int((self.lengths > 0).sum())
+        observed = names.listed(self._shown(layout.observations))
+        lines = [
+            f"read {self.path} as {layout.title}: {episodes:,} episode{'s' * (episodes != 1)}, "
+            f"{self.transitions:,} transitions",
+            f"  observations: {observed}",
+            f"  actions: {names.listed(self._shown(layout.actions))}",
+        ]
+        coded = zip(self.action_names, self.labels, strict=True)
+        if discrete := [f"{name} ({len(own)})" for name, own in coded if own is not None]:
+            lines.append(f"  discrete, with so many labels: {names.listed(discrete)}")
+        if layout.reward:
+            lines.append(f"  rewards: {layout.reward}")
+        if layout.used:
+            lines.append(f"  episodes and steps from: {names.listed(layout.used)}")
+        lines.append(f"  left out: {names.listed(self.left_out)}")
+        return lines + [f"  {note}" for note in layout.notes]
+
+    @property
+    def _vectors(self) -> Sequence[str]:
+        return self.layout.states if self.frame else self.layout.observations
+
+    @cached_property
+    def _range(self) -> tuple[float, float]:
+        """Of the frames' values, going by the first frames of a few episodes."""
+        if self.layout.columns[name := self.layout.observations[0]].dtype == np.uint8:
+            return 0, 255
+        spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
+        rows = np.concatenate([self._observed(n, 0, min(self.lengths[n], 16)) for n in spread])
+        if span := frames.range_of(rows):
+            return span
+        raise ValueError(
+            f"{self.path}: the frames in {name} go from {rows.min():g} to {rows.max():g}; "
+            "as pixels they must lie within 0 to 255, or −1 to 1"
+        )
+
+    def _spans(self, width: int) -> Iterator[tuple[int, int, int]]:
+        size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
+        for number, length in enumerate(map(int, self.lengths)):
+            for first in range(0, length, size):
+                yield number, first, min(first + size, length)
+
+    def _observed(self, number: int, first: int, last: int) -> np.ndarray:
+        rows = self._joined(self.layout.observations, number, first, last)
+        self._check_values(rows, number, first, None if self.frame else self.names)
+        return rows
+
+    def _actions(self, number: int, first: int, last: int) -> np.ndarray:
+        parts = [self._read(self.layout.moves, n, number, first, last) for n in self.layout.actions]
+        rows = np.hstack(parts) if parts else np.empty((last - first, 0), np.float32)
+        self._check_values(rows, number, first, self.action_names)
+        return rows
+
+    def _joined(self, columns: Sequence[str], number: int, first: int, last: int) -> np.ndarray:
+        parts = [self._read(self.layout.rows, name, number, first, last + 1) for name in columns]
+        for index, name in enumerate(columns):
+            if self.layout.columns[name].labels is not None:
+                parts[index] = labels.one_hot(parts[index], self._stated([name]))
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def _read(self, reader: Callable, name: str, number: int, first: int, stop: int) -> np.ndarray:
+        """(stop − first, size)"""
+        size = self.layout.columns[name].size
+        try:
+            rows = np.asarray(reader(name, number, first, stop))
+        except (OSError, KeyError, RuntimeError) as error:
+            where = f"episode {number} of {self.path}"
+            raise ValueError(f"{where} is damaged or incomplete: {error}") from None
+        if rows.size != (stop - first) * size:
+            raise ValueError(
+                f"{self.path}, episode {number}: mismatched lengths; {name} has shape {rows.shape} "
+                f"where {stop - first:,} rows of {size:,} values are needed"
+            )
+        return rows.reshape(stop - first, size)
+
+    def _check_values(
+        self, rows: np.ndarray, number: int, first: int, called: list[str] | None
+    ) -> None:
+        if rows.itemsize == 1 or (good := abs(rows) <= np.float64(LARGEST)).all():
+            return
+        step, column = np.argwhere(~good)[0]
+        fault = f"is {(value := rows[step, column]):g}, beyond the limit of {LARGEST:g}"
+        if not math.isfinite(value):
+            fault = f"is {self.layout.missing}" if math.isnan(value) else "is infinite"
+        if called is self.action_names:
+            fault += "; a row's action leads to the next row, so only the last may lack one"
+        name = called[column] if called else self.layout.observations[0]
+        raise ValueError(f"{self.path}, {self.layout.place(number, first + step)}: {name} {fault}")
+
+    def _check_size(self, columns: Sequence[str], most: int, what: str) -> None:
+        size = sum(self.layout.columns[name].size for name in columns)
+        if columns and not 1 <= size <= most:
+            raise ValueError(
+                f"{self.path} has {size:,} values in {what}; the limit is 1 to {most:,}"
+            )
+
+    def _stated(self, columns: Sequence[str]) -> list[np.ndarray | None]:
+        """For each value, the labels that the file gives it."""
+        stated: list[np.ndarray | None] = []
+        for column in map(self.layout.columns.__getitem__, columns):
+            own = column.labels
+            codes = range(len(own)) if own and isinstance(own[0], str) else own
+            stated += [None if codes is None else np.array(codes)] * column.size
+        return stated
+
+    def _names(self, columns: Sequence[str], coded: bool = False) -> list[str]:
+        called: list[str] = []
+        for name in columns:
+            column, short = self.layout.columns[name], names.SHORT.get(name, name)
+            own = [f"{short}_{index}" for index in range(column.size)] if column.shape else [short]
+            if column.names:
+                clashes = set(column.names) & set(called)
+                own = [f"{name}/{value}" if clashes else value for value in column.names]
+            if coded and column.labels is not None:
+                own = [f"{value}={label}" for value in own for label in column.labels]
+            called += own
+        return called
+
+    def _shown(self, columns: Sequence[str]) -> Iterator[str]:
+        for name in columns:
+            column = self.layout.columns[name]
+            if not name:
+                yield from column.names or ()
+            else:
+                yield f"{name} ({'×'.join(map(str, column.shape))})" if column.shape else name

@@ -1,0 +1,149 @@
+"""What the reader of each layout gives: named columns, cut into episodes."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wm_envs.datasets import names
+from wm_envs.datasets.frames import Frame, frame_of
+
+if TYPE_CHECKING:
+    from wm_envs.datasets.recipe import Recipe
+
+FORMAT_VERSION = 2
+"""Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
+NONE = ("none",)
+"""As a choice: the log has no actions, or is one long recording."""
+
+Names = str | Sequence[str] | None
+
+
+def check_version(path: Path, version: object) -> None:
+    if version not in (1, FORMAT_VERSION):
+        raise ValueError(
+            f"{path} has dataset format {version}; this release reads up to {FORMAT_VERSION}"
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The columns that the user named. Where there are none, the layout decides."""
+
+    observation: tuple[str, ...] = ()
+    action: tuple[str, ...] = ()
+    episode: tuple[str, ...] = ()
+
+    @property
+    def names_episode(self) -> bool:
+        return self.episode not in ((), NONE)
+
+    def refuse_episode(self, path: Path) -> None:
+        if self.episode:
+            raise ValueError(f"--episode does not apply: {path} marks its episodes itself")
+
+    @classmethod
+    def of(cls, observation: Names = None, action: Names = None, episode: Names = None) -> "Choice":
+        given = [
+            [own] if isinstance(own, str) else own or () for own in (observation, action, episode)
+        ]
+        return cls(*(NONE if [*map(names.key, own)] == [*NONE] else tuple(own) for own in given))
+
+
+@dataclass(frozen=True)
+class Column:
+    shape: tuple[int, ...]
+    """Of one row."""
+    dtype: np.dtype
+    names: Sequence[str] | None = None
+    """Of a row's values, flattened, if the file gives them."""
+    labels: Sequence[int] | Sequence[str] | None = None
+    """If the file says that it holds one label a row: their numbers, or the texts of 0, 1, …"""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def frame(self) -> Frame | None:
+        return frame_of(self.shape)
+
+    @property
+    def is_picture(self) -> bool:
+        """Unlike depth, or a table of numbers."""
+        return bool(self.frame and (self.frame.channels >= 3 or self.dtype == np.uint8))
+
+
+class Layout(ABC):
+    """A reader sets `columns` and `lengths`, and calls `choose`. It loads no column whole."""
+
+    title: str
+    """Such as "LeRobot v3.0"."""
+    columns: dict[str, Column]
+    """All that have numbers for each step. One with an empty name goes by its values' names."""
+    lengths: np.ndarray
+    """Each episode's transitions. It has one more observation."""
+    observations: list[str]
+    """The chosen columns: one of frames, or any of vectors."""
+    actions: list[str]
+    states: Sequence[str] = ()
+    """The vectors that go with frames."""
+    reward: str | None = None
+    used: Sequence[str] = ()
+    """The columns that gave the episodes and their order."""
+    unreadable: Sequence[str] = ()
+    """Whatever else the file has, such as text."""
+    recipe: "Recipe | None" = None
+    """What made it, if we wrote it."""
+    missing = "NaN"
+    """What a message calls a value that is not there."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        """What the reader decided, each as a sentence without its capital and full stop."""
+
+    @abstractmethod
+    def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
+        """(stop − first, *shape): an observed column from step `first`, up to `lengths` + 1."""
+
+    def moves(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
+        """The same for actions or rewards, of which row t leads from step t to step t + 1."""
+        return self.rows(column, episode, first, stop)
+
+    def place(self, episode: int, step: int) -> str:
+        """For a message."""
+        return f"episode {episode}, step {step}"
+
+    def choose(self, choice: Choice, observations: Sequence[str], actions: Sequence[str]) -> None:
+        """Take the user's columns, or else the layout's usual ones: a picture before vectors."""
+        choice.refuse_episode(self.path)
+        self.actions = [] if choice.action == NONE else self._find("--action", choice.action)
+        self.actions = self.actions if choice.action else list(actions)
+        usual = [name for name in observations if name not in self.actions]
+        vectors = [name for name in usual if not self.columns[name].frame]
+        pictures = [name for name in usual if self.columns[name].is_picture]
+        self.observations = (
+            self._find("--observation", choice.observation) or pictures[:1] or vectors or usual[:1]
+        )
+        self.states = self.states or vectors
+        if not self.observations:
+            raise ValueError(
+                f"{self.path} has no column with a usual name for observations; give "
+                f"--observation, and any of {names.listed(self.columns)}"
+            )
+        if both := [name for name in self.observations if name in self.actions]:
+            raise ValueError(f"{self.path}: {both[0]} cannot be both observation and action")
+        frames = [name for name in self.observations if self.columns[name].frame]
+        if frames and len(self.observations) > 1:
+            raise ValueError(
+                f"--observation takes one column of frames or any of vectors, but {frames[0]} "
+                "holds frames and is not alone"
+            )
+
+    def _find(self, flag: str, wanted: Sequence[str]) -> list[str]:
+        return names.find(wanted, list(self.columns), f"{flag}: {self.path}")

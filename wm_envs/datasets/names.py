@@ -1,0 +1,110 @@
+"""The names that logs give their columns, and how a user's name finds its column."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+ACTIONS = ("actions", "action", "acts", "act", "u", "ctrl", "controls", "control")
+REWARDS = ("rewards", "reward", "rews", "rew")
+EPISODES = (
+    *("episode", "episode_id", "episode_ids", "episode_idx", "episode_index", "episode_number"),
+    *("ep", "ep_id", "trajectory", "trajectory_id", "traj", "traj_id", "rollout", "trial", "run"),
+)
+ENVS = ("env", "env_id", "env_ids", "env_idx", "env_index", "worker", "worker_id")
+STEPS = ("step", "step_idx", "step_index", "frame_index")
+CLOCKS = ("timestep", "time_step", "t", "time", "timestamp", "time_s", "time_ms", "t_s", "seconds")
+"""These may mean something else, such as a temperature, so their values must bear them out."""
+FIRSTS = ("is_first", "episode_starts", "episode_start", "firsts", "first")
+LASTS = (
+    *("terminals", "terminal", "timeouts", "timeout", "dones", "done", "is_last", "is_terminal"),
+    *("terminated", "truncated", "terminations", "truncations"),
+)
+LENGTHS = (
+    "lengths",
+    "length",
+    "lens",
+    "ep_len",
+    "ep_lens",
+    "episode_lengths",
+    "seq_len",
+    "seq_lens",
+)
+BOOKKEEPING = {
+    *(*REWARDS, *EPISODES, *ENVS, *STEPS, *CLOCKS, *FIRSTS, *LASTS, *LENGTHS),
+    *("discount", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
+}
+LATER = ("next", "new", "prime", "tp1")
+"""A word that marks a column as another's value at the next step."""
+SHORT = {"observations": "obs", "actions": "action"}
+"""In the names of a column's values, such as obs_0."""
+MOST_LISTED = 24
+
+
+def key(name: str) -> str:
+    """Without letter case and spacing."""
+    return "_".join(re.findall(r"[^\s_]+", name.casefold().strip("#")))
+
+
+def words(name: str) -> list[str]:
+    """Without punctuation either. Digits are words of their own."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub("['′]", " prime ", name.casefold()))
+
+
+def among(available: Iterable[str], usual: Sequence[str]) -> list[str]:
+    """Those that have one of the `usual` names, in the order of those."""
+    spelt = [("_".join(words(name)), name) for name in available]
+    return [name for wanted in map(words, usual) for own, name in spelt if own == "_".join(wanted)]
+
+
+def following(available: Collection[str]) -> dict[str, str]:
+    """For each column that has one, the column of its next values: obs_0 has obs_next_0."""
+    by_words, pairs = {tuple(words(name)): name for name in available}, {}
+    for own, name in by_words.items():
+        spelt = " ".join(own).replace("tp 1", "tp1").split()
+        plain = tuple(word for word in spelt if word not in LATER)
+        if len(plain) < len(spelt) and plain in by_words:
+            pairs[by_words[plain]] = name
+    return pairs
+
+
+def matches(wanted: str, available: Sequence[str]) -> list[str]:
+    """By the strictest rule that finds any. `joints` finds obs/joints, and `angle` Angle (rad)."""
+    own = key(wanted)
+    rules = (
+        lambda name: name == wanted,
+        lambda name: key(name) == own,
+        lambda name: key(re.sub(r"\s*[(\[]\D*[)\]]$", "", name)) == own,
+        lambda name: key(name).endswith((f"/{own}", f".{own}")) and "next" not in words(name),
+        lambda name: key(name).replace("/", "_") in (own, f"obs_{own}"),
+        lambda name: key(name).startswith(f"{own}/") or fnmatchcase(name.lower(), wanted.lower()),
+    )
+    for rule in rules:
+        if found := [name for name in available if name and rule(name)]:
+            return found
+    parts = [part.strip() for part in wanted.split(",")]
+    each = [matches(part, available) for part in parts] if len(parts) > 1 else []
+    return [name for found in each for name in found] if all(each) else []
+
+
+def find(wanted: Sequence[str], available: Sequence[str], where: str) -> list[str]:
+    """A pattern such as q*, a group, or a list with commas may stand for several columns."""
+    chosen: list[str] = []
+    for name in wanted:
+        if not (found := matches(name, available)):
+            raise ValueError(f"{where} has no column {name!r}; it has {listed(available)}")
+        several = set(name) & set("*?,") or key(found[0]).startswith(f"{key(name)}/")
+        if len(found) > 1 and not several:
+            raise ValueError(f"{where} has several columns for {name!r}: {listed(found)}")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def listed(names: Iterable[str]) -> str:
+    shown = [name for name in names if name]
+    more = f" and {len(shown) - MOST_LISTED:,} more" if len(shown) > MOST_LISTED else ""
+    return (", ".join(shown[:MOST_LISTED]) or "none") + more
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """With obs_2 before obs_10."""
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), key(name)))

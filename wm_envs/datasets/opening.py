@@ -1,0 +1,69 @@
+"""Which layout a file or a folder has, by its contents."""
+
+import zipfile
+from pathlib import Path
+
+from wm_envs.datasets import folder, hdf5, minari, names, npz, states, table, zarr_store
+from wm_envs.datasets.arrays import whole
+from wm_envs.datasets.layout import Choice, Layout
+
+BINARY = (".npz", ".npy", ".h5", ".hdf5", ".states", ".zip", ".parquet")
+PICKLED = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
+POINTER = b"version https://git-lfs"
+
+
+def layout_of(path: Path, choice: Choice) -> Layout:
+    return _folder(path, choice) if path.is_dir() else _file(path, choice)
+
+
+def _folder(path: Path, choice: Choice) -> Layout:
+    if (path / "meta" / "info.json").exists():
+        from wm_envs.datasets.lerobot import LeRobot
+
+        return LeRobot(path, choice)
+    if (path / "data" / "metadata.json").exists() or (path / "main_data.hdf5").exists():
+        return minari.MinariFolder(path, choice)
+    if any((path / name).exists() for name in zarr_store.MARKS):
+        return zarr_store.read(path, choice)
+    if files := folder.files_of(path):
+        return folder.read(path, files, choice)
+    if (path / "metadata.json").exists():
+        return minari.MinariFolder(path, choice)
+    inside = sorted(own.name for own in path.iterdir())
+    raise ValueError(
+        f"{path} is no log: it has no meta/info.json (LeRobot), data/metadata.json (Minari), "
+        f".zgroup (zarr), or npz or HDF5 files. It has {names.listed(inside)}"
+    )
+
+
+def _file(path: Path, choice: Choice) -> Layout:
+    with path.open("rb") as file:
+        start = file.read(len(POINTER))
+    if start.startswith(hdf5.MAGIC):
+        return hdf5.read(path, choice)
+    if start.startswith(states.MAGIC):
+        return states.StateFile(path, choice)
+    if start.startswith(npz.NPY_MAGIC):
+        return npz.read_npy(path, choice)
+    if start.startswith(b"PAR1"):
+        from wm_envs.datasets.parquet import columns_of
+
+        return whole.read(path, "parquet", columns_of(path), [], choice)
+    if start == POINTER:
+        raise ValueError(f"{path} is a Git LFS pointer and not the data; run git lfs pull")
+    if path.suffix.lower() in PICKLED or start[:2] in (
+        b"\x80\x02",
+        b"\x80\x03",
+        b"\x80\x04",
+        b"\x80\x05",
+    ):
+        raise ValueError(f"{path} is a pickle, which is never loaded; save its arrays as .npz")
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        if zipfile.is_zipfile(path) and zarr_store.root_in(path) is not None:
+            return zarr_store.read(path, choice)
+        if folder.is_dreamers(npz.contents(path)[0]):
+            return folder.read(path, [path], choice)
+        return npz.read(path, choice)
+    if path.suffix.lower() in BINARY or not start or states.MAGIC.startswith(start):
+        raise ValueError(f"{path} is empty or truncated, or is not what its name says")
+    return table.read(path, choice)

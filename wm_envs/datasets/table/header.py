@@ -1,0 +1,176 @@
+"""A table's header: where it is, and what each of its columns is for."""
+
+import csv
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from wm_envs.datasets import names
+from wm_envs.datasets.layout import NONE, Choice
+from wm_envs.datasets.table.numbers import is_number
+
+SEPARATORS = ",;\t| "
+HEADER_LINES = 50
+OBSERVATIONS = ("obs", "observations", "observation", "states", "state")
+"""The first that any column starts with is taken."""
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    names: list[str]
+    below: list[str]
+    """The cells of the next row that has a number."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by name."""
+
+    observations: list[str]
+    following: list[str]
+    """The next value of each observation, if all have one."""
+    actions: list[str]
+    episodes: list[str]
+    envs: list[str]
+    clocks: list[str]
+    flags: list[str]
+    reward: list[str]
+
+
+def find(file: TextIO, path: Path, choice: Choice) -> Header:
+    """Of the lines that name the observations, the one with the most cells."""
+    lines = [file.readline(2**24) for _ in range(HEADER_LINES + 1)]
+    if any("\0" in line for line in lines):
+        raise ValueError(f"{path} is no table, or is truncated; is it a CSV, saved as UTF-8?")
+    candidates = list(_candidates(lines))
+    naming = [own for own in candidates if _names_observations(own.names, choice)]
+    above_numbers = [own for own in candidates if own.below and len(own.below) >= _count(own) - 1]
+    best = max(naming or above_numbers, key=_rank, default=None)
+    if best is None:
+        raise ValueError(
+            f"{path} has no header, or is truncated: none of its first {HEADER_LINES} lines names "
+            "columns above a row of numbers"
+        )
+    if not naming and not choice.observation:
+        raise ValueError(
+            f"{path} has no column obs_*, so say which are which. Its columns are "
+            f"{names.listed(best.names)}. Move the names as they belong in: "
+            f"wm-bench spectrum {shlex.quote(str(path))} --k 1 {_suggestion(best)}"
+        )
+    return best
+
+
+def roles_of(header: Header, path: Path, choice: Choice) -> Roles:
+    available = [name for name in header.names if name]
+    where = f"{path}, line {header.line},"
+    pairs = names.following(available)
+    present = [name for name in available if name not in pairs.values()]
+    named = [
+        [] if wanted == NONE else names.find(wanted, available, f"--{flag}: {where}")
+        for flag, wanted in vars(choice).items()
+    ]
+    free = [name for name in present if not any(name in own for own in named)]
+    observations = named[0] or _prefixed(free, OBSERVATIONS)
+    usual = _prefixed(free, ["action", "actions"]) or _prefixed(free, names.ACTIONS, numbered=True)
+    actions = named[1] if choice.action else usual
+    if both := set(observations) & set(actions):
+        raise ValueError(f"{path}: {both.pop()} cannot be both observation and action")
+    free = [name for name in free if name not in observations + actions]
+    marks = [] if choice.episode == NONE else free
+    whole = [name for name in marks if not re.search(r"\d[.,]\d*[1-9]", _cell(header, name))]
+    flags = names.among(named[2] or marks, names.FIRSTS + names.LASTS)
+    envs = names.among(named[2] + whole, names.ENVS)[:1]
+    ids = names.among(marks, ["episode"]) or names.among(whole, names.EPISODES)
+    episodes = [name for name in named[2] if name not in flags + envs] if named[2] else ids[:1]
+    clocks = names.among(free, names.STEPS + names.CLOCKS)
+    following = [pairs.get(name, "") for name in observations]
+    keys = [names.key(name) for name in header.names]
+    exact = {*choice.observation, *choice.action, *choice.episode}
+    for name in [*observations, *actions, *episodes, *names.among(clocks, names.STEPS)]:
+        if header.names.count(name) > 1 or (keys.count(names.key(name)) > 1 and name not in exact):
+            raise ValueError(f"{where[:-1]}: two columns are {name!r}")
+    return Roles(
+        observations,
+        following if all(following) and not set(following) & set(observations) else [],
+        actions,
+        episodes,
+        envs,
+        [name for name in clocks if is_number(_cell(header, name))],
+        flags,
+        names.among(free, names.REWARDS)[:1],
+    )
+
+
+def _candidates(lines: list[str]) -> Iterator[Header]:
+    for separator in SEPARATORS:
+        rows = [_split(line, separator) for line in lines]
+        numeric = [any(map(is_number, cells)) for cells in rows]
+        for number, cells in enumerate(rows[:-1]):
+            filled = [cell for cell in cells if cell.strip()]
+            if len(filled) == 1 and re.search(r"[,;\t|]|\S\s+\S", filled[0].strip()):
+                continue
+            if sum(map(is_number, filled)) < len(filled):
+                later = (rows[i] for i in range(number + 1, len(rows)) if numeric[i])
+                spaced = [" ".join(cell.split()) for cell in cells]
+                if not numeric[number] or not any(numeric[:number]):
+                    yield Header(number + 1, separator, spaced, next(later, []))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    """numpy writes # before a header."""
+    text = re.sub(r"^# ?(?=\w)", "", line)
+    try:
+        return next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def _count(header: Header) -> int:
+    return sum(map(bool, header.names))
+
+
+def _rank(header: Header) -> tuple[bool, bool, int, int]:
+    """A title has spaces too, and a row of units comes after the names."""
+    several, plain = _count(header) > 1, not any(map(is_number, header.names))
+    return several and header.separator != " ", plain, _count(header), -header.line
+
+
+def _names_observations(cells: list[str], choice: Choice) -> bool:
+    if choice.observation:
+        return any(names.matches(name, cells) for name in choice.observation)
+    return bool(_prefixed(cells, OBSERVATIONS[:3]) or _prefixed(cells, OBSERVATIONS, numbered=True))
+
+
+def _prefixed(available: list[str], prefixes: Sequence[str], numbered: bool = False) -> list[str]:
+    """Those with the first prefix that any has. If `numbered`, only a number may follow it."""
+    rest = r"([-_.\[]?\d+\]?)?" if numbered else r"([-_.\[/\d].*)?"
+    for prefix in prefixes:
+        if found := [name for name in available if re.fullmatch(prefix + rest, names.key(name))]:
+            return names.in_order(found)
+    return []
+
+
+def _cell(header: Header, name: str) -> str:
+    return "".join(header.below[header.names.index(name) :][:1])
+
+
+def _suggestion(header: Header) -> str:
+    """A guess by the names, or else that the last column is the action."""
+    named = [name for name in header.names if name]
+    known = names.among(named, [*names.BOOKKEEPING])
+    numbers = [name for name in named if name not in known and is_number(_cell(header, name))]
+    numbers = [name for name in numbers if name not in names.following(named).values()]
+    inputs = r"(?i:act|torque|force|cmd|command|input|ctrl|control|pwm)|^u(?![a-z])"
+    actions = [name for name in numbers if re.search(inputs, name)] or numbers[1:][-1:]
+    flags = {
+        "--observation": [name for name in numbers if name not in actions] or ["NAME"],
+        "--action": actions,
+        "--episode": names.among(named, names.EPISODES)[:1],
+    }
+    most = names.MOST_LISTED
+    return " ".join(f"{flag} {shlex.join(own[:most])}" for flag, own in flags.items() if own)
