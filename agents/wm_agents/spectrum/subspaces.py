@@ -52,7 +52,7 @@ class Subspace:
         else:
             parts = np.array_split(directions, directions.shape[1] // CHUNK + 1, axis=1)
             explained = np.concatenate([np.square(self.loadings.T @ part).sum(0) for part in parts])
-        return (explained * _reciprocal(variance)).clip(0, 1)
+        return (explained / np.where(variance > 0, variance, np.inf)).clip(0, 1)
 
 
 def column_variance(joint: np.ndarray, width: int) -> np.ndarray:
@@ -60,24 +60,8 @@ def column_variance(joint: np.ndarray, width: int) -> np.ndarray:
     return (np.diag(joint)[:width] + np.diag(joint)[-width:]) / 2
 
 
-def standard_metric(variance: np.ndarray, directions: np.ndarray | None = None) -> np.ndarray:
-    """The `metric` that gives each column a variance of 1. The arguments are as for `retained`."""
-    weight = _reciprocal(variance)
-    if directions is None:
-        return np.diag(weight)
-    metric = np.zeros((len(directions), len(directions)))
-    for start in range(0, len(weight), CHUNK):
-        part = directions[:, start : start + CHUNK] * np.sqrt(weight[start : start + CHUNK])
-        metric += part @ part.T
-    return metric
-
-
 def kept_subspaces(
-    joint: np.ndarray,
-    width: int,
-    latent: int,
-    weights: LossWeights,
-    metric: np.ndarray | None = None,
+    joint: np.ndarray, width: int, latent: int, weights: LossWeights
 ) -> dict[str, Subspace]:
     """For each objective of the theory, the optimum of its simplified loss.
 
@@ -86,11 +70,10 @@ def kept_subspaces(
         width: d.
         latent: k. No objective keeps more directions than vary.
         weights: σ², β and λ.
-        metric: (d, d). An error e in x costs eᵀ metric e, and by default ‖e‖².
     """
     if not 1 <= latent <= width:
         raise ValueError(f"k must be from 1 to the number of columns, {width}; got {latent}")
-    data = whiten(joint, width, metric)
+    data = whiten(joint, width)
     gains, beta, lam = data.variance / weights.sigma2, weights.beta, weights.lam
     k, identity = min(latent, len(gains)), np.eye(len(gains))
     now = np.diag(data.now)
@@ -119,10 +102,6 @@ def kept_subspaces(
     unused = latent - k
     kept = subspace(jepa.encoder, jepa.loss + unused)
     return {"vae": vae, "obs": obs, "e2c": e2c, "dreamer": dreamer, "jepa": kept}
-
-
-def _reciprocal(variance: np.ndarray) -> np.ndarray:
-    return np.divide(1, variance, out=np.zeros(len(variance)), where=variance > 0, dtype=float)
 
 
 def _predicted(data: Whitened, k: int) -> tuple[np.ndarray, float]:

@@ -51,18 +51,16 @@ class Whitened:
         return values.clip(0), vectors
 
 
-def whiten(joint: np.ndarray, width: int, metric: np.ndarray | None = None) -> Whitened:
-    """From the covariance of (x, u, x′). An error e in x costs eᵀ `metric` e, or else ‖e‖²."""
+def whiten(joint: np.ndarray, width: int) -> Whitened:
+    """From the covariance of (x, u, x′)."""
     d = width
     pooled = (joint[:d, :d] + joint[-d:, -d:]) / 2
     if not pooled.any():
         raise ValueError("every observed value is constant, so there is nothing to keep")
     states, loadings, state_rounding = _axes(pooled)
     actions, _, action_rounding = _axes(joint[d:-d, d:-d])
-    measured = loadings if metric is None else _axes(metric)[1].T @ loadings
     # Decomposing the factor, and not the covariance, spares columns whose units are small.
-    _, deviations, rotation = np.linalg.svd(measured)
-    deviations = np.pad(deviations, (0, len(rotation) - len(deviations)))
+    _, deviations, rotation = np.linalg.svd(loadings, full_matrices=False)
     states, loadings = states @ rotation.T, loadings @ rotation.T
     # Whitening magnifies rounding, which could leave a variance below 0. So noise is added to
     # every column, just above the rounding.

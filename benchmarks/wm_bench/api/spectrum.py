@@ -22,15 +22,21 @@ def spectrum(
     episode: Names = None,
     components: int = 128,
     images: Path | str | None = None,
+    standardise: bool = False,
+    standardize: bool = False,
+    out: Path | str | None = None,
 ) -> dict[str, Any]:
     """Estimate the modes of logged transitions, and what each objective would keep of them.
 
     The arguments are the flags of `wm-bench spectrum`, and the result is what its `--json` prints.
-    The modes of frames are drawn only if `images` names a folder.
+    The modes of frames are drawn only if `images` names a folder. `standardize` is another
+    spelling of `standardise`.
     """
     given = LossWeights(sigma2, beta, lam), components
     dataset = datasets.read(data, observation, action, episode)
-    summary = analyse(dataset, k, *given, None if images is None else Path(images)).summary()
+    images, out = (None if folder is None else Path(folder) for folder in (images, out))
+    standardise = standardise or standardize
+    summary = analyse(dataset, k, *given, images, standardise=standardise, out=out).summary()
     for warning in summary["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return summary

@@ -4,21 +4,23 @@ import json as json_format
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import tyro
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
 from wm_agents import theory
 from wm_bench import logs
-from wm_bench.logs import spectrum as study
-from wm_bench.logs.analysis import analyse
+from wm_bench.logs.analysis import Analysis, analyse
 from wm_bench.logs.frames import box
+from wm_bench.logs.retained import printable
 from wm_envs import datasets
 
-ROWS = 12
-"""Of many modes, the table shows the first so many, and those that some objective keeps."""
+ROWS = 32
+"""The most columns that the table lists."""
 
 
 def spectrum(
@@ -34,6 +36,8 @@ def spectrum(
     components: int = 128,
     images: Path | None = None,
     json: bool = False,
+    standardise: Annotated[bool, tyro.conf.arg(aliases=["--standardize"])] = False,
+    out: Path | None = None,
 ) -> None:
     """Estimate the modes of logged transitions, and show what each objective would keep and drop.
 
@@ -50,20 +54,22 @@ def spectrum(
         components: How many principal components of frames become modes.
         images: The folder for the modes of frames; by default NAME-modes, in this folder.
         json: Print unrounded JSON, and nothing else.
+        standardise: Scale each column to a variance of 1 first. All but JEPA depend on units.
+        out: A folder in which to write a page, report.html.
     """
     weights, usual = theory.LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
     dataset = datasets.read(data, observation, action, episode)
     print(*dataset.describe(), sep="\n", file=sys.stderr)
-    analysis = analyse(dataset, k, weights, components, images, usual, _bar)
-    summary = analysis.summary()
+    analysis = analyse(dataset, k, weights, components, images, usual, _bar, standardise, out)
     drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []
-    for note in [*summary["notes"], *drawn]:
+    written = [f"the page is {out / 'report.html'}"] if out else []
+    for note in [*analysis.notes, *drawn, *written]:
         print(f"note: {note}", file=sys.stderr)
     if json:
-        print(json_format.dumps(summary))
+        print(json_format.dumps(analysis.summary()))
     else:
-        _show(analysis.log, analysis.findings, analysis.solutions, k)
-    for warning in summary["warnings"]:
+        _show(analysis)
+    for warning in analysis.warnings:
         print(f"warning: {warning}", file=sys.stderr)
 
 
@@ -76,11 +82,10 @@ def _bar(log: logs.Log, task: str) -> Iterator[logs.Piece]:
             progress.advance(bar, len(piece.actions))
 
 
-def _show(
-    log: logs.Log, findings: study.Findings, solutions: dict[str, theory.Solution], k: int
-) -> None:
+def _show(analysis: Analysis) -> None:
+    log, findings, retained = analysis.log, analysis.findings, analysis.retained
     modes = findings.spectrum
-    count = len(modes.variance)
+    count, shown = len(modes.variance), analysis.shown_modes()
     held = (
         "" if findings.share_held is None else f", with {findings.share_held:.0%} of the variance"
     )
@@ -88,31 +93,40 @@ def _show(
         f"transitions: {findings.transitions:,}; episodes: {findings.episodes:,}; "
         f"modes: {count:,}{held}; misfit: {findings.misfit:.3f}\n"
     )
-
-    shown = set(range(count if count <= 2 * ROWS else ROWS))
-    shown = shown.union(*(solution.kept for solution in solutions.values()))
-    table = Table(box=None, padding=(0, 1, 0, 0))
-    for title in ("mode", "variance", "persistence", "control", "predictability", "misfit"):
-        table.add_column(title, justify="right", no_wrap=True)
-    table.add_column("where", overflow="fold")
-    shares = np.column_stack([modes.persistence, modes.control, modes.predictability, modes.misfit])
-    for mode in sorted(shown):
-        cells = [f"{modes.variance[mode]:.4g}", *(f"{share:z.3f}" for share in shares[mode])]
-        table.add_row(str(mode), *cells, log.place(modes.directions[mode]))
-    Console(width=100, markup=False, emoji=False, highlight=False).print(table)
+    _print_table(analysis.mode_table(), words=-1)
     if len(shown) < count:
         print(f"and {count - len(shown):,} more, which no objective keeps")
 
-    print(f"\nWith a latent of {k}:")
-    for name, solution in solutions.items():
+    print(f"\nWith a latent of {retained.latent}:")
+    for name, solution in analysis.solutions.items():
         dropped = sorted(set(range(count)) - set(solution.kept))
         print(f"  {name:8} keeps {_ranges(solution.kept)}; drops {_ranges(dropped)}")
 
+    unit = "mode" if log.frame else "column"
+    print(f"\nThe R² of each {unit} on what is kept, allowing for modes that affect each other:\n")
+    _print_table(lines := retained.table(ROWS), words=0)
+    if more := len(retained.columns) - len(lines) + 1:
+        print(f"and {more:,} more, which --json lists")
+    print("", *retained.sentences().values(), sep="\n")
+
     best = int(modes.predictability.argmax())
-    place = log.place(modes.directions[best])
+    place = printable(log.place(modes.directions[best]))
     if frame := log.frame:
         place += ", rows {}-{} and columns {}-{}".format(*box(frame, modes.directions[best]))
     print(f"\nThe most predictable is mode {best} ({modes.predictability[best]:.4f}): {place}.")
+
+
+def _print_table(lines: list[list[str]], words: int) -> None:
+    """The first line is the header. All columns but the one of `words` hold numbers."""
+    table = Table(box=None, padding=(0, 1, 0, 0))
+    for title in lines[0]:
+        if title == lines[0][words]:
+            table.add_column(title, overflow="fold")
+        else:
+            table.add_column(title, justify="right", no_wrap=True)
+    for line in lines[1:]:
+        table.add_row(*line)
+    Console(width=100, markup=False, emoji=False, highlight=False).print(table)
 
 
 def _ranges(modes: list[int]) -> str:

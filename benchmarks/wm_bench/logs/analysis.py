@@ -4,11 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wm_agents import theory
 from wm_bench import logs
 from wm_bench.logs import spectrum as study
 from wm_bench.logs.frames import box
+from wm_bench.logs.retained import Retained, printable, retained_of
+from wm_bench.logs.standardised import StandardisedLog
 from wm_envs import checks, datasets
+
+ROWS = 12
+"""Of many modes, a table shows the first so many, and those that some objective keeps."""
 
 
 @dataclass(frozen=True)
@@ -16,8 +23,37 @@ class Analysis:
     log: logs.Log
     findings: study.Findings
     solutions: dict[str, theory.Solution]
+    retained: Retained
     images: Path | None
     """The folder in which the modes were drawn."""
+
+    @property
+    def notes(self) -> list[str]:
+        return study.omissions(self.log, self.findings) + self.retained.notes()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.log.dataset.warnings + study.warnings(self.log, self.findings)
+
+    def shown_modes(self) -> list[int]:
+        count = len(self.findings.spectrum.variance)
+        first = range(count if count <= 2 * ROWS else ROWS)
+        return sorted(set(first).union(*(own.kept for own in self.solutions.values())))
+
+    def mode_table(self) -> list[list[str]]:
+        """A header, and a line for each of the shown modes."""
+        modes = self.findings.spectrum
+        shares = np.stack([modes.persistence, modes.control, modes.predictability, modes.misfit])
+        header = ["mode", "variance", "persistence", "control", "predictability", "misfit", "where"]
+        return [header] + [
+            [
+                str(mode),
+                f"{modes.variance[mode]:.4g}",
+                *(f"{share:z.3f}" for share in shares[:, mode]),
+                printable(self.log.place(modes.directions[mode])),
+            ]
+            for mode in self.shown_modes()
+        ]
 
     def summary(self) -> dict[str, Any]:
         """As JSON values."""
@@ -35,8 +71,12 @@ class Analysis:
             "most_predictable": int(modes.predictability.argmax()),
             "transitions": findings.transitions,
             "episodes": findings.episodes,
-            "warnings": log.dataset.warnings + study.warnings(log, findings),
-            "notes": study.omissions(log, findings),
+            "columns": self.retained.columns,
+            "retained": {name: own.tolist() for name, own in self.retained.shares.items()},
+            "ranks": {name: own.rank for name, own in self.retained.subspaces.items()},
+            "standardised": self.retained.standardised,
+            "warnings": self.warnings,
+            "notes": self.notes,
             "read": log.dataset.describe(),
         }
         if frame := log.frame:
@@ -58,8 +98,10 @@ def analyse(
     images: Path | None,
     usual_images: Path | None = None,
     progress: study.Progress = lambda log, _: log,
+    standardise: bool = False,
+    out: Path | None = None,
 ) -> Analysis:
-    """The modes of frames are drawn in `images`, or else in `usual_images`."""
+    """The modes of frames are drawn in `images`, or else in `usual_images`. `out` gets a page."""
     checks.integer("--k", k, 1, study.MAX_MODES)
     checks.integer("--components", components, 1, study.MAX_MODES)
     log = logs.Log(dataset)
@@ -71,6 +113,12 @@ def analyse(
         from wm_bench.report import mode_images
 
         mode_images.earlier_images(folder)
+    if out:
+        from wm_bench.report import log_page
+
+        log_page.earlier_files(out)
+    if standardise:
+        log = StandardisedLog(log, progress)
     findings = study.measure(log, components, progress)
     modes = findings.spectrum
     solutions = {
@@ -79,4 +127,7 @@ def analyse(
     }
     if folder and frame:
         mode_images.write_images(folder, modes, frame)
-    return Analysis(log, findings, solutions, folder)
+    analysis = Analysis(log, findings, solutions, retained_of(log, findings, k, weights), folder)
+    if out:
+        log_page.write(analysis, out)
+    return analysis

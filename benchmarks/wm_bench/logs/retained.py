@@ -1,0 +1,144 @@
+"""What each objective keeps of a log, in the user's own columns and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_agents.spectrum.subspaces import Subspace, column_variance, kept_subspaces
+from wm_agents.theory import LossWeights
+from wm_bench.logs import Log
+from wm_bench.logs.spectrum import Findings
+from wm_bench.logs.standardised import StandardisedLog
+
+DROPPED, KEPT = 0.2, 0.8
+"""A sentence calls a column dropped below the first R², and kept from the second."""
+NAMED = 6
+"""The most columns in one list of a sentence."""
+SUBJECTS = {
+    "vae": "the VAE",
+    "obs": "observation prediction",
+    "e2c": "E2C",
+    "dreamer": "Dreamer",
+    "jepa": "JEPA",
+}
+"""The objectives' own labels would load torch."""
+
+
+@dataclass(frozen=True)
+class Retained:
+    log: Log
+    findings: Findings
+    latent: int
+    weights: LossWeights
+    subspaces: dict[str, Subspace]
+    columns: list[str]
+    """The log's own. Frames have too many, so their modes stand in."""
+    variance: np.ndarray
+    """Of each column."""
+    shares: dict[str, np.ndarray]
+    """For each objective, the R² of each column on what it keeps."""
+
+    @property
+    def standardised(self) -> bool:
+        return isinstance(self.log, StandardisedLog)
+
+    def shown(self, most: int) -> list[int]:
+        """Of too many columns, those on which the objectives differ most."""
+        shares = np.stack([*self.shares.values()])
+        return sorted(np.argsort(-np.ptp(shares, axis=0), kind="stable")[:most].tolist())
+
+    def table(self, most: int) -> list[list[str]]:
+        """A header, and a line for each of up to `most` columns."""
+        lines = [["mode" if self.log.frame else "column", *self.shares]]
+        for column in self.shown(most):
+            varies = self.variance[column] > 0
+            cells = [f"{own[column]:.2f}" if varies else "-" for own in self.shares.values()]
+            lines.append([self.label(column), *cells])
+        return lines
+
+    def label(self, column: int) -> str:
+        if self.log.frame:
+            return f"{column}: {self.log.place(self.findings.spectrum.directions[column])}"
+        return printable(self.columns[column])
+
+    def sentences(self) -> dict[str, str]:
+        """One or two for each objective."""
+        start, said = f"With {self.latent} dimension{'s' * (self.latent != 1)}", {}
+        for name, subspace in self.subspaces.items():
+            if not subspace.rank:
+                verdict = "keeps nothing."
+            else:
+                verdict = self._of_frames(name) if self.log.frame else self._of_columns(name)
+            if 0 < subspace.rank < self.latent:
+                verdict += f" It uses only {subspace.rank} of the dimensions."
+            said[name] = f"{start}, {SUBJECTS[name]} {verdict}"
+        return said
+
+    def notes(self) -> list[str]:
+        notes = ["each column was scaled to a variance of 1"] if self.standardised else []
+        empty = [name for name in ("vae", "e2c", "dreamer") if not self.subspaces[name].rank]
+        if not empty:
+            return notes
+        weights, variance = self.weights, self.findings.spectrum.variance
+        # Below this, the k largest modes score above 0 however unpredictable they are.
+        enough = variance[self.latent - 1] / (weights.beta + weights.lam)
+        advice = f"--sigma2 {enough / 2:.1g}"
+        if not self.standardised and not self.log.frame:
+            advice += ", or --standardise if the columns' units differ"
+        who = _listed([SUBJECTS[name] for name in empty])
+        return [
+            *notes,
+            f"{who} keep{'s' * (len(empty) == 1)} nothing, as σ² = {weights.sigma2:g} is large for "
+            f"these units: the largest mode's variance is {variance[0]:.3g}. Try {advice}",
+        ]
+
+    def _of_columns(self, name: str) -> str:
+        shares = self.shares[name]
+        rising = [column for column in shares.argsort(kind="stable") if self.variance[column] > 0]
+        names = {column: f"`{self.label(column)}`" for column in rising}
+        dropped = [names[column] for column in rising if shares[column] < DROPPED]
+        kept = [names[column] for column in sorted(rising) if shares[column] >= KEPT]
+        if len(kept) == len(rising):
+            return "keeps every column."
+        if dropped:
+            verdict = f"drops {_listed(dropped)}."
+        else:
+            verdict = f"keeps least of {names[rising[0]]} (R² {shares[rising[0]]:.2f})."
+        return f"{verdict} It keeps {_listed(kept)}." if kept else verdict
+
+    def _of_frames(self, name: str) -> str:
+        shares = self.shares[name]
+        held = shares @ self.variance / self.findings.column_variance.sum()
+        verdict = f"keeps {min(held, 1):.0%} of the frames' variance"
+        if not (kept := [str(mode) for mode in np.flatnonzero(shares >= KEPT)]):
+            return f"{verdict}, and no whole mode."
+        return f"{verdict}, with mode{'s' * (len(kept) > 1)} {_listed(kept)}."
+
+
+def retained_of(log: Log, findings: Findings, latent: int, weights: LossWeights) -> Retained:
+    joint, directions = findings.joint, findings.components
+    d = log.width if directions is None else len(directions)
+    subspaces = kept_subspaces(joint, d, latent, weights)
+    if directions is None:
+        columns, variance = log.dataset.names, column_variance(joint, d)
+    elif log.frame:
+        directions = directions @ findings.spectrum.directions.T
+        variance = ((joint[:d, :d] + joint[-d:, -d:]) @ directions * directions).sum(0) / 2
+        columns = [f"mode {mode}" for mode in range(len(variance))]
+    else:
+        columns, variance = log.dataset.names, findings.column_variance.copy()
+        variance[[column for column in findings.constant if column < log.width]] = 0
+    shares = {name: own.retained(variance, directions) for name, own in subspaces.items()}
+    return Retained(log, findings, latent, weights, subspaces, columns, variance, shares)
+
+
+def printable(name: str) -> str:
+    """A line break or an escape in a column's name is shown, and not obeyed."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in name)
+
+
+def _listed(items: Sequence[str]) -> str:
+    if len(items) > NAMED:
+        items = [*items[: NAMED - 1], f"{len(items) - NAMED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
