@@ -3,6 +3,8 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
 
 import tyro
 
@@ -44,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             COMMANDS,
             prog="wm-bench",
             description="What does a world model keep, and what does that do to planning?",
-            args=arguments,
+            args=_data_first([*(sys.argv[1:] if arguments is None else arguments)]),
             config=(tyro.conf.FlagCreatePairsOff,),
         )
     except (ValueError, OSError, ModuleNotFoundError, FloatingPointError) as error:
@@ -55,6 +57,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
     finally:
         warnings.formatwarning = usual
+
+
+def _data_first(arguments: list[str]) -> list[str]:
+    """--observation and --action take several names, and would take a log that follows for one."""
+    if arguments[:1] in (["spectrum"], ["train"]) and "".join(arguments[1:2]).startswith("-"):
+        flag = ""
+        for index, (before, word) in enumerate(pairwise(arguments), 1):
+            flag = before if before.startswith("-") else flag
+            if flag in ("--observation", "--action") and flag != before and Path(word).exists():
+                return [arguments[0], word, *arguments[1:index], *arguments[index + 1 :]]
+    return arguments
 
 
 def _briefly(message: object, *where: object, **more: object) -> str:

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wm_bench import logs
 from wm_bench.cli import main
 from wm_bench.commands.spectrum import spectrum
-from wm_bench.logs import log as log_module
-from wm_bench.logs import table
+from wm_bench.logs import Log
+from wm_bench.logs.spectrum import measure
 from wm_envs import datasets
+from wm_envs.datasets import dataset as dataset_module
 
 GENERATOR = np.random.default_rng(0)
 ACTIONS = GENERATOR.standard_normal((6, 15, 1)).round(4)
@@ -128,7 +128,8 @@ def test_the_default_system_gets_the_theorys_sets_and_no_warning(capsys):
         "dreamer": [0, 1, 4],
         "jepa": [4, 5, 6],
     }
-    assert err == ""
+    assert err.startswith("read log.npz as arrays of episodes × steps (npz): 500 episodes, 99,500")
+    assert "warning" not in err
 
 
 def test_the_losses_weights_reach_the_scores(run):
@@ -173,7 +174,7 @@ def test_frames_give_one_result_in_every_format_and_in_parts(run, monkeypatch):
     first = run(npz(pixels.transpose(0, 1, 4, 2, 3), actions))
     assert_same(first, expected, 1e-3)
     assert first["boxes"] == expected["boxes"]
-    monkeypatch.setattr(log_module, "PIECE_VALUES", 5 * 18 * 18 * 3)
+    monkeypatch.setattr(dataset_module, "PIECE_VALUES", 5 * 18 * 18 * 3)
     for path in (npz(pixels, actions), "push.states", "push.h5", "push-v0"):
         found = run(path)
         assert_same(found, expected, 1e-3)
@@ -295,12 +296,13 @@ def truncated():
 
 
 THOUSANDS = text([[row[0], f"1,{100 + i}"] for i, row in enumerate(ROWS)], HEADER[:2], ";")
+WALKS = [[str(i // 16), str(10 * (i // 16 % 2) + i % 3)] for i in range(96)]
 BAD = {
     "episode 2, step 5: obs_1 is NaN": lambda: npz(holed(OBSERVATIONS, 2, 5, 1)),
     "episode 3, step 0: action_0 is NaN": lambda: npz(actions=holed(ACTIONS, 3, 0)),
     "beyond the limit": lambda: npz(OBSERVATIONS * 1e200),
     "must be 6 × 15 × m": lambda: npz(actions=ACTIONS[:, 1:]),
-    r"episodes × \(T \+ 1\)": lambda: npz(OBSERVATIONS[0]),
+    "nothing says where an episode ends": lambda: npz(OBSERVATIONS[0], None),
     "too few rows: there are 15": lambda: npz(OBSERVATIONS[:1], ACTIONS[:1]),
     "no episode has two steps": lambda: npz(OBSERVATIONS[:, :1], None),
     "every observed value is constant": lambda: npz(0 * OBSERVATIONS + 0.1),
@@ -309,7 +311,7 @@ BAD = {
     "1,048,576 are supported": lambda: npz(np.empty((0, 2, 1024, 1024, 3)), None),
     "truncated": truncated,
     "episode 1: mismatched lengths": lambda: write_hdf5(lengths=[16, 17, 16, 16, 16, 16]),
-    "give --observation": lambda: write_hdf5("joints"),
+    "Give --observation": lambda: write_hdf5("joints"),
     "episode 0: mismatched": lambda: write_minari(
         box(3), box(1), [(OBSERVATIONS[0, 1:], ACTIONS[0])]
     ),
@@ -322,9 +324,9 @@ BAD = {
     "but line 22: obs_1 is '1,234'": lambda: csv(edited(20, 1, '"1,234"')),
     "decimals or thousands": lambda: csv(THOUSANDS),
     "line 98: .* header is repeated": lambda: csv(text() * 2),
-    "line 98 .* also on line 2;": lambda: csv(with_steps([*range(96), 0])),
+    "line 98 .* also on line 2 ": lambda: csv(with_steps([*range(96), 0])),
     "two columns": lambda: csv(text().replace("obs_2", "OBS_1")),
-    "line 1 has no column episode": lambda: csv(text().replace("episode", "run")),
+    "give --episode lap": lambda: csv(text(WALKS, ["lap", "obs_0"])),
     "UTF-8": lambda: csv(text().encode("utf-16")),
     "none below the header": lambda: csv(text([])),
 }
@@ -334,12 +336,6 @@ BAD = {
 def test_bad_data_gets_its_cause_and_place(cause, run):
     with pytest.raises(ValueError, match=cause):
         run(BAD[cause]())
-
-
-def test_a_csv_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 100)
-    with pytest.raises(ValueError, match=r"save it as \.npz"):
-        logs.read(Path(csv(text())))
 
 
 @pytest.mark.parametrize("k", ["0", "4"])
@@ -357,3 +353,33 @@ def test_vectors_need_neither_torch_nor_matplotlib():
         "print({'torch', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
+
+
+def test_a_log_may_follow_the_flag_that_names_its_columns(clean, capsys):
+    main(["spectrum", "--observation", "joints", write_hdf5("joints"), "--k", "1", "--json"])
+    assert_same(json.loads(capsys.readouterr().out), clean)
+
+
+def test_thousands_of_columns_do_not_inflate_the_modes():
+    values = np.random.default_rng(1).standard_normal((60, 61, 1500), np.float32)
+    persistence = np.r_[0.9, [0.6] * 1499]
+    for t in range(60):
+        values[:, t + 1] = (
+            persistence * values[:, t] + (1 - persistence**2) ** 0.5 * values[:, t + 1]
+        )
+    values[..., 0] *= 10
+    modes = measure(Log(datasets.read(npz(values, None))), 48).spectrum
+    np.testing.assert_allclose(modes.variance, [100] + [1] * 47, rtol=0.1)
+    np.testing.assert_allclose(modes.persistence, persistence[:48], atol=0.03)
+
+
+def test_a_slow_corner_of_someones_frames_is_not_called_a_patch(run):
+    frames = np.random.default_rng(0).random((30, 16, 12, 12)) / 20
+    frames[..., :2, :2] += np.random.default_rng(1).random((30, 1, 1, 1))
+    found = run(npz(frames, None), components=2)
+    assert found["places"][found["most_predictable"]] == "small region in the top-left corner"
+
+
+def test_a_column_that_is_anothers_next_value_gets_a_warning(run):
+    path = npz(np.dstack([OBSERVATIONS[:, :-1], OBSERVATIONS[:, 1:, 1:2]]), ACTIONS[:, :-1])
+    assert "obs_3 is obs_1 one step later" in run(path)["stderr"]

@@ -117,8 +117,8 @@ def test_a_truncated_file_is_named(format, share, tmp_path):
         ("action", None, "no column 'action'"),
         ("ep_len", None, "no column 'ep_len'"),
         ("action", np.zeros((10, 2)), "'action' has 10 of 18 rows"),
-        ("action", np.full((18, 2), np.nan), "episode 0 .* NaN or infinite action at step 0"),
-        ("pixels", np.zeros((18, 36, 36, 3)), "must have uint8 pixels"),
+        ("action", np.full((18, 2), np.nan), "episode 0, step 0: action_0 is NaN"),
+        ("pixels", np.full((18, 36, 36, 3), 300.0), "must lie within 0 to 255"),
         ("ep_offset", [0, 6], "for each episode"),
     ],
 )

@@ -31,7 +31,7 @@ LENGTHS = (
 )
 BOOKKEEPING = {
     *(*REWARDS, *EPISODES, *ENVS, *STEPS, *CLOCKS, *FIRSTS, *LASTS, *LENGTHS),
-    *("discount", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
+    *("discount", "id", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
 }
 LATER = ("next", "new", "prime", "tp1")
 """A word that marks a column as another's value at the next step."""

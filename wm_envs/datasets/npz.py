@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from wm_envs.datasets import names
+from wm_envs.datasets import image_files, names
 from wm_envs.datasets.arrays import roles, whole
 from wm_envs.datasets.arrays.views import Array, Mapped, scratch_file
 from wm_envs.datasets.layout import Choice, Layout
@@ -25,6 +25,9 @@ SMALL = 2**22
 
 def read(path: Path, choice: Choice) -> Layout:
     arrays, others = contents(path)
+    if "obs" in others and (frames := _named_frames(path)):
+        arrays["obs"] = frames
+        del others["obs"]
     for wanted, usual in [(choice.observation, roles.GROUPS), (choice.action, names.ACTIONS[:4])]:
         unread = [found for name in wanted for found in names.matches(name, [*others])]
         for name in unread if wanted else names.among(others, usual):
@@ -60,6 +63,19 @@ def contents(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
     if not arrays and not others:
         raise ValueError(f"{path} holds no numpy arrays; if it is a workbook, save it as CSV")
     return arrays, others
+
+
+def _named_frames(path: Path) -> Array | None:
+    with _opened(path) as archive:
+        paths = _Member(path, archive, archive.getinfo("obs.npy"))
+    if paths.dtype.kind != "U" or len(paths.shape) != 1 or not paths.shape[0]:
+        return None
+    named = paths[:]
+    return (
+        image_files.ImageFiles(path, named)
+        if named[0].lower().endswith(image_files.SUFFIXES)
+        else None
+    )
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -81,8 +81,12 @@ def estimate(moments: Moments, episodes: int) -> Spectrum:
         np.stack([variance_error, persistence_error, control_error]),
     ):
         tied[group], quantities = True, (variance, persistence, control, predictability)
-        for values, share in zip(quantities, [*shares, shares[1:].max()], strict=True):
-            values[group] -= (1 - share) * (values[group] - values[group].mean())
+        # The others are shares of the variance, and chance makes a large mode a slow one.
+        weights = [None, *[variance[group]] * 3]
+        for values, share, own in zip(
+            quantities, [*shares, shares[1:].max()], weights, strict=True
+        ):
+            values[group] -= (1 - share) * (values[group] - np.average(values[group], weights=own))
 
     order = np.argsort(-variance, kind="stable")
     return Spectrum(

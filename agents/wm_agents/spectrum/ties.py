@@ -13,6 +13,8 @@ NEAR = 5
 """Modes within so many standard errors of each other, in every quantity, are linked."""
 MAX_SPREAD = 0.3
 """Where chance alone spreads a group by more, the data are too few to call it a tie."""
+MANY = 24
+"""Unless it has so many modes. Then their number spreads it, and each alone is known well."""
 
 
 def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -29,5 +31,5 @@ def ties(values: np.ndarray, errors: np.ndarray) -> Iterator[tuple[np.ndarray, n
         group = np.flatnonzero(labels == label)
         chance = errors[:, group].mean(1) * np.sqrt(len(group) / 2 + 1)
         spread = values[:, group].std(1)
-        if (spread <= 2 * chance).all() and 2 * chance.max() <= MAX_SPREAD:
+        if (spread <= 2 * chance).all() and (2 * chance.max() <= MAX_SPREAD or len(group) >= MANY):
             yield group, np.sqrt(1 - (chance / np.maximum(spread, chance)) ** 2)

@@ -1,6 +1,6 @@
 """A dataset as the estimate takes it: flat observations, and discrete actions one-hot."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -63,3 +63,7 @@ class Log:
     def __iter__(self) -> Iterator[Piece]:
         for piece in self.dataset.pieces():
             yield replace(piece, actions=self.dataset.one_hot(piece.actions))
+
+
+Progress = Callable[[Log, str], Iterable[Piece]]
+"""Is given a log and what it is read for, and reads it."""

@@ -1,21 +1,15 @@
 """From a log to its modes, with what the user should know before trusting them."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wm_agents.spectrum import Components, Moments, Spectrum, estimate
-from wm_bench.logs import Log, Piece
-from wm_envs import checks
-
-Progress = Callable[[Log, str], Iterable[Piece]]
+from wm_agents.spectrum import Moments, Spectrum, estimate
+from wm_bench.logs.log import Log, Progress
+from wm_bench.logs.reduction import reduce
 
 MAX_MODES = 1024
 """Wider vectors are reduced as frames are."""
-PCA_SAMPLE = 2048
-"""About so many frames, from all over the log, choose the components."""
-TRANSITIONS_PER_COMPONENT = 10
 MISFIT_LIMIT = 0.05
 FEEDBACK_LIMIT = 0.1
 VARIANCE_ERROR_LIMIT = 0.05
@@ -28,6 +22,8 @@ class Findings:
     spectrum: Spectrum
     """With directions among the log's own values, even if those were reduced."""
     transitions: int
+    measured: int
+    """The transitions that gave the figures. Any others chose the components."""
     episodes: int
     constant: list[int]
     """Of the observed values and then the actions, those that never change."""
@@ -53,26 +49,25 @@ def measure(log: Log, components: int, progress: Progress = lambda log, _: log) 
     """Frames are read twice: to choose up to `components` directions, and to project on them."""
     if not log.transitions:
         raise ValueError(f"{log.path}: too few rows; no episode has two steps")
-    reducer = _Reducer(log, components, progress) if is_reduced(log) else None
-    moments = Moments(len(reducer.directions) if reducer else log.width, log.action_width)
-    episodes = 0
-    for piece in progress(log, "estimating the modes"):
-        moments.add(reducer(piece) if reducer else piece.observations, piece.actions)
-        episodes += piece.first == 0
+    reduced = reduce(log, components, progress) if is_reduced(log) else None
+    moments = reduced.moments if reduced else Moments(log.width, log.action_width)
+    for piece in () if reduced else progress(log, "estimating the modes"):
+        moments.add(piece.observations, piece.actions)
+    episodes = int((log.dataset.lengths > 0).sum())
     try:
-        spectrum = estimate(moments, episodes)
+        spectrum = estimate(moments, max(episodes * moments.transitions // log.transitions, 1))
     except ValueError as error:
         raise ValueError(f"{log.path}: {error}") from None
     constant, share, joint = spectrum.constant, None, moments.covariance()
-    variances = reducer.variances() if reducer else np.diag(joint)[: log.width]
-    if reducer:
-        constant = np.append(~reducer.varies, constant[moments.width :])
-        share = min(float(spectrum.variance.sum()) / float(variances.sum()), 1.0)
-        directions = spectrum.directions.astype(np.float32) @ reducer.directions
+    variances = reduced.variances if reduced else np.diag(joint)[: log.width]
+    if reduced:
+        constant = np.append(~reduced.varies, constant[moments.width :])
+        share = min(float(spectrum.variance.sum() / variances.sum()), 1.0)
+        directions = spectrum.directions.astype(np.float32) @ reduced.directions
         spectrum = replace(spectrum, directions=directions)
-    columns = np.flatnonzero(constant).tolist()
-    axes = reducer.directions if reducer else None
-    return Findings(spectrum, moments.transitions, episodes, columns, share, joint, axes, variances)
+    columns, axes = np.flatnonzero(constant).tolist(), reduced.directions if reduced else None
+    counts = log.transitions, moments.transitions, episodes
+    return Findings(spectrum, *counts, columns, share, joint, axes, variances)
 
 
 def omissions(log: Log, findings: Findings) -> list[str]:
@@ -84,6 +79,11 @@ def omissions(log: Log, findings: Findings) -> list[str]:
         named = named[values:]
         if values:
             notes.append(f"constant, and left out: {values:,} of the {log.width:,} observed values")
+        if spare := findings.transitions - findings.measured:
+            notes.append(
+                f"{spare:,} transitions chose the principal components, and so overstate them; "
+                f"the figures are from the other {findings.measured:,}"
+            )
     elif repeats := log.width - values - len(findings.spectrum.variance):
         notes.append(f"columns that are linear in the others, and add no mode: {repeats}")
     if named:
@@ -99,8 +99,8 @@ def warnings(log: Log, findings: Findings) -> list[str]:
     if findings.misfit > MISFIT_LIMIT:
         found.append(
             f"the misfit is {findings.misfit:.2f} (in mode {spectrum.misfit.argmax()}), above "
-            f"{MISFIT_LIMIT}. The modes share no basis as the theory assumes, so do not trust "
-            "the prediction of what is kept"
+            f"{MISFIT_LIMIT}. The modes affect each other, so do not trust the lists of kept "
+            "modes. Go by the table of R² (`retained` in the JSON), which allows for that"
         )
     if spectrum.feedback > FEEDBACK_LIMIT:
         found.append(
@@ -118,44 +118,25 @@ def warnings(log: Log, findings: Findings) -> list[str]:
             f"{spectrum.tied.sum()} modes, from mode {spectrum.tied.argmax()} on, differ mostly by "
             "chance. Their values are drawn towards their mean, and their order means little"
         )
-    if findings.transitions < AMPLE * modes:
+    if not is_reduced(log) and (copy := _copy(findings.joint, log.width)):
+        later, earlier = map(log.name, copy)
         found.append(
-            f"{findings.transitions:,} transitions are few for {modes:,} modes, and can hide a "
-            f"misfit; log at least {AMPLE * modes:,}"
+            f"{later} is {earlier} one step later, so one of them may be no observation of its "
+            "own. Choose the columns with --observation"
+        )
+    if findings.measured < AMPLE * modes:
+        found.append(
+            f"{findings.measured:,} transitions are few for {modes:,} modes: chance spreads their "
+            f"figures, and can hide a misfit; log at least {AMPLE * modes:,}"
         )
     return found
 
 
-class _Reducer:
-    """Projects observations on their principal components, and sums what it sees of them."""
-
-    def __init__(self, log: Log, components: int, progress: Progress) -> None:
-        count = min(components, max(log.transitions // TRANSITIONS_PER_COMPONENT, 1))
-        checks.fits_in_memory(f"{count:,} components", Components.bytes_needed(log.width, count))
-        sketch, generator = Components(log.width, count), np.random.default_rng(0)
-        self._unit = 1.0
-        for piece in progress(log, "finding the principal components"):
-            rows = piece.observations[bool(piece.first) :]  # The piece before had its first.
-            sketch.add(rows[generator.random(len(rows)) * log.transitions < PCA_SAMPLE])
-            if rows.dtype == np.uint8 and log.frame:
-                self._unit = 1 / 255
-        self.directions, self._centre = sketch.directions(), sketch.mean.astype(np.float32)
-        if not len(self.directions):
-            raise ValueError(f"{log.path}: the observations are constant, so there are no modes")
-        self.varies = np.zeros(log.width, bool)
-        self._first: np.ndarray | None = None
-        self._count, self._sum, self._squares = 0, np.zeros(log.width), np.zeros(log.width)
-
-    def __call__(self, piece: Piece) -> np.ndarray:
-        if self._first is None:
-            self._first = piece.observations[0].copy()
-        self.varies |= (piece.observations != self._first).any(0)
-        rows = (piece.observations - self._centre).astype(np.float32, copy=False)
-        self._count += len(rows)
-        self._sum += rows.sum(0)
-        self._squares += np.einsum("ij,ij->j", rows, rows)
-        return self._unit * (rows @ self.directions.T)
-
-    def variances(self) -> np.ndarray:
-        mean = self._sum / self._count
-        return self._unit**2 * (self._squares / self._count - mean**2).clip(0)
+def _copy(joint: np.ndarray, width: int) -> tuple[int, int] | None:
+    """A column that equals another's next value, unlike that one's present value."""
+    spread = np.diag(joint)
+    now, after = spread[:width], spread[-width:]
+    ahead = now[:, None] + after - 2 * joint[:width, -width:]
+    level = now[:, None] + now - 2 * joint[:width, :width]
+    found = np.argwhere((ahead < 1e-6 * level) & (level > 1e-9 * now))
+    return (int(found[0, 0]), int(found[0, 1])) if len(found) else None

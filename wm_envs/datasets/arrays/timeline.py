@@ -155,7 +155,7 @@ def _by_place(order: np.ndarray, groups: np.ndarray, marks: Marks, notes: list[s
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
     returns = np.delete(starts, np.unique(groups[order][starts], return_index=True)[1])
     if not len(returns):
-        return order
+        return np.argsort(groups, kind="stable")
     note = f"an episode returns on {marks.place(order[returns[0]]).rpartition(', ')[2]}"
     if np.median(np.diff(starts, append=len(order))) > 1:
         notes.append(f"{note}; each block of rows is read as an episode of its own")
