@@ -1,7 +1,8 @@
-"""Between an env's actions and a model's, which lie in [−1, 1] or are one-hot."""
+"""Between an env's or a log's actions and a model's, which lie in [−1, 1] or are one-hot."""
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,88 @@ class DiscreteActions:
         return self.start + actions.argmax(-1)
 
 
-Actions = BoxActions | DiscreteActions
+@dataclass(frozen=True)
+class Options:
+    """Neighbouring columns that always hold one of these `rows`. If one only, no model sees it."""
+
+    rows: list[list[float]]
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) if len(self.rows) > 1 else 0
+
+    def to_model(self, actions: np.ndarray) -> np.ndarray:
+        hot = (actions[:, None] == np.array(self.rows)).all(-1)
+        if not (known := hot.any(1)).all():
+            valid, found = np.squeeze(self.rows).tolist(), actions[known.argmin()].squeeze()
+            raise ValueError(f"an action holds {found} where the log had only {valid}")
+        return hot[:, : self.size].astype(np.float32)
+
+    def to_env(self, actions: np.ndarray) -> np.ndarray:
+        chosen = actions.argmax(-1) if self.size else np.zeros(actions.shape[:-1], int)
+        return np.array(self.rows)[chosen]
+
+
+@dataclass(frozen=True)
+class LoggedActions:
+    """A log's columns from left to right, some continuous and some discrete."""
+
+    parts: list[BoxActions | Options]
+    shape: list[int]
+    """Of an action."""
+    dtype: str
+
+    @property
+    def steers(self) -> bool:
+        """Whether any column varies. If none does, a model gets one 0 as its action."""
+        return any(part.size for part in self.parts)
+
+    @property
+    def size(self) -> int:
+        return max(sum(part.size for part in self.parts), 1)
+
+    def to_model(self, actions: Any) -> np.ndarray:
+        """(steps, *shape) as (steps, size)."""
+        flat = np.asarray(actions, np.float64).reshape(len(actions), math.prod(self.shape))
+        moves, first = np.zeros((len(flat), self.size), np.float32), 0
+        for part, place in self.places():
+            width = len(part.rows[0]) if isinstance(part, Options) else part.size
+            moves[:, place] = part.to_model(flat[:, first : first + width])
+            first += width
+        return moves
+
+    def to_env(self, actions: np.ndarray) -> np.ndarray:
+        """(..., size) as (..., *shape)."""
+        columns = np.concatenate([part.to_env(actions[..., at]) for part, at in self.places()], -1)
+        return columns.reshape((*actions.shape[:-1], *self.shape)).astype(self.dtype)
+
+    def places(self) -> list[tuple[BoxActions | Options, slice]]:
+        """Each part, and where it lies in a model's action."""
+        ends = pairwise(accumulate((part.size for part in self.parts), initial=0))
+        return [(part, slice(*own)) for part, own in zip(self.parts, ends, strict=True)]
+
+    def __str__(self) -> str:
+        return f"a log's {math.prod(self.shape)} columns, in its own units"
+
+
+Actions = BoxActions | DiscreteActions | LoggedActions
+
+
+def is_one_hot(actions: np.ndarray) -> bool:
+    """Whether (steps, m) are discrete actions as Dreamer stores them."""
+    return bool(np.isin(actions, (0, 1)).all() and (actions.sum(1) == 1).all())
+
+
+def one_hot_parts(actions: Actions | None) -> list[slice]:
+    """Those of a model's action."""
+    if isinstance(actions, LoggedActions):
+        return [at for part, at in actions.places() if isinstance(part, Options) and part.size]
+    return [slice(None)] if isinstance(actions, DiscreteActions) else []
 
 
 def restored(fields: dict[str, Any]) -> Actions:
     """From what `dataclasses.asdict` gave."""
+    if "parts" in fields:
+        parts = [Options(**own) if "rows" in own else BoxActions(**own) for own in fields["parts"]]
+        return LoggedActions(parts, fields["shape"], fields["dtype"])
     return BoxActions(**fields) if "low" in fields else DiscreteActions(**fields)

@@ -13,7 +13,8 @@ from torch import Tensor
 from wm_agents import actions as action_kinds
 from wm_agents import checkpoint
 from wm_agents import device as devices
-from wm_agents.actions import Actions, DiscreteActions
+from wm_agents.actions import Actions, LoggedActions
+from wm_agents.frames import resized
 from wm_agents.objectives import Objective
 from wm_agents.planner import Planner, PlannerSettings
 from wm_agents.world_model import WorldModel, embed, expect
@@ -21,12 +22,12 @@ from wm_agents.world_model import WorldModel, embed, expect
 
 @dataclass(eq=False)
 class Agent:
-    """Plans for its last predicted latent to be near a goal image's. It sees only pixels."""
+    """Plans for its last predicted latent to be near a goal's. It sees frames, or vectors."""
 
     model: WorldModel
     planner: PlannerSettings
     size: int
-    """The side of the frames that it takes."""
+    """The side of the frames that it takes, or the width of the vectors."""
     action_size: int
     """Of one env step."""
     weights: Tensor | None = None
@@ -37,42 +38,61 @@ class Agent:
     """JSON values that say how it was trained, such as its `world`, `patch` and `seed`."""
     device: torch.device = devices.CPU
     actions: Actions | None = None
-    """The env's, unless they are the model's own."""
+    """The env's or the log's, unless they are the model's own."""
+    observed: list[int] | None = None
+    """The shape of an observation in the log that it learned from, if that is of no world."""
 
     def __post_init__(self) -> None:
         self.reset()
 
+    @property
+    def sees_vectors(self) -> bool:
+        return self.observed == [self.size]
+
     def reset(self, seed: int = 0) -> None:
         """Begin new episodes. `seed` is that of the planner's noise."""
         generator = torch.Generator().manual_seed(seed)
-        discrete = isinstance(self.actions, DiscreteActions)
-        given = self.action_size, self.planner, generator, discrete
+        given = self.action_size, self.planner, generator, action_kinds.one_hot_parts(self.actions)
         self._plans = Planner(self.model, self._cost, *given)
-        self._goal_frames: Tensor | None = None
+        self._last_goals: Tensor | None = None
         self._waiting: deque[np.ndarray] = deque()
 
     def act(self, observation: Mapping[str, np.ndarray]) -> np.ndarray:
-        """The next action for a goal env's observation, or for a vector env's batch of them."""
-        if not (isinstance(observation, Mapping) and {"pixels", "goal"} <= observation.keys()):
+        """The next action for a goal env's observation, or for a vector env's batch of them.
+
+        That has a "goal", and the "pixels", or for an agent of vectors the "observation".
+        """
+        if not (isinstance(observation, Mapping) and {*self._keys} <= observation.keys()):
             found = [*observation] if isinstance(observation, Mapping) else type(observation)
             raise ValueError(
-                f'an agent needs a goal env\'s observation, with "pixels" and "goal", got {found}'
+                f'an agent needs a goal env\'s observation, with "{self._keys[0]}" and "goal", '
+                f"got {found}"
             )
-        single = np.ndim(observation["pixels"]) == 3
+        single = np.ndim(observation["goal"]) <= self._rank
         if not self._waiting:
-            batch = {name: np.asarray(observation[name])[None] for name in ("pixels", "goal")}
+            batch = {name: np.asarray(observation[name])[None] for name in self._keys}
             self._waiting.extend(self.plan(batch)[:, 0] if single else self.plan(observation))
         return self._waiting.popleft()
 
     def plan(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """For a batch of tasks, the actions (steps, tasks, m) to carry out before the next call."""
-        frames, goals = (self._frames(observations[name]) for name in ("pixels", "goal"))
-        if self._goal_frames is None or not torch.equal(goals, self._goal_frames):
+        if isinstance(self.actions, LoggedActions) and not self.actions.steers:
+            raise ValueError("this agent cannot act, as its log had no actions that vary")
+        seen, goals = (self._shown(observations[name]) for name in self._keys)
+        if self._last_goals is None or not torch.equal(goals, self._last_goals):
             with torch.inference_mode():
-                self._goals, self._goal_frames = embed(self.model, goals)[:, None], goals.clone()
+                self._goals, self._last_goals = embed(self.model, goals)[:, None], goals.clone()
         with devices.mixed_precision(self.device, self.bf16):
-            planned = self._plans.plan(frames).cpu().numpy()
+            planned = self._plans.plan(seen).cpu().numpy()
         return self.actions.to_env(planned) if self.actions else planned
+
+    @torch.inference_mode()
+    def encode(self, observations: np.ndarray) -> np.ndarray:
+        """The latents (..., k) of frames or vectors, as `act` takes them."""
+        given = np.asarray(observations)
+        leading = given.shape[: -self._rank]
+        shown = self._shown(given.reshape(-1, *given.shape[len(leading) :]))
+        return embed(self.model, shown).cpu().numpy().reshape(*leading, -1)
 
     def to(self, device: torch.device | str) -> "Agent":
         self.device = torch.device(device)
@@ -89,6 +109,8 @@ class Agent:
         fields = {name: getattr(self, name) for name in ("size", "action_size", "bf16", "origin")}
         if self.actions:
             fields["actions"] = asdict(self.actions)
+        if self.observed:
+            fields["observed"] = self.observed
         return checkpoint.dumps(
             self.model, fields | {"planner": asdict(self.planner)}, self.weights
         )
@@ -106,14 +128,36 @@ class Agent:
             fields["actions"] = action_kinds.restored(fields["actions"])
         return cls(model, PlannerSettings(**fields.pop("planner")), weights=weights, **fields)
 
-    def _frames(self, frames: np.ndarray) -> Tensor:
-        frames = np.require(frames, requirements=["C", "W"])
-        if frames.dtype != np.uint8 or frames.shape[1:] != (self.size, self.size, 3):
+    @property
+    def _keys(self) -> tuple[str, str]:
+        return "observation" if self.sees_vectors else "pixels", "goal"
+
+    @property
+    def _rank(self) -> int:
+        return 1 if self.sees_vectors else 3
+
+    def _shown(self, observations: np.ndarray) -> Tensor:
+        return (self._vectors if self.sees_vectors else self._frames)(observations).to(self.device)
+
+    def _vectors(self, vectors: np.ndarray) -> Tensor:
+        vectors = np.array(vectors, np.float64)
+        if vectors.shape[1:] != (self.size,):
             raise ValueError(
-                f"this agent takes uint8 frames of {self.size} × {self.size} × 3, but got "
-                f"{frames.dtype} of shape {frames.shape[1:]}; make the env with size={self.size}"
+                f"this agent takes vectors of {self.size} numbers, got shape {vectors.shape[1:]}"
             )
-        return torch.from_numpy(frames).to(self.device)
+        if not np.isfinite(vectors).all():
+            raise ValueError("an observation or a goal holds NaN or infinity")
+        return torch.from_numpy(vectors).to(self.model.networks.dtype)  # type: ignore[attr-defined]
+
+    def _frames(self, frames: np.ndarray) -> Tensor:
+        frames, own = np.require(frames, requirements=["C", "W"]), [self.size, self.size, 3]
+        if frames.dtype != np.uint8 or [*frames.shape[1:]] not in (own, self.observed):
+            advice = "" if self.observed else f"; make the env with size={self.size}"
+            raise ValueError(
+                f"this agent takes uint8 frames of {' × '.join(map(str, self.observed or own))}, "
+                f"but got {frames.dtype} of shape {frames.shape[1:]}{advice}"
+            )
+        return resized(torch.from_numpy(frames), self.size)
 
     def _cost(self, states: Tensor, actions: Tensor) -> Tensor:
         differences = expect(self.model, states[-1]) - self._goals

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from wm_agents import own_settings
+from wm_agents.networks.columns import ColumnNetworks
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
@@ -113,6 +114,8 @@ def _describe(networks: Networks) -> dict[str, Any]:
         return {"kind": "linear", **asdict(networks)}
     if isinstance(networks, VectorNetworks):
         return {"kind": "vectors", **asdict(networks)}
+    if isinstance(networks, ColumnNetworks):
+        return {"kind": "columns", **asdict(networks)}
     if isinstance(networks, PixelNetworks):
         sizes = {"size": len(networks.background), "action_size": networks.action_size}
         return {"kind": "pixels", **sizes, **asdict(networks.settings)}
@@ -124,6 +127,8 @@ def _build(kind: str, **fields: Any) -> Networks:
         return LinearNetworks(**fields)
     if kind == "vectors":
         return VectorNetworks(fields["observation_size"], Sizes(**fields["sizes"]))
+    if kind == "columns":
+        return ColumnNetworks(settings=override(PixelSettings(), fields.pop("settings")), **fields)
     size, action_size = fields.pop("size"), fields.pop("action_size")
     # The real background is among the weights.
     background = torch.zeros(size, size, 3, dtype=torch.uint8)

@@ -1,7 +1,7 @@
 """Model-predictive control by sampling plans, for many tasks at once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -87,8 +87,8 @@ class Planner:
     The state of a `StatefulModel` is carried through the actions that were carried out.
     All tasks draw the same noise, so a task's plan does not depend on its place in the batch.
 
-    If `discrete`, each sampled action becomes the one-hot vector of its largest number. The best
-    sample is then carried out, as a mean of such plans is no plan.
+    Each `discrete` part of a sampled action becomes the one-hot vector of its largest number. The
+    best sample is then carried out, as a mean of such plans is no plan.
     """
 
     def __init__(
@@ -98,7 +98,7 @@ class Planner:
         action_size: int,
         settings: PlannerSettings,
         generator: torch.Generator,
-        discrete: bool = False,
+        discrete: Sequence[slice] = (),
     ) -> None:
         self.model, self.cost, self.settings, self.discrete = model, cost, settings, discrete
         self.action_size, self.generator = action_size, generator
@@ -151,7 +151,10 @@ class Planner:
 
     def _one_hot(self, plans: Tensor) -> Tensor:
         steps = plans.unflatten(-1, (-1, self.action_size))
-        return torch.zeros_like(steps).scatter_(-1, steps.argmax(-1, keepdim=True), 1).flatten(-2)
+        valid = steps.clamp(-self.settings.limit, self.settings.limit)
+        for part in self.discrete:
+            valid[..., part].zero_().scatter_(-1, steps[..., part].argmax(-1, keepdim=True), 1)
+        return valid.flatten(-2)
 
     def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:
         blocks, path = [*past, *plans], []

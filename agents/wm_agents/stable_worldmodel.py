@@ -21,6 +21,8 @@ class CostModel:
     """
 
     def __init__(self, agent: Agent) -> None:
+        if agent.sees_vectors:
+            raise ValueError("this agent was trained on vectors, and a solver's model needs frames")
         self.agent = agent
 
     def get_cost(self, info_dict: dict[str, Any], action_candidates: Tensor) -> Tensor:

@@ -39,6 +39,6 @@ def test_a_discrete_plan_tries_only_real_actions_and_finds_the_best(method):
         return states[-1].square().sum(-1)
 
     settings = PlannerSettings(3, 128, 5, 12, 0.7, execute=3, method=method)
-    planner = Planner(Grid(), cost, 4, settings, torch.Generator().manual_seed(0), True)
+    planner = Planner(Grid(), cost, 4, settings, torch.Generator().manual_seed(0), [slice(4)])
     plan = planner.plan(torch.tensor([[3.0, 0], [0, -3]]))
     assert plan.argmax(-1).T.tolist() == [[1, 1, 1], [2, 2, 2]]

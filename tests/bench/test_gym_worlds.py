@@ -137,6 +137,29 @@ def test_a_dataset_gives_the_data(tmp_path):
         assert batch_of(GymWorld(toys.Dot, data=path)).actions.abs().max() == 1
 
 
+def test_a_worlds_data_have_chosen_columns_and_their_own_rewards(tmp_path, capsys):
+    env, rows = toys.Camera(), []
+    frame = env.reset(seed=0)[0]
+    for action in np.random.default_rng(0).uniform(toys.LOW, toys.HIGH, (60, 2)).astype("f4"):
+        following, reward, *_ = env.step(action)
+        rows.append((frame[::-1, ::-1], frame, action, reward))
+        frame = following
+    columns = dict(zip(("pixels", "side", "motor", "reward"), zip(*rows, strict=True), strict=True))
+    with h5py.File(path := tmp_path / "mine.h5", "w") as file:
+        file.update(columns | {"ep_len": [60], "ep_offset": [0]})
+    world = GymWorld(toys.Dot, data=path, observation="side", action="motor")
+    batch = batch_of(world, block=3)
+    assert batch.rewards.numpy() == pytest.approx(dot_x(batch.observations)[1:], abs=0.02)
+    assert world.version() != GymWorld(toys.Dot, data=path, action="motor").version()
+    with pytest.raises(ValueError, match="a world's data must be frames"):
+        GymWorld(toys.Dot, data=path, observation="motor", action="none")
+    flags = [f"--world={FILE}:Dot", f"--data={path}", "--observation=side", "--action=none"]
+    with pytest.raises(SystemExit):
+        main(["run", "stable-token", *flags, f"--out={tmp_path / 'run'}"])
+    said = capsys.readouterr().err
+    assert said.index("observations: side") < said.index("has no actions")
+
+
 def test_an_env_that_is_given_is_left_as_it_was():
     env = toys.Dot()
     before = env.reset(seed=5)[0]

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 import torch
 
+import wm_bench
 from wm_agents import checkpoint
 from wm_bench.cli import main
 from wm_bench.pixels import file_data
@@ -72,9 +75,7 @@ def test_a_dataset_larger_than_the_pool_streams_through_it(tmp_path):
     dataset = datasets.read(
         collected(tmp_path, "hdf5", "--size", "36", "--nuisance", "unpredictable")
     )
-    pool = file_data.FramePool(
-        dataset, WORLD.scene, DataSettings(batch=16), 0, pool_bytes=2 * dataset[0].pixels.nbytes
-    )
+    pool = file_data.Pool(dataset, DataSettings(batch=16), 0, rows=2 * len(dataset[0].pixels))
     seen = [set(locate(pool.next_batch(), dataset)) for _ in range(6)]
     assert max(map(len, seen)) == 2
     assert set.union(*seen) == set(range(6))
@@ -95,8 +96,54 @@ def test_episodes_too_short_for_a_window_are_refused(format, tmp_path):
         open_batches(tmp_path / "short-v0", DataSettings(), seed=0)
 
 
-def test_absolute_actions_are_refused(tmp_path):
-    with h5py.File(path := collected(tmp_path, "hdf5", "--size", "18"), "a") as file:
-        file["action"][:] = 256
-    with pytest.raises(ValueError, match="action of 256; training needs relative actions"):
-        open_batches(path, DataSettings(), seed=0)
+def foreign(folder, *flags):
+    with h5py.File(path := collected(folder, "hdf5", "--size", "36", *flags), "a") as file:
+        file.attrs.clear()
+    return path
+
+
+def same(first, second):
+    weights = [agent.model.state_dict().values() for agent in (first, second)]
+    return all(map(torch.equal, *weights))
+
+
+@pytest.mark.parametrize("name", ["push.states", "push.h5", "push-v0"])
+def test_a_released_dataset_trains_with_its_scenes_rewards(name):
+    path = Path(__file__).parents[1] / "data" / "format-1" / name
+    changes = {"data.block": 1, "data.window": 2}
+    agent = wm_bench.train(path, objective="dreamer", form="full", preset="smoke", set=changes)
+    assert (agent.origin["world"], agent.actions) == ("push", None)
+    assert "reward" in agent.origin["losses"]["terms"]
+
+
+def test_anothers_file_has_its_own_rewards_or_none(tmp_path):
+    path = foreign(tmp_path)
+    assert open_batches(path, DataSettings(), 0).next_batch().rewards is None
+    with h5py.File(path, "a") as file:
+        file["reward"] = file["action"][:, 0]
+    batch = open_batches(path, DataSettings(), 0).next_batch()
+    assert torch.equal(batch.rewards, batch.actions[..., -2])
+
+
+def test_only_a_file_that_shows_push_t_gets_its_recipe_unasked(tmp_path):
+    ours = wm_bench.train(collected(tmp_path / "ours", "hdf5", "--size", "36"), preset="smoke")
+    assert same(wm_bench.train(foreign(tmp_path), preset="smoke"), ours)
+    arm = foreign(tmp_path / "arm", "--world=reacher")
+    agent = wm_bench.train(arm, preset="smoke")
+    assert (agent.origin["world"], agent.model.networks.settings.encoder_kind) == (None, "pooled")
+    # Its model still takes the file's relative actions, ten at a time.
+    assert (agent.actions, agent.model.networks.action_size) == (None, 20)
+    with pytest.warns(UserWarning, match="without --world it is tested in Push-T"):
+        assert "success" in wm_bench.evaluate(agent)
+    assert wm_bench.train(arm, preset="smoke", world="reacher").origin["world"] == "reacher"
+
+
+def test_absolute_actions_train_an_agent_that_gives_such_actions(tmp_path):
+    with h5py.File(path := foreign(tmp_path), "a") as file:
+        file["action"][:] = 300 + 100 * file["action"][:]
+    with pytest.warns(UserWarning, match="does not fit Push-T, as it has an action of 3"):
+        agent = wm_bench.train(path, preset="smoke", world="push")
+    frames = datasets.read(path)[0].pixels
+    assert abs(agent.act({"pixels": frames[0], "goal": frames[-1]}) - 300).max() < 100
+    with pytest.raises(ValueError, match="its actions are not those of Push-T"):
+        wm_bench.evaluate(agent)

@@ -1,5 +1,6 @@
 """The networks of a model that learns from frames, each chosen by a setting."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
@@ -50,7 +51,7 @@ class PixelSettings:
     predictor: tuple[int, ...] = (256, 256, 256)
     """The widths of the predictor's hidden layers."""
     decoder: tuple[int, ...] = (128, 128)
-    """The widths of the hidden layers of the decoder `blobs`."""
+    """The widths of the hidden layers of the decoder `blobs`, or of a decoder of vectors."""
     action_scale: float = 5.0
     """Brings the data's actions to a deviation of about 1."""
     encoder_kind: str = "moments"
@@ -90,8 +91,43 @@ class PixelSettings:
                 raise ValueError(f"unknown {name} {kind!r}; valid: {', '.join(valid)}")
 
 
+class ChosenNetworks(ABC):
+    """What follows from the settings, whatever is observed."""
+
+    action_size: int
+    settings: PixelSettings
+
+    @property
+    def latent(self) -> int:
+        return self.settings.latent
+
+    @property
+    def sizes(self) -> Sizes:
+        own = self.settings
+        return Sizes(own.latent, self.action_size, own.predictor, own.recurrent, own.action_scale)
+
+    def encoder(self, whitened: bool) -> nn.Module:
+        network = self._encoder(self.latent, steady=whitened)
+        return nn.Sequential(network, Whitening((self.latent,))) if whitened else network
+
+    def gaussian_encoder(self) -> nn.Module:
+        network = self._encoder(2 * self.latent, steady=True)
+        return (
+            nn.Sequential(network, WhitenedMeans(self.latent)) if self.settings.whiten else network
+        )
+
+    def predictor(self) -> nn.Module:
+        return PREDICTORS[self.settings.predictor_kind](self.sizes, self.settings)
+
+    @abstractmethod
+    def decoder(self, width: int | None = None) -> Decoder: ...
+
+    @abstractmethod
+    def _encoder(self, width: int, steady: bool) -> nn.Module: ...
+
+
 @dataclass(frozen=True)
-class PixelNetworks:
+class PixelNetworks(ChosenNetworks):
     background: Tensor
     """The median of the training frames, uint8 (size, size, 3)."""
     action_size: int
@@ -109,36 +145,14 @@ class PixelNetworks:
         """The side of a frame."""
         return len(self.background)
 
-    @property
-    def latent(self) -> int:
-        return self.settings.latent
-
-    @property
-    def sizes(self) -> Sizes:
-        own = self.settings
-        return Sizes(own.latent, self.action_size, own.predictor, own.recurrent, own.action_scale)
-
-    def encoder(self, whitened: bool) -> nn.Module:
-        network = self._encoder(self.latent, steady=whitened)
-        return nn.Sequential(network, Whitening((self.latent,))) if whitened else network
-
     def from_images(self, network: nn.Module) -> nn.Module:
         """An encoder of frames, made of a network from floats (n, 3, size, size) to (n, k)."""
         return ImageEncoder(self._foreground(), network, nn.Identity())
-
-    def gaussian_encoder(self) -> nn.Module:
-        network = self._encoder(2 * self.latent, steady=True)
-        return (
-            nn.Sequential(network, WhitenedMeans(self.latent)) if self.settings.whiten else network
-        )
 
     def _encoder(self, width: int, steady: bool) -> nn.Module:
         own = self.settings
         request = Request(own, self._foreground(), self.size, width, steady)
         return ENCODERS[own.encoder_kind](request)
-
-    def predictor(self) -> nn.Module:
-        return PREDICTORS[self.settings.predictor_kind](self.sizes, self.settings)
 
     def decoder(self, width: int | None = None) -> Decoder:
         own = self.settings

@@ -62,6 +62,8 @@ def evaluate(
     agent = agent if isinstance(agent, Agent) else load(agent)
     origin = agent.origin
     place = world_of(origin, world, rule)
+    if "data" in origin:
+        _check_log(agent, place, world is None)
     law = origin.get("patch", {}) if patch is None else patch
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)
     tasks = checks.integer("tasks", origin.get("tasks", Setup.tasks) if tasks is None else tasks, 1)
@@ -76,10 +78,27 @@ def evaluate(
     return metrics | {f"floor_{name}": level for name, level in levels.items()}
 
 
+def _check_log(agent: Agent, place: PixelWorld, unasked: bool) -> None:
+    """A log has no tasks, but its frames may be those of a world."""
+    start = f"this agent was trained on the log {agent.origin['data']}, which has no tasks"
+    if agent.sees_vectors:
+        raise ValueError(
+            f"{start}. It sees vectors, and a world's tasks are frames: call its act in your own "
+            'env, with {"observation": …, "goal": …}'
+        )
+    if (agent.action_size, agent.actions) != (place.action_size, place.actions):
+        raise ValueError(
+            f"{start}, and its actions are not those of {place.title}. To score it in the env that "
+            "the log is from, name that env as --world when you train"
+        )
+    if unasked:
+        warnings.warn(f"{start}; without --world it is tested in {place.title}", stacklevel=3)
+
+
 def world_of(origin: Mapping[str, Any], given: user_worlds.Given | None, rule: Any) -> PixelWorld:
     """The one that is given, or else the one in which an agent was trained."""
     if given is None:
-        given = origin.get("world", worlds.DEFAULT)
+        given = origin.get("world") or worlds.DEFAULT
         if not user_worlds.needs_no_code(given):
             raise ValueError(
                 f"this agent was trained in a world of your own, {given}: give it as --world"

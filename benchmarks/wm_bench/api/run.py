@@ -12,7 +12,7 @@ import psutil
 import torch
 
 from wm_agents import device as devices
-from wm_bench import user_code, user_objectives, user_worlds, worlds
+from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
 from wm_bench.api.arguments import as_table, several
 from wm_bench.pixels import floors
 from wm_bench.runs import launch, live
@@ -27,6 +27,7 @@ from wm_bench.runs.request import Request, choose
 from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
 from wm_envs import checks
+from wm_envs.datasets.layout import Names
 
 MAX_SEEDS = 10_000
 WORKER_MEMORY = 1.5e9
@@ -48,7 +49,10 @@ def run(
     forms: str | Sequence[str] | None = None,
     variants: str | Sequence[str] | None = None,
     policy: Callable[[Any], Any] | str | None = None,
-    data: Path | str | None = None,
+    data: user_data.Given | None = None,
+    observation: Names = None,
+    action: Names = None,
+    episode: Names = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
     dry_run: bool = False,
     log: str | None = None,
@@ -82,7 +86,8 @@ def run(
         raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
     first = checks.integer("--first-seed", first_seed, 0)
     names = [*several(experiments), *more]
-    places = user_worlds.find_each(several(world), policy=policy, data=data, rule=rule)
+    columns = {"observation": observation, "action": action, "episode": episode}
+    places = user_worlds.find_each(several(world), policy=policy, data=data, rule=rule, **columns)
     request = Request(
         choose(names, places),
         preset,

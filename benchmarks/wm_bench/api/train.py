@@ -1,5 +1,6 @@
 """`wm_bench.train`"""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -7,19 +8,27 @@ from typing import Any, Literal
 from wm_agents import device as devices
 from wm_agents.agent import Agent
 from wm_agents.trainer import progress_bar
-from wm_bench import user_objectives, user_worlds, worlds
+from wm_bench import user_data, user_objectives, user_worlds, worlds
+from wm_bench.offline import belonging
+from wm_bench.offline.log import Log
+from wm_bench.offline.survey import survey
 from wm_bench.pixels import training
+from wm_bench.pixels.data import Batches
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.file_data import open_batches
+from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import MAX_SEED, Worker
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.runs.files import write_whole
-from wm_envs import checks, datasets
+from wm_envs import checks
+from wm_envs.datasets import Dataset
+from wm_envs.datasets.layout import Choice, Names
+from wm_envs.datasets.states import StateFile
 from wm_envs.nuisance import Patch
 
 
 def train(
-    data: Path | str | None = None,
+    data: user_data.Given | None = None,
     *,
     out: Path | str | None = None,
     objective: user_objectives.Given = "jepa",
@@ -31,6 +40,9 @@ def train(
     device: str = "auto",
     form: Literal["simplified", "full"] = "simplified",
     set: Assignments | None = None,
+    observation: Names = None,
+    action: Names = None,
+    episode: Names = None,
 ) -> Agent:
     """Train one objective, in this process, and return it with its planner.
 
@@ -43,19 +55,22 @@ def train(
     out = None if out is None else Path(out).expanduser()
     if out is not None and out.exists():
         raise FileExistsError(f"{out} exists already; choose another name")
-    dataset = None if data is None else datasets.read(data)
-    recipe = None if dataset is None else dataset.recipe
-    named = (recipe.world if recipe else worlds.DEFAULT) if world is None else world
-    if not isinstance(named, str) or named not in worlds.WORLDS:
-        dataset = recipe = None  # The world reads it.
-    elif recipe and named != recipe.world:
-        raise ValueError(f"{data} was collected in the world {recipe.world}, not in {named}")
-    place = user_worlds.find(named, policy=policy, data=data if dataset is None else None)
-    if nuisance and dataset is not None:
-        raise ValueError(f"--nuisance cannot change the patch in the frames of {data}")
-    law = {"nuisance": nuisance} if nuisance else recipe.patch if recipe else {}
-
     ((name, own),) = user_objectives.resolve([objective]).items()
+    dataset = user_data.opened(data, observation, action, episode)
+    law: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
+    place: PixelWorld | Log
+    if dataset is None or not (
+        world is None or (isinstance(world, str) and world in worlds.WORLDS)
+    ):
+        named = worlds.DEFAULT if world is None else world
+        place, dataset = user_worlds.find(named, policy=policy, data=dataset), None
+    elif nuisance:
+        raise ValueError(f"--nuisance cannot change the patch in the frames of {dataset.path}")
+    elif policy is not None:
+        raise ValueError("give --policy or a dataset, not both")
+    else:
+        place, law = _home(dataset, world), dataset.recipe.patch if dataset.recipe else {}
+
     changes, presets = Changes.of(set or ()), place.presets(form)
     setup = presets[checks.choice("preset", preset, presets)]
     setup = changes.without([name] if own else []).apply(setup)
@@ -63,15 +78,44 @@ def train(
     worker = Worker(devices.choose(device), progress_bar, own=user_objectives.own_class(name, kind))
     tuning = user_objectives.tuned_as(name, kind)
     windows = setup.data_of(tuning), seed, worker.device
-    if dataset is not None and isinstance(place, DrawnWorld):
+    batches: Batches
+    if isinstance(place, Log):
+        batches = place.data(setup.data_of(tuning), seed)
+    elif dataset is not None and isinstance(place, DrawnWorld):
         batches = open_batches(dataset, place, *windows)
     else:
         batches = place.data(Patch(**law), *windows)
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
-    trained = training.train(tuning, batches, setup, seed, worker, place, law)
+    if isinstance(place, Log):
+        trained = place.train(tuning, batches, setup, seed, worker)
+    else:
+        trained = training.train(tuning, batches, setup, seed, worker, place, law)
     terms = {term: points[-1][1] for term, points in trained.curves.points().items()}
     trained.agent.origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
     if out is not None:
         write_whole(out, trained.agent.dumps())
     return trained.agent
+
+
+def _home(dataset: Dataset, named: str | None) -> DrawnWorld | Log:
+    """The world of ours whose recipe and planner it takes, or else the log's own."""
+    recipe = dataset.recipe
+    if recipe and named not in (None, recipe.world):
+        raise ValueError(
+            f"{dataset.path} was collected in the world {recipe.world}, not in {named}"
+        )
+    world = worlds.find(recipe.world if recipe else named or worlds.DEFAULT)
+    if isinstance(dataset.layout, StateFile) and dataset.choice == Choice():
+        return world
+    found = survey(dataset)
+    if not (cause := belonging.misfit(dataset, found, world)):
+        if recipe or named or belonging.shows(dataset, world):
+            return world
+    elif named:
+        warnings.warn(
+            f"{dataset.path} does not fit {world.title}, as {cause}. It is trained on as a log of "
+            "no world",
+            stacklevel=3,
+        )
+    return Log(dataset, found)

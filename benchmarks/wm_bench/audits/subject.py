@@ -63,15 +63,16 @@ def opened(given: Any, objective: user_objectives.Given | None, device: str) -> 
 
 
 def subject_of(name: str, model: Any, world: PixelWorld) -> Subject:
+    bare = isinstance(model, Objective) and not isinstance(model.networks, PixelNetworks)
+    if bare or (isinstance(model, Agent) and model.sees_vectors):
+        raise ValueError(f"{name} is a model of vectors, and an audit needs a model of frames")
     if isinstance(model, Agent):
         fits = (model.action_size, model.actions) == (world.action_size, world.actions)
         return Subject(name, replace(model), fits, _misfit(world) * (not fits))
     planner, size = _planner(model, world), getattr(model, "size", None)
     width = (planner.memory + 1) * planner.block * world.action_size
     fits = getattr(model, "action_size", world.action_size) == world.action_size
-    if isinstance(model, Objective):
-        if not isinstance(model.networks, PixelNetworks):
-            raise ValueError(f"{name} is a model of vectors, and an audit needs a model of frames")
+    if isinstance(model, Objective) and isinstance(model.networks, PixelNetworks):
         size, fits = model.networks.size, model.networks.action_size == width
     shown, drawn = outsider.adapted(model, world.setup.data.size if size is None else size)
     device = devices.CPU

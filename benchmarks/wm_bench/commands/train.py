@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import wm_bench
+from wm_bench.commands.columns import with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
 
 
@@ -21,12 +22,15 @@ def train(
     world: str | None = None,
     nuisance: str | None = None,
     policy: str | None = None,
+    observation: Repeated = (),
+    action: Repeated = (),
+    episode: str | None = None,
 ) -> None:
-    """Train one objective on a dataset's frames, and save it with its planner.
+    """Train one objective on a dataset's frames or vectors, and save it with its planner.
 
     Args:
-        data: A state file, a Minari folder or an HDF5 file in LeWorldModel's layout. Without
-            one, episodes are collected in the world.
+        data: A dataset or a log, in any layout that `spectrum` reads. Without one, episodes are
+            collected in the world.
         out: The new checkpoint, a safetensors file.
         objective: vae, obs, e2c, dreamer or jepa, or your own as FILE.py:CLASS or MODULE:CLASS.
         preset: smoke (checks only the wiring), demo, laptop, gpu or paper.
@@ -35,11 +39,20 @@ def train(
         form: full trains as the experiment push does. JEPA has SIGReg in both forms.
         set: Changes to the preset, as for `run`.
         world: As for `run`. It takes that world's presets and planner; by default of the one in
-            which the dataset was collected, or else of push.
+            which the dataset was collected. Another log gets stock networks.
         nuisance: The patch on the frames that a world gives: grey (the default), stable or
             unpredictable.
         policy: As for `run`.
+        observation: The dataset's column of frames, or its columns of vectors; by default the
+            layout's usual ones.
+        action: Its columns of actions, in any units, or none.
+        episode: Its column that tells episodes apart, or none for one long recording.
     """
-    losses = wm_bench.train(**joined(locals(), "set")).origin["losses"]
+    flags = joined(locals(), "set", "observation", "action")
+    for names in (flags["observation"], flags["action"]):
+        # A flag of several values takes a path that follows it for one more.
+        if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():
+            flags["data"] = Path(names.pop())
+    losses = wm_bench.train(**with_dataset(flags)).origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")

@@ -3,7 +3,7 @@
 import random
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import count, islice
 from typing import Any
 
@@ -12,9 +12,11 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
-from wm_agents.actions import Actions
+from wm_agents.actions import Actions, DiscreteActions, is_one_hot
 from wm_agents.batch import Batch
+from wm_bench.pixels import stretches
 from wm_bench.pixels.data import MEDIAN_FRAMES, DataSettings
+from wm_bench.pixels.file_data import rewards_of
 from wm_envs import checks, datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.framing import Framing, inner_side
@@ -29,6 +31,9 @@ MOST_TRIES = 20
 """Episodes that may be played for each one that is wanted, as some end early."""
 DATASET_BYTES = 1_000_000_000
 """No further episode of a dataset is read once the pictures take so much."""
+STRETCH = 1_000
+"""A longer episode of a dataset counts as several."""
+OUTLINE_BYTES = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -128,36 +133,59 @@ def read(
     seed: int,
 ) -> list[Episode]:
     """Up to `settings.episodes`, in random order. Each gives one for every phase of a block."""
+    if not dataset.frame:
+        raise ValueError(
+            f"a world's data must be frames, but the observations in {dataset.path} are vectors. "
+            "Name its frames with --observation, or give it to `train` without --world"
+        )
+    if not dataset.action_names:
+        raise ValueError(f"{dataset.path} has no actions; name their columns with --action")
     side, block, episodes, held = inner_side(settings.size), settings.block, [], 0
-    for number in np.random.default_rng(seed).permutation(len(dataset))[: settings.episodes]:
-        stored = dataset[number]
-        if not len(stored.actions):
+
+    def shrink(frames: np.ndarray) -> np.ndarray:
+        return np.stack([squared(frame, side) for frame in frames])
+
+    places = stretches.cut(dataset.lengths, STRETCH)
+    order = np.random.default_rng(seed).permutation(len(places))[: settings.episodes]
+    for number, first, last in places[order].tolist():
+        if first == last:
             continue
+        stored = stretches.read(dataset, number, first, last, shrink)
+        given = _labelled(stored.actions, actions)
         try:
-            moves = actions.to_model(stored.actions)
+            moves = actions.to_model(given)
         except ValueError as error:
             raise ValueError(f"{dataset.path} does not fit the env: {error}") from None
-        taken = actions.to_model([_within(space, action) for action in stored.actions])
+        taken = actions.to_model([_within(space, action) for action in given])
         if (abs(taken - moves) > 0.01).any(1).mean() > 0.5:
             warnings.warn(
                 f"most actions of an episode in {dataset.path} lie outside {space}, and are "
                 "clipped to it; are they in other units?",
                 stacklevel=1,
             )
-        pictures = np.stack([squared(picture, side) for picture in stored.pixels])
+        pictures, rewards = stored.observations, rewards_of(dataset, stored)
         for phase in range(block):
             if len(own := pictures[phase::block]) > 1:
                 steps = taken[phase : phase + (len(own) - 1) * block]
-                episodes.append(Episode(own, steps.reshape(len(own) - 1, -1), None))
+                earned = None if rewards is None else rewards[phase + block - 1 :: block]
+                episodes.append(Episode(own, steps.reshape(len(own) - 1, -1), earned))
         if (held := held + pictures.nbytes) > DATASET_BYTES:
             break
     return episodes
 
 
+def _labelled(stored: np.ndarray, actions: Actions) -> np.ndarray:
+    coded = isinstance(actions, DiscreteActions) and stored.shape[1] == actions.size > 1
+    return actions.to_env(stored) if coded and is_one_hot(stored) else stored
+
+
 def outline(dataset: datasets.Dataset) -> tuple[object, ...]:
     """Enough to tell it from another, wherever it lies."""
-    ends = [dataset[number] for number in (0, -1)]
-    return len(dataset), *((episode.pixels, episode.actions) for episode in ends)
+    most = stretches.steps_within(dataset, OUTLINE_BYTES)
+    ends = [dataset.part(n, 0, min(int(dataset.lengths[n]), most)) for n in (0, len(dataset) - 1)]
+    # No choice adds nothing, so that a folder from before there was one goes on.
+    choice = [repr(astuple(dataset.choice))] * any(astuple(dataset.choice))
+    return len(dataset), *((episode.pixels, episode.actions) for episode in ends), *choice
 
 
 class PictureData:
@@ -184,7 +212,7 @@ class PictureData:
         # These have a row for each frame: what leads from it to the next.
         self.actions = np.concatenate([np.pad(own.actions, ((0, 1), (0, 0))) for own in episodes])
         rewards = [np.pad(own.rewards, (0, 1)) for own in episodes if own.rewards is not None]
-        self.rewards = np.concatenate(rewards) if rewards else None
+        self.rewards = np.concatenate(rewards) if len(rewards) == len(episodes) else None
         self.action_size = (settings.memory + 1) * self.actions.shape[1]
 
     def median_frame(self) -> Tensor:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -15,12 +14,13 @@ from wm_agents.actions import Actions, BoxActions, DiscreteActions
 from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
-from wm_bench import digests, user_code
+from wm_bench import digests, user_code, user_data
 from wm_bench.gym_worlds import episodes, makers, presets, scenes, tasks
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
 from wm_envs import checks, datasets
+from wm_envs.datasets.layout import Names
 from wm_envs.nuisance import Patch
 from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
 from wm_envs.replay.random_actions import bounds
@@ -38,6 +38,7 @@ class GymWorld(PixelWorld):
         rule: says from the true state and the goal's whether a goal is reached.
         goal_steps: how many random actions lead to a goal. A task may take twice as many.
         name: for the rows; by default the id, or the name of the function or of the env's class.
+        observation, action, episode: choose the columns of `data`.
     """
 
     floors, demo = (*tasks.HOLDS,), presets.DEMO
@@ -46,17 +47,20 @@ class GymWorld(PixelWorld):
         self,
         env: str | Callable[[], gym.Env] | gym.Env,
         policy: episodes.Policy | str | None = None,
-        data: Path | str | None = None,
+        data: user_data.Given | None = None,
         rule: Rule | str | None = None,
         goal_steps: int = GOAL_STEPS,
         name: str | None = None,
+        observation: Names = None,
+        action: Names = None,
+        episode: Names = None,
     ) -> None:
         if policy is not None and data is not None:
             raise ValueError("give --policy or --data, not both")
         self.make, self.goal_steps = makers.maker(env), checks.integer("goal_steps", goal_steps, 1)
         self.policy = None if policy is None else user_code.function(policy, "--policy")
         self.own_rule = None if rule is None else user_code.function(rule, "--rule")
-        self.dataset = None if data is None else datasets.read(Path(data).expanduser().resolve())
+        self.dataset = user_data.opened(data, observation, action, episode)
         self.setup, self._kept = presets.setup(goal_steps), dict[str, tuple[Any, Any]]()
         self._spec: EnvSpec | None = None
         try:

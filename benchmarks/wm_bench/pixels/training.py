@@ -1,4 +1,4 @@
-"""From batches of frames to an agent."""
+"""From batches to an agent."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from wm_agents import trainer
 from wm_agents.agent import Agent
 from wm_agents.curves import Curves
 from wm_agents.distance import error_weights
-from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.networks.pixels import ChosenNetworks, PixelNetworks, PixelSettings
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.resting import at_rest
@@ -27,6 +27,7 @@ SHARE_EVERY, SHARE_SCENES = 100, 32
 
 Watch = Callable[[Objective, int, int], None]
 """Is given the model, its training's steps, and how many of them are done."""
+Maker = Callable[[PixelSettings], ChosenNetworks]
 
 
 @dataclass(frozen=True)
@@ -42,21 +43,24 @@ def train(
     setup: Setup,
     seed: int,
     worker: Worker,
-    world: PixelWorld,
+    world: PixelWorld | None,
     law: Law,
+    networks: Maker | None = None,
 ) -> Trained:
     """If the worker has an objective of its own, that is trained with the tuning of `objective`.
 
-    `world` and `law` are where the data are from.
+    `world` and `law` are where the data are from. `networks` are by default those for frames.
     """
     setup.check_blocks()
     device, curves = worker.device, Curves(worker.log)
-    watch = _share_shower(world, law, setup.data.size, seed, worker) if worker.show else None
+    watch = None
+    if world and worker.show:
+        watch = _share_shower(world, law, setup.data.size, seed, worker)
     torch.manual_seed(seed)
     if on_gpu := device.type == "cuda":
         torch.cuda.reset_peak_memory_stats()
     started = worker.clock()
-    model, loss = train_model(objective, data, setup, worker, curves, watch)
+    model, loss = train_model(objective, data, setup, worker, curves, watch, networks)
     metrics = {"loss": loss, "train_seconds": worker.clock() - started}
     metrics |= curves.final() | {"train_steps": setup.training_of(objective).steps}
     if blind := setup.training_of(objective).blind:
@@ -67,10 +71,11 @@ def train(
     if setup.distance_floor is not None:
         batches = (data.next_batch().to(device) for _ in range(ERROR_BATCHES))
         weights = error_weights(model, batches, setup.distance_floor)
-    origin = {"world": world.name, "patch": dict(law), "seed": seed}
+    origin = {"world": world and world.name, "patch": dict(law), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     sizes = setup.data.size, data.action_size // setup.data.action_size(1)
-    agent = Agent(model, setup.planner, *sizes, weights, True, origin, device, world.actions)
+    actions = world.actions if world else None
+    agent = Agent(model, setup.planner, *sizes, weights, True, origin, device, actions)
     return Trained(agent, metrics, curves)
 
 
@@ -81,6 +86,7 @@ def train_model(
     worker: Worker,
     log: trainer.Log | None = None,
     watch: Watch | None = None,
+    make: Maker | None = None,
 ) -> tuple[Objective, float]:
     """A model that can be rolled out, and its objective's final loss."""
 
@@ -90,7 +96,8 @@ def train_model(
         return trainer.train(model, data.next_batch, training, *place, told)
 
     tuning = setup.tunings[objective]
-    networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
+    make = make or partial(PixelNetworks, data.median_frame(), data.action_size)
+    networks = make(tuning.networks)
     kind = worker.own or (FULL_OBJECTIVES if setup.full else OBJECTIVES)[objective]
     model = kind(networks, tuning.losses)
     loss = fit(model, setup.training_of(objective), log)

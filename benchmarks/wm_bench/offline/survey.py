@@ -1,0 +1,105 @@
+"""What one pass over a log's numbers tells: the units of its actions and of its vectors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_agents.actions import BoxActions, LoggedActions, Options, is_one_hot
+from wm_bench.pixels import stretches
+from wm_envs.datasets import Dataset
+
+SAMPLE = 100_000
+"""About so many actions are kept, for their quantiles."""
+TAIL = 0.001
+"""The share of a column's actions that may lie beyond each end of its range, as spikes do."""
+MOST_OPTIONS = 32
+"""More whole numbers than this are amounts, such as pixels, unless the file calls them labels."""
+PART_STEPS = 8_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    actions: LoggedActions
+    low: np.ndarray
+    """Each column's least action."""
+    high: np.ndarray
+    mean: list[float]
+    """Of each observed column; empty for frames."""
+    deviation: list[float]
+
+
+def survey(dataset: Dataset) -> Survey:
+    """It decodes no frame, and does not depend on a seed."""
+    total, width = dataset.transitions, len(dataset.labels)
+    if not total:
+        raise ValueError(f"{dataset.path} has no transitions: no episode has two observations")
+    moves, seen = _Columns(width), _Columns(0 if dataset.frame else dataset.width)
+    generator, sample, one_hot = np.random.default_rng(0), [], width > 1
+    for actions, vectors in _parts(dataset):
+        moves.add(actions)
+        seen.add(vectors)
+        one_hot = one_hot and is_one_hot(actions)
+        sample.append(actions[generator.random(len(actions)) * total < SAMPLE])
+    if not dataset.frame and not seen.deviation.any():
+        raise ValueError(f"every observed column of {dataset.path} is constant")
+    actions = _actions(dataset, moves, np.concatenate(sample), one_hot)
+    return Survey(actions, moves.low, moves.high, seen.mean.tolist(), seen.deviation.tolist())
+
+
+def _parts(dataset: Dataset) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Actions, and the observed vectors, which beside frames have no columns."""
+    if not dataset.frame:
+        yield from ((piece.actions, piece.observations) for piece in dataset.pieces())
+        return
+    for number, first, last in stretches.cut(dataset.lengths, PART_STEPS).tolist():
+        if last > first:
+            yield dataset._actions(number, first, last), np.empty((1, 0))
+
+
+class _Columns:
+    """Running moments, merged part by part so that a large mean costs no precision."""
+
+    def __init__(self, width: int) -> None:
+        self.count, self.mean, self.squares = 0, np.zeros(width), np.zeros(width)
+        self.low, self.high = np.full(width, np.inf), np.full(width, -np.inf)
+
+    def add(self, rows: np.ndarray) -> None:
+        rows = rows.astype(np.float64)
+        mean, before, self.count = rows.mean(0), self.count, self.count + len(rows)
+        shift, share = mean - self.mean, len(rows) / self.count
+        self.squares += np.square(rows - mean).sum(0) + np.square(shift) * before * share
+        self.mean += shift * share
+        self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
+
+    @property
+    def deviation(self) -> np.ndarray:
+        return np.sqrt(self.squares / self.count) * (self.low < self.high)
+
+
+def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: bool) -> LoggedActions:
+    layout, width = dataset.layout, len(dataset.labels)
+    stored = [layout.columns[name] for name in layout.actions]
+    dtype = np.result_type(*(own.dtype for own in stored)) if stored else np.dtype(np.float32)
+    if one_hot:
+        return LoggedActions([Options(np.eye(width)[moves.high > 0].tolist())], [width], dtype.name)
+    parts: list[BoxActions | Options] = []
+    stated = [own.labels is not None for own in stored for _ in range(own.size)]
+    discrete = [
+        own if own is not None and (said or len(own) <= MOST_OPTIONS) else None
+        for own, said in zip(dataset.labels, stated, strict=True)
+    ]
+    for labels, low, high, values in zip(
+        discrete, moves.low.tolist(), moves.high.tolist(), sample.T, strict=True
+    ):
+        if low == high:
+            parts.append(Options([[low]]))
+        elif labels is not None:
+            parts.append(Options([[float(label)] for label in labels if low <= label <= high]))
+        else:
+            ends = np.quantile(values.astype(np.float64), [TAIL, 1 - TAIL]).tolist()
+            low, high = ends if ends[0] < ends[1] else (low, high)
+            parts.append(BoxActions([low], [high], dtype.name))
+    # One label is a plain number, as an env with a Discrete space takes it.
+    plain = width == 1 and discrete[0] is not None and not stored[0].shape
+    return LoggedActions(parts, [] if plain else [width], "int64" if plain else dtype.name)

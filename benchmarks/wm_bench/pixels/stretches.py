@@ -1,0 +1,49 @@
+"""A log's episodes in stretches that fit in memory, however long a recording is."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from wm_envs.datasets import Dataset, Episode
+
+READ_BYTES = 64_000_000
+"""Of stored frames that are held at once, before they are made small."""
+
+
+def cut(lengths: np.ndarray, longest: int, overlap: int = 0) -> np.ndarray:
+    """(stretches, 3): each one's episode, and its first and last step.
+
+    An episode is cut every `longest` steps, and each stretch runs `overlap` steps into the next.
+    """
+    lengths = np.asarray(lengths, np.int64)
+    counts = np.maximum(-((overlap - lengths) // longest), 1)
+    numbers = np.repeat(np.arange(len(lengths)), counts)
+    firsts = longest * (np.arange(len(numbers)) - (counts.cumsum() - counts)[numbers])
+    return np.stack([numbers, firsts, np.minimum(firsts + longest + overlap, lengths[numbers])], 1)
+
+
+def steps_within(dataset: Dataset, budget: int) -> int:
+    """How many steps' observations fit in so many bytes."""
+    frame = dataset.frame
+    return max(budget // (3 * frame.height * frame.width if frame else 8 * dataset.width), 1)
+
+
+def read(
+    dataset: Dataset, number: int, first: int, last: int, shrink: Callable[[np.ndarray], np.ndarray]
+) -> Episode:
+    """Those steps of an episode, with `shrink` applied to its frames, a few at a time."""
+    pixels, actions, states, rewards = [], [], [], []
+    for _, start, end in cut(np.array([last - first]), steps_within(dataset, READ_BYTES)).tolist():
+        part = dataset.part(number, first + start, first + end)
+        new = slice(start > 0, None)  # A part starts with the observation that ended the last.
+        pixels += [] if part.pixels is None else [shrink(part.pixels[new])]
+        states += [] if part.states is None else [part.states[new]]
+        rewards.append(part.rewards)
+        actions.append(part.actions)
+    whole = [own for own in rewards if own is not None]
+    earned = _joined(whole) if len(whole) == len(rewards) else None
+    return Episode(_joined(pixels), np.concatenate(actions), _joined(states), earned)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray | None:
+    return np.concatenate(parts) if parts else None
