@@ -35,6 +35,7 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
         file["ep_len"] = np.full(recipe.episodes, length, np.int32)
         file["ep_offset"] = length * np.arange(recipe.episodes, dtype=np.int64)
         for number, episode in enumerate(map(recipe.episode, records)):
+            assert episode.pixels is not None
             assert episode.states is not None
             columns = {
                 "pixels": episode.pixels,

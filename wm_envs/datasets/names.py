@@ -12,7 +12,7 @@ EPISODES = (
 )
 ENVS = ("env", "env_id", "env_ids", "env_idx", "env_index", "worker", "worker_id")
 STEPS = ("step", "step_idx", "step_index", "frame_index")
-CLOCKS = ("timestep", "time_step", "t", "time", "timestamp", "time_s", "time_ms", "t_s", "seconds")
+CLOCKS = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
 """These may mean something else, such as a temperature, so their values must bear them out."""
 FIRSTS = ("is_first", "episode_starts", "episode_start", "firsts", "first")
 LASTS = (
@@ -54,6 +54,12 @@ def among(available: Iterable[str], usual: Sequence[str]) -> list[str]:
     """Those that have one of the `usual` names, in the order of those."""
     spelt = [("_".join(words(name)), name) for name in available]
     return [name for wanted in map(words, usual) for own, name in spelt if own == "_".join(wanted)]
+
+
+def clocks(available: Collection[str]) -> list[str]:
+    """Those that may count steps, the likeliest first."""
+    timed = [name for name in available if {"time", "timestamp"} & set(words(name))]
+    return list(dict.fromkeys(among(available, STEPS + CLOCKS) + timed))
 
 
 def following(available: Collection[str]) -> dict[str, str]:

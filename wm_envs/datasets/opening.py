@@ -3,7 +3,18 @@
 import zipfile
 from pathlib import Path
 
-from wm_envs.datasets import folder, hdf5, minari, names, npz, states, table, zarr_store
+from wm_envs.datasets import (
+    folder,
+    hdf5,
+    lerobot,
+    minari,
+    names,
+    npz,
+    parquet,
+    states,
+    table,
+    zarr_store,
+)
 from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.layout import Choice, Layout
 
@@ -18,9 +29,7 @@ def layout_of(path: Path, choice: Choice) -> Layout:
 
 def _folder(path: Path, choice: Choice) -> Layout:
     if (path / "meta" / "info.json").exists():
-        from wm_envs.datasets.lerobot import LeRobot
-
-        return LeRobot(path, choice)
+        return lerobot.LeRobot(path, choice)
     if (path / "data" / "metadata.json").exists() or (path / "main_data.hdf5").exists():
         return minari.MinariFolder(path, choice)
     if any((path / name).exists() for name in zarr_store.MARKS):
@@ -46,9 +55,9 @@ def _file(path: Path, choice: Choice) -> Layout:
     if start.startswith(npz.NPY_MAGIC):
         return npz.read_npy(path, choice)
     if start.startswith(b"PAR1"):
-        from wm_envs.datasets.parquet import columns_of
-
-        return whole.read(path, "parquet", columns_of(path), [], choice)
+        columns = (stored := parquet.Parquet(path)).columns()
+        others = [name for name in stored.names if name not in columns]
+        return whole.read(path, "parquet", columns, others, choice)
     if start == POINTER:
         raise ValueError(f"{path} is a Git LFS pointer and not the data; run git lfs pull")
     if path.suffix.lower() in PICKLED or start[:2] in (

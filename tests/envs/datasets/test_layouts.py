@@ -84,7 +84,13 @@ BODY = flat(X), flat(U), flat(R)
 
 
 def robomimic(following):
-    columns = {"obs/joints": X[:, :T], "actions": U, "rewards": R, "dones": STEP > T - 5}
+    columns = {
+        "obs/joints": X[:, :T],
+        "obs/actions": U,
+        "actions": U,
+        "rewards": R,
+        "dones": STEP > T - 5,
+    }
     columns |= {"next_obs/joints": X[:, 1:], "states": X[:, :T] + 1} if following else {}
     demos = {f"data/demo_{e}/{name}": own[e] for name, own in columns.items() for e in range(E)}
     return hdf5(demos | {"mask/train": np.array([b"demo_0"])})
@@ -156,7 +162,9 @@ def parquet():
 WHOLE = {
     "stacked": lambda: npz(observations=X, actions=U, rewards=R),
     "other names": lambda: npz(Obs=X, u=U, reward=R, dones=STEP == T - 1),
-    "time first": lambda: hdf5({n: a.swapaxes(0, 1) for n, a in dict(obs=X, act=U, rew=R).items()}),
+    "time first": lambda: hdf5(
+        {n: a.swapaxes(0, 1) for n, a in {"obs": X, "act": U, "rew": R}.items()}
+    ),
     "d4rl with next": lambda: hdf5(D4RL | NEXT | {"timeouts": ENDS, "metadata/name": "a"}),
     "d4rl without flags": lambda: npz(**D4RL, **NEXT, terminals=np.zeros(E * T)),
     "imitation": lambda: npz(
@@ -198,7 +206,7 @@ LESS_THE_LAST = {
     "robomimic": lambda: robomimic(False),
     "as many actions": lambda: npz(observations=X[:, :T], actions=U, rewards=R),
     "time first, as many": lambda: npz(
-        **{n: a[:, :T].swapaxes(0, 1) for n, a in dict(obs=X, acts=U, rews=R).items()}
+        **{n: a[:, :T].swapaxes(0, 1) for n, a in {"obs": X, "acts": U, "rews": R}.items()}
     ),
     "zarr 2": lambda: diffusion_policy(2),
     "zarr 3": lambda: diffusion_policy(3),
@@ -326,7 +334,7 @@ def test_without_actions_the_values_show_which_axis_is_time(seed):
 
 
 def test_a_rollout_buffer_is_cut_where_an_env_is_done():
-    arrays = dict(obs=X[:, :T], actions=U, dones=STEP == T - 1)
+    arrays = {"obs": X[:, :T], "actions": U, "dones": STEP == T - 1}
     buffer = {n: a.reshape(4, 3 * T, *a.shape[2:]).swapaxes(0, 1) for n, a in arrays.items()}
     check(datasets.read(npz(**buffer)), T - 1)
 
@@ -368,8 +376,11 @@ def test_a_table_may_have_its_own_names(separator, before):
 
 
 def test_without_names_the_message_has_a_command_that_works():
-    path = csv("trial,joint angle,speed,load,torque,cmd", flat(EPISODE), flat(X), flat(U))
-    with pytest.raises(ValueError, match="columns are trial, joint angle, speed,") as caught:
+    header = "obs log, March\nlap,Time (sec),joint angle,speed,load,torque,cmd"
+    path = csv(header, flat(EPISODE), flat(STEP), flat(X), flat(U))
+    with pytest.raises(
+        ValueError, match=r"columns are lap, Time .*, joint angle, speed,"
+    ) as caught:
         datasets.read(path)
     flags = [shlex.split(own)[1:] for own in str(caught.value).split(" --")[2:]]
     check(datasets.read(path, *flags), T - 1)

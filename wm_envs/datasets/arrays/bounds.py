@@ -51,7 +51,7 @@ def marks_of(path: Path, arrays: Arrays, rows: int, choice: Choice, taken: list[
     marks = Marks(rows, lambda row: f"{path}, row {row}")
     if choice.episode == NONE:
         return marks
-    marks.clocks = read(names.among(free, [*names.STEPS, *names.CLOCKS]))
+    marks.clocks = read(names.clocks(free))
     named = names.find(choice.episode, single, f"--episode: {path}")
     usual = named or free
     marks.firsts = read(names.among(usual, names.FIRSTS), flags=True)

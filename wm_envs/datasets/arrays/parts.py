@@ -54,7 +54,7 @@ class Parts(Flat):
 
     def place(self, episode: int, step: int) -> str:
         row = self.row_of(episode, step)
-        part = np.searchsorted(self.starts, row, "right") - 1
+        part = int(np.searchsorted(self.starts, row, "right")) - 1
         return f"{self.parts[part]}, row {row - self.starts[part]}"
 
     def _array(self, part: str, name: str) -> Array:

@@ -70,12 +70,15 @@ def _members(arrays: Collection[str], groups: Collection[str]) -> list[str]:
         for n in arrays
         if len(parts := n.replace(".", "/").split("/")) > 1 and parts[0].lower() in groups
     ]
-    return [name for name in inside if name not in names.following(arrays).values()]
+    later = set(names.following(arrays).values())
+    return [name for name in inside if name not in later]
 
 
 def _vectors(arrays: Collection[str]) -> list[str]:
     """Those of a group, or else the one with the most usual name. They may be frames after all."""
-    return _members(arrays, GROUPS) or names.among(arrays, VECTORS)[:1]
+    # Isaac Lab has the action before among its observations.
+    members = [n for n in _members(arrays, GROUPS) if names.words(n)[-1] not in names.ACTIONS[:2]]
+    return members or names.among(arrays, VECTORS)[:1]
 
 
 def _others(arrays: Collection[str]) -> list[str]:

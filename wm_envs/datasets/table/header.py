@@ -4,7 +4,7 @@ import csv
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -23,8 +23,8 @@ class Header:
     line: int
     separator: str
     names: list[str]
-    below: list[str]
-    """The cells of the next row that has a number."""
+    below: list[list[str]]
+    """The cells of the next few rows that have a number."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,20 @@ def find(file: TextIO, path: Path, choice: Choice) -> Header:
     if any("\0" in line for line in lines):
         raise ValueError(f"{path} is no table, or is truncated; is it a CSV, saved as UTF-8?")
     candidates = list(_candidates(lines))
-    naming = [own for own in candidates if _names_observations(own.names, choice)]
-    above_numbers = [own for own in candidates if own.below and len(own.below) >= _count(own) - 1]
+    above_numbers = [c for c in candidates if c.below and len(c.below[0]) >= _count(c) - 1]
+    wide = [own for own in above_numbers if own.separator != " "]
+    naming = [
+        own
+        for own in candidates
+        if _names_observations(own.names, choice)
+        # A title may name a column, but has fewer cells than the header below it.
+        and not any(own.line < other.line and _count(own) < _count(other) for other in wide)
+    ]
     best = max(naming or above_numbers, key=_rank, default=None)
     if best is None:
         raise ValueError(
             f"{path} has no header, or is truncated: none of its first {HEADER_LINES} lines names "
-            "columns above a row of numbers"
+            "columns above a row of numbers. Put a line with their names first"
         )
     if not naming and not choice.observation:
         raise ValueError(
@@ -62,6 +69,10 @@ def find(file: TextIO, path: Path, choice: Choice) -> Header:
             f"{names.listed(best.names)}. Move the names as they belong in: "
             f"wm-bench spectrum {shlex.quote(str(path))} --k 1 {_suggestion(best)}"
         )
+    if choice.observation:  # As in pandas, a name that comes again is NAME.1.
+        again = [best.names[:index].count(name) for index, name in enumerate(best.names)]
+        called = [f"{n}.{k}" if n and k else n for n, k in zip(best.names, again, strict=True)]
+        return replace(best, names=called)
     return best
 
 
@@ -82,12 +93,12 @@ def roles_of(header: Header, path: Path, choice: Choice) -> Roles:
         raise ValueError(f"{path}: {both.pop()} cannot be both observation and action")
     free = [name for name in free if name not in observations + actions]
     marks = [] if choice.episode == NONE else free
-    whole = [name for name in marks if not re.search(r"\d[.,]\d*[1-9]", _cell(header, name))]
+    whole = [name for name in marks if not re.search(r"\d[.,]\d*[1-9]", _cells(header, name)[0])]
     flags = names.among(named[2] or marks, names.FIRSTS + names.LASTS)
     envs = names.among(named[2] + whole, names.ENVS)[:1]
     ids = names.among(marks, ["episode"]) or names.among(whole, names.EPISODES)
     episodes = [name for name in named[2] if name not in flags + envs] if named[2] else ids[:1]
-    clocks = names.among(free, names.STEPS + names.CLOCKS)
+    clocks = names.clocks(free)
     following = [pairs.get(name, "") for name in observations]
     keys = [names.key(name) for name in header.names]
     exact = {*choice.observation, *choice.action, *choice.episode}
@@ -100,7 +111,7 @@ def roles_of(header: Header, path: Path, choice: Choice) -> Roles:
         actions,
         episodes,
         envs,
-        [name for name in clocks if is_number(_cell(header, name))],
+        [name for name in clocks if is_number(_cells(header, name)[0])],
         flags,
         names.among(free, names.REWARDS)[:1],
     )
@@ -115,10 +126,10 @@ def _candidates(lines: list[str]) -> Iterator[Header]:
             if len(filled) == 1 and re.search(r"[,;\t|]|\S\s+\S", filled[0].strip()):
                 continue
             if sum(map(is_number, filled)) < len(filled):
-                later = (rows[i] for i in range(number + 1, len(rows)) if numeric[i])
+                later = [rows[i] for i in range(number + 1, len(rows)) if numeric[i]]
                 spaced = [" ".join(cell.split()) for cell in cells]
                 if not numeric[number] or not any(numeric[:number]):
-                    yield Header(number + 1, separator, spaced, next(later, []))
+                    yield Header(number + 1, separator, spaced, later)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -155,22 +166,26 @@ def _prefixed(available: list[str], prefixes: Sequence[str], numbered: bool = Fa
     return []
 
 
-def _cell(header: Header, name: str) -> str:
-    return "".join(header.below[header.names.index(name) :][:1])
+def _cells(header: Header, name: str) -> list[str]:
+    at = header.names.index(name)
+    return ["".join(row[at : at + 1]).strip() for row in header.below[:3]] or [""]
 
 
 def _suggestion(header: Header) -> str:
     """A guess by the names, or else that the last column is the action."""
-    named = [name for name in header.names if name]
-    known = names.among(named, [*names.BOOKKEEPING])
-    numbers = [name for name in named if name not in known and is_number(_cell(header, name))]
-    numbers = [name for name in numbers if name not in names.following(named).values()]
-    inputs = r"(?i:act|torque|force|cmd|command|input|ctrl|control|pwm)|^u(?![a-z])"
+    named = [*dict.fromkeys(filter(None, header.names))]
+    ids = names.among(named, names.EPISODES)[:1]
+    if not ids and set(_cells(header, named[0])) in ({"0"}, {"1"}) and len(named) > 2:
+        ids = named[:1]
+    known = names.among(named, [*names.BOOKKEEPING]) + names.clocks(named) + ids
+    known += names.following(named).values()
+    numbers = [n for n in named if n not in known and all(map(is_number, _cells(header, n)))]
+    inputs = r"(?i:act|torque|force|cmd|command|input|ctrl|control|pwm|heater|throttle)|^u(?![a-z])"
     actions = [name for name in numbers if re.search(inputs, name)] or numbers[1:][-1:]
     flags = {
         "--observation": [name for name in numbers if name not in actions] or ["NAME"],
         "--action": actions,
-        "--episode": names.among(named, names.EPISODES)[:1],
+        "--episode": ids,
     }
     most = names.MOST_LISTED
     return " ".join(f"{flag} {shlex.join(own[:most])}" for flag, own in flags.items() if own)
