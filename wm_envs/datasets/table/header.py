@@ -49,7 +49,7 @@ def find(file: TextIO, path: Path, choice: Choice) -> Header:
         raise ValueError(f"{path} is no table, or is truncated; is it a CSV, saved as UTF-8?")
     candidates = list(_candidates(lines))
     above_numbers = [c for c in candidates if c.below and len(c.below[0]) >= _count(c) - 1]
-    wide = [own for own in above_numbers if own.separator != " "]
+    wide = [own for own in above_numbers if own.separator != " " and _rank(own)[1]]
     naming = [
         own
         for own in candidates
