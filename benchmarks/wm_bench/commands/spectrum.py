@@ -19,7 +19,7 @@ from wm_bench.logs.frames import box
 from wm_bench.logs.retained import printable
 from wm_envs import datasets
 
-ROWS = 32
+ROWS = 64
 """The most columns that the table lists."""
 
 
@@ -106,7 +106,7 @@ def _show(analysis: Analysis) -> None:
     print(f"\nThe R² of each {unit} on what is kept, allowing for modes that affect each other:\n")
     _print_table(lines := retained.table(ROWS), words=0)
     if more := len(retained.columns) - len(lines) + 1:
-        print(f"and {more:,} more, which --json lists")
+        print(f"and {more:,} more, of which less is kept; --json lists them")
     print("", *retained.sentences().values(), sep="\n")
 
     best = int(modes.predictability.argmax())

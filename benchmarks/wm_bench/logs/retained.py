@@ -13,8 +13,10 @@ from wm_bench.logs.standardised import StandardisedLog
 
 DROPPED, KEPT = 0.2, 0.8
 """A sentence calls a column dropped below the first R², and kept from the second."""
-NAMED = 6
+NAMED = 8
 """The most columns in one list of a sentence."""
+MODES = 12
+"""A table lists so many modes of frames, or a few more than a wider latent holds."""
 SUBJECTS = {
     "vae": "the VAE",
     "obs": "observation prediction",
@@ -44,9 +46,10 @@ class Retained:
         return isinstance(self.log, StandardisedLog)
 
     def shown(self, most: int) -> list[int]:
-        """Of too many columns, those on which the objectives differ most."""
-        shares = np.stack([*self.shares.values()])
-        return sorted(np.argsort(-np.ptp(shares, axis=0), kind="stable")[:most].tolist())
+        """Of too many columns, those that some objective keeps best."""
+        best = np.max([*self.shares.values()], axis=0)
+        most = min(most, max(self.latent + 4, MODES)) if self.log.frame else most
+        return sorted(np.argsort(-best, kind="stable")[:most].tolist())
 
     def table(self, most: int) -> list[list[str]]:
         """A header, and a line for each of up to `most` columns."""

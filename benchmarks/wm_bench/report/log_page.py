@@ -75,7 +75,7 @@ def _retained(retained: Retained) -> Section:
     unit, labels = "mode" if frame else "column", [LABELS[name] for name in retained.shares]
 
     def caption(shown: int) -> str:
-        some = f" These are the {shown} of {count:,} on which the objectives differ most."
+        some = f" These are the {shown} of {count:,} that some objective keeps best."
         return f"The R² of each {unit} on what each objective keeps.{some * (shown < count)}"
 
     rows = retained.shown(CHARTED)
@@ -90,7 +90,7 @@ def _retained(retained: Retained) -> Section:
     blocks: list[Picture | Table] = [Picture("columns", chart, caption(len(rows)))]
     if frame:
         text = "The R² of each pixel on what each objective keeps. Grey pixels never change."
-        blocks.append(Picture("pixels", _pixels(retained, frame), text))
+        blocks.insert(0, Picture("pixels", _pixels(retained, frame), text))
     said = [[sentence] for sentence in sentences.values()]
     rule = f"Dropped means an R² below {DROPPED}, and kept means at least {KEPT}."
     blocks.append(Table(["In words"], said, rule))
@@ -138,9 +138,9 @@ def _spectrum(analysis: "Analysis") -> Section:
     # The modes of a real log crowd near 1, so the axis counts nines.
     nines = -np.log10((1 - modes.predictability).clip(10.0**-MOST_NINES))
     dots = axes.scatter(nines, modes.variance, c=modes.control, vmin=0, vmax=1, clip_on=False)
-    for mode in shown[:CHARTED]:
-        place = nines[mode], modes.variance[mode]
-        axes.annotate(str(mode), place, (4, 4), textcoords="offset points", fontsize=8)
+    for first, *rest in _crowds(np.column_stack([nines, np.log(modes.variance)]), shown[:CHARTED]):
+        label, place = ", ".join(map(str, [first, *rest])), (nines[first], modes.variance[first])
+        axes.annotate(label, place, (6, 2), textcoords="offset points", fontsize=8)
     ticks = np.array([0, 0.5, *(1 - 10.0 ** -np.arange(1, max(np.ceil(nines.max()), 1) + 1))])
     axes.set_xticks(-np.log10(1 - ticks), [f"{tick:g}" for tick in ticks])
     axes.set(xlabel="predictability", ylabel="variance", yscale="log")
@@ -171,6 +171,15 @@ def _spectrum(analysis: "Analysis") -> Section:
         "value and the action explain together."
     )
     return Section("The modes", headline, introduction, blocks)
+
+
+def _crowds(places: np.ndarray, dots: list[int]) -> list[list[int]]:
+    """Dots whose labels would overlap share one."""
+    reach, crowds = [0.06 * places[:, 0].max(), 0.04 * np.ptp(places[:, 1])], []
+    while dots:
+        crowds.append([dot for dot in dots if (abs(places[dot] - places[dots[0]]) <= reach).all()])
+        dots = [dot for dot in dots if dot not in crowds[-1]]
+    return crowds
 
 
 def _read(analysis: "Analysis") -> Section:
