@@ -16,7 +16,7 @@ NEEDED = ("name", "title", "env", "rule", "setup", "action_size")
 
 
 def find(given: Given, **options: Any) -> PixelWorld:
-    """`options` are `GymWorld`'s, such as `policy` and `data`, each None unless it was asked for."""
+    """`options` are `GymWorld`'s, such as `policy` and `data`, each None unless asked for."""
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(given, str) and given.startswith(GYM):
         return GymWorld(given.removeprefix(GYM), **options)

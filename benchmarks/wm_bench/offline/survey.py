@@ -43,8 +43,8 @@ def survey(dataset: Dataset) -> Survey:
         sample.append(actions[generator.random(len(actions)) * total < SAMPLE])
     if not dataset.frame and not seen.deviation.any():
         raise ValueError(f"every observed column of {dataset.path} is constant")
-    actions = _actions(dataset, moves, np.concatenate(sample), one_hot)
-    return Survey(actions, moves.low, moves.high, seen.mean.tolist(), seen.deviation.tolist())
+    units = _actions(dataset, moves, np.concatenate(sample), one_hot)
+    return Survey(units, moves.low, moves.high, seen.mean.tolist(), seen.deviation.tolist())
 
 
 def _parts(dataset: Dataset) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -101,5 +101,5 @@ def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: boo
             low, high = ends if ends[0] < ends[1] else (low, high)
             parts.append(BoxActions([low], [high], dtype.name))
     # One label is a plain number, as an env with a Discrete space takes it.
-    plain = width == 1 and discrete[0] is not None and not stored[0].shape
+    plain = width == 1 and discrete[0] is not None and (dtype.kind != "f" or not stored[0].shape)
     return LoggedActions(parts, [] if plain else [width], "int64" if plain else dtype.name)
