@@ -124,9 +124,10 @@ class Agent:
         model, fields, weights = checkpoint.read(path, objective)
         if fields is None:
             raise checkpoint.NoPlanner(path, model)
-        if "actions" in fields:
-            fields["actions"] = action_kinds.restored(fields["actions"])
-        return cls(model, PlannerSettings(**fields.pop("planner")), weights=weights, **fields)
+        with checkpoint.describing(path):
+            if "actions" in fields:
+                fields["actions"] = action_kinds.restored(fields["actions"])
+            return cls(model, PlannerSettings(**fields.pop("planner")), weights=weights, **fields)
 
     @property
     def _keys(self) -> tuple[str, str]:

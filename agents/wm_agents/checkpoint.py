@@ -1,6 +1,8 @@
 """Models on disk, as safetensors: opening one runs no code."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -61,6 +63,15 @@ def load(path: Path | str, objective: type[Objective] | None = None) -> Objectiv
     return read(path, objective)[0]
 
 
+@contextmanager
+def describing(path: Path | str) -> Iterator[None]:
+    """Within this, a file's description is used, and may turn out not to be one."""
+    try:
+        yield
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} has a damaged description: {error!r}") from None
+
+
 def read(
     path: Path | str, objective: type[Objective] | None = None
 ) -> tuple[Objective, dict[str, Any] | None, Tensor | None]:
@@ -74,17 +85,22 @@ def read(
         raise ValueError(
             f"{path} has checkpoint format {version}; this release reads {', '.join(READABLE)}"
         )
-    description = json.loads(metadata["model"])
-    kind = _kind(path, description.get("form", "simplified"), description["objective"], objective)
+    with describing(path):
+        description, agent = (
+            json.loads(metadata["model"]),
+            json.loads(metadata.get("agent", "null")),
+        )
+        form, networks = description.get("form", "simplified"), description["networks"]
+        kind, values = _kind(path, form, description["objective"], objective), description["losses"]
     weights = safetensors.torch.load_file(path)
     distance = weights.pop(DISTANCE, None)
     try:
-        losses = own_settings.build(kind.settings_type(), description["losses"])
-        model = kind(_build(**description["networks"]), losses)
+        losses = own_settings.build(kind.settings_type(), values)
+        model = kind(_build(**networks), losses)
         model.load_state_dict(weights)
     except (ValueError, RuntimeError) as error:
         raise ValueError(f"{path} is from another version of {kind.__name__}: {error}") from None
-    return model.eval(), json.loads(metadata.get("agent", "null")), distance
+    return model.eval(), agent, distance
 
 
 def _kind(path: Path | str, form: str, name: str, given: type[Objective] | None) -> type[Objective]:

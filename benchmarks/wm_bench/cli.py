@@ -1,5 +1,6 @@
 """The `wm-bench` command."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from wm_bench.commands.settings import settings
 from wm_bench.commands.spectrum import spectrum
 from wm_bench.commands.speed import speed
 from wm_bench.commands.train import train
+from wm_bench.endings import stoppable
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__: command
@@ -41,14 +43,17 @@ COMMANDS: dict[str, Callable[..., None]] = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in a short message and a non-zero exit."""
     usual, warnings.formatwarning = warnings.formatwarning, _briefly
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack σ.
     try:
-        tyro.extras.subcommand_cli_from_dict(
-            COMMANDS,
-            prog="wm-bench",
-            description="What does a world model keep, and what does that do to planning?",
-            args=_data_first([*(sys.argv[1:] if arguments is None else arguments)]),
-            config=(tyro.conf.FlagCreatePairsOff,),
-        )
+        with stoppable():
+            tyro.extras.subcommand_cli_from_dict(
+                COMMANDS,
+                prog="wm-bench",
+                description="What does a world model keep, and what does that do to planning?",
+                args=_data_first([*(sys.argv[1:] if arguments is None else arguments)]),
+                config=(tyro.conf.FlagCreatePairsOff,),
+            )
     except (ValueError, OSError, ModuleNotFoundError, FloatingPointError) as error:
         print(f"wm-bench: {error}", file=sys.stderr)
         sys.exit(2)

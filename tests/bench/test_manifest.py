@@ -31,7 +31,7 @@ def test_a_snapshot_stands_in_the_way_of_a_change_unless_its_cell_failed(store, 
         begin(store, preset, digest)
     store.add_failure(CELL, "diverged", "")
     begin(store, "smoke", "1")
-    assert store.snapshots(CELL.name) == {0: b"weights"}
+    assert store.snapshots(CELL.name)[0].read_bytes() == b"weights"
     begin(store, preset, digest)
     assert store.snapshots(CELL.name) == {}
 

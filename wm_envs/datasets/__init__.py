@@ -1,6 +1,7 @@
 """Episodes on disk: ours are written in three formats, and anyone's are read, in parts."""
 
 import shutil
+import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,10 @@ from wm_envs.datasets.layout import Choice, Names
 from wm_envs.datasets.recipe import Progress, Recipe
 
 FORMATS = {"states": states.write, "minari": minari.write, "hdf5": hdf5.write}
-HDF5_SUFFIXES = (".h5", ".hdf5")
+KINDS = {"states": "a state file", "minari": "a Minari folder", "hdf5": "an HDF5 file"}
+SUFFIXES = {"states": (".states",), "minari": (), "hdf5": (".h5", ".hdf5", ".hdf")}
+SUGGESTIVE = {*opening.BINARY, *opening.PICKLED, ".hdf", ".zarr", ".csv", ".tsv", ".json", ".mp4"}
+"""Endings from which a reader expects a format."""
 
 __all__ = ["FORMATS", "Dataset", "Episode", "Recipe", "read", "write"]
 
@@ -26,10 +30,16 @@ def write(
     """
     path = Path(path)
     if format is None:
-        format = "hdf5" if path.suffix.lower() in HDF5_SUFFIXES else "states"
+        format = "hdf5" if path.suffix.lower() in (".h5", ".hdf5") else "states"
     writer = FORMATS[checks.choice("format", format, FORMATS)]
     if path.exists():
         raise FileExistsError(f"{path} exists already; choose another name")
+    if (suffix := path.suffix.lower()) in SUGGESTIVE and suffix not in SUFFIXES[format]:
+        warnings.warn(
+            f"{path} will be {KINDS[format]}, and no {suffix[1:]}; the formats are "
+            f"{', '.join(FORMATS)}",
+            stacklevel=2,
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     needed, free = recipe.bytes_at_least(format), shutil.disk_usage(path.parent).free
     if needed > free:

@@ -75,7 +75,7 @@ class MinariFolder(Layout):
             self._dataset = dataset = minari.MinariDataset(data)
             episodes = dataset.storage.get_episode_metadata(range(len(dataset)))
             self.lengths = np.array([own["total_steps"] for own in episodes], np.int64)
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, AssertionError) as error:
             raise ValueError(f"{path} is truncated or damaged: {error!r}") from None
         self.title = f"a Minari dataset ({dataset.storage.FORMAT})"
         ours = dataset.storage.metadata.get("wm_envs", {})

@@ -10,6 +10,7 @@ from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import LISTINGS, Objective
 from wm_bench import user_objectives, user_worlds, worlds
+from wm_bench.endings import guarded
 from wm_bench.pixels import evaluation, floors
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import PixelWorld
@@ -18,6 +19,7 @@ from wm_envs import checks
 from wm_envs.scene import ACTION_SIZE
 
 
+@guarded()
 def load(path: Path | str, objective: user_objectives.Given | None = None) -> Agent:
     """The agent in a checkpoint file. A model of your own needs its class as `objective`.
 
@@ -46,6 +48,7 @@ def _agent(path: Path | str, kind: type[Objective] | None) -> Agent:
         return Agent(error.model, setup.planner, len(networks.background), ACTION_SIZE)
 
 
+@guarded()
 def evaluate(
     agent: Agent | Path | str,
     world: user_worlds.Given | None = None,

@@ -17,10 +17,11 @@ from wm_bench.api.arguments import as_table
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import usual
 from wm_bench.audits.subject import opened, subject_of
+from wm_bench.endings import guarded
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.cell import MAX_SEED
 from wm_bench.runs.changes import Assignments, Changes
-from wm_bench.runs.files import read_json, write_json, write_whole
+from wm_bench.runs.files import check_writable, read_json, write_json, write_whole
 from wm_bench.user_worlds import Given
 from wm_envs import checks
 
@@ -28,6 +29,7 @@ FORMAT_VERSION = 1
 """Of an audit's folder."""
 
 
+@guarded()
 def audit(
     model: Any,
     *,
@@ -91,7 +93,7 @@ def _claim(folder: Path, about: dict[str, Any]) -> None:
                 raise FileExistsError(
                     f"{folder} holds a {name} that is not from an audit; use another --out"
                 )
-    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder / "audit.json")
 
 
 def _tell(doing: str) -> None:

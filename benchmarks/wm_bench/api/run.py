@@ -14,6 +14,7 @@ import torch
 from wm_agents import device as devices
 from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
 from wm_bench.api.arguments import as_table, several
+from wm_bench.endings import guarded
 from wm_bench.pixels import floors
 from wm_bench.runs import launch, live
 from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, safe_name
@@ -26,6 +27,7 @@ from wm_bench.runs.rehearsal import rehearse
 from wm_bench.runs.request import Request, choose
 from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
+from wm_bench.runs.trial import try_settings
 from wm_envs import checks
 from wm_envs.datasets.layout import Names
 
@@ -35,6 +37,7 @@ MAX_DEFAULT_WORKERS = 4
 """A container sees all of its host's cores and memory, whatever its own limits."""
 
 
+@guarded()
 def run(
     experiments: str | Sequence[str],
     *more: str,
@@ -104,11 +107,12 @@ def run(
     orders = launch.plan(request, Manifest(store, new=True))
     curves = live.choose(log, store.folder) if log else None
     pool, on = _pool(device, workers, ray, gpus)
-    if dry_run:
-        cells = rehearse(orders, store, on, pool)
-        cells.attrs["workers"] = pool.size
-        return cells
     with closing(pool):
+        try_settings(request, orders, store, on, pool)
+        if dry_run:
+            cells = rehearse(orders, store, on, pool)
+            cells.attrs["workers"] = pool.size
+            return cells
         asked, failed = launch.start(request, store, on, pool, snapshot_seconds, curves)
     rows = store.rows()
     for place in places:

@@ -12,6 +12,7 @@ from docstring_parser import parse_from_object
 from wm_agents import own_settings
 from wm_bench import user_objectives, user_worlds
 from wm_bench.api.arguments import several
+from wm_bench.endings import guarded
 from wm_bench.runs.request import Request, choose
 
 FIXED = ("conditions", "variants")
@@ -20,6 +21,7 @@ FIXED = ("conditions", "variants")
 Row = tuple[str, str, str]
 
 
+@guarded()
 def settings(
     experiment: str,
     *,

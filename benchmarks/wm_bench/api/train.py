@@ -9,6 +9,7 @@ from wm_agents import device as devices
 from wm_agents.agent import Agent
 from wm_agents.trainer import progress_bar
 from wm_bench import user_data, user_objectives, user_worlds, worlds
+from wm_bench.endings import guarded
 from wm_bench.offline import belonging
 from wm_bench.offline.log import Log
 from wm_bench.offline.survey import survey
@@ -19,7 +20,7 @@ from wm_bench.pixels.file_data import open_batches
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import MAX_SEED, Worker
 from wm_bench.runs.changes import Assignments, Changes
-from wm_bench.runs.files import write_whole
+from wm_bench.runs.files import check_writable, write_whole
 from wm_envs import checks
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.layout import Choice, Names
@@ -27,6 +28,7 @@ from wm_envs.datasets.states import StateFile
 from wm_envs.nuisance import Patch
 
 
+@guarded()
 def train(
     data: user_data.Given | None = None,
     *,
@@ -55,6 +57,8 @@ def train(
     out = None if out is None else Path(out).expanduser()
     if out is not None and out.exists():
         raise FileExistsError(f"{out} exists already; choose another name")
+    if out is not None:
+        check_writable(out)
     ((name, own),) = user_objectives.resolve([objective]).items()
     dataset = user_data.opened(data, observation, action, episode)
     law: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
@@ -85,8 +89,6 @@ def train(
         batches = open_batches(dataset, place, *windows)
     else:
         batches = place.data(Patch(**law), *windows)
-    if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(place, Log):
         trained = place.train(tuning, batches, setup, seed, worker)
     else:

@@ -15,6 +15,7 @@ from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
 from wm_agents.restarts import LinearFit, fit_linear
+from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.linear.control import controller, refit, true_model
 from wm_bench.linear.data import (
@@ -60,6 +61,8 @@ class ModesSettings:
     full: FullSettings = field(default_factory=FullSettings)
 
     def __post_init__(self) -> None:
+        counts = "training_episodes", "probe_episodes", "planning_episodes"
+        at_least_one(self, "latent", "restarts", *counts)
         if self.losses.regulariser:
             raise ValueError("the linear form has the covariance penalty; set full.regulariser")
 

@@ -8,7 +8,7 @@ from typing import Any
 from wm_agents.networks.pixels import PixelSettings
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
-from wm_agents.settings import override
+from wm_agents.settings import at_least_one, override
 from wm_agents.trainer import TrainSettings
 from wm_bench.pixels.data import DataSettings
 
@@ -58,6 +58,7 @@ class Setup:
     """What each of its variants changes."""
 
     def __post_init__(self) -> None:
+        at_least_one(self, "tasks", "probe_scenes")
         for objective in self.tunings:
             self.data_of(objective)  # These check the tuning.
             self.training_of(objective)

@@ -20,6 +20,7 @@ from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
 
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
+MOST_MISSING = 200
 
 
 def write_report(stores: Sequence[Store], path: Path) -> None:
@@ -28,10 +29,13 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     Each later run is compared with the first. A run's experiments come in the order in which it
     last named them.
     """
-    if path.exists() and MARK.encode() not in path.read_bytes():
+    if path.exists() and not _is_ours(path.read_bytes()):
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
     runs = [(Manifest(store), store.rows()) for store in stores]
-    parts = _failures(stores)
+    for manifest, _ in runs:
+        manifest.check_cells()
+    missing = [_missing(manifest, rows) for manifest, rows in runs]
+    parts = _unfinished(stores, missing) + _failures(stores)
     if len(stores) > 1:
         parts += _comparisons(runs, figures_beside(path) / "comparison.csv")
     for number, (store, (manifest, rows)) in enumerate(zip(stores, runs, strict=True), 1):
@@ -41,10 +45,13 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
             if len(stores) > 1:
                 key = f"run{number}-{key}"
                 section = replace(section, title=f"{section.title} ({store.folder})")
+            if lacking := len(missing[number - 1].get(experiment.part, ())):
+                warning = f"Unfinished: this lacks {lacking:,} of its cells."
+                section = replace(section, headline=f"{warning} {section.headline}")
             if preset.startswith("smoke"):
                 section = replace(section, headline=f"{SMOKE_WARNING} {section.headline}")
             parts.append(Part(key, section, f"Experiment {name} · preset {preset} · {_seeds(own)}"))
-    if not parts:
+    if all(part.key == "unfinished" for part in parts):
         raise ValueError("no cell has finished, so there is nothing to report")
     write_page(parts, path, "What each world model kept")
 
@@ -70,6 +77,53 @@ def _seeds(rows: Rows) -> str:
     if len(seeds) > MOST_SEEDS:
         return f"{len(seeds):,} seeds, from {seeds[0]} to {seeds[-1]}"
     return "seeds " + ", ".join(map(str, seeds))
+
+
+def _is_ours(page: bytes) -> bool:
+    """It may have been cut short."""
+    return (
+        MARK.encode() in page
+        or f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{MARK}'.encode().startswith(
+            page
+        )
+    )
+
+
+def _missing(manifest: Manifest, rows: Rows) -> dict[str, list[str]]:
+    """By part, the names of the cells that were asked for, and have neither ended nor failed."""
+    asked = {part: entry.get("asked") for part, entry in manifest.entries.items()}
+    for experiment, own in parts_of(manifest, rows):
+        if asked[experiment.part] is None and experiment.objectives:
+            # An earlier release did not record them, but ran every condition and seed.
+            kinds, begun = {(c.objective, c.form, c.variant) for c in own}, {c.seed for c in own}
+            asked[experiment.part] = [
+                cell.name
+                for seed in sorted(begun)
+                for cell in experiment.cells(range(seed, seed + 1), own.objectives(), own.settings)
+                if (cell.objective, cell.form, cell.variant) in kinds
+            ]
+    ended = {cell.name for cell in [*rows, *manifest.store.failures()]}
+    return {part: [n for n in names or () if n not in ended] for part, names in asked.items()}
+
+
+def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]) -> list[Part]:
+    """One, unless no cell is missing."""
+    body = [
+        [name, str(store.folder)]
+        for store, parts in zip(stores, missing, strict=True)
+        for names in parts.values()
+        for name in names
+    ]
+    if not body:
+        return []
+    caption = f"The first {MOST_MISSING}. " * (len(body) > MOST_MISSING)
+    table = Table(
+        ["Missing cell", "Run"],
+        body[:MOST_MISSING],
+        f"{caption}Run the same command again to make them.",
+    )
+    headline = f"Of the cells that were asked for, {len(body):,} have not been made yet."
+    return [Part("unfinished", Section("This run is unfinished", headline, "", [table]))]
 
 
 def _failures(stores: Sequence[Store]) -> list[Part]:

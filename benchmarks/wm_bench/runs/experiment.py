@@ -79,7 +79,7 @@ class Experiment:
         requested = [name for name in self.on_request(settings) if name in variants]
         agents = []
         for objective in dict.fromkeys(objectives or self.objectives):
-            form = self._form_of(objective, settings)
+            form = self.form_of(objective, settings)
             kinds = [(form, name) for name in ("", *requested)] + [*self.further.get(objective, ())]
             agents += [
                 (objective, *kind)
@@ -96,7 +96,7 @@ class Experiment:
         )
         return [cell for cell in cells if self.wanted(cell, settings)]
 
-    def _form_of(self, objective: str, settings: Any) -> str:
+    def form_of(self, objective: str, settings: Any) -> str:
         """One that the article does not cover is trained as it is written."""
         if objective not in OBJECTIVE_NAMES:
             return "full"

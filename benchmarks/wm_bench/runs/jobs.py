@@ -9,6 +9,7 @@ import pickle
 import random
 import time
 import traceback
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -42,6 +43,8 @@ class Order:
     """A user's class, and the values for its settings."""
     world: bytes | None = None
     """A user's world."""
+    stamp: Mapping[str, Any] = field(default_factory=dict)
+    """What the cell records of its making."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Job:
     """Whether to tell of its curves."""
     rehearsal: bool = False
     """Whether to try only a little of it, for an estimate of its time."""
+    trial: bool = False
+    """Whether to take only a few steps of each training, to see that it runs."""
 
 
 @dataclass(frozen=True)
@@ -120,11 +125,33 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
             return Done(
                 [], {}, _rehearse(job, experiment, replace(worker, progress=link.skim), link)
             )
+        if job.trial:
+            _outcomes(job, experiment, order.settings, replace(worker, progress=link.skim))
+            return Done([], {})
         if job.watched:
             worker = replace(worker, log=link.log, show=link.show)
         return Done(_outcomes(job, experiment, order.settings, worker), versions())
     except (Exception, SystemExit) as error:
         return Failed(f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def snapshot_fault(contents: bytes, job: str, number: int, order: Order) -> str | None:
+    """Why a training cannot go on from it. One of another format is for its worker to refuse."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(contents)) as archive:
+            if archive.testzip():
+                return "its checksum is wrong"
+        snapshot = torch.load(io.BytesIO(contents), "cpu", weights_only=True)
+        if snapshot["format_version"] != SNAPSHOT_FORMAT:
+            return None
+    except Exception as error:  # What torch raises depends on where the damage lies.
+        return f"it does not open ({type(error).__name__})"
+    owner = _owner(job, number, order)
+    return None if snapshot.get("owner", owner) == owner else "it is of another training"
+
+
+def _owner(job: str, number: int, order: Order) -> list[Any]:
+    return [job, number, order.stamp.get("settings"), order.stamp.get("objective")]
 
 
 def _outcomes(job: Job, experiment: Experiment, settings: Any, worker: Worker) -> list[Outcome]:
@@ -218,7 +245,11 @@ class _Snapshots:
         return time.perf_counter() >= self.saved + self.link.job.snapshot_seconds
 
     def save(self, snapshot: dict[str, Any]) -> None:
-        head = {"format_version": SNAPSHOT_FORMAT, "seconds": self.link.clock() - self.started}
+        head: dict[str, Any] = {
+            "format_version": SNAPSHOT_FORMAT,
+            "seconds": self.link.clock() - self.started,
+        }
+        head["owner"] = _owner(self.link.job.name, self.number, self.link.job.order)
         torch.save(snapshot | head, buffer := io.BytesIO())
         self.link.tell(Snapshot(self.number, buffer.getvalue()))
         self.saved = time.perf_counter()

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -35,6 +36,10 @@ def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
         manifest.pin(experiment, digests, values)
         world = experiment.world
         manifest.pin_world(experiment, None if worlds.is_ours(world) else world)
+        cells = [cell for cell in orders if cell.part == experiment.part]
+        for cell, stamp in manifest.ask_for(experiment, settings[experiment.part], cells).items():
+            orders[cell] = replace(orders[cell], stamp=stamp)
+    manifest.check_cells()
     manifest.check_folder()
     return orders
 
@@ -51,6 +56,8 @@ def start(
     with store.locked():
         orders = plan(request, manifest := Manifest(store, new=True))
         manifest.write(first=[experiment.part for experiment in request.experiments])
+        for sentence in store.mend():
+            print(sentence, file=sys.stderr)
         for experiment in request.experiments:
             _tell_of_older_settings(request, experiment, manifest)
         try:

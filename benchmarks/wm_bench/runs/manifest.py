@@ -1,10 +1,13 @@
 """A folder's run.json: the settings of each of its parts, to which all their cells keep."""
 
+import hashlib
+import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from wm_bench.pixels.world import WorldFacts
+from wm_bench.runs.cell import Cell
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.store import Store
@@ -13,11 +16,18 @@ from wm_bench.runs.stored_settings import as_json, describe, differences, record
 FORMAT_VERSION = 3
 """Format 1 had the details within cells/, where they are still looked for. Format 2 had one world,
 and recorded every objective's tuning, but no conditions, variants or form."""
+ENTRY: dict[str, type] = {"preset": str, "stamps": list, "asked": list} | dict.fromkeys(
+    ["settings", "objectives", "own_settings", "world"], dict
+)
+
+Stamp = Mapping[str, str | None]
 
 
 class Manifest:
     """`entries` holds each part's preset and settings, and what it has of the user's: digests of
-    the `objectives`, the values given to their `own_settings`, and the facts of a `world`.
+    the `objectives`, the values given to their `own_settings`, and the facts of a `world`. It
+    lists the cells that were `asked` for, and the `stamps` that cells may have: digests of these
+    settings, of which there are several if a later release has added a setting.
 
     Nothing on the disk changes before `write`.
     """
@@ -29,14 +39,23 @@ class Manifest:
         self._stale: list[str] = []
         """How the names start whose floors and snapshots other settings have outdated."""
         if self.path.exists():
-            self.entries = _upgraded(read_json(self.path), store)
+            try:
+                self.entries = _upgraded(read_json(self.path), store)
+            except (KeyError, TypeError, AttributeError) as error:
+                raise self._damaged(error) from None
         elif not new:
             raise ValueError(f"{store.folder} is not a run's folder: it has no run.json")
+        self._vouched = {*self.entries}
+        """The parts whose settings the file held."""
 
     def settings(self, experiment: Experiment) -> Any:
         """Those that the folder records for it."""
         entry, presets = self.entries[experiment.part], experiment.presets
-        return restored(entry["settings"], presets.get(self._preset(experiment), presets["laptop"]))
+        preset = presets.get(self._preset(experiment), presets["laptop"])
+        try:
+            return restored(entry["settings"], preset)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise self._damaged(error) from None
 
     def start(self, experiment: Experiment, preset: str, change: Callable[[Any], Any]) -> Any:
         """The settings for a run of that preset, after the user's `change`.
@@ -106,20 +125,65 @@ class Manifest:
         """Enter a user's world, or None for ours, unless it has cells of another version."""
         entry, digest = self.entries[experiment.part], world.version() if world else None
         if entry.pop("world", {}).get("digest") != digest:
-            if self._has_work(experiment):
+            entry.pop("stamps", None)
+            if experiment.part in self._vouched and self._has_work(experiment):
                 raise ValueError(
                     f"{self.store.folder} holds {experiment.part} with another version of that "
                     "world: its env, policy, data or rule differ; use another --out"
                 )
-            self._stale.append(f"{re.escape(experiment.part)}_")
+            if experiment.part in self._vouched:
+                self._stale.append(f"{re.escape(experiment.part)}_")
         if world:
             facts = {name: getattr(world, name) for name in ("title", "rule", "floors")}
             entry["world"] = facts | {"subsets": dict(world.subsets), "digest": digest}
 
+    def ask_for(
+        self, experiment: Experiment, settings: Any, cells: Collection[Cell]
+    ) -> dict[Cell, Stamp]:
+        """Enter a run's cells, once all else is. Returns what each is to record of its making.
+
+        Cells that were asked for earlier still are, unless their seed is beyond those of this run
+        and of all that has finished.
+        """
+        entry = self.entries[experiment.part]
+        digest = _digest([as_json(settings), entry.get("world", {}).get("digest")])
+        entry["stamps"] = sorted({*entry.get("stamps", ()), digest})
+        earlier = {name: int(name.rpartition("_seed")[2]) for name in entry.get("asked", ())}
+        begun = [seed for name, seed in earlier.items() if self.store.has_named(name)]
+        last = max([*begun, *(cell.seed for cell in cells)], default=0)
+        kept = [name for name, seed in earlier.items() if seed <= last]
+        entry["asked"] = [*dict.fromkeys([*kept, *(cell.name for cell in cells)])]
+        stamp = {"preset": entry["preset"], "settings": digest}
+        return {cell: stamp | {"objective": self._own_digest(cell)} for cell in cells}
+
+    def check_cells(self) -> None:
+        """Refuse cells that other settings made, as after run.json was deleted or replaced."""
+        for cell, stamp in self.store.stamps().items():
+            entry = self.entries.get(cell.part)
+            if entry is None or any(re.match(start, cell.name) for start in self._stale):
+                continue
+            where = f"{self.store.folder / 'cells' / cell.name}.json"
+            if not stamp and cell.part not in self._vouched:
+                raise ValueError(
+                    f"{where} does not say which settings made it, and {self.path} is missing or "
+                    "does not either; put that file back, or use another --out"
+                )
+            own = self._own_digest(cell)
+            if stamp and (
+                stamp.get("settings") not in entry.get("stamps", ())
+                or own not in (None, stamp.get("objective"))
+            ):
+                raise ValueError(
+                    f"{where} was made with the preset {stamp.get('preset')}, and its settings, "
+                    f"world or objective differ from those here, of {entry['preset']}. Run with "
+                    "those that made it, move it away, or use another --out"
+                )
+
     def check_folder(self) -> None:
         """Refuse one in which a run would overwrite what is not a run's."""
+        is_ours = self.path.exists() or self.store.stamps()
         for name in ("results.csv", "report.html"):
-            if not self.path.exists() and (self.store.folder / name).exists():
+            if not is_ours and (self.store.folder / name).exists():
                 raise ValueError(
                     f"{self.store.folder} holds a {name} that is not from a run; use another --out"
                 )
@@ -130,7 +194,20 @@ class Manifest:
         self.check_folder()
         while self._stale:
             self.store.discard(self._stale.pop())
+        for part in self.entries.keys() - self._vouched:
+            self.store.discard(f"{re.escape(part)}_", ("snapshots",))
+        self._vouched = {*self.entries}
         write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
+
+    def _own_digest(self, cell: Cell) -> str | None:
+        """Of the cell's objective and its settings, if it is a user's that has been entered."""
+        entry = self.entries[cell.part]
+        if cell.form != "full" or not (code := entry.get("objectives", {}).get(cell.objective)):
+            return None
+        return _digest([code, entry.get("own_settings", {}).get(cell.objective, {})])
+
+    def _damaged(self, error: Exception) -> ValueError:
+        return ValueError(f"{self.path} is damaged: {error!r}")
 
     def _outdate(self, start: str, held: str) -> None:
         if self.store.has_work(start):
@@ -145,6 +222,12 @@ class Manifest:
         return self.store.has_work(f"{re.escape(experiment.part)}_{floors}")
 
 
+def _digest(values: Any) -> str:
+    # 2 and 2.0 are one value.
+    plain = json.loads(json.dumps(values), parse_int=float)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _or_unset(value: Any) -> Any:
     return "not set" if value is None else value
 
@@ -152,9 +235,16 @@ def _or_unset(value: Any) -> Any:
 def _upgraded(manifest: dict[str, Any], store: Store) -> dict[str, dict[str, Any]]:
     if (version := manifest.get("format_version")) not in (1, 2, FORMAT_VERSION):
         raise ValueError(
-            f"{store.folder} has run format {version}; this release reads up to {FORMAT_VERSION}"
+            f"{store.folder / 'run.json'} has run format {version}; this release reads up to "
+            f"{FORMAT_VERSION}"
         )
     entries = manifest["experiments"]
+    for entry in entries.values():
+        for name, kind in ENTRY.items():
+            if not isinstance(
+                entry[name] if name in ("preset", "settings") else entry.get(name, kind()), kind
+            ):
+                raise TypeError(f"{name} is no {kind.__name__}")
     if version < 3 and "push" in entries:
         # It once trained the simplified forms, with neither windows of their own nor weights.
         settings = entries["push"]["settings"]

@@ -1,8 +1,7 @@
 """`--dry-run`: a few steps of one cell of each kind, and from those the time of all."""
 
 from collections import deque
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
 import pandas as pd
@@ -24,18 +23,15 @@ def rehearse(
     """
     jobs = jobs_of([cell for cell in orders if not store.has(cell)])
     samples = {_kind(cells[0]): name for name, cells in reversed(jobs.items())}
-    waiting, running, ended = deque(reversed(samples.values())), 0, {}
-    with closing(pool):
-        while waiting or running:
-            while waiting and running < pool.size:
-                cells = jobs[name := waiting.popleft()]
-                pool.submit(Job(name, cells, orders[cells[0]], device, rehearsal=True))
-                running += 1
-            for name, event in pool.events():
-                if isinstance(event, Failed):
-                    raise CellsFailed(f"{name} fails with {event.error}", event.traceback)
-                if isinstance(event, Done):
-                    ended[name], running = event.seconds, running - 1
+    tried = [
+        Job(name, jobs[name], orders[jobs[name][0]], device, rehearsal=True)
+        for name in reversed(samples.values())
+    ]
+    ended = {}
+    for name, event in finish(tried, pool):
+        if isinstance(event, Failed):
+            raise CellsFailed(f"{name} fails with {event.error}", event.traceback)
+        ended[name] = event.seconds
     seconds = {
         cell: ended[samples[_kind(cell)]] / len(cells) for cells in jobs.values() for cell in cells
     }
@@ -43,6 +39,19 @@ def rehearse(
         asdict(cell) | {"done": cell not in seconds, "seconds": seconds.get(cell, 0.0)}
         for cell in orders
     )
+
+
+def finish(jobs: Iterable[Job], pool: Pool) -> Iterator[tuple[str, Done | Failed]]:
+    """How each job ends. Nothing is stored."""
+    waiting, running = deque(jobs), 0
+    while waiting or running:
+        while waiting and running < pool.size:
+            pool.submit(waiting.popleft())
+            running += 1
+        for name, event in pool.events():
+            if isinstance(event, Done | Failed):
+                running -= 1
+                yield name, event
 
 
 def _kind(cell: Cell) -> Cell:

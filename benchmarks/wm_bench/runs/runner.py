@@ -13,7 +13,7 @@ from rich.progress import Progress, TaskID, TextColumn
 from wm_agents.trainer import no_bars
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
-from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step
+from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step, snapshot_fault
 from wm_bench.runs.live import Live, Watcher
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.local import LocalPool
@@ -62,7 +62,7 @@ def run_cells(
         while waiting or running:
             while waiting and running < pool.size:
                 name = waiting.popleft()
-                if snapshots := store.snapshots(name):
+                if snapshots := _snapshots(store, name, orders[jobs[name][0]], console):
                     console.print(f"{name} goes on from a snapshot")
                 given = orders[jobs[name][0]], device, snapshots, snapshot_seconds, bool(live)
                 pool.submit(Job(name, jobs[name], *given))
@@ -87,7 +87,9 @@ def run_cells(
                     console.print(f"{name} is tried again, as {event.error}")
                     waiting.appendleft(name)
                     continue
-                summary = _store(event, name, jobs[name], store, device)
+                summary = _store(
+                    event, name, {own: orders[own] for own in jobs[name]}, store, device
+                )
                 failed += jobs[name] if isinstance(event, Failed) else []
                 watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
                 count += len(jobs[name])
@@ -105,8 +107,18 @@ def jobs_of(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     return jobs
 
 
+def _snapshots(store: Store, job: str, order: Order, console: Console) -> dict[int, bytes]:
+    sound = {}
+    for number, path in store.snapshots(job).items():
+        if fault := snapshot_fault(contents := path.read_bytes(), job, number, order):
+            console.print(store.set_aside(path, f"{path} is damaged: {fault}"))
+        else:
+            sound[number] = contents
+    return sound
+
+
 def _store(
-    event: Done | Failed, name: str, cells: list[Cell], store: Store, device: torch.device
+    event: Done | Failed, name: str, cells: Mapping[Cell, Order], store: Store, device: torch.device
 ) -> str:
     """Returns a few words on how the job ended."""
     if isinstance(event, Failed):
@@ -114,7 +126,7 @@ def _store(
             store.add_failure(cell, event.error, event.traceback)
         return f"FAILED with {event.error}"
     for cell, outcome in zip(cells, event.outcomes, strict=True):
-        store.add(cell, outcome, device.type, event.versions)
+        store.add(cell, outcome, device.type, event.versions, cells[cell].stamp)
     store.drop_snapshots(name)
     return _summarise(event.outcomes)
 

@@ -1,27 +1,33 @@
 """A run's folder. Each cell is stored whole or not at all, so a run can stop anywhere.
 
 run.json       the format's version, and the settings: see `Manifest`
-cells/         one JSON file a cell: metrics, per-task outcomes, device, versions
+cells/         one JSON file a cell: metrics, per-task outcomes, device, versions, and a
+               digest of the settings that made it
 details/       what figures need of a cell. It is large, and read only for the cells that are drawn
 failures/      the error of each cell that failed, until it succeeds
 snapshots/     trainings under way, until their cell ends
 checkpoints/   one safetensors file a trained model
+damaged/       files that were found damaged, and set aside
 results.csv    every metric of every cell, written anew from cells/
 """
 
 import json
 import platform
 import re
+import warnings
+import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import filelock
 
+from wm_bench.runs import records
 from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.files import read_json, write_json, write_whole
 from wm_bench.runs.rows import Lazy, Rows
@@ -32,6 +38,8 @@ PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._partial: set[Cell] = set()
+        """Cells that `mend` found to have lost a part."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -48,7 +56,38 @@ class Store:
             yield
 
     def has(self, cell: Cell) -> bool:
-        return self._path(cell).exists()
+        return cell not in self._partial and self._path(cell).exists()
+
+    def has_named(self, name: str) -> bool:
+        return (self.folder / "cells" / f"{name}.json").exists()
+
+    def mend(self) -> Iterator[str]:
+        """Set damaged files aside, so that their cells are made again, and say so."""
+        for error, path in self._read("failures")[1]:
+            yield self.set_aside(path, error)
+        sound, damaged = self._read("cells")
+        for error, path in damaged:
+            yield self.set_aside(path, error)
+        names = {cell.name for cell in sound}
+        for cell, record in sound.items():
+            path, size = self._path(cell, "details"), record.get("details_file", {}).get("bytes")
+            if size and path.exists() and path.stat().st_size != size:
+                self._partial.add(cell)
+                yield self.set_aside(path, f"{path} is damaged: it should have {size:,} bytes")
+            elif lost := [name for name in record.get("controls", ()) if name not in names]:
+                self._partial.add(cell)
+                yield f"{cell.name} has lost its control {lost[0]}, and is made again if asked for"
+
+    def set_aside(self, path: Path, cause: str) -> str:
+        """Returns what to tell the user."""
+        (folder := self.folder / "damaged" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        places = (folder / (path.name + f".{number}" * bool(number)) for number in count())
+        path.rename(next(place for place in places if not place.exists()))
+        return f"{cause}. It is set aside in {folder}, and is made again if the run asks for it"
+
+    def stamps(self) -> dict[Cell, Mapping[str, Any]]:
+        """What made each sound cell. Those of earlier releases do not say."""
+        return {cell: own.get("made_with", {}) for cell, own in self._read("cells")[0].items()}
 
     def has_work(self, start: str) -> bool:
         """Whether names that start with that regular expression have a cell, or a snapshot of
@@ -59,19 +98,28 @@ class Store:
             for path in self._files(start)
         )
 
-    def discard(self, start: str) -> None:
+    def discard(self, start: str, parts: tuple[str, ...] = ("cells", "snapshots")) -> None:
         for path in self._files(start):
-            path.unlink()
+            if path.parent.name in parts:
+                path.unlink()
 
     def add(
-        self, cell: Cell, outcome: Outcome, device: str, packages: Mapping[str, str] | None = None
+        self,
+        cell: Cell,
+        outcome: Outcome,
+        device: str,
+        packages: Mapping[str, str] | None = None,
+        stamp: Mapping[str, Any] | None = None,
     ) -> None:
         """The cell's own file is written last, so a cell that is there has all its parts."""
-        shared = {"device": device, "versions": packages or versions()}
+        shared = {"device": device, "versions": packages or versions(), "made_with": stamp or {}}
+        controls = []
         for variant, control in outcome.controls.items():
             own = replace(cell, variant=variant).joined(cell.swept)
+            controls.append(own.name)
             self._add(own, control, shared | {"control_of": cell.name})
-        self._add(cell, outcome, shared)
+        self._add(cell, outcome, shared | {"controls": controls})
+        self._partial.discard(cell)
         self._path(cell, "failures").unlink(missing_ok=True)
 
     def _add(self, cell: Cell, outcome: Outcome, more: dict[str, Any]) -> None:
@@ -80,7 +128,8 @@ class Store:
                 self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint
             )
         if outcome.details:
-            write_whole(self._path(cell, "details"), json.dumps(outcome.details).encode())
+            write_whole(self._path(cell, "details"), own := json.dumps(outcome.details).encode())
+            more = more | {"details_file": {"bytes": len(own), "crc32": zlib.crc32(own)}}
         record = {"cell": asdict(cell), "metrics": outcome.metrics, "per_task": outcome.per_task}
         write_whole(self._path(cell), json.dumps(record | more).encode())
 
@@ -90,7 +139,7 @@ class Store:
 
     def failures(self) -> dict[Cell, str]:
         """The error of each cell that has failed, and not succeeded since."""
-        found = self._records("failures").items()
+        found = self._read("failures")[0].items()
         return {cell: record["error"] for cell, record in found if not self.has(cell)}
 
     def traceback(self, cell: Cell) -> str:
@@ -100,27 +149,27 @@ class Store:
     def add_snapshot(self, job: str, number: int, contents: bytes) -> None:
         write_whole(self.folder / "snapshots" / f"{job}.{number}.pt", contents)
 
-    def snapshots(self, job: str) -> dict[int, bytes]:
-        return {int(path.suffixes[-2][1:]): path.read_bytes() for path in self._snapshots(job)}
+    def snapshots(self, job: str) -> dict[int, Path]:
+        """By the number of the training."""
+        paths = (self.folder / "snapshots").glob("*.pt")
+        found = ((re.fullmatch(rf"{re.escape(job)}\.(\d+)\.pt", path.name), path) for path in paths)
+        return {int(match[1]): path for match, path in found if match}
 
     def drop_snapshots(self, job: str) -> None:
-        for path in self._snapshots(job):
+        for path in self.snapshots(job).values():
             path.unlink()
 
     def rows(self) -> Rows:
         """A control counts only once its cell is there."""
-        records = self._records("cells")
-        names = {None, *(cell.name for cell in records)}
-        records = {cell: own for cell, own in records.items() if own.get("control_of") in names}
-
-        def details(cell: Cell) -> Mapping[str, Any]:
-            path = self._path(cell, "details")
-            return read_json(path) if path.exists() else records[cell].get("details", {})
-
+        found, damaged = self._read("cells")
+        for error, _ in damaged:
+            raise ValueError(f"{error}. Run the run's command again, which sets it aside")
+        names = {None, *(cell.name for cell in found)}
+        found = {cell: own for cell, own in found.items() if own.get("control_of") in names}
         return Rows(
-            {cell: own["metrics"] for cell, own in records.items()},
-            Lazy(records, details),
-            {cell: own.get("per_task", ()) for cell, own in records.items()},
+            {cell: own["metrics"] for cell, own in found.items()},
+            Lazy(found, lambda cell: self._details(cell, found[cell])),
+            {cell: own.get("per_task", ()) for cell, own in found.items()},
         )
 
     def write_csv(self) -> None:
@@ -129,21 +178,34 @@ class Store:
     def _path(self, cell: Cell, part: str = "cells") -> Path:
         return self.folder / part / f"{cell.name}.json"
 
-    def _snapshots(self, job: str) -> list[Path]:
-        return [*(self.folder / "snapshots").glob(f"{job}.*.pt")]
+    def _details(self, cell: Cell, record: records.Record) -> Mapping[str, Any]:
+        path, check = self._path(cell, "details"), record.get("details_file", {}).get("crc32")
+        if not path.exists():
+            return record.get("details", {})
+        with suppress(ValueError):
+            if check in (None, zlib.crc32(path.read_bytes())):
+                return read_json(path)
+        warnings.warn(
+            f"{path} is damaged, so the figures that need it are left out. To get them, delete "
+            f"{self._path(cell)} and run again",
+            stacklevel=1,
+        )
+        return {}
 
     def _files(self, start: str) -> list[Path]:
         """The cells and snapshots whose names start with that regular expression."""
         paths = (path for part in ("cells", "snapshots") for path in (self.folder / part).glob("*"))
         return [path for path in paths if re.match(start, path.name)]
 
-    def _records(self, part: str) -> dict[Cell, dict[str, Any]]:
-        """In the order of their cells."""
-        records = {}
+    def _read(self, part: str) -> tuple[dict[Cell, records.Record], list[tuple[str, Path]]]:
+        """The sound files in the order of their cells, and the others with their faults."""
+        sound, damaged = [], []
         for path in (self.folder / part).glob("[!.]*.json"):
-            record = read_json(path)
-            records[Cell(**record["cell"])] = record
-        return dict(sorted(records.items(), key=lambda pair: [*vars(pair[0]).values()]))
+            try:
+                sound.append(records.read(path))
+            except ValueError as error:
+                damaged.append((str(error), path))
+        return dict(sorted(sound, key=lambda pair: [*vars(pair[0]).values()])), sorted(damaged)
 
 
 @cache

@@ -12,6 +12,7 @@ import torch
 import wm_agents
 import wm_bench
 import wm_envs
+from wm_bench.endings import own_handlers
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
 from wm_envs.extras import require
@@ -29,7 +30,10 @@ class Cluster:
         _reach(address)
         code = {"py_modules": [wm_envs, wm_agents, wm_bench], "excludes": ["__pycache__"]}
         try:
-            ray.init(address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR)
+            with own_handlers():  # Ray would have SIGTERM exit at once.
+                ray.init(
+                    address, runtime_env=code, log_to_driver=False, logging_level=logging.ERROR
+                )
         except RuntimeError as error:  # Such as another version of Python or of Ray.
             raise ConnectionError(f"cannot use the Ray cluster at {address}: {error}") from None
         has_gpu = ray.cluster_resources().get("GPU", 0) > 0

@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import Any, cast
 
+from wm_bench.endings import STOPS
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
 
@@ -85,7 +86,9 @@ def _without_main() -> Iterator[None]:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A terminal or a scheduler signals all of a job's processes, and the runner ends its workers.
+    for number in (signal.SIGINT, *STOPS):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:

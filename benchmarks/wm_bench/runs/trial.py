@@ -1,0 +1,81 @@
+"""Settings that a user changed are tried in brief, so that they are refused before any cell."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from itertools import takewhile
+from typing import Any
+
+import torch
+
+from wm_agents.trainer import TrainSettings
+from wm_bench.runs.cell import Cell
+from wm_bench.runs.jobs import Failed, Job, Order
+from wm_bench.runs.pools import Pool
+from wm_bench.runs.rehearsal import finish
+from wm_bench.runs.request import Request
+from wm_bench.runs.store import Store
+
+AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_steps")
+"""How the names end of the settings that only say how much is done."""
+
+
+def try_settings(
+    request: Request, orders: Mapping[Cell, Order], store: Store, device: torch.device, pool: Pool
+) -> None:
+    """A brief cell that fails is tried again with the true amounts, and only then refused.
+
+    A user's objective is refused only if ours fails too. Its own faults are for its cells to show.
+    """
+    for jobs in _trials(request, orders, store, device):
+        faults = [*takewhile(bool, (_fault(job, pool) for job in jobs))]
+        if len(faults) == len(jobs):
+            (cell,) = jobs[0].cells
+            given = " ".join([*request.changes.words(), cell.swept]).strip()
+            raise ValueError(f"{cell.experiment} cannot run with {given}: {faults[1]}")
+
+
+def _trials(
+    request: Request, orders: Mapping[Cell, Order], store: Store, device: torch.device
+) -> Iterator[list[Job]]:
+    """One for each kind of agent, and for each swept value, unless a cell has shown it to work."""
+    experiments = {own.part: own for own in request.experiments}
+    seen = {kind for cell in orders if store.has(cell) for kind in _kinds(cell)}
+    for cell, order in orders.items():
+        experiment, kinds = experiments[cell.part], _kinds(cell)
+        if kinds <= seen or cell.objective in experiment.floors:
+            continue
+        seen |= kinds
+        smoke, usual = experiment.presets["smoke"], experiment.presets[request.preset]
+        if (brief := _brief(order.settings, smoke)) == _brief(usual, smoke):
+            continue
+        tries = [(cell, replace(order, settings=brief)), (cell, order)]
+        if order.objective:
+            name = request.tuning_of(cell.objective)
+            ours = replace(cell, objective=name, form=experiment.form_of(name, order.settings))
+            tries = [(ours, replace(own, objective=None)) for _, own in tries] + tries[1:]
+        yield [Job(own.name, [own], given, device, trial=True) for own, given in tries]
+
+
+def _kinds(cell: Cell) -> set[tuple[Any, ...]]:
+    kind = replace(cell.unswept, condition="", seed=0)
+    return {(kind, word) for word in ["", *cell.swept.split()]}
+
+
+def _brief(settings: Any, smoke: Any) -> Any:
+    """With no amount above that of `smoke`."""
+    changes, training = {}, isinstance(settings, TrainSettings)
+    for field in fields(settings):
+        own, least = getattr(settings, field.name), getattr(smoke, field.name)
+        if is_dataclass(own):
+            changes[field.name] = _brief(own, least)
+        elif field.name.endswith(AMOUNTS) or (training and field.name in ("steps", "compile")):
+            changes[field.name] = min(own, least)
+    return replace(settings, **changes)
+
+
+def _fault(job: Job, pool: Pool) -> str | None:
+    """A training that diverges may do so for its seed, or for being cut short."""
+    ((_, event),) = finish([job], pool)
+    if isinstance(event, Failed) and not event.lost and "FloatingPointError" not in event.error:
+        return event.error.removeprefix("ValueError: ")
+    return None
