@@ -16,7 +16,9 @@ def opened(
     chosen = [name for name, own in vars(Choice.of(observation, action, episode)).items() if own]
     if data is None or isinstance(data, datasets.Dataset):
         if chosen:
-            lacking = "no dataset is given" if data is None else "give it to datasets.read"
+            lacking = (
+                "no dataset is given before it" if data is None else "give it to datasets.read"
+            )
             raise ValueError(f"--{chosen[0]} chooses a dataset's columns as it is read; {lacking}")
         return data
     # Whole, as a worker opens it again from wherever it runs.
