@@ -4,11 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from rich.console import Console
-from rich.progress import track
-
-from wm_envs import datasets
-
 
 def collect(
     out: Path,
@@ -47,6 +42,8 @@ def collect(
         drift: The most levels by which a step moves each channel of a stable patch.
         world: push, reacher or rooms.
     """
+    from wm_envs import datasets
+
     patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
     look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
     recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
@@ -55,4 +52,7 @@ def collect(
 
 
 def _bar(episodes: range) -> Iterable[int]:
+    from rich.console import Console
+    from rich.progress import track
+
     return track(episodes, "collecting", console=Console(stderr=True), transient=True)

@@ -2,14 +2,6 @@
 
 from typing import Any
 
-import gymnasium as gym
-import numpy as np
-
-from wm_envs.extras import require
-from wm_envs.patch_look import CELLS
-from wm_envs.push.geometry import ARENA
-from wm_envs.window import HEIGHT
-
 
 def play(nuisance: str = "grey", seed: int | None = None) -> None:
     """Push the block onto the green target with the mouse. R starts anew, and Esc quits.
@@ -18,6 +10,14 @@ def play(nuisance: str = "grey", seed: int | None = None) -> None:
         nuisance: grey, stable or unpredictable.
         seed: Of the first episode.
     """
+    import gymnasium as gym
+    import numpy as np
+
+    from wm_envs.extras import require
+    from wm_envs.patch_look import CELLS
+    from wm_envs.push.geometry import ARENA
+    from wm_envs.window import HEIGHT
+
     pygame = require("pygame", "view")
     keywords: dict[str, Any] = {
         "obs_type": "state",

@@ -2,11 +2,9 @@
 
 import json as json_format
 
-from rich.console import Console
-from rich.table import Table
+import numpy as np
 
 from wm_agents import theory
-from wm_envs.modes import ModeSystem
 
 
 def scores(
@@ -31,23 +29,39 @@ def scores(
         lam: λ, the weight of latent prediction in E2C.
         json: Print unrounded JSON, and nothing else.
     """
-    system = ModeSystem(variance, persistence, control)
+    predictability = _predictability(variance, persistence, control)
     weights = theory.LossWeights(sigma2, beta, lam)
     solutions = {
-        name: theory.solve(name, system.variance, system.predictability, k, weights)
+        name: theory.solve(name, np.array(variance), predictability, k, weights)
         for name in theory.OBJECTIVE_NAMES
     }
     if json:
         result = {name: {"scores": s.scores, "kept": s.kept} for name, s in solutions.items()}
         print(json_format.dumps(result))
         return
+    from rich.console import Console
+    from rich.table import Table
+
     table = Table(caption="* kept", box=None)
     for title in ("mode", "variance", "predictability", *solutions):
         table.add_column(title, justify="right")
-    for j, (p, a) in enumerate(zip(system.variance, system.predictability, strict=True)):
+    for j, (p, a) in enumerate(zip(variance, predictability, strict=True)):
         cells = [
             f"[bold green]{s.scores[j]:.3f}*" if j in s.kept else f"{s.scores[j]:.3f} "
             for s in solutions.values()
         ]
         table.add_row(str(j), f"{p:g}", f"{a:.3f}", *cells)
     Console().print(table)
+
+
+def _predictability(*lists: tuple[float, ...]) -> np.ndarray:
+    """`ModeSystem` takes a second to load, so it is asked only about modes that look wrong."""
+    if len({*map(len, lists)}) == 1:
+        p, rho, c = np.array(lists)
+        a = rho**2 + c
+        if len(p) and ((p > 0) & (p < 1e30) & (c >= 0) & (a < 1)).all():
+            return a
+    from wm_envs.modes import ModeSystem
+
+    variance, persistence, control = lists
+    return ModeSystem(variance, persistence, control).predictability

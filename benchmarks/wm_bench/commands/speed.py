@@ -6,11 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-
-from wm_envs import checks
-
 
 def speed(
     json: bool = False,
@@ -26,9 +21,13 @@ def speed(
         peer: The venv for gym-pusht, which is made with pip if it is missing.
         planners: Measure the planners instead, on one core: a batch of tasks beside one task.
     """
+    from rich.console import Console
+    from rich.table import Table
+
     from wm_agents import device as devices
     from wm_bench.speed import comparisons, footprint, gpu
     from wm_bench.speed import peer as peers
+    from wm_envs import checks
 
     checks.number("--seconds", seconds, 0.001, 60)
     if planners:
