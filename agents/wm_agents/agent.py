@@ -138,7 +138,8 @@ class Agent:
         return 1 if self.sees_vectors else 3
 
     def _shown(self, observations: np.ndarray) -> Tensor:
-        return (self._vectors if self.sees_vectors else self._frames)(observations).to(self.device)
+        checked = self._vectors if self.sees_vectors else self._frames
+        return devices.send(checked(observations), self.device)
 
     def _vectors(self, vectors: np.ndarray) -> Tensor:
         vectors = np.array(vectors, np.float64)

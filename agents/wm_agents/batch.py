@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from wm_agents.device import send
+
 
 class _Windows(NamedTuple):
     observations: Tensor
@@ -46,8 +48,8 @@ class Batch(_Windows):
         return Batch(observations, self.actions, self.rewards, self.hidden)
 
     def to(self, device: torch.device) -> "Batch":
-        extra = (None if each is None else each.to(device) for each in (self.rewards, self.hidden))
-        return Batch(self.observations.to(device), self.actions.to(device), *extra)
+        extra = (None if own is None else send(own, device) for own in (self.rewards, self.hidden))
+        return Batch(send(self.observations, device), send(self.actions, device), *extra)
 
 
 def condense(transitions: Batch) -> Batch:

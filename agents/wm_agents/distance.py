@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
+from wm_agents.device import precise
 from wm_agents.world_model import WorldModel, correct, embed, expect
 
 
@@ -27,7 +28,7 @@ def error_weights(model: WorldModel, batches: Iterable[Batch], floor: float) -> 
             latents.append(embed(model, seen))
             errors.append(expect(model, states) - latents[-1])
             states = correct(model, states, seen)
-    stacked = torch.cat(errors).double()
+    stacked = precise(torch.cat(errors))
     variances, directions = torch.linalg.eigh(stacked.T @ stacked / len(stacked))
     least = floor * torch.cat(latents).var(0).mean()
-    return (directions / (variances + least).sqrt()).float()
+    return (directions / (variances + least.to(stacked.device)).sqrt()).float().to(least.device)

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 import torch
 from torch import nn
 
+from wm_agents import device as devices
+
 
 class Snapshots(Protocol):
     """Keeps one training's newest snapshot, which holds only tensors and plain values."""
@@ -25,7 +27,7 @@ def capture(
         "buffers": dict(model.named_buffers()),
         "optimiser": optimiser.state_dict(),
         "random": torch.get_rng_state(),
-        "cuda_random": torch.cuda.get_rng_state(device) if device.type == "cuda" else None,
+        f"{device.type}_random": devices.random_state(device),
     }
 
 
@@ -38,9 +40,8 @@ def restore(
     for path, buffer in snapshot["buffers"].items():
         # A buffer's shape may have changed in training.
         owner, _, name = path.rpartition(".")
-        setattr(model.get_submodule(owner), name, buffer.to(device))
+        setattr(model.get_submodule(owner), name, devices.send(buffer, device))
     model.load_state_dict(snapshot["weights"])
     optimiser.load_state_dict(snapshot["optimiser"])
     torch.set_rng_state(snapshot["random"])
-    if device.type == "cuda" and snapshot["cuda_random"] is not None:
-        torch.cuda.set_rng_state(snapshot["cuda_random"], device)
+    devices.set_random_state(snapshot.get(f"{device.type}_random"), device)

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from wm_agents.device import precise
+
 SAMPLE_EVERY, TURN_EVERY = 2, 40
 """Steps between two updates of the gradients' second moments, and of their eigenbasis."""
 MEMORY = 0.95
@@ -66,7 +68,7 @@ class Soap(torch.optim.AdamW):
         """Renew `basis`. Eigenvalues come sorted, so Adam's variances stay roughly right."""
         if not moments.isfinite().all():
             return  # The trainer names the loss term that diverged.
-        new = torch.linalg.eigh(moments.double()).eigenvectors.float()
+        new = torch.linalg.eigh(precise(moments)).eigenvectors.float().to(basis.device)
         if state := self.state.get(turned):
             state["exp_avg"].copy_(state["exp_avg"] @ basis.T @ new)
         basis.copy_(new)

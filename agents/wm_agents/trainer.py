@@ -11,9 +11,10 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
+from wm_agents import compiling, fused
 from wm_agents import device as devices
-from wm_agents import fused
 from wm_agents.batch import Batch
+from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.objectives import Objective
 from wm_agents.snapshots import Snapshots, capture, restore
 from wm_agents.soap import Soap
@@ -46,7 +47,7 @@ class TrainSettings:
     bf16: bool = False
     """Use bf16 for matrix products, where the hardware has it."""
     compile: bool = False
-    """Fuse the loss's operations with `torch.compile`, which needs a C++ compiler."""
+    """Fuse the loss's operations with `torch.compile`. Without a compiler this only warns."""
     fused: bool = False
     """Use the CPU kernels of `wm_agents.fused`, which round differently. `compile` overrules it."""
     soap: bool = False
@@ -56,6 +57,8 @@ class TrainSettings:
 
     A model then first learns what it can predict without actions, which favours slow features.
     """
+    recompute: bool = False
+    """Run a ViT's blocks again for the gradient, in place of keeping their activations."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.blind < 1:
@@ -101,11 +104,12 @@ def train(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )
     loss = _terms(model)
-    if settings.compile:
+    set_recomputing(model, settings.recompute)
+    if compiled := settings.compile and compiling.possible(device):
         # Otherwise a process compiles only eight variants of a loss, and runs the rest eagerly.
         torch.compiler.reset()
         loss = torch.compile(loss, dynamic=False)
-    kernels = settings.fused and not settings.compile
+    kernels = settings.fused and not compiled
     ends = [round(share * settings.steps) for share in accumulate(model.stages, initial=0.0)]
     stages = [range(*pair) for pair in pairwise(ends)]
     unread: list[Tensor] = []
@@ -137,7 +141,7 @@ def train(
         optimiser.zero_grad()
         values.sum().backward()
         if settings.clip is not None:
-            torch.nn.utils.clip_grad_norm_(parameters, settings.clip, foreach=True)
+            torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
         optimiser.step()
         with torch.no_grad():
             model.after_step()

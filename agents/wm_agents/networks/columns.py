@@ -1,10 +1,13 @@
 """The networks of a model that learns from a log's vectors, whose columns may have any units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from wm_agents.device import has_float64
 from wm_agents.networks.mlp import mlp
 from wm_agents.networks.pixels import ChosenNetworks, PixelSettings
 from wm_agents.objectives.base import Decoder, mean_square
@@ -67,9 +70,17 @@ class _Units(nn.Module):
         gain = deviation.reciprocal().where(deviation > 0, 0)
         for name, values in {"mean": mean, "deviation": deviation, "gain": gain}.items():
             self.register_buffer(name, values, persistent=False)
+        self.place = torch.empty(0)
+        """Is on the model's device."""
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return ((vectors - self.mean) * self.gain).float()
+        return ((vectors - self.mean) * self.gain).float().to(self.place.device)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """What `to` calls. Units in float64 stay behind if the device has none, as batches do."""
+        self.place = fn(self.place)
+        stays = self.mean.dtype == torch.float64 and not has_float64(self.place.device)
+        return self if stays else super()._apply(fn, recurse)
 
 
 class _Bypassed(nn.Module):
@@ -100,7 +111,8 @@ class _Decoder(Decoder):
         self.units, self.network = units, network
 
     def forward(self, latents: Tensor) -> Tensor:
-        return self.units.mean + self.units.deviation * self.network(latents).float()
+        units = self.units
+        return units.mean + units.deviation * self.network(latents).float().to(units.mean.device)
 
     def error(self, latents: Tensor, observations: Tensor) -> Tensor:
         """In standardised columns."""

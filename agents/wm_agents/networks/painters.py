@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wm_agents.networks.encoders.vit import tokens_across
+from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings
 
 
@@ -40,7 +41,7 @@ class Deconvolutions(nn.Module):
         return self.layers(latents)[..., : self.size, : self.size]
 
 
-class PatchPainter(nn.Module):
+class PatchPainter(Recomputing):
     """A ViT's mirror. A token starts from the latent and a place."""
 
     def __init__(self, latent: int, size: int, patch: int, settings: TransformerSettings) -> None:
@@ -55,5 +56,7 @@ class PatchPainter(nn.Module):
         )
 
     def forward(self, latents: Tensor) -> Tensor:
-        patches = self.layers(self.inputs(latents)[:, None] + self.positions)
-        return functional.pixel_shuffle(patches.mT.unflatten(2, (self.side, -1)), self.patch)
+        tokens = self.inputs(latents)[:, None] + self.positions
+        for layer in self.layers:
+            tokens = self.through(layer, tokens)
+        return functional.pixel_shuffle(tokens.mT.unflatten(2, (self.side, -1)), self.patch)

@@ -9,7 +9,7 @@ because without it an encoder lowers its loss by shrinking. This is batch renorm
 import torch
 from torch import Tensor, nn
 
-from wm_agents.device import full_precision
+from wm_agents.device import full_precision, precise
 
 MOMENTUM = 0.05
 SCALE_PACE = 0.3
@@ -49,8 +49,8 @@ class Whitening(nn.Module):
                 self.covariance.lerp_(covariance.detach(), share)
                 factor = _cholesky(covariance)
                 # The identity in value, and the batch's whitening in gradient.
-                samples = centred @ (factor.detach() @ _invert(factor)).mT.float() + mean.detach()
-            whitened = (samples - self.mean) @ _invert(_cholesky(self.covariance)).mT.float()
+                samples = _times(centred, factor.detach() @ _invert(factor)) + mean.detach()
+            whitened = _times(samples - self.mean, _invert(_cholesky(self.covariance)))
             return whitened.reshape(latents.shape)
 
 
@@ -104,10 +104,16 @@ def _share(seen: Tensor, momentum: float) -> Tensor:
     return seen.add_(1).reciprocal().clamp(min=momentum)
 
 
+def _times(samples: Tensor, matrix: Tensor) -> Tensor:
+    """Each sample under a matrix in fp64, which may be on the CPU."""
+    return samples @ matrix.mT.float().to(samples.device)
+
+
 def _cholesky(covariance: Tensor) -> Tensor:
     """In fp64, as an encoder's outputs can be all but collinear. A failure gives NaNs."""
+    covariance = precise(covariance)
     identity = torch.eye(covariance.shape[-1], device=covariance.device)
-    factor, failed = torch.linalg.cholesky_ex(covariance.double() + JITTER * identity)
+    factor, failed = torch.linalg.cholesky_ex(covariance + JITTER * identity)
     return factor.masked_fill(failed[..., None, None] > 0, torch.nan)
 
 

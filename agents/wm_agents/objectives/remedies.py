@@ -33,13 +33,12 @@ class StillShuffle(nn.Module):
     batches: Tensor
     change: Tensor
     spread: Tensor
-    still: Tensor
 
     def __init__(self, threshold: float) -> None:
         """A value is still if 1 − ρ, for its correlation ρ over a step, is below `threshold`."""
         super().__init__()
         self.threshold = threshold
-        for name in ("batches", "change", "spread", "still"):
+        for name in ("batches", "change", "spread"):
             self.register_buffer(name, torch.zeros(()), persistent=False)
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -50,11 +49,16 @@ class StillShuffle(nn.Module):
 
     def _deal(self, observations: Tensor) -> Tensor:
         values = observations.flatten(2)
-        if self.batches < WATCHED:
+        watching = self.batches < WATCHED
+        # A GPU adds zeros from then on, as to ask it would make the CPU wait.
+        if not values.is_cpu or watching:
             self.batches += 1
-            self.change = self.change + values.float().diff(dim=0).square().mean((0, 1)) / 2
-            self.spread = self.spread + values.float().var(1).mean(0)
-            self.still = (self.change < self.threshold * self.spread).nonzero()[:, 0]
-        order = torch.rand(values.shape[:2], device=values.device).argsort(1)
-        dealt = values[..., self.still].take_along_dim(order[..., None], 1)
-        return values.index_copy(2, self.still, dealt).view_as(observations)
+            change = values.float().diff(dim=0).square().mean((0, 1)) / 2
+            self.change = self.change + watching * change
+            self.spread = self.spread + watching * values.float().var(1).mean(0)
+        steps, windows = values.shape[:2]
+        order = torch.rand(steps, windows, device=values.device).argsort(1)
+        rows = order + windows * torch.arange(steps, device=values.device)[:, None]
+        dealt = values.flatten(0, 1).index_select(0, rows.flatten()).view_as(values)
+        still = self.change < self.threshold * self.spread
+        return dealt.where(still, values).view_as(observations)

@@ -41,7 +41,7 @@ def with_predictor(
     latents, moves = encoder.reduce(latents), torch.cat(actions, 1)
 
     def next_batch() -> Batch:
-        chosen = torch.randint(moves.shape[1], (BATCH,))
+        chosen = torch.randint(moves.shape[1], (BATCH,), device=moves.device)
         return Batch(latents[:, chosen], moves[:, chosen])
 
     shape = replace(world.setup.tunings["jepa"].networks, latent=latents.shape[-1])
@@ -63,7 +63,8 @@ class _Components(nn.Module):
         self.embed, rows = lambda frames: embed(model, frames), latents.flatten(0, -2)
         self.centre = rows.mean(0)
         count = min(COMPONENTS, *rows.shape)
-        directions = torch.svd_lowrank(rows - self.centre, count, niter=4)[2]
+        directions = torch.svd_lowrank((rows - self.centre).cpu(), count, niter=4)[2]
+        directions = directions.to(rows.device)  # Not every device has a QR decomposition.
         self.directions = directions / ((rows - self.centre) @ directions).std().clamp(min=1e-12)
 
     def reduce(self, latents: Tensor) -> Tensor:

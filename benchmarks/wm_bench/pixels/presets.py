@@ -106,10 +106,11 @@ def _gpu(laptop: Setup) -> Setup:
 def _paper(laptop: Setup) -> Setup:
     """JEPA has the published settings."""
     deviation = 1 / laptop.tunings["jepa"].networks.action_scale
+    training = TrainSettings(31_000, 5e-5, 310, (0.9, 0.999), 1e-3, clip=1.0)
     return Setup(
         DataSettings(episodes=18_685, steps=125, size=252, batch=128, memory=0),
         _enlarged(laptop, LEWORLDMODEL, 252, ObjectiveSettings(sigreg=0.09, directions=1024)),
-        TrainSettings(31_000, 5e-5, 310, (0.9, 0.999), 1e-3, clip=1.0, bf16=True, compile=True),
+        replace(training, bf16=True, compile=True, recompute=True),
         PlannerSettings(5, 300, 30, 30, deviation, block=5, execute=5),
         tasks=100,
         full=laptop.full,

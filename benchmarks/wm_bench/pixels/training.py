@@ -58,7 +58,8 @@ def train(
         watch = _share_shower(world, law, setup.data.size, seed, worker)
     torch.manual_seed(seed)
     if on_gpu := device.type == "cuda":
-        torch.cuda.reset_peak_memory_stats()
+        torch.cuda.init()  # Until then a GPU that is named by its number has no statistics.
+        torch.cuda.reset_peak_memory_stats(device)
     started = worker.clock()
     model, loss = train_model(objective, data, setup, worker, curves, watch, networks)
     metrics = {"loss": loss, "train_seconds": worker.clock() - started}
@@ -66,7 +67,7 @@ def train(
     if blind := setup.training_of(objective).blind:
         metrics["blind"] = blind
     if on_gpu:
-        metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated()
+        metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated(device)
     weights = None
     if setup.distance_floor is not None:
         batches = (data.next_batch().to(device) for _ in range(ERROR_BATCHES))

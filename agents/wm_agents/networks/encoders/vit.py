@@ -7,6 +7,7 @@ from torch.nn import functional
 from wm_agents.networks.encoders.request import Request
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import projector
+from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings
 
 
@@ -17,7 +18,7 @@ def build(request: Request) -> nn.Module:
     return ImageEncoder(request.foreground, body, head)
 
 
-class VisionTransformer(nn.Module):
+class VisionTransformer(Recomputing):
     """Images (n, 3, size, size) as the last value of a class token, (n, width)."""
 
     def __init__(self, size: int, patch: int, settings: TransformerSettings) -> None:
@@ -31,7 +32,7 @@ class VisionTransformer(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.norm(self.last.first_token(self._tokens(images)))
+        return self.norm(self.through(self.last.first_token, self._tokens(images)))
 
     def attention(self, images: Tensor) -> Tensor:
         """The class token's attention to each patch in the last block, (n, rows, columns)."""
@@ -41,7 +42,10 @@ class VisionTransformer(nn.Module):
     def _tokens(self, images: Tensor) -> Tensor:
         """As the last block gets them."""
         patches = self.patches(images).flatten(2).mT
-        return self.blocks(functional.pad(patches, (0, 0, 1, 0)) + self.positions)
+        tokens = functional.pad(patches, (0, 0, 1, 0)) + self.positions
+        for block in self.blocks:
+            tokens = self.through(block, tokens)
+        return tokens
 
 
 def tokens_across(size: int, patch: int) -> int:
