@@ -14,6 +14,7 @@ from torch import Tensor
 
 from wm_agents.actions import Actions, DiscreteActions, is_one_hot
 from wm_agents.batch import Batch
+from wm_agents.device import CPU, send
 from wm_bench.pixels import stretches
 from wm_bench.pixels.data import MEDIAN_FRAMES, DataSettings
 from wm_bench.pixels.file_data import rewards_of
@@ -23,6 +24,7 @@ from wm_envs.replay.framing import Framing, inner_side
 from wm_envs.replay.goal import DATA, episode_seed
 from wm_envs.replay.pictures import squared
 from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.torch_render import TorchFraming
 from wm_envs.replay.view import View
 
 Policy = Callable[[Any], Any]
@@ -189,10 +191,15 @@ def outline(dataset: datasets.Dataset) -> tuple[object, ...]:
 
 
 class PictureData:
-    """Windows drawn uniformly from episodes. The border and the patch are added on demand."""
+    """Windows drawn uniformly from episodes. The border and the patch are added on `device`."""
 
     def __init__(
-        self, episodes: Sequence[Episode], patch: Patch, settings: DataSettings, seed: int
+        self,
+        episodes: Sequence[Episode],
+        patch: Patch,
+        settings: DataSettings,
+        seed: int,
+        device: torch.device = CPU,
     ) -> None:
         if all(len(episode.pictures) < settings.window for episode in episodes):
             raise ValueError(
@@ -200,6 +207,7 @@ class PictureData:
                 f"try a data.block below {settings.block}, or a policy that lasts"
             )
         self.settings, self.framing = settings, Framing(settings.size, patch.look)
+        self.device, self.device_framing = device, TorchFraming(self.framing).to(device)
         self.generator = np.random.default_rng(seed)
         lengths = [len(episode.pictures) for episode in episodes]
         self.steps = np.concatenate([np.arange(length) for length in lengths])
@@ -217,7 +225,7 @@ class PictureData:
 
     def median_frame(self) -> Tensor:
         chosen = self.generator.integers(len(self.steps), size=MEDIAN_FRAMES)
-        return self._frames(chosen).median(0).values
+        return self._frames(chosen).cpu().median(0).values
 
     def next_batch(self) -> Batch:
         settings = self.settings
@@ -230,4 +238,7 @@ class PictureData:
         return Batch(self._frames(rows), torch.from_numpy(actions).flatten(-2), rewards)
 
     def _frames(self, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.framing(self.pictures[rows], self.colours[rows]))
+        arrays = self.pictures[rows], self.colours[rows]
+        if self.device.type == "cpu":
+            return torch.from_numpy(self.framing(*arrays))
+        return self.device_framing(*(send(torch.from_numpy(own), self.device) for own in arrays))

@@ -95,7 +95,7 @@ class GymWorld(PixelWorld):
             return episodes.play(self._view, self.actions, self.policy, settings, seed)
 
         key = replace(settings, window=2, batch=1, memory=0), seed
-        return episodes.PictureData(self._once("data", key, collect), patch, settings, seed)
+        return episodes.PictureData(self._once("data", key, collect), patch, settings, seed, device)
 
     def scenes(self, count: int, seed: int, size: int) -> Scenes:
         key = count, seed, size

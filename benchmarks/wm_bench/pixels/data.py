@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
-from wm_agents.device import CPU
+from wm_agents.device import CPU, send
 from wm_envs import checks
 from wm_envs.nuisance import Patch
 from wm_envs.scene import Scene
@@ -112,14 +112,14 @@ class StateData:
     def frames(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor:
         arrays = self.states[episodes, steps], self.colours[episodes, steps]
         if self.device_renderer is None:
-            return torch.from_numpy(self.renderer(*arrays)).to(self.device)
-        return self.device_renderer(*(torch.from_numpy(array).to(self.device) for array in arrays))
+            return send(torch.from_numpy(self.renderer(*arrays)), self.device)
+        return self.device_renderer(*(send(torch.from_numpy(own), self.device) for own in arrays))
 
     def median_frame(self) -> Tensor:
         episodes, steps = (
             self.generator.integers(count, size=MEDIAN_FRAMES) for count in self.states.shape[:2]
         )
-        return self.frames(episodes, steps).median(0).values.cpu()
+        return self.frames(episodes, steps).cpu().median(0).values
 
     def next_batch(self) -> Batch:
         if not self._ready:
@@ -127,8 +127,8 @@ class StateData:
             episodes, steps, actions = (np.stack(part) for part in zip(*drawn, strict=True))
             frames = self.frames(episodes[:, None], steps)
             arrivals = self.states[episodes[:, None], steps[:, 1:]]
-            rewards = rewards_at(self.scene, arrivals).to(self.device)
-            moves = torch.from_numpy(actions).to(self.device).flatten(-2)
+            rewards = send(rewards_at(self.scene, arrivals), self.device)
+            moves = send(torch.from_numpy(actions), self.device).flatten(-2)
             self._ready = [*map(Batch, frames, moves, rewards)]
         return self._ready.pop(0)
 

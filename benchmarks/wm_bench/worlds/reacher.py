@@ -1,12 +1,14 @@
 """The two-link arm, with stock networks."""
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import stock
+from wm_envs.patch_look import Look
 from wm_envs.reacher import SCENE, physics
+from wm_envs.reacher.torch_render import TorchRenderer
 
 VIT = {
     "encoder_kind": "vit",
@@ -30,6 +32,9 @@ class Reacher(DrawnWorld):
     def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
         shoulder = np.stack([np.cos(states[..., 0]), np.sin(states[..., 0])], -1)
         return {"shoulder": shoulder, "wrist": states[..., 1:2]}
+
+    def device_renderer(self, size: int, look: Look) -> nn.Module:
+        return TorchRenderer(size, look)
 
     def simulate(self, states: np.ndarray, actions: np.ndarray) -> None:
         physics.step(np.ones(len(states), bool), actions, states)

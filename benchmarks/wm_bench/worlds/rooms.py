@@ -1,12 +1,14 @@
 """The two rooms, with the arm's stock networks. A plan is longer, to pass the door."""
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import stock
+from wm_envs.patch_look import Look
 from wm_envs.rooms import SCENE, physics
+from wm_envs.rooms.torch_render import TorchRenderer
 
 
 class Rooms(DrawnWorld):
@@ -21,6 +23,9 @@ class Rooms(DrawnWorld):
 
     def belonging(self, starts: np.ndarray, goals: np.ndarray) -> dict[str, np.ndarray]:
         return {"door": (starts[:, 0] < physics.WALL) != (goals[:, 0] < physics.WALL)}
+
+    def device_renderer(self, size: int, look: Look) -> nn.Module:
+        return TorchRenderer(size, look)
 
     def simulate(self, states: np.ndarray, actions: np.ndarray) -> None:
         physics.step(np.ones(len(states), bool), actions, states)
