@@ -1,15 +1,12 @@
 """`wm_bench.run`"""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numba
 import pandas as pd
-import psutil
-import torch
 
 from wm_agents import device as devices
 from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
@@ -17,9 +14,10 @@ from wm_bench.api.arguments import as_table, several
 from wm_bench.endings import guarded
 from wm_bench.pixels import floors
 from wm_bench.runs import launch, live
-from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, safe_name
+from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
 from wm_bench.runs.changes import Assignments, Changes, combinations
 from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.cluster import Cluster
 from wm_bench.runs.pools.local import LocalPool
@@ -32,9 +30,6 @@ from wm_envs import checks
 from wm_envs.datasets.layout import Names
 
 MAX_SEEDS = 10_000
-WORKER_MEMORY = 1.5e9
-MAX_DEFAULT_WORKERS = 4
-"""A container sees all of its host's cores and memory, whatever its own limits."""
 
 
 @guarded()
@@ -106,7 +101,7 @@ def run(
     store = Store(Path(out or Path("runs", usual)).expanduser())
     orders = launch.plan(request, Manifest(store, new=True))
     curves = live.choose(log, store.folder) if log else None
-    pool, on = _pool(device, workers, ray, gpus)
+    pool, on = _pool(orders, preset, device, workers, ray, gpus)
     with closing(pool):
         try_settings(request, orders, store, on, pool)
         if dry_run:
@@ -132,17 +127,16 @@ def run(
 
 
 def _pool(
-    device: str, workers: int | None, ray: str | None, gpus: float
-) -> tuple[Pool, torch.device]:
+    cells: Collection[Cell],
+    preset: str,
+    device: str,
+    workers: int | None,
+    ray: str | None,
+    gpus: float,
+) -> tuple[Pool, Placement]:
     if ray is not None:
-        checks.choice("device", device, ("auto", "cpu", "cuda"))
+        checks.choice("device on a cluster", device, ("auto", "cpu", "cuda"))
         cluster = Cluster(ray, device, gpus, workers)
-        return cluster, cluster.device
-    where = devices.choose(device)
-    return LocalPool(workers or (1 if where.type == "cuda" else _free_workers())), where
-
-
-def _free_workers() -> int:
-    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS  # Those that this process may use.
-    by_memory = int(psutil.virtual_memory().available / WORKER_MEMORY)
-    return max(min(cores, by_memory, MAX_DEFAULT_WORKERS), 1)
+        return cluster, Placement.asked(device, cluster.device, preset)
+    placement = Placement.asked(device, devices.choose(device), preset)
+    return LocalPool(workers or placement.usual_workers(cells, preset)), placement

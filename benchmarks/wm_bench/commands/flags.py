@@ -1,11 +1,11 @@
 """The kinds of flag that commands share."""
 
 from itertools import chain
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import tyro
 
-Device = Literal["auto", "cpu", "cuda"]
+Device = Annotated[str, tyro.conf.arg(metavar="{auto,cpu,cuda,cuda:N,mps}")]
 Repeated = Annotated[tuple[tuple[str, ...], ...], tyro.conf.UseAppendAction]
 """The values of each use of a flag that may be repeated."""
 

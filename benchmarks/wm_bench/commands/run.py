@@ -54,9 +54,10 @@ def run(
         first_seed: The first of them.
         objectives: Any of vae, obs, e2c, dreamer and jepa, and your own as FILE.py:CLASS or
             MODULE:CLASS; by default the experiment's own.
-        device: Where to train; auto is CUDA when there is a GPU.
-        workers: How many cells run at once; by default one a core up to 4, one on a GPU, or
-            as many as a cluster has room for.
+        device: Where to train. cuda is all the GPUs. So is auto if there are any, but it leaves
+            the linear experiments and the preset demo on the CPU.
+        workers: How many cells run at once; by default one a core up to 4, one a GPU at the
+            presets gpu and paper, or as many as a cluster has room for.
         forms: Any of linear, simplified and full; by default all that the experiment has.
         set: Changes to the preset, as NAME=VALUE, such as training.steps=500, or Mine.tau=0.9 for
             your own objective. `wm-bench settings` lists the names.

@@ -10,7 +10,7 @@ import random
 import time
 import traceback
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
@@ -45,6 +45,8 @@ class Order:
     """A user's world."""
     stamp: Mapping[str, Any] = field(default_factory=dict)
     """What the cell records of its making."""
+    digests: Sequence[str] = ()
+    """All that its settings have had in this folder. A release that adds a setting adds one."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
     random.seed(first.seed)
     np.random.seed(first.seed % 2**32)  # noqa: NPY002
     try:
+        if job.device.type == "cuda" and job.device.index is not None:
+            torch.cuda.set_device(job.device)  # For a user's code, and to spare GPU 0 a context.
         order = job.order
         kind, values = pickle.loads(order.objective) if order.objective else (None, {})
         own = own_class(first.objective, kind and kind.with_settings(values))
@@ -146,8 +150,9 @@ def snapshot_fault(contents: bytes, job: str, number: int, order: Order) -> str 
             return None
     except Exception as error:  # What torch raises depends on where the damage lies.
         return f"it does not open ({type(error).__name__})"
-    owner = _owner(job, number, order)
-    return None if snapshot.get("owner", owner) == owner else "it is of another training"
+    earlier = (replace(order, stamp={**order.stamp, "settings": own}) for own in order.digests)
+    owners = [_owner(job, number, each) for each in (order, *earlier)]
+    return None if snapshot.get("owner", owners[0]) in owners else "it is of another training"
 
 
 def _owner(job: str, number: int, order: Order) -> list[Any]:

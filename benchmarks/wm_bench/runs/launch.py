@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import torch
-
 from wm_bench import worlds
 from wm_bench.report.page import write_report
 from wm_bench.runs.cell import Cell
@@ -14,6 +12,7 @@ from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.live import Live
 from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.request import Request
 from wm_bench.runs.runner import run_cells
@@ -37,8 +36,10 @@ def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
         world = experiment.world
         manifest.pin_world(experiment, None if worlds.is_ours(world) else world)
         cells = [cell for cell in orders if cell.part == experiment.part]
-        for cell, stamp in manifest.ask_for(experiment, settings[experiment.part], cells).items():
-            orders[cell] = replace(orders[cell], stamp=stamp)
+        stamps = manifest.ask_for(experiment, settings[experiment.part], cells)
+        digests_so_far = manifest.entries[experiment.part]["stamps"]
+        for cell, stamp in stamps.items():
+            orders[cell] = replace(orders[cell], stamp=stamp, digests=digests_so_far)
     manifest.check_cells()
     manifest.check_folder()
     return orders
@@ -47,7 +48,7 @@ def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
 def start(
     request: Request,
     store: Store,
-    device: torch.device,
+    placement: Placement,
     pool: Pool | int,
     snapshot_seconds: float,
     live: Live | None = None,
@@ -61,7 +62,7 @@ def start(
         for experiment in request.experiments:
             _tell_of_older_settings(request, experiment, manifest)
         try:
-            failed = run_cells(orders, store, device, pool, snapshot_seconds, live)
+            failed = run_cells(orders, store, placement, pool, snapshot_seconds, live)
         finally:
             store.write_csv()
         write_report([store], store.folder / "report.html")

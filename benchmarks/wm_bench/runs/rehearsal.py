@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 
 import pandas as pd
-import torch
 
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Done, Failed, Job, Order
+from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.runner import CellsFailed, jobs_of
 from wm_bench.runs.store import Store
 
 
 def rehearse(
-    orders: Mapping[Cell, Order], store: Store, device: torch.device, pool: Pool
+    orders: Mapping[Cell, Order], store: Store, placement: Placement, pool: Pool
 ) -> pd.DataFrame:
     """A row for each cell: whether it is `done`, and else the `seconds` that it should take.
 
@@ -24,7 +24,7 @@ def rehearse(
     jobs = jobs_of([cell for cell in orders if not store.has(cell)])
     samples = {_kind(cells[0]): name for name, cells in reversed(jobs.items())}
     tried = [
-        Job(name, jobs[name], orders[jobs[name][0]], device, rehearsal=True)
+        Job(name, jobs[name], orders[jobs[name][0]], placement.of(jobs[name][0]), rehearsal=True)
         for name in reversed(samples.values())
     ]
     ended = {}

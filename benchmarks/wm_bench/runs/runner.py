@@ -15,6 +15,7 @@ from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step, snapshot_fault
 from wm_bench.runs.live import Live, Watcher
+from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.store import Store
@@ -36,7 +37,7 @@ class CellsFailed(RuntimeError):
 def run_cells(
     orders: Mapping[Cell, Order],
     store: Store,
-    device: torch.device,
+    device: torch.device | Placement,
     workers: int | Pool,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
     live: Live | None = None,
@@ -51,6 +52,10 @@ def run_cells(
     missing = [cell for cell in cells if not store.has(cell)]
     if len(missing) < len(cells):
         console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
+    placement = device if isinstance(device, Placement) else Placement(device, device)
+    if missing:
+        for sentence in placement.mixtures(store.devices(), missing):
+            console.print(f"warning: {sentence}")
     jobs, tries = jobs_of(missing), Counter[str]()
     waiting, running, failed, count = deque(jobs), 0, [], 0
     pool = LocalPool(workers) if isinstance(workers, int) else workers
@@ -62,9 +67,10 @@ def run_cells(
         while waiting or running:
             while waiting and running < pool.size:
                 name = waiting.popleft()
-                if snapshots := _snapshots(store, name, orders[jobs[name][0]], console):
+                order, on = orders[jobs[name][0]], placement.of(jobs[name][0])
+                if snapshots := _snapshots(store, name, order, console):
                     console.print(f"{name} goes on from a snapshot")
-                given = orders[jobs[name][0]], device, snapshots, snapshot_seconds, bool(live)
+                given = order, on, snapshots, snapshot_seconds, bool(live)
                 pool.submit(Job(name, jobs[name], *given))
                 running += 1
                 tries[name] += 1
@@ -87,9 +93,8 @@ def run_cells(
                     console.print(f"{name} is tried again, as {event.error}")
                     waiting.appendleft(name)
                     continue
-                summary = _store(
-                    event, name, {own: orders[own] for own in jobs[name]}, store, device
-                )
+                ended = {own: orders[own] for own in jobs[name]}
+                summary = _store(event, name, ended, store, placement.of(jobs[name][0]))
                 failed += jobs[name] if isinstance(event, Failed) else []
                 watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
                 count += len(jobs[name])

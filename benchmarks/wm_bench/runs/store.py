@@ -89,6 +89,11 @@ class Store:
         """What made each sound cell. Those of earlier releases do not say."""
         return {cell: own.get("made_with", {}) for cell, own in self._read("cells")[0].items()}
 
+    def devices(self) -> dict[Cell, str]:
+        """The kind on which each sound cell ran."""
+        sound = self._read("cells")[0]
+        return {cell: str(own["device"]) for cell, own in sound.items() if "device" in own}
+
     def has_work(self, start: str) -> bool:
         """Whether names that start with that regular expression have a cell, or a snapshot of
         one that has not failed."""

@@ -5,11 +5,10 @@ from dataclasses import fields, is_dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-import torch
-
 from wm_agents.trainer import TrainSettings
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Failed, Job, Order
+from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
 from wm_bench.runs.rehearsal import finish
 from wm_bench.runs.request import Request
@@ -20,13 +19,13 @@ AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_
 
 
 def try_settings(
-    request: Request, orders: Mapping[Cell, Order], store: Store, device: torch.device, pool: Pool
+    request: Request, orders: Mapping[Cell, Order], store: Store, placement: Placement, pool: Pool
 ) -> None:
     """A brief cell that fails is tried again with the true amounts, and only then refused.
 
     A user's objective is refused only if ours fails too. Its own faults are for its cells to show.
     """
-    for jobs in _trials(request, orders, store, device):
+    for jobs in _trials(request, orders, store, placement):
         faults = [*takewhile(bool, (_fault(job, pool) for job in jobs))]
         if len(faults) == len(jobs):
             (cell,) = jobs[0].cells
@@ -35,7 +34,7 @@ def try_settings(
 
 
 def _trials(
-    request: Request, orders: Mapping[Cell, Order], store: Store, device: torch.device
+    request: Request, orders: Mapping[Cell, Order], store: Store, placement: Placement
 ) -> Iterator[list[Job]]:
     """One for each kind of agent, and for each swept value, unless a cell has shown it to work."""
     experiments = {own.part: own for own in request.experiments}
@@ -53,7 +52,7 @@ def _trials(
             name = request.tuning_of(cell.objective)
             ours = replace(cell, objective=name, form=experiment.form_of(name, order.settings))
             tries = [(ours, replace(own, objective=None)) for _, own in tries] + tries[1:]
-        yield [Job(own.name, [own], given, device, trial=True) for own, given in tries]
+        yield [Job(own.name, [own], given, placement.of(own), trial=True) for own, given in tries]
 
 
 def _kinds(cell: Cell) -> set[tuple[Any, ...]]:

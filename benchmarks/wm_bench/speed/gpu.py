@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import torch
 
+from wm_agents import compiling
 from wm_bench.pixels.training import train_model
 from wm_bench.runs.cell import Worker
 from wm_bench.speed.stepper import rate
@@ -21,7 +22,7 @@ def measure(
     data = WORLD.data(Patch("stable"), replace(settings.data, episodes=frames), 0, device)
     poses, colours = (torch.tensor(a[:, -1], device=device) for a in (data.states, data.colours))
     renderer = TorchRenderer(252).to(device)
-    if device.type == "cuda":
+    if device.type == "cuda" and compiling.possible(device):
         renderer.compile()  # Unfused, its many passes over memory are the limit.
 
     def draw() -> None:

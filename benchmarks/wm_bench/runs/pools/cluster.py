@@ -47,15 +47,18 @@ class Cluster:
             )
         self.size = size or QUEUED
         # The runner tries a lost job again itself, from its newest snapshots.
-        share = gpus if self.device.type == "cuda" else 0
-        self.task = ray.remote(num_cpus=1, num_gpus=share, max_retries=0)(_work)
+        self.tasks = {
+            "cpu": ray.remote(num_cpus=1, num_gpus=0, max_retries=0)(_work),
+            # A new process for each, as an error leaves CUDA unusable in its own.
+            "cuda": ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=1)(_work),
+        }
         # On the head, as that is the one node that a cluster cannot outlive.
         on_head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
         self.mail = require("ray.util.queue", "ray").Queue(actor_options=on_head)
         self.running: dict[Any, str] = {}
 
     def submit(self, job: Job) -> None:
-        self.running[self.task.remote(job, self.mail)] = job.name
+        self.running[self.tasks[job.device.type].remote(job, self.mail)] = job.name
 
     def events(self) -> Iterator[tuple[str, Event]]:
         ray = self.ray

@@ -8,10 +8,13 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import Any, cast
+
+import torch
 
 from wm_bench.endings import STOPS
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
@@ -21,33 +24,41 @@ PRELOADED = ["torch", "torch._dynamo", "numba", "gymnasium", "matplotlib.figure"
 """Imported once for all workers, which saves each some seconds. An optimiser needs `_dynamo`."""
 LONGEST_TEMP = 70
 """A fork server's socket lies in the temporary folder, and its path may have 107 bytes."""
+ENDING_SECONDS = 10
+"""A worker whose GPU hangs may not end by itself."""
 
 
 class LocalPool:
+    """A job for `cuda` goes to the GPU that has the fewest jobs. A worker keeps to one GPU."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self.processes: dict[Connection, BaseProcess] = {}
-        self.busy: dict[Connection, str] = {}
+        self.busy: dict[Connection, Job] = {}
+        self.gpus: dict[Connection, torch.device] = {}
+        """Of each worker that has used one."""
 
     def submit(self, job: Job) -> None:
-        pipe = (
-            next((pipe for pipe in self.processes if pipe not in self.busy), None) or self._start()
-        )
-        self.busy[pipe] = job.name
+        if job.device == torch.device("cuda"):
+            job = replace(job, device=self._freest_gpu())
+        pipe = self._worker_for(job.device)
+        self.busy[pipe] = job
         with suppress(ConnectionError):  # `events` tells of a worker that has died.
             pipe.send(job)
 
     def events(self) -> Iterator[tuple[str, Event]]:
         for pipe in cast(list[Connection], wait(self.busy, PATIENCE)):
-            name = self.busy[pipe]
+            job = self.busy[pipe]
             try:
                 event = pipe.recv()
             except (EOFError, OSError):
-                (process := self.processes.pop(pipe)).join()
-                event = Failed(f"its process ended with the status {process.exitcode}", lost=True)
+                event = Failed(f"its process ended with the status {self._end(pipe)}", lost=True)
+            else:
+                if isinstance(event, Failed) and job.device.type != "cpu":
+                    self._end(pipe)  # After some errors a process can never use its GPU again.
             if isinstance(event, Done | Failed):
                 del self.busy[pipe]
-            yield name, event
+            yield job.name, event
 
     def close(self) -> None:
         for pipe, process in self.processes.items():
@@ -56,7 +67,35 @@ class LocalPool:
             pipe.close()
         for process in self.processes.values():
             process.join()
-        self.processes, self.busy = {}, {}
+        self.processes, self.busy, self.gpus = {}, {}, {}
+
+    def _freest_gpu(self) -> torch.device:
+        """Of those with equally few jobs, one on which a worker waits."""
+        gpus = [torch.device("cuda", number) for number in range(torch.cuda.device_count())]
+        used, held = [job.device for job in self.busy.values()], [*self.gpus.values()]
+        return min(gpus, key=lambda gpu: (used.count(gpu), -held.count(gpu)))
+
+    def _worker_for(self, device: torch.device) -> Connection:
+        idle = [pipe for pipe in self.processes if pipe not in self.busy]
+        if device.type == "cpu":
+            return min(idle, key=self.gpus.__contains__) if idle else self._start()
+        fitting = [pipe for pipe in idle if self.gpus.get(pipe, device) == device]
+        if idle and not fitting:
+            self._end(idle[0])  # It would hold on to memory of the GPU that it leaves.
+        pipe = max(fitting, key=self.gpus.__contains__) if fitting else self._start()
+        self.gpus[pipe] = device
+        return pipe
+
+    def _end(self, pipe: Connection) -> int | None:
+        """Returns its exit status."""
+        process = self.processes.pop(pipe)
+        self.gpus.pop(pipe, None)
+        pipe.close()
+        process.join(ENDING_SECONDS)
+        if process.is_alive():
+            process.kill()
+            process.join()
+        return process.exitcode
 
     def _start(self) -> Connection:
         # CUDA and OpenMP do not survive a fork, so workers come from a process that used neither.
