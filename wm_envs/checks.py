@@ -1,8 +1,7 @@
 """Refusals of bad input. Each raises a `ValueError` that names the value and what is valid."""
 
-import inspect
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,12 +13,12 @@ class UnknownKeyword(TypeError, ValueError):
     """Python calls this a `TypeError`, and all our other refusals are `ValueError`s."""
 
 
-def keywords(unknown: Collection[str], *functions: Callable) -> None:
-    """Refuse any `unknown` keyword, listing the keyword-only parameters of `functions`."""
+def keywords(unknown: Collection[str], valid: Collection[str]) -> None:
+    """Refuse any `unknown` keyword, in Python's own words, which other libraries look for."""
     if unknown:
-        parameters = [p for each in functions for p in inspect.signature(each).parameters.values()]
-        valid = ", ".join(dict.fromkeys(p.name for p in parameters if p.kind is p.KEYWORD_ONLY))
-        raise UnknownKeyword(f"unknown keyword {next(iter(unknown))!r}; valid: {valid}")
+        raise UnknownKeyword(
+            f"got an unexpected keyword argument {next(iter(unknown))!r}; valid: {', '.join(valid)}"
+        )
 
 
 def choice(name: str, value: Any, valid: Collection[str | None]) -> Any:

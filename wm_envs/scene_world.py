@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -32,6 +32,7 @@ class SceneWorld(World):
     pose_size: int
     """The length of `info["state"]`."""
     options: tuple[str, ...] = ("state",)
+    obs_types: tuple[str, ...] = ("pixels", "state")
     start_purpose = Purpose.WORLD
     frames_per_observation = 1
 
@@ -53,9 +54,11 @@ class SceneWorld(World):
         size: int = 252,
         **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, *reversed(type(self).__mro__[:-1]))
+        checks.keywords(unknown, self.defaults())
         self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture, corner, drift)
-        self.obs_type = checks.choice("obs_type", obs_type, ("pixels", "state"))
+        if obs_type == "goal" and obs_type not in self.obs_types:
+            raise ValueError("obs_type='goal' needs an env with goals, which has Goal in its id")
+        self.obs_type = checks.choice("obs_type", obs_type, self.obs_types)
         size = checks.integer("size", size, CELLS)
         frames = self.frames_per_observation * (obs_type == "pixels")
         # Two batches of observations, and the four like them in Gymnasium's batched space.
@@ -103,9 +106,18 @@ class SceneWorld(World):
         for option, values in options.items():
             self.state["pose" if option == "state" else option][which, : len(values)] = values
 
-    def restart(self, which: np.ndarray, options: Arrays) -> None:
+    def draw_colours(self, which: np.ndarray) -> None:
+        """Give the patch an episode's first colour."""
         self.patch.draw(which, self.state["patch_stream"], self.state["colour"])
         self.state["colour_age"][which] = 0
+
+    def take_over(self, old: Self) -> None:
+        super().take_over(old)
+        if self.patch.nuisance != old.patch.nuisance:
+            self.draw_colours(np.ones(self.count, bool))
+
+    def restart(self, which: np.ndarray, options: Arrays) -> None:
+        self.draw_colours(which)
         self.begin(which, options)
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -135,13 +147,18 @@ class GoalWorld(SceneWorld):
         goal_colour: the patch in the goal image. `start` is the episode's first colour, `current`
             that of the frame beside it, and `fresh` a new one. By default it is `fresh` under
             `unpredictable`, and otherwise `start`.
+        obs_type: may also be `goal`, for hindsight replay. An observation then has `observation`,
+            `achieved_goal` and `desired_goal`.
     """
 
     options = ("state", "goal")
+    obs_types = ("pixels", "state", "goal")
     start_purpose = Purpose.TASK
     frames_per_observation = 2
     goal_size: int
     """The length of `info["goal_state"]`."""
+    judged: int
+    """How many of a pose's first numbers the rule of success reads."""
 
     def __init__(
         self, count: int, /, *arguments: Any, goal_colour: str | None = None, **keywords: Any
@@ -151,16 +168,31 @@ class GoalWorld(SceneWorld):
         usual = "fresh" if self.patch.nuisance == "unpredictable" else "start"
         self.goal_colour = goal_colour or usual
         one = self.observation_space
-        self.observation_space = spaces.Dict({self.obs_type: one, "goal": deepcopy(one)})
+        if self.obs_type == "goal":
+            # In float32, a goal at the edge of the tolerance could be given the other reward.
+            bounds = np.array([self.state_space.low, self.state_space.high], np.float64)
+            low, high = bounds[:, : self.judged]
+            goal = spaces.Box(low, high, dtype=np.float64)
+            parts = {"observation": one, "achieved_goal": goal, "desired_goal": deepcopy(goal)}
+        else:
+            parts = {self.obs_type: one, "goal": deepcopy(one)}
+        self.observation_space = spaces.Dict(parts)
         self.state["goal"] = np.zeros((count, self.goal_size))
         self.state["goal_colour"] = self.state["colour"].copy()
 
     @abstractmethod
-    def at_goal(self) -> np.ndarray:
-        """The rule of success, as bool (count,)."""
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """The rule of success, as bool (n,), for float64 poses and goals (n, ≥ judged)."""
 
-    def restart(self, which: np.ndarray, options: Arrays) -> None:
-        super().restart(which, options)
+    def at_goal(self) -> np.ndarray:
+        return self.reached(self.state["pose"], self.state["goal"])
+
+    def as_goals(self, poses: np.ndarray) -> np.ndarray:
+        """Poses as `achieved_goal` and `desired_goal` show them, in a new array."""
+        return poses[:, : self.judged].copy()
+
+    def draw_colours(self, which: np.ndarray) -> None:
+        super().draw_colours(which)
         state = self.state
         state["goal_colour"][which] = state["colour"][which]
         if self.goal_colour == "fresh":
@@ -172,6 +204,12 @@ class GoalWorld(SceneWorld):
         return reached.astype(np.float64), reached
 
     def observe(self) -> Arrays:
+        if self.obs_type == "goal":
+            return {
+                "achieved_goal": self.as_goals(self.state["pose"]),
+                "desired_goal": self.as_goals(self.state["goal"]),
+                "observation": super().observe(),
+            }
         colours = self.state["colour" if self.goal_colour == "current" else "goal_colour"]
         return {"goal": self.show(self.state["goal"], colours), self.obs_type: super().observe()}
 

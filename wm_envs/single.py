@@ -6,26 +6,25 @@ from typing import Any
 import gymnasium as gym
 
 from wm_envs import checks, window
-from wm_envs.world import ONLY, Arrays, World, pick
+from wm_envs.hindsight import Hindsight
+from wm_envs.keywords import WorldKeywords
+from wm_envs.world import ONLY, Arrays, pick
 
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 10}
 
 
-class WorldEnv(gym.Env):
+class WorldEnv(WorldKeywords, Hindsight, gym.Env):
     """One world. Bad input raises `ValueError`, and leaves the world as it was."""
 
     metadata = METADATA
-    world_type: Any
-    """Called with the number 1 and the env's own keywords."""
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
-        world: World = self.world_type(1, **keywords)
+        self.build(1, keywords)
         self.render_mode = checks.choice(
             "render_mode", render_mode, [None, *METADATA["render_modes"]]
         )
-        self.world = world
-        self.observation_space = world.observation_space
-        self.action_space = world.action_space
+        self.observation_space = self.world.observation_space
+        self.action_space = self.world.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

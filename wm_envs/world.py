@@ -3,9 +3,12 @@
 `WorldEnv` shows a batch of one as a Gymnasium env, and `WorldVectorEnv` a batch of any size.
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import copy
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -35,6 +38,29 @@ class World(ABC):
     threads = 1
     """How many threads share the batch. It changes no result."""
 
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """The keywords that it takes."""
+        return {
+            name: default
+            for each in reversed(cls.__mro__[: cls.__mro__.index(World)])
+            for name, default in own_keywords(each).items()
+        }
+
+    @property
+    def count(self) -> int:
+        return len(self.state["stream"])
+
+    def row(self, index: int) -> Self:
+        """One world as a batch of one. It shares its state, so acting on it acts on this batch."""
+        row = copy(self)
+        row.state = {name: values[index : index + 1] for name, values in self.state.items()}
+        return row
+
+    def take_over(self, old: Self) -> None:
+        """Go on from where a batch with other keywords and the same spaces has got to."""
+        self.state, self.threads = old.state, old.threads
+
     def seed(self, indices: Sequence[int], seeds: Sequence[int]) -> None:
         """Restart the random streams of the worlds at `indices`."""
         for name, purpose in self.stream_purposes.items():
@@ -61,10 +87,9 @@ class World(ABC):
             raise ValueError(f"a state is a dict from get_state(), with the keys {[*self.state]}")
         for name, current in self.state.items():
             checks.array(f"state[{name!r}]", state[name], current.shape)
-        self.state = {
-            name: np.array(state[name], current.dtype, order="C")
-            for name, current in self.state.items()
-        }
+        new = {name: np.array(state[name], current.dtype) for name, current in self.state.items()}
+        for name, values in new.items():
+            self.state[name][...] = values  # In place, as this may be a `row`.
 
     @abstractmethod
     def restart(self, which: np.ndarray, options: Arrays) -> None:
@@ -88,6 +113,13 @@ class World(ABC):
     @abstractmethod
     def render(self) -> np.ndarray:
         """Pictures, as uint8 (count, height, width, 3)."""
+
+
+@cache
+def own_keywords(world_type: type) -> Mapping[str, Any]:
+    """The keyword-only parameters of one class, with their defaults."""
+    parameters = inspect.signature(world_type).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
 def pick(batch: np.ndarray | Arrays, index: int) -> Any:

@@ -24,6 +24,7 @@ PATCH_VARIANTS = [
 CASES = [(id, {}) for id in IDS]
 CASES += [(id, keywords) for id in IDS if "Nuisance" in id for keywords in PATCH_VARIANTS]
 CASES += [(id, {"obs_type": "state", "walls": "legacy"}) for id in IDS if "Push" in id]
+CASES += [(id, {"obs_type": "goal"}) for id in IDS if "Goal" in id]
 CASES += [("NuisanceRoomsGoal-v0", {"door": "random", "size": 36})]
 every_env = pytest.mark.parametrize(("id", "keywords"), CASES, ids=str)
 
@@ -210,7 +211,7 @@ def test_a_vector_env_refuses_bad_input(id):
 @pytest.mark.parametrize("id", IDS)
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])
 def test_a_misspelt_keyword_is_refused_with_the_valid_ones(id, make):
-    with pytest.raises(ValueError, match=r"unknown keyword 'sise'; valid: \w+, "):
+    with pytest.raises(ValueError, match=r"unexpected keyword argument 'sise'; valid: \w+, "):
         make(id, sise=36)
 
 

@@ -50,7 +50,7 @@ def test_it_records_episodes_and_renders():
     assert [info["episode"]["r"] for info in infos] == rewards.tolist()
     assert envs.render().shape == (256, 256, 3)
     with pytest.raises(ValueError, match="one batch"):
-        envs.set_attr("name", 1, indices=0)
+        envs.set_attr("target", 1, indices=0)
 
 
 def test_another_librarys_env_is_refused():

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from wm_envs import checks
 from wm_envs.circles.picture import CENTRES, SIZE, frames_of
 from wm_envs.modes.world import ModesWorld
+from wm_envs.world import own_keywords
 
 MODES: dict[str, Any] = {
     "variance": (0.5, 0.3, 0.125),
@@ -31,13 +32,17 @@ class CirclesWorld(ModesWorld):
         target: float = 2.0,
         **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, CirclesWorld)
+        checks.keywords(unknown, self.defaults())
         checks.fits_in_memory(f"{count:,} envs of three circles", count * 6 * 3 * SIZE**2)
         lists = {"variance": variance, "persistence": persistence, "control": control}
         for name, values in lists.items():
             checks.array(name, values, (len(CENTRES),))
         super().__init__(count, **lists, task_weights=task_weights, target=target)
         self.observation_space = spaces.Box(0, 255, (SIZE, SIZE, 3), np.uint8)
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return dict(own_keywords(CirclesWorld))
 
     def observe(self) -> np.ndarray:
         return frames_of(self.state["modes"], self.threads)

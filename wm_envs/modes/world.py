@@ -30,7 +30,7 @@ class ModesWorld(World):
         basis_seed: int = 0,
         **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, ModesWorld)
+        checks.keywords(unknown, self.defaults())
         keywords = _choose_modes(
             preset, variance=variance, persistence=persistence, control=control
         )

@@ -91,10 +91,10 @@ class PushWorld(SceneWorld):
 class PushGoalWorld(GoalWorld, PushWorld):
     """Bring the pusher and the block to the pose in a goal image."""
 
-    goal_size = 5
+    goal_size = judged = 5
 
-    def at_goal(self) -> np.ndarray:
-        return tasks.at_goal(self.state["pose"], self.state["goal"])
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        return tasks.at_goal(poses, goals)
 
     def _draw_starts(self, which: np.ndarray) -> None:
         state = self.state

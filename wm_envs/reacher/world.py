@@ -62,9 +62,15 @@ class ReacherGoalWorld(GoalWorld, ReacherWorld):
     """Bring both joints to the angles in a goal image. There is no target."""
 
     pose_size = goal_size = 4
+    judged = 2
 
-    def at_goal(self) -> np.ndarray:
-        return tasks.at_goal(self.state["pose"], self.state["goal"])
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        return tasks.at_goal(poses, goals)
+
+    def as_goals(self, poses: np.ndarray) -> np.ndarray:
+        goals = super().as_goals(poses)
+        goals[:, 0] = (goals[:, 0] + math.pi) % (2 * math.pi) - math.pi
+        return goals
 
     def _draw_starts(self, which: np.ndarray) -> None:
         tasks.draw_tasks(which, self.state["stream"], self.state["pose"], self.state["goal"])

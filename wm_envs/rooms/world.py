@@ -21,6 +21,7 @@ class RoomsGoalWorld(GoalWorld):
 
     renderer_type = Renderer
     pose_size = goal_size = 3
+    judged = 2
 
     def __init__(self, count: int, *, door: str = "fixed", **keywords: Any) -> None:
         self.random_door = checks.choice("door", door, ("fixed", "random")) == "random"
@@ -44,6 +45,6 @@ class RoomsGoalWorld(GoalWorld):
     def numbers(self, poses: np.ndarray) -> np.ndarray:
         return poses.astype(np.float32)
 
-    def at_goal(self) -> np.ndarray:
-        way = self.state["goal"] - self.state["pose"]
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        way = goals - poses
         return np.hypot(way[:, 0], way[:, 1]) < tasks.TOLERANCE

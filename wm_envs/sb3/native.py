@@ -1,4 +1,4 @@
-"""The native vector envs as Stable-Baselines3 `VecEnv`s. Importing this loads torch."""
+"""A native vector env as a Stable-Baselines3 `VecEnv`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,34 +6,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from wm_envs.vector import WorldVectorEnv
 
 
-def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **kwargs: Any) -> VecEnv:
-    """`n_envs` of one of our envs, with its keywords, stepped as one batch.
-
-    Like Stable-Baselines3's function of this name, it records episode statistics, and renders to
-    arrays.
-    """
-    kwargs.setdefault("render_mode", "rgb_array")
-    if ":" not in id and not str(gym.spec(id).vector_entry_point).startswith("wm_envs."):
-        raise ValueError(f"{id} is not from wm_envs; use Stable-Baselines3's own make_vec_env")
-    envs: Any = gym.make_vec(id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **kwargs)
-    adapter = NativeVecEnv(envs)
-    if seed is not None:
-        adapter.seed(seed)
-    return VecMonitor(adapter)
-
-
 class NativeVecEnv(VecEnv):
-    """Equal, step for step, to a `DummyVecEnv` over single envs.
-
-    There are no single envs inside. Attributes and methods are the batch's, so `set_attr` and
-    `env_method` act on all envs or not at all.
-    """
+    """Equal, step for step, to a `DummyVecEnv` over single envs, which share their keywords."""
 
     def __init__(self, envs: WorldVectorEnv) -> None:
         if envs.autoreset_mode is not AutoresetMode.SAME_STEP:
@@ -78,29 +58,21 @@ class NativeVecEnv(VecEnv):
         return self.envs.render() or [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        owner = self if attr_name in ("observation_space", "action_space") else self.envs
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        envs = self.envs.envs
+        return [getattr(envs[i], attr_name) for i in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self._check_all(indices)
-        setattr(self.envs, attr_name, value)
+        self.envs.set_some(attr_name, dict.fromkeys(self._get_indices(indices), value))
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        self._check_all(indices)
-        return [getattr(self.envs, method_name)(*args, **kwargs)] * self.num_envs
+        return self.envs.call_some(self._get_indices(indices), method_name, *args, **kwargs)
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
-
-    def _check_all(self, indices: VecEnvIndices) -> None:
-        if set(self._get_indices(indices)) != set(range(self.num_envs)):
-            raise ValueError(
-                "the envs are one batch, so this acts on all of them: leave out indices"
-            )
 
 
 def _by_env(info: dict[str, Any]) -> list[dict[str, Any]]:
