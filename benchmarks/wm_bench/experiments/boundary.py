@@ -50,7 +50,8 @@ def run_points(
     """The reference mode against each of these (a, p/σ²)."""
     losses = settings.losses
     systems = [_system(point, losses.sigma2) for point in points]
-    line = None if worker.own else plane.line(cell.objective, losses)
+    known = cell.objective in theory.OBJECTIVE_NAMES
+    line = plane.line(cell.objective, losses) if known else None
     weights = asdict(theory.LossWeights(losses.sigma2, losses.beta, losses.lam))
     outcomes = []
     for point, outcome in zip(points, pairs.run(cell, systems, settings, worker), strict=True):
@@ -80,7 +81,8 @@ def run(cell: Cell, settings: BoundarySettings, worker: Worker) -> Outcome:
 
 
 def _agreement(rows: Rows, margin: float) -> str:
-    rows = rows.having("margin")
+    if not (rows := rows.having("margin")):
+        return ""
     counted = rows.values("margin") > margin
     agreed = (rows.winners() == rows.values("predicted_mode_1"))[counted]
     return f"{agreed.sum():,} of {len(agreed):,}" + (
@@ -95,6 +97,8 @@ def section(rows: Rows) -> Section:
         f"Training agrees with the theory in {_agreement(grid, MARGIN)} of the systems that are "
         f"more than {MARGIN:.0%} from a line, and in {_agreement(grid, -1)} of all."
     )
+    if not grid.having("margin"):
+        headline = "The theory has no line for these objectives. A fingerprint finds the nearest."
     if jepa := ties.where(objective="jepa"):
         persistent = int((jepa.winners() == 0).sum())
         headline += (
@@ -111,7 +115,7 @@ def section(rows: Rows) -> Section:
                 _agreement(own, MARGIN),
                 _agreement(own, -1),
                 *(
-                    f"{won.sum()}, at a loss of {losses[won].mean():.3f}" if won.any() else "0"
+                    f"{won.sum()}, loss {losses[won].mean():.3f}" if won.any() else "0"
                     for won in (winners == 0, winners == 1)
                 ),
             ]
@@ -128,8 +132,9 @@ def section(rows: Rows) -> Section:
                 plane_figures.figure(
                     {o: grid.where(objective=o) for o in grid.present("objective", objectives)}
                 ),
-                "Blue: the cell's mode won. Grey: the reference won. With several seeds the shade "
-                "is their mean. A cross marks where a training went against the theory.",
+                "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model. "
+                "With several seeds the shade is their mean. A cross marks where a training went "
+                "against the theory.",
             ),
             Table(
                 [

@@ -63,9 +63,10 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     conditions = rows.present("condition", LAWS)
     panels: dict[str, list[charts.Bar]] = {name: [] for name in conditions}
-    body, costs, groups = [], [], {}
+    body, costs, caveats, groups = [], [], [], {}
     for objective in rows.objectives():
         before = rows.where(objective=objective, variant="", condition="grey")
+        caveats.append(pixels.floor_caveat(LABELS[objective], before, floors))
         for variant in rows.where(objective=objective).present("variant", TITLES):
             own = rows.where(objective=objective, variant=variant)
             label = TITLES[variant]
@@ -88,9 +89,10 @@ def section(rows: Rows, world: WorldFacts) -> Section:
                 if name == "stable" and len(lost):
                     costs.append(f"{lost.mean():z.0f} with {label}")
     header = ["", "Success", "Points below its own grey", "Below grey without a remedy"]
+    cost = f"The points of success that the stable patch costs: {listed(costs)}." * bool(costs)
     return Section(
         f"Cures: {world.title}",
-        f"The points of success that the stable patch costs: {listed(costs)}." if costs else "",
+        " ".join(filter(None, [cost, *caveats])),
         "Inverse dynamics tells the actions from z′ − z (after Pathak et al., 2017, and "
         "Delta-JEPA, 2026). Centred SIGReg also judges each latent less its window's mean (Liu et "
         "al., 2026). The shuffle finds the pixels that differ between episodes but hardly change "

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
+from torch import Tensor
 
 from wm_agents import theory
+from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
 from wm_bench.experiments import boundary
 from wm_bench.linear import modes, pairs, plane
 from wm_bench.linear.pairs import PairSettings
-from wm_bench.report import plane_figures
+from wm_bench.report import boundaries, plane_figures
+from wm_bench.report.boundaries import likeness
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-
-DECIDED = 0.5
-"""A model whose better mode has a lower R² than this kept neither."""
+from wm_bench.user_objectives import objective_of
 
 
 @dataclass(frozen=True)
@@ -30,53 +30,74 @@ class FingerprintSettings:
 
 
 def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
-    point = plane.grid(settings.side)[cell.condition]
-    return boundary.run_points(cell, [point], settings.pairs, worker)[0]
+    """Also measures what the same model holds untrained, and how much its latent varies.
 
-
-def likeness(rows: Rows) -> dict[str, float]:
-    """For each of our objectives, the share of these trainings that its theory would explain."""
-    weights, shares = plane_figures.weights_of(rows), {}
-    a, size = (
-        np.append(rows.values(name), reference)
-        for name, reference in zip(("predictability", "size"), plane.REFERENCE, strict=True)
+    An R² alone cannot show that nothing was learned, since it is blind to the latent's scale, and a
+    random encoder seems to prefer the larger mode.
+    """
+    points, own = [plane.grid(settings.side)[cell.condition]], settings.pairs
+    variances: list[Tensor] = []
+    watched = replace(worker, own=_watched(objective_of(cell, worker), variances))
+    (trained,) = boundary.run_points(cell, points, own, watched)
+    idle = replace(own.full, training=replace(own.full.training, steps=0))
+    unseen = Worker(worker.device, own=worker.own)
+    (untrained,) = boundary.run_points(
+        cell, points, replace(own, training_episodes=1, full=idle), unseen
     )
-    for objective in theory.OBJECTIVE_NAMES:
-        scores = theory.scores(objective, size * weights.sigma2, a, weights)
-        shares[objective] = float(np.mean((scores[:-1] > scores[-1]) == rows.winners()))
-    return shares
+    checks = {f"untrained_r2_mode_{j}": untrained.metrics[f"r2_mode_{j}"] for j in (0, 1)}
+    checks["latent_variance"] = variances[0].item()
+    return replace(trained, metrics=trained.metrics | checks)
+
+
+def _watched(kind: type[Objective], variances: list[Tensor]) -> type[Objective]:
+    """The same class, which notes the variance of the last latents that it gave."""
+
+    def retained(self: Objective, observations: Tensor) -> Tensor:
+        latents = kind.retained(self, observations)
+        variances[:] = [latents.detach().var(0).sum()]
+        return latents
+
+    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__}
+    return type(kind.__name__, (kind,), names | {"retained": retained})
 
 
 def section(rows: Rows) -> Section:
     grids = {objective: rows.where(objective=objective) for objective in rows.objectives()}
-    sentences, body = [], []
-    for objective, own in grids.items():
-        label, shares = LABELS[objective], likeness(own)
-        neither = np.mean(np.maximum(own.values("r2_mode_0"), own.values("r2_mode_1")) < DECIDED)
-        body.append([label, *(f"{share:.0%}" for share in [*shares.values(), neither])])
-        nearest = max(shares, key=shares.__getitem__)
-        sentences.append(
-            f"{label} kept neither mode in {neither:.0%} of the systems, so it has no boundary."
-            if neither > 0.5
-            else f"{label} is nearest to the line of {LABELS[nearest]} ({shares[nearest]:.0%})."
-        )
+    verdicts = {name: boundaries.verdict(LABELS[name], own) for name, own in grids.items()}
+    judged = [name for name, verdict in verdicts.items() if verdict.stands]
+    lines = [LABELS[name] for name in theory.OBJECTIVE_NAMES]
+    body = [
+        [
+            LABELS[name],
+            str(len({cell.condition for cell in own})),
+            *(f"{share:.0%}" if name in judged else "–" for share in likeness(own).values()),
+            f"{boundaries.undecided(own).mean():.0%}",
+        ]
+        for name, own in grids.items()
+    ]
     return Section(
         "Fingerprints",
-        " ".join(sentences),
-        "Each cell is a system of two modes, and the latent is one number. One mode is the same "
-        "everywhere: the dot. The other has the cell's predictability a and variance p. If the "
-        "task's feature is the dot, a nuisance in a blue cell takes its place.",
+        " ".join(verdict.sentence for verdict in verdicts.values()),
+        "Each cell is a system of two modes, and the latent is one number. The dot marks the "
+        "reference mode, which is the same in every system. The other has the cell's "
+        "predictability a and variance p. If the task's feature is the dot, a nuisance in a blue "
+        "cell takes its place.",
         [
             Picture(
                 "plane",
-                plane_figures.fingerprints(grids),
-                "Blue: the cell's mode won. Grey: the reference won. The black steps are the "
-                "measured boundary. A cross marks where one of ours went against its own line.",
+                plane_figures.fingerprints(grids, judged),
+                "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
+                + " The black steps are the measured boundary." * bool(judged)
+                + " A faint panel has no verdict, and shows no preference."
+                * (len(judged) < len(grids))
+                + " A cross marks where one of ours went against its own line."
+                * any(name in theory.OBJECTIVE_NAMES for name in judged),
             ),
             Table(
-                ["Trained", *(LABELS[name] for name in theory.OBJECTIVE_NAMES), "Kept neither"],
+                ["Trained", "Systems", *lines, "Chose no mode"],
                 body,
-                "The share of the systems in which the winner is the one that each line names.",
+                "The share of the systems in which the winner is the one that each line names. "
+                "A dash means that there is no verdict.",
             ),
         ],
     )

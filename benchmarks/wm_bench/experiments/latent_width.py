@@ -57,9 +57,11 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         ]
         if costs:
             sentences.append(f"The stable patch costs {label} {listed(costs)}.")
+            best = max(grey.values(), key=lambda own: own.mean("success"))
+            sentences.append(pixels.floor_caveat(label, best, floors))
     return Section(
         f"The latent's width: {world.title}",
-        " ".join([*sentences, pixels.floor_sentence(floors)]),
+        " ".join([*filter(None, sentences), pixels.floor_sentence(floors)]),
         "Only the latent's width k changes. In the linear theory a colour takes three dimensions "
         "and leaves the rest. But a neural encoder can make any number of features from it, and "
         "each is as predictable as the colour. " + world.rule,

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
+
+from wm_bench.report import lettering
+from wm_bench.report.lettering import Key, Sheet, plain
 
 MEASURED, REFERENCE, THEORY = "#3d7ebf", "#b4bac2", "#e8710a"
 FLOOR = "#b3261e"
@@ -19,8 +24,9 @@ COLOURS = {
     "jepa": "#d55e00",
 }
 """Okabe and Ito's, which colour-blind readers can tell apart."""
-LABEL_ROOM = 1.9
-"""Inches for the names at the left."""
+PAGE_WIDTH, LABEL_ROOM = 9.4, 2.4
+"""In inches: the widest figure that a page does not shrink, and the widest name beside one."""
+DASHES = ("-", "--", ":", "-.")
 
 Paired = Mapping[str, Mapping[str, Mapping[int, float]]]
 """For each panel and condition, the value by seed."""
@@ -37,52 +43,73 @@ class Bar:
     theory: float | None = None
 
 
+@plain()
 def bars(
     panels: Mapping[str, Sequence[Bar]], axis_label: str, limit: float | None = None
 ) -> Figure:
     """Panels side by side, on one scale up to `limit`, with a row for each label."""
     labels = list(dict.fromkeys(bar.label for panel in panels.values() for bar in panel))
-    figure = Figure((9, 1.1 + 0.33 * len(labels)), layout="constrained")
+    key, everyone = Key(), [bar for panel in panels.values() for bar in panel]
+    names = [key.fit(label, LABEL_ROOM) for label in labels]
+    figure = Sheet((9, 1.1 + max(0.33, lettering.height(names) + 0.06) * len(labels)), key)
     row = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
-    longest = 0.0
+    # In inches: a panel, and what its longest bar leaves of that for the number.
+    inches = (8.8 - lettering.width(names)) / len(panels) - 0.15
+    spare = min(lettering.width([bar.text for bar in everyone], 9) + 0.1, inches / 2)
+    ends = np.hstack(
+        [0, *([*bar.values, *(bar.interval or ()), bar.theory or 0] for bar in everyone)]
+    )
+    span = (limit or ends[np.isfinite(ends)].max() or 1) * inches / (inches - spare)
     for axes, (title, panel) in zip(row, panels.items(), strict=True):
         for bar in panel:
-            y, mean = labels.index(bar.label), bar.values.mean()
-            axes.barh(y, mean, 0.66, color=REFERENCE if bar.is_reference else MEASURED)
-            if len(bar.values) > 1:
-                axes.plot(bar.values, [y + 0.2] * len(bar.values), ".", color="#222", markersize=4)
-            if bar.interval:
-                axes.plot(bar.interval, [y, y], "|-", color="#222", linewidth=1.2, clip_on=False)
-            if bar.theory is not None:
-                axes.plot([bar.theory] * 2, [y - 0.4, y + 0.4], color=THEORY, linewidth=2.2)
-            end = max(*bar.values, *(bar.interval or ()), bar.theory or 0)
-            longest = max(longest, end)
-            axes.annotate(
-                bar.text, (end, y), (5, 0), textcoords="offset points", va="center", fontsize=9,
-                annotation_clip=False,
-            )  # fmt: skip
-        axes.set_title(title, fontsize=10)
+            _draw_bar(axes, bar, labels.index(bar.label), span / inches)
+        axes.set_title(key.fit(title, inches), fontsize=10)
         axes.set_xlabel(axis_label, fontsize=9)
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(axis="y", length=0)
         if limit:
-            axes.set_xticks(np.linspace(0, limit, 5))
+            axes.set_xticks(np.linspace(0, limit, 5 if inches > 2 else 3))
             axes.spines["bottom"].set_bounds(0, limit)
-    row[0].set_xlim(0, (limit or longest) * (1.05 + 0.07 * len(panels)))
-    row[0].set_yticks(range(len(labels)), labels)
-    row[0].invert_yaxis()
+    row[0].set(xlim=(0, span), ylim=(max(len(labels), 1) - 0.4, -0.6))
+    row[0].set_yticks(range(len(labels)), names)
     return figure
 
 
+def _draw_bar(axes: Axes, bar: Bar, y: int, per_inch: float) -> None:
+    """Its number stands at its end. The seeds pass below that, so only a mark can be in the way."""
+    end = mean = bar.values.mean()
+    if np.isfinite(mean):
+        axes.barh(y, mean, 0.66, color=REFERENCE if bar.is_reference else MEASURED)
+    else:
+        end = 0
+    if len(bar.values) > 1:
+        axes.plot(bar.values, [y + 0.31] * len(bar.values), ".", color="#222", markersize=4)
+    if bar.interval:
+        axes.plot(bar.interval, [y, y], "|-", color="#222", linewidth=1.2, clip_on=False)
+        end = max(end, bar.interval[1])
+    if bar.theory is not None:
+        axes.plot([bar.theory] * 2, [y - 0.4, y + 0.4], color=THEORY, linewidth=2.2)
+        if 0 < bar.theory - end < per_inch * (lettering.width([bar.text], 9) + 0.1):
+            end = bar.theory
+    axes.annotate(
+        bar.text, (end, y), (4, 0), textcoords="offset points", va="center", fontsize=9,
+        annotation_clip=False,
+    )  # fmt: skip
+
+
+@plain()
 def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: Paired) -> Figure:
     """In each panel, a bar for each condition's mean per cent, and a line through each seed's.
 
     `others` are panels of results from elsewhere, to which the floors do not apply.
     """
-    count = max(len(panels) + len(others), 1)
-    figure = Figure((2.6 + 2.5 * count, 3.3), layout="constrained")
-    row = figure.subplots(1, count, sharey=True, squeeze=False)[0]
-    for axes, (title, conditions) in zip(row, {**panels, **others}.items(), strict=False):
+    key, count = Key(), max(len(panels) + len(others), 1)
+    titles = [key.fit(title, 2.45) for title in {**panels, **others}]
+    columns = min(count, 3)
+    rows = -(-count // columns)
+    figure = Sheet((2.6 + 2.5 * columns, (3 + lettering.height(titles)) * rows), key)
+    for number, (title, conditions) in enumerate({**panels, **others}.items()):
+        axes = figure.add_subplot(rows, columns, number + 1)
         means = {name: np.mean([*own.values()]) for name, own in conditions.items()}
         labels = [f"{name}\n{mean:.1f}%" for name, mean in means.items()]
         axes.bar(labels, [*means.values()], 0.6, color=MEASURED if title in panels else REFERENCE)
@@ -93,15 +120,20 @@ def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: 
         values = [own.get(seed, np.nan) for seed in seeds for own in [*conditions.values(), {}]]
         places = [*range(len(conditions)), np.nan] * len(seeds)
         axes.plot(places, values, ".-", color="#222", alpha=0.5, linewidth=0.7, clip_on=False)
-        axes.set_title(title, fontsize=10)
-        axes.set(ylabel=axis_label, ylim=(0, 100))
-        axes.label_outer()
+        axes.set_title(titles[number], fontsize=10)
+        axes.set(ylabel="" if number % columns else axis_label, ylim=(0, 100))
+        axes.tick_params(labelleft=not number % columns)
         axes.spines[["top", "right"]].set_visible(False)
     if floors and panels:
-        figure.legend(
-            *row[0].get_legend_handles_labels(), loc="outside right center", frameon=False
+        lettering.legend(
+            figure, *figure.axes[0].get_legend_handles_labels(), loc="outside right center"
         )
     return figure
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The colours come round again after ten lines, and then the dashes change."""
+    return {"color": f"C{number % 10}", "linestyle": DASHES[number // 10 % len(DASHES)]}
 
 
 def draw_floors(axes: Axes, floors: Mapping[str, float]) -> None:
@@ -111,6 +143,7 @@ def draw_floors(axes: Axes, floors: Mapping[str, float]) -> None:
         axes.axhline(level, label=text, color=FLOOR, linewidth=1.3, dashes=(3 * dashes, 2))
 
 
+@plain()
 def grid(
     rows: Sequence[str],
     columns: Sequence[str],
@@ -118,36 +151,50 @@ def grid(
     predicted: Sequence[Sequence[float]] | None = None,
     cell_width: float = 0.9,
 ) -> Figure:
-    """Values from 0 to 1 as shaded cells, with a frame wherever `predicted` is 1."""
-    size = (LABEL_ROOM + cell_width * len(columns), 0.8 + 0.45 * len(rows))
-    figure = Figure(size, layout="constrained")
-    axes = figure.subplots()
-    values = np.reshape(measured, (len(rows), len(columns)))
-    for (y, x), value in np.ndenumerate(values):
-        if np.isnan(value):
+    """Values from 0 to 1 as shaded cells, with a frame wherever `predicted` is 1.
+
+    Columns for which a page has no room go on in a band below.
+    """
+    key = Key()
+    names = [key.fit(row, LABEL_ROOM) for row in rows]
+    titles = [key.fit(column, cell_width - 0.05, 9) for column in columns]
+    # Up to a quarter too wide is still legible when shrunk.
+    bands = -(-len(columns) // int((1.25 * PAGE_WIDTH - LABEL_ROOM) / cell_width)) or 1
+    across = -(-len(columns) // bands) or 1
+    tall = 0.2 + lettering.height(titles, 9) + max(0.45, lettering.height(names)) * len(rows)
+    figure = Sheet((lettering.width(names) + 0.2 + cell_width * across, bands * tall), key)
+    panels = figure.subplots(bands, squeeze=False)[:, 0]
+    for (y, column), value in np.ndenumerate(np.reshape(measured, (len(rows), len(columns)))):
+        axes, x = panels[column // across], column % across
+        if not np.isfinite(value):
+            axes.text(x, y, "–", ha="center", va="center", color="#333")
             continue
-        framed = predicted is not None and predicted[y][x] > 0.5
+        framed = predicted is not None and predicted[y][column] > 0.5
         cell = Rectangle((x - 0.46, y - 0.42), 0.92, 0.84, linewidth=2.5 * framed, edgecolor=THEORY)
         cell.set_facecolor((MEASURED, 0.07 + 0.93 * np.clip(value, 0, 1)))
         axes.add_patch(cell)
-        colour = "white" if value > 0.7 else "#333"
-        axes.text(x, y, f"{value:z.2f}", ha="center", va="center", color=colour)
-    axes.set(xlim=(-0.5, max(len(columns), 1) - 0.5), ylim=(max(len(rows), 1) - 0.5, -0.5))
-    axes.set_xticks(range(len(columns)), columns, fontsize=9)
-    axes.set_yticks(range(len(rows)), rows)
-    axes.xaxis.tick_top()
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+        text = f"{value:z.2f}" if value > -100 else "< -100"
+        axes.text(x, y, text, ha="center", va="center", color="white" if value > 0.8 else "#222")
+    for band, axes in enumerate(panels):
+        own = titles[band * across :][:across]
+        axes.set(xlim=(-0.5, across - 0.5), ylim=(max(len(rows), 1) - 0.5, -0.5))
+        axes.set_xticks(range(len(own)), own, fontsize=9)
+        axes.set_yticks(range(len(rows)), names)
+        axes.xaxis.tick_top()
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
     return figure
 
 
+@plain()
 def film(
     strips: Mapping[str, Iterable[np.ndarray]], titles: Sequence[str], side: float = 1.5
 ) -> Figure:
     """A labelled row of frames for each strip. A frame is `side` inches wide."""
-    figure = Figure(
-        (LABEL_ROOM + side * len(titles), 0.3 + side * len(strips)), layout="constrained"
-    )
+    key = Key()
+    names = [key.fit(label, LABEL_ROOM) for label in strips]
+    size = lettering.width(names) + 0.2 + side * len(titles), 0.3 + side * len(strips)
+    figure = Sheet(size, key)
     # Axes of its own for each frame would take several times as long.
     axes, half = figure.add_subplot(frame_on=False, anchor="W"), 0.46
     for y, frames in enumerate(strips.values()):
@@ -158,7 +205,7 @@ def film(
     axes.set(xlim=(-half, len(titles) - 1 + half), ylim=(len(strips) - 1 + half, -half))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.set_xticks(range(len(titles)), titles, fontsize=9)
-    axes.set_yticks(range(len(strips)), [*strips])
+    axes.set_yticks(range(len(strips)), names)
     return figure
 
 
@@ -170,21 +217,29 @@ class Curve:
     """Measurements to set beside it."""
 
 
+@plain()
 def lines(panels: Mapping[str, Mapping[str, Curve]], x_label: str, y_label: str) -> Figure:
     """Panels of named curves, up to three in a row, each on a scale of its own."""
-    columns = min(len(panels), 3)
-    rows = -(-len(panels) // columns)
-    figure = Figure((max(3 * columns, 5), 2.6 * rows), layout="constrained")
-    for number, (title, curves) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, number)
-        for label, curve in curves.items():
-            (line,) = axes.plot(curve.x, curve.y, label=label, linewidth=1.4)
+    key, columns = Key(), min(len(panels), 3)
+    rows, wide = -(-len(panels) // columns), max(3, 5 / columns)
+    titles = [key.fit(title, wide - 0.8) for title in panels]
+    names = [[key.fit(name, wide - 1.3, 8, 1) for name in curves] for curves in panels.values()]
+    # Below its panel, a legend hides no curve, however many there are.
+    tall = 2.3 + lettering.height(titles) + 0.18 * max(map(len, names))
+    figure = Sheet((wide * columns, tall * rows), key)
+    for number, curves in enumerate(panels.values()):
+        axes, handles = figure.add_subplot(rows, columns, number + 1), []
+        for count, curve in enumerate(curves.values()):
+            style = line_style(count) | {"marker": "." if np.size(curve.x) == 1 else ""}
+            handles += axes.plot(curve.x, curve.y, linewidth=1.4, **style)
             if curve.dots:
-                axes.plot(*curve.dots, "o", color=line.get_color(), markersize=5)
-        axes.set_title(title, fontsize=10)
+                axes.plot(*curve.dots, "o", color=style["color"], markersize=5)
+        axes.set_title(titles[number], fontsize=10)
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.tick_params(labelsize=8)
-        axes.locator_params(axis="x", nbins=4)
-        axes.legend(fontsize=8, frameon=False)
+        axes.locator_params(axis="x", nbins=4, integer=True, min_n_ticks=1)
+        below = axes.transAxes + ScaledTranslation(0, -0.4, figure.dpi_scale_trans)
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
+        lettering.legend(axes, handles, names[number], fontsize=8, **place)
         axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -10,15 +10,17 @@ from PIL import Image, ImageDraw
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.evidence import MAPS, unpacked
 from wm_bench.pixels.world import WorldFacts
-from wm_bench.report import charts
+from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
 from wm_envs.patch_look import CELLS
 
-SIDE, TITLE, GAP = 216, 30, 8
+SIDE, TITLE, GAP = 216, 44, 8
 """In pixels: a frame, the strip above it, and the space between two frames."""
 GHOST = 0.3
 """How strongly the goal shows through."""
+LETTERS = 14
+"""Pixels of a title's font."""
 PAUSE = 15
 """Frames for which a video rests at its end."""
 
@@ -73,17 +75,28 @@ def plan_videos(groups: Mapping[str, Rows], world: WorldFacts) -> list[Video]:
     tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=False)]
     mixed = [task for task in tasks if len({plan["solved"] for plan in task.values()}) > 1]
     task = max(mixed or tasks[:1], key=lambda task: sum(plan["solved"] for plan in task.values()))
-    if not all(films := [_film(label, plan, world) for label, plan in task.items()]):
+    key = lettering.Key()
+    # A point of a figure is a pixel here.
+    titles = [key.fit(label, SIDE / 72, LETTERS, 1) for label in task]
+    if not all(films := [_film(*each, world) for each in zip(titles, task.values(), strict=True)]):
         return []
     frames = [
-        np.hstack([film[min(step, len(film) - 1)] for film in films])
+        _tiled([film[min(step, len(film) - 1)] for film in films])
         for step in range(max(map(len, films)))
     ]
     which = (
         "the first that as many models as possible solved, but not all" if mixed else "the first"
     )
     caption = f"One task of seed {min(seeds)}, {which}. The goal shows faintly."
+    caption = " ".join(filter(None, [caption, key.sentence()]))
     return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
+
+
+def _tiled(panels: list[np.ndarray]) -> np.ndarray:
+    """In rows that fit a page. Three conditions make a model's row."""
+    across = len(panels) if len(panels) <= 4 else 3
+    panels = panels + [np.full_like(panels[0], 255)] * (-len(panels) % across)
+    return np.vstack([np.hstack(panels[i : i + across]) for i in range(0, len(panels), across)])
 
 
 def _enlarged(frames: np.ndarray) -> list[np.ndarray]:
@@ -113,6 +126,8 @@ def _film(label: str, plan: Mapping[str, Any], world: WorldFacts) -> list[np.nda
         panel = Image.new("RGB", (SIDE + GAP, SIDE + TITLE), "white")
         panel.paste(Image.fromarray(ghost.astype(np.uint8)), (GAP // 2, TITLE))
         state = f"step {step}" if step < last else "solved" if plan["solved"] else "failed"
-        ImageDraw.Draw(panel).text((GAP // 2, 6), f"{label}: {state}", "black", font_size=14)
+        pen, font = ImageDraw.Draw(panel), lettering.font(LETTERS)
+        pen.text((GAP // 2, 6), label, "black", font)
+        pen.text((GAP // 2, 24), state, "dimgrey", font)
         film.append(np.asarray(panel))
     return film

@@ -2,14 +2,17 @@
 
 import base64
 import io
+import re
 from collections.abc import Sequence
-from html import escape
+from html import escape as escape_markup
 from importlib.resources import files
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
+from wm_bench.report.lettering import Sheet, plain
 from wm_bench.report.section import Picture, Section, Table, Video
 from wm_bench.runs.files import write_whole
 
@@ -17,12 +20,25 @@ ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
 FRAME_MILLISECONDS = 100
 MARK = '<meta name="generator" content="wm-envs">'
+UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control characters, those that turn the text after them round, and bytes that are not UTF-8."""
+SHORT = 22
+"""A cell of numbers with up to so many characters stays on one line."""
 
 
 class Part(NamedTuple):
     key: str
     section: Section
     note: str = ""
+
+
+def visible(text: str) -> str:
+    """With its code in place of each character that could not be read, or not be written."""
+    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def escape(text: str) -> str:
+    return escape_markup(visible(text))
 
 
 def figures_beside(page: Path) -> Path:
@@ -41,10 +57,10 @@ def write_page(parts: Sequence[Part], path: Path, heading: str) -> None:
             else _image(block, figures / f"{key}-{block.name}")
             for block in section.blocks
         ]
-        title = escape(section.title)
-        summary.append(f'<li><a href="#{key}">{title}</a>. {escape(section.headline)}</li>')
+        title, anchor = escape(section.title), escape(key)
+        summary.append(f'<li><a href="#{anchor}">{title}</a>. {escape(section.headline)}</li>')
         sections.append(
-            f'<section id="{key}"><h2>{title}</h2><p class="note">{escape(note)}</p>'
+            f'<section id="{anchor}"><h2>{title}</h2><p class="note">{escape(note)}</p>'
             f"<p>{escape(section.introduction)}</p>{''.join(blocks)}</section>"
         )
     page = f"""<!doctype html>
@@ -64,6 +80,7 @@ def write_page(parts: Sequence[Part], path: Path, heading: str) -> None:
     write_whole(path, page.encode())
 
 
+@plain()
 def files_of(block: Picture | Video) -> dict[str, bytes]:
     """The contents of its files by their ending. A page shows the first."""
     if isinstance(block, Video):
@@ -91,23 +108,39 @@ def _image(block: Picture | Video, stem: Path) -> str:
         write_whole(stem.with_name(f"{stem.name}.{kind}"), own)
     kind, shown = next(iter(contents.items()))
     source = f"data:image/{kind};base64,{base64.b64encode(shown).decode()}"
-    caption = escape(block.caption)
+    caption, key = escape(block.caption), ""
     if isinstance(block, Video):
         width = block.frames[0].shape[1]
     else:
         width = round(96 * block.figure.get_figwidth())
+        if isinstance(block.figure, Sheet) and (names := block.figure.key.sentence()):
+            key = f"<br>{escape(names)}"
     return (
         f'<figure><img src="{source}" width="{width}" alt="{caption}">'
-        f"<figcaption>{caption}</figcaption></figure>"
+        f"<figcaption>{caption}{key}</figcaption></figure>"
     )
 
 
 def _table(table: Table) -> str:
+    """Without the columns that are empty, and nothing at all if it has no line."""
+    if not table.body:
+        return ""
+    filled = [any(column) for column in zip(*table.body, strict=True)]
+
     def line(tag: str, cells: Sequence[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+        shown = compress(cells, filled)
+        return "<tr>" + "".join(_cell(tag, text) for text in shown) + "</tr>"
 
     lines = [line("th", table.header), *(line("td", row) for row in table.body)]
     return (
         f"<figure><table>{''.join(lines)}</table>"
         f"<figcaption>{escape(table.caption)}</figcaption></figure>"
     )
+
+
+def _cell(tag: str, text: str) -> str:
+    if any(len(word) > 2 * SHORT for word in text.split()):
+        style = ' class="long"'
+    else:
+        style = ' class="short"' * (len(text) <= SHORT and bool(re.match(r"-?\d.* ", text)))
+    return f"<{tag}{style}>{escape(text)}</{tag}>"

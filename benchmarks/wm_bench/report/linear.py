@@ -37,7 +37,7 @@ def tally(rows: Rows, kept: float = KEPT) -> str:
 def agreement(rows: Rows) -> str:
     """A sentence on the linear forms, and one on the full forms, for those that ran."""
     sentences = []
-    if linear := rows.where(form="linear"):
+    if linear := rows.where(form="linear").having("predicted_mode_0"):
         sentences.append(
             f"{tally(linear)} linear models kept exactly the modes that the theory predicts."
         )
@@ -45,7 +45,8 @@ def agreement(rows: Rows) -> str:
         others = [
             label for label, own in full.items() if not all(map(agrees, own.metrics.values()))
         ]
-        sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} did")
+        did = "did" if linear else "kept exactly the modes that the theory predicts"
+        sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} {did}")
         sentences[-1] += f"; the others are from {listed(others)}." if others else "."
     for objective in (own := rows.having("predicted_mode_0", False)).objectives():
         kept = []
@@ -106,12 +107,14 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
         ]
         for condition in rows.present("condition", titles)
     }
+    theory = " An orange mark is the theory: an exact planner that sees the predicted modes."
     return Picture(
         "cost",
         charts.bars(panels, "cost per step"),
-        "What that did to planning; lower is better. The orange mark is the theory: an exact "
-        "planner that sees the predicted modes. The oracle plans on the true system. "
-        "With several seeds, each is a dot.",
+        "The cost of each agent's control; lower is better. A number is its bar's mean."
+        + theory * bool(rows.having("predicted_cost"))
+        + " The oracle plans on the true system." * bool(rows.where(objective="oracle"))
+        + " A dot is a seed." * (len({cell.seed for cell in rows}) > 1),
     )
 
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from wm_bench.logs.retained import DROPPED, KEPT, Retained, printable
 from wm_bench.report import charts
 from wm_bench.report.html import MARK, Part, figures_beside, write_page
+from wm_bench.report.lettering import plain
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_envs.datasets.frames import Frame
 
@@ -22,7 +22,6 @@ PAGE = "report.html"
 FIGURES = ("retained-columns", "retained-pixels", "spectrum-modes")
 CHARTED, LISTED = 24, 256
 """The most columns in the chart, and in the table."""
-LONGEST_LABEL = 44
 MOST_NINES = 6
 
 
@@ -48,17 +47,15 @@ def earlier_files(folder: Path) -> list[Path]:
 
 
 def write(analysis: "Analysis", folder: Path) -> None:
-    # A column may be called $x$.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
-        parts = [
-            Part("retained", _retained(analysis.retained), _settings(analysis.retained)),
-            Part("spectrum", _spectrum(analysis)),
-            Part("read", _read(analysis)),
-        ]
-        for path in earlier_files(folder):
-            path.unlink()
-        name = printable(analysis.log.path.resolve().name)
-        write_page(parts, folder / PAGE, f"What a world model would keep of {name}")
+    parts = [
+        Part("retained", _retained(analysis.retained), _settings(analysis.retained)),
+        Part("spectrum", _spectrum(analysis)),
+        Part("read", _read(analysis)),
+    ]
+    for path in earlier_files(folder):
+        path.unlink()
+    name = printable(analysis.log.path.resolve().name)
+    write_page(parts, folder / PAGE, f"What a world model would keep of {name}")
 
 
 def _settings(retained: Retained) -> str:
@@ -82,7 +79,7 @@ def _retained(retained: Retained) -> Section:
     shares = np.column_stack([*retained.shares.values()])
     shares[retained.variance == 0] = np.nan
     chart = charts.grid(
-        [_drawable(retained.label(row), f"{unit} {row}") for row in rows],
+        [retained.label(row) for row in rows],
         [label.replace(" ", "\n") for label in labels],
         shares[rows].tolist(),
         cell_width=1.3,
@@ -105,15 +102,7 @@ def _retained(retained: Retained) -> Section:
     return Section("What each objective keeps", sentences["jepa"], introduction, blocks)
 
 
-def _drawable(name: str, otherwise: str) -> str:
-    """The chart's font lacks many scripts. The table has every name in full."""
-    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    if not all(font.get_char_index(ord(each)) for each in name):
-        return otherwise
-    half = LONGEST_LABEL // 2
-    return name if len(name) <= LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
-
-
+@plain()
 def _pixels(retained: Retained, frame: Frame) -> Figure:
     findings = retained.findings
     variance = findings.column_variance.copy()
@@ -131,6 +120,7 @@ def _pixels(retained: Retained, frame: Frame) -> Figure:
     return figure
 
 
+@plain()
 def _spectrum(analysis: "Analysis") -> Section:
     modes, shown = analysis.findings.spectrum, analysis.shown_modes()
     figure = Figure((7, 3.8), layout="constrained")

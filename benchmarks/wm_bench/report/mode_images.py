@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
 from wm_agents.spectrum import Spectrum
-from wm_envs.datasets.frames import Frame
 from wm_bench.runs.files import write_whole
+from wm_envs.datasets.frames import Frame
 
 MAKER = "wm-bench spectrum"
 """Each image carries this as its Software, so that a later run knows what it may replace."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from wm_bench import worlds
 from wm_bench.experiments import EXPERIMENTS, experiment_of
 from wm_bench.report import comparison
-from wm_bench.report.html import MARK, Part, figures_beside, write_page
+from wm_bench.report.html import MARK, Part, figures_beside, visible, write_page
 from wm_bench.report.section import MOST_SEEDS, Section, Table
 from wm_bench.report.swept import section_of
 from wm_bench.runs import stored_settings
@@ -50,7 +50,8 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
                 section = replace(section, headline=f"{warning} {section.headline}")
             if preset.startswith("smoke"):
                 section = replace(section, headline=f"{SMOKE_WARNING} {section.headline}")
-            parts.append(Part(key, section, f"Experiment {name} · preset {preset} · {_seeds(own)}"))
+            note = f"Experiment {name} · preset {preset} · {_seeds(own)}"
+            parts.append(Part(key, section, note + " · unfinished" * bool(lacking)))
     if all(part.key == "unfinished" for part in parts):
         raise ValueError("no cell has finished, so there is nothing to report")
     write_page(parts, path, "What each world model kept")
@@ -76,7 +77,7 @@ def _seeds(rows: Rows) -> str:
     seeds = sorted({cell.seed for cell in rows})
     if len(seeds) > MOST_SEEDS:
         return f"{len(seeds):,} seeds, from {seeds[0]} to {seeds[-1]}"
-    return "seeds " + ", ".join(map(str, seeds))
+    return f"seed{'s' * (len(seeds) > 1)} " + ", ".join(map(str, seeds))
 
 
 def _is_ours(page: bytes) -> bool:
@@ -122,7 +123,7 @@ def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]
         body[:MOST_MISSING],
         f"{caption}Run the same command again to make them.",
     )
-    headline = f"Of the cells that were asked for, {len(body):,} have not been made yet."
+    headline = f"It still lacks {len(body):,} of the cells that were asked for."
     return [Part("unfinished", Section("This run is unfinished", headline, "", [table]))]
 
 
@@ -136,19 +137,20 @@ def _failures(stores: Sequence[Store]) -> list[Part]:
         return []
     body = [[error, run, names[0], str(len(names))] for (run, error), names in cells.items()]
     table = Table(["Error", "Run", "First cell", "Cells"], body, "The folder failures has more.")
-    headline = f"{sum(map(len, cells.values())):,} failed, and are missing from all that follows."
+    headline = f"{sum(map(len, cells.values())):,} failed. All that follows leaves them out."
     return [Part("failures", Section("Failed cells", headline, "", [table]))]
 
 
 def _comparisons(runs: Sequence[tuple[Manifest, Rows]], path: Path) -> list[Part]:
     """Also writes them all as CSV."""
     (first, first_rows), *later = runs
-    parts, before = [], str(first.store.folder)
+    parts, before = [], visible(str(first.store.folder))
     lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
     for number, (manifest, rows) in enumerate(later, 2):
-        found, after = comparison.differences(first_rows, rows), str(manifest.store.folder)
+        found = comparison.differences(first_rows, rows)
+        after = visible(str(manifest.store.folder))
         lines += [[before, after, *vars(each).values()] for each in found]
         tables = []
         for experiment, _ in parts_of(manifest, rows):

@@ -49,4 +49,5 @@ def seed_table(rates: BySeed, caption: str, floors: BySeed | None = None) -> Tab
                 "" if label == first else describe(lost),
             ]
         )
-    return Table(["Seed", *map(str, seeds), "Mean", "Points lost"], body, f"{caption} {METHOD}")
+    header = ["Seed", *map(str, seeds), "Mean", f"Points below {first}"]
+    return Table(header, body, f"{caption} {METHOD}")

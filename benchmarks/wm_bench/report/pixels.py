@@ -33,6 +33,13 @@ def floor_sentence(floors: Mapping[str, Rows]) -> str:
     return f"With no model: {listed(rates)}."
 
 
+def floor_caveat(label: str, rows: Rows, floors: Mapping[str, Rows]) -> str:
+    """Empty, unless a model has nothing to lose: `rows` are its cells where it should do best."""
+    if not rows or all(_interval(rows)[0] > _interval(own)[1] for own in floors.values()):
+        return ""
+    return f"{label} is not clearly above the floor, so its success says little about the patch."
+
+
 def floor_lines(floors: Mapping[str, Rows], header: Sequence[str]) -> list[list[str]]:
     """For a table whose second column is a success."""
     blanks = [""] * (len(header) - 2)
@@ -77,11 +84,12 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     probes.pop("r2_patch", None)
     probes["patch_share"] = "patch's share\nof the latent"
     values = [[rows.mean(metric) for metric in probes] for rows in groups.values()]
+    probed = "the held-out R² of a probe for each state variable, and " * (len(probes) > 1)
     return Picture(
         "kept",
         charts.grid([*groups], [*probes.values()], values, cell_width=1.15),
-        "What the latent kept: the held-out R² of a probe for each state variable, and the share "
-        "of the latent's variance that comes from the patch's colour.",
+        f"What the latent kept: {probed}the share of the latent's variance that comes from the "
+        "patch's colour.",
     )
 
 
@@ -94,15 +102,16 @@ def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
             [
                 label,
                 f"{rows.mean('success'):.1%}",
-                f"{low:.1%} to {high:.1%}",
-                ", ".join(f"{rate:.1%}" for rate in rows.values("success")[:MOST_SEEDS])
-                + ", …" * (len(rows) > MOST_SEEDS),
+                f"{100 * low:.1f} to {high:.1%}",
+                _by_seed(rows),
                 f"{rows.mean('tasks'):.0f}",
                 "" if math.isnan(seconds) else f"{seconds:.0f} s",
-                "" if math.isnan(steps) else f"{steps:,.0f}, {steps / seconds:.1f} a second",
+                "" if math.isnan(steps) else f"{steps:,.0f}",
+                "" if math.isnan(steps + seconds) else f"{steps / seconds:.1f}",
             ]
         )
-    header = ["", "Success", "95% interval", "By seed", "Tasks a seed", "Training", "Steps"]
+    header = ["", "Success", "95% interval", "By seed (%)", "Tasks a seed", "Training", "Steps"]
+    header.append("Steps a second")
     peaks = [rows.values("peak_gpu_bytes") for rows in groups.values()]
     if any(map(len, peaks)):
         header.append("Peak GPU memory")
@@ -110,6 +119,8 @@ def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
             line.append(f"{peak.max() / 1e9:.1f} GB" if len(peak) else "")
     caption = "Training time is the mean for one model."
     for name, meaning in world.subsets.items():
+        if not any(rows.having(f"success_{name}") for rows in groups.values()):
+            continue
         header.insert(3, f"Success, {name}")
         for line, rows in zip(body, groups.values(), strict=True):
             rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
@@ -119,6 +130,11 @@ def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
             line.insert(3, share)
         caption += f" “{name.capitalize()}” are the tasks in which {meaning}."
     return Table(header, body, caption)
+
+
+def _by_seed(rows: Rows) -> str:
+    rates = [f"{100 * rate:.3g}" for rate in rows.by_seed("success").values()]
+    return ", ".join(rates[:MOST_SEEDS]) + ", …" * (len(rates) > MOST_SEEDS)
 
 
 def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:

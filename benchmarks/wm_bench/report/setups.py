@@ -50,7 +50,11 @@ def _describe(setup: Setup) -> dict[str, str]:
     data, training, planner = setup.data_of("jepa"), setup.training_of("jepa"), setup.planner
     weight = PUBLISHED_SIGREG if losses.sigreg is None else losses.sigreg
     regularisers = {"sigreg": f"SIGReg, {weight:g}", "vicreg": "VICReg", "covariance": "covariance"}
-    predictors = {"transformer": f"a Transformer of {networks.history} frames", "mlp": "an MLP"}
+    predictors = {
+        "transformer": f"a Transformer of {networks.history} frames",
+        "mlp": "an MLP",
+        "motion": "an MLP that remembers motion",
+    }
     values = [
         f"{data.size} px, {data.size // CELLS} px",
         encoder(setup, "jepa"),

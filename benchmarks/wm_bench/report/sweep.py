@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from wm_bench.report import charts, paired, pixels
+from wm_bench.report import charts, lettering, paired, pixels
+from wm_bench.report.lettering import Key, Sheet, plain
 from wm_bench.report.section import Picture, Table
 from wm_bench.runs.rows import Rows
 
@@ -21,32 +22,48 @@ def blocks(
         for label, cells in series.items()
     ]
     body += [[label, *[paired.percent(rows)] * len(values)] for label, rows in floors.items()]
-    table = Table([knob, *values], body, "Mean success, and in brackets the patch's share.")
+    table = Table(
+        [knob, *values], body, "Mean success, and in brackets the patch's share of the latent."
+    )
     caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
     return [Picture(name, _figure(series, values, knob, floors), caption), table]
 
 
+@plain()
 def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, Rows]) -> Figure:
-    result = Figure((9, 3.5), layout="constrained")
-    panels = result.subplots(1, 2)
+    key, room = Key(), 3.7 / max(len(values), 1)
+    names = [key.fit(label, 3.8, 9) for label in series]
+    words = [value.replace(" ", "\n") for value in values]
+    # Values that would touch are turned upright.
+    if upright := lettering.width(words, 9) > 0.9 * room:
+        ticks = [key.fit(value, 2, 8, 1 if room < 0.3 else 2) for value in values]
+    else:
+        ticks = [key.fit(own, room, 9) for own in words]
+    across = min(int(8.8 / (max(lettering.width(names, 9), 1.3) + 0.6)), 4)
+    above = -(-(len(names) + len(floors)) // across) * (lettering.height(names, 9) + 0.07)
+    below = lettering.width(ticks, 8) if upright else lettering.height(ticks, 9)
+    result = Sheet((9, 3.15 + above + below), key)
+    panels = result.subplots(1, 2, gridspec_kw={"wspace": 0.06})
     for axes, (metric, title) in zip(panels, PANELS.items(), strict=True):
-        for label, cells in series.items():
-            places = [values.index(value) for value in cells]
+        for number, cells in enumerate(series.values()):
+            places, style = [values.index(value) for value in cells], charts.line_style(number)
             means = [100 * rows.mean(metric) for rows in cells.values()]
-            (line,) = axes.plot(places, means, label=label)
+            axes.plot(places, means, label="curve", **style)
             for place, rows in zip(places, cells.values(), strict=True):
                 dots = 100 * rows.values(metric)
-                axes.plot([place] * len(dots), dots, ".", c=line.get_color())
-        slant = {"rotation": 25, "ha": "right", "fontsize": 8} if len("".join(values)) > 40 else {}
-        axes.set_xticks(range(len(values)), [own.replace(" ", "\n") for own in values], **slant)
-        axes.set(xlabel=knob, ylabel=title, ylim=(-3, 103))
+                axes.plot([place] * len(dots), dots, ".", color=style["color"])
+        axes.set_xticks(range(len(values)), ticks, rotation=90 * upright, fontsize=9 - upright)
+        axes.set(xlabel=knob, ylabel=title, xlim=(-0.5, max(len(values), 1) - 0.5), ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
     charts.draw_floors(panels[0], pixels.levels(floors))
     handles, labels = panels[0].get_legend_handles_labels()
-    result.legend(handles, labels, loc="outside upper center", ncols=4, fontsize=9, frameon=False)
+    if labels := names + labels[len(names) :]:
+        lettering.legend(
+            result, handles, labels, loc="outside upper center", ncols=across, fontsize=9
+        )
     return result
 
 
 def _summary(rows: Rows) -> str:
-    share = f" ({rows.mean('patch_share'):.2f})" if rows.having("patch_share") else ""
+    share = f" ({rows.mean('patch_share'):.0%})" if rows.having("patch_share") else ""
     return paired.percent(rows) + share
