@@ -1,0 +1,106 @@
+"""Whole cells, an audit and a run, at the preset `smoke`."""
+
+import io
+import tempfile
+from contextlib import redirect_stderr
+from dataclasses import replace
+
+import torch
+
+import wm_bench
+from wm_agents.agent import Agent
+from wm_agents.device import CPU
+from wm_agents.settings import override
+from wm_bench import worlds
+from wm_bench.audits.fitting import with_predictor
+from wm_bench.audits.settings import AuditSettings
+from wm_bench.experiments import EXPERIMENTS
+from wm_bench.gpu_check.acting import PLANNER
+from wm_bench.gpu_check.finding import Finding, relative
+from wm_bench.gpu_check.noise import CpuNoise
+from wm_bench.gpu_check.training import Case
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_envs.nuisance import Patch
+
+ALLOWED = 0.05
+OTHER_NOISE = 0.25
+"""What is allowed where the device draws random numbers of its own."""
+PLAIN = {"training": {"bf16": False, "steps": 4}, "refit_steps": 2, "tasks": 2, "probe_scenes": 32}
+"""Changes to `smoke` on pixels."""
+
+
+def on_pixels(objective: str, device: torch.device) -> Finding:
+    """From the arm's data to a checkpoint, with the curve of `patch_share` watched."""
+    experiment = _on_the_arm()
+    setup = override(experiment.presets["smoke"], PLAIN)
+    cell = _cell(experiment, "stable", objective, setup)
+    found, expected = (_outcome(experiment, cell, setup, on).metrics for on in (device, CPU))
+    names = ("loss", "patch_share", "patch_saliency")
+    return Finding({name: relative(found[name], expected[name], ALLOWED) for name in names})
+
+
+def linear(device: torch.device) -> Finding:
+    """Restarts side by side, which go to a GPU only if it is named."""
+    experiment = EXPERIMENTS["modes"]
+    settings = override(experiment.presets["smoke"], {"training": {"steps": 5}})
+    cell = _cell(experiment, experiment.conditions_of(settings)[0], "obs", settings)
+    found, expected = (_outcome(experiment, cell, settings, on).metrics for on in (device, CPU))
+    return Finding({"loss": relative(found["loss"], expected["loss"], ALLOWED)})
+
+
+def audit(device: torch.device) -> Finding:
+    """The predictor that an audit fits on a frozen encoder."""
+    settings, errors = AuditSettings(PLANNER, fit_frames=256, fit_steps=4), []
+    for on in (device, CPU):
+        model, next_batch = Case(networks={"encoder_kind": "linear"}).made()
+        agent, batch = Agent(model.eval(), PLANNER, 18, 2).to(on), next_batch().to(on)
+        with CpuNoise():
+            fitted = with_predictor(agent, worlds.find("push"), Patch(), settings, 0).model
+        with torch.no_grad():
+            latents = fitted.encode(batch.observations)
+            errors.append((fitted.predict(latents[:-1], batch.actions) - latents[1:]).norm())
+    return Finding({"error": relative(*errors, OTHER_NOISE)})
+
+
+def workers(device: torch.device) -> Finding:
+    """A run with a worker on every GPU, and at least two."""
+    count = max(torch.cuda.device_count() if device == torch.device("cuda") else 1, 2)
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
+        rows = wm_bench.run(
+            "push",
+            world="reacher",
+            objectives="jepa",
+            preset="smoke",
+            seeds=count,
+            device=str(device),
+            workers=count,
+            out=folder,
+        )
+    found = rows[rows["metric"] == "loss_prediction"].sort_values("seed")["value"].tolist()
+    experiment = _on_the_arm("push")
+    cell = _cell(experiment, "grey", "jepa", setup := experiment.presets["smoke"])
+    expected = [
+        _outcome(experiment, replace(cell, seed=seed), setup, CPU).metrics["loss_prediction"]
+        for seed in range(count)
+    ]
+    return Finding({"loss": relative(found, expected, OTHER_NOISE)}, {"workers": count})
+
+
+def _on_the_arm(name: str = "stable-token") -> Experiment:
+    on = EXPERIMENTS[name].on
+    assert on
+    return on("reacher")
+
+
+def _cell(experiment: Experiment, condition: str, objective: str, settings: object) -> Cell:
+    form = experiment.form_of(objective, settings)
+    return Cell(experiment.name, experiment.env, condition, objective, form, "", 0)
+
+
+def _outcome(experiment: Experiment, cell: Cell, settings: object, device: torch.device) -> Outcome:
+    def unseen(step: int, values: dict[str, float]) -> None:
+        """With someone to tell, a training measures its model as it goes."""
+
+    with CpuNoise():
+        return experiment.run(cell, settings, Worker(device, log=unseen, show=unseen))

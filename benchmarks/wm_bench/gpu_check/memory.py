@@ -1,0 +1,44 @@
+"""The most memory that tensors hold at once, on a device that keeps no such count."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+
+class TensorMemory(TorchDispatchMode):
+    """Counts each tensor from its first use within this, until it is freed.
+
+    It cannot see what a kernel takes for itself, or what an allocator keeps in reserve.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.held = self.peak = 0
+        self._counted: set[int] = set()
+
+    def __torch_dispatch__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        result = func(*args, **kwargs or {})
+        for tensor in tree_leaves((args, result)):
+            if (
+                isinstance(tensor, Tensor)
+                and id(own := tensor.untyped_storage()) not in self._counted
+            ):
+                self._counted.add(id(own))
+                self.held += own.nbytes()
+                weakref.finalize(own, self._free, id(own), own.nbytes())
+        self.peak = max(self.peak, self.held)
+        return result
+
+    def _free(self, key: int, size: int) -> None:
+        self._counted.remove(key)
+        self.held -= size

@@ -1,0 +1,30 @@
+"""A GPU has a generator of its own, so one seed would not give it the CPU's results."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+
+class CpuNoise(TorchFunctionMode):
+    """Within this, the random numbers of our losses come from the CPU's generator.
+
+    Dropout's do not.
+    """
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        options = dict(kwargs or {})
+        if func in (torch.rand, torch.randn, torch.randint) and options.get("device"):
+            return func(*args, **options | {"device": "cpu"}).to(options["device"])
+        if func is Tensor.normal_ and not args[0].is_cpu:
+            drawn = torch.empty(args[0].shape, dtype=args[0].dtype).normal_(*args[1:], **options)
+            return args[0].copy_(drawn)
+        return func(*args, **options)

@@ -1,0 +1,162 @@
+"""A few steps of training on the device and on the CPU, with the same weights, data and noise."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from wm_agents import device as devices
+from wm_agents.batch import Batch
+from wm_agents.curves import Curves
+from wm_agents.networks.columns import ColumnNetworks
+from wm_agents.networks.pixels import PixelNetworks, PixelSettings
+from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.settings import override
+from wm_agents.trainer import TrainSettings, train
+from wm_bench import worlds
+from wm_bench.gpu_check.finding import Finding, relative
+from wm_bench.gpu_check.noise import CpuNoise
+from wm_bench.pixels.data import Batches, DataSettings
+from wm_envs.nuisance import Patch
+
+SMALL = PixelSettings(
+    latent=4, encoder=(32,), predictor=(32, 32), decoder=(32,), recurrent=16, channels=(8, 16)
+)
+BRIEF = TrainSettings(4, 1e-3, weight_decay=0.01, clip=1.0)
+LOSS, GRADIENT = 0.02, 0.05
+"""The relative differences that are allowed. A GPU's convolutions keep only ten bits."""
+IN_BF16 = 5
+"""How many times more is allowed."""
+
+Made = tuple[Objective, Callable[[], Batch]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A small model of frames. The dicts are changes to its settings."""
+
+    objective: str = "jepa"
+    full: bool = True
+    world: str = "push"
+    networks: dict[str, Any] = field(default_factory=dict)
+    losses: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def data(self, device: torch.device = devices.CPU) -> Batches:
+        settings = DataSettings(episodes=32, steps=20, size=18, batch=16)
+        return worlds.find(self.world).data(Patch("stable"), settings, 0, device)
+
+    def model(self, data: Batches) -> Objective:
+        torch.manual_seed(0)
+        shape = override(SMALL, self.networks)
+        networks = PixelNetworks(data.median_frame(), data.action_size, shape)
+        kind = (FULL_OBJECTIVES if self.full else OBJECTIVES)[self.objective]
+        return kind(networks, override(ObjectiveSettings(sigreg=0.05), self.losses))
+
+    def made(self) -> Made:
+        return self.model(data := self.data()), data.next_batch
+
+    def __call__(self, device: torch.device) -> Finding:
+        return _compared(self.made, override(BRIEF, self.training), device)
+
+
+VIT = {"encoder_kind": "vit", "patch": 6, "vit": {"width": 32, "head_width": 16, "hidden": 64}}
+TRANSFORMERS = VIT | {"predictor_kind": "transformer", "transformer": VIT["vit"]}
+CASES = {
+    **{f"full-{name}": Case(name) for name in ("vae", "obs", "e2c", "dreamer", "jepa")},
+    **{name: Case(name, False) for name in ("vae", "obs", "e2c", "dreamer")},
+    "pooled-soap": Case(
+        world="reacher",
+        networks={"encoder_kind": "pooled", "predictor_kind": "motion"},
+        training={"soap": True},
+    ),
+    "cnn": Case("e2c", world="rooms", networks={"encoder_kind": "cnn", "decoder_kind": "cnn"}),
+    "keypoints-vicreg": Case(
+        networks={"encoder_kind": "keypoints", "predictor_kind": "linear"},
+        losses={"regulariser": "vicreg"},
+    ),
+    "linear": Case("dreamer", networks={"encoder_kind": "linear", "decoder_kind": "linear"}),
+    "remedies": Case(
+        networks={"tint": True},
+        losses={"inverse": 1.0, "centred": 0.1, "still": 0.05},
+        training={"blind": 0.3},
+    ),
+    "transformers-recomputed": Case(networks=TRANSFORMERS, training={"recompute": True}),
+    "vit-bf16": Case("obs", networks=VIT | {"decoder_kind": "vit"}, training={"bf16": True}),
+    "transformers-bf16": Case(networks=TRANSFORMERS, training={"bf16": True}),
+}
+
+
+def columns(device: torch.device) -> Finding:
+    """A log's vectors, of which one column is so far from 0 that it needs float64."""
+
+    def made() -> Made:
+        torch.manual_seed(0)
+        networks = ColumnNetworks([1e9, 0.0], [1.0, 1.0], 1, SMALL)
+        seen = torch.randn(3, 32, 2).double() + torch.tensor(networks.mean).double()
+        batch = Batch(seen, torch.randn(2, 32, 1))
+        return OBJECTIVES["e2c"](networks, ObjectiveSettings()), lambda: batch
+
+    return _compared(made, BRIEF, device)
+
+
+def resumed(device: torch.device) -> Finding:
+    """A training that goes on from a snapshot, beside an unbroken one on the same device."""
+    case, snapshots, ends = Case("vae"), _FirstSnapshot(), []
+    for _ in range(2):
+        model, next_batch = case.made()
+        train(model, next_batch, replace(BRIEF, soap=True), device, iter, snapshots=snapshots)
+        ends.append(_joined([*model.parameters()]))
+    start = _joined([*case.made()[0].parameters()])
+    return Finding({"learned": relative(ends[1] - start, ends[0] - start, GRADIENT)})
+
+
+def _compared(made: Callable[[], Made], settings: TrainSettings, device: torch.device) -> Finding:
+    found = _trained(made(), settings, device)
+    expected = _trained(made(), replace(settings, bf16=False, recompute=False), devices.CPU)
+    slack = IN_BF16 if settings.bf16 and devices.has_bf16(device) else 1
+    return Finding(
+        {
+            "losses": relative(found[0], expected[0], slack * LOSS),
+            "gradient": relative(found[1], expected[1], slack * GRADIENT),
+        }
+    )
+
+
+def _trained(made: Made, settings: TrainSettings, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each term's mean, and the first step's gradient."""
+    (model, next_batch), curves, gradients = made, Curves(), []
+
+    def watched(steps: range) -> Iterator[int]:
+        for step in steps:
+            yield step
+            if step == 0:
+                gradients.append(_joined([own.grad for own in model.parameters()]))
+
+    with CpuNoise():
+        train(model, next_batch, settings, device, watched, curves)
+    return torch.tensor([*curves.final().values()]), gradients[0]
+
+
+def _joined(tensors: list[Tensor | None]) -> Tensor:
+    return torch.cat([own.detach().cpu().flatten() for own in tensors if own is not None])
+
+
+class _FirstSnapshot:
+    contents = b""
+
+    def load(self) -> dict[str, Any] | None:
+        if not self.contents:
+            return None
+        return torch.load(io.BytesIO(self.contents), "cpu", weights_only=True)
+
+    def is_due(self) -> bool:
+        return not self.contents
+
+    def save(self, snapshot: dict[str, Any]) -> None:
+        torch.save(snapshot, buffer := io.BytesIO())
+        self.contents = buffer.getvalue()
