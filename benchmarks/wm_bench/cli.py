@@ -10,6 +10,7 @@ from pathlib import Path
 import tyro
 
 from wm_bench.commands.audit import audit
+from wm_bench.commands.check_gpu import check_gpu
 from wm_bench.commands.collect import collect
 from wm_bench.commands.evaluate import evaluate
 from wm_bench.commands.play import play
@@ -37,7 +38,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
         speed,
         play,
     )
-}
+} | {"check-gpu": check_gpu}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
