@@ -240,6 +240,23 @@ def test_cells_of_an_unfinished_plane_keep_their_size_and_the_missing_have_no_bo
     assert not len(axes.lines[-1].get_xdata())
 
 
+def test_a_model_that_kept_no_mode_does_not_agree_with_the_theory():
+    faint = {"r2_mode_0": 0.02, "r2_mode_1": 0.01, "predicted_mode_1": 0, "margin": 1}
+    rows = plane_rows(lambda a, size: faint | (holding(False) if a < 0.5 else {}), 2, "vae")
+    assert "2 of 4 (50.0%) of all" in EXPERIMENTS["boundary"].section(rows).headline
+
+
+def test_a_mode_counts_as_kept_from_a_horizon_only_if_it_stays_kept():
+    cells = {
+        Cell("horizon", "", f"horizon-{steps}", "vae", "linear", "", 0): holding(steps != 2)
+        for steps in (1, 2, 3, 4)
+    }
+    known = {
+        cell: own | {"predicted_mode_0": 0, "predicted_mode_1": 1} for cell, own in cells.items()
+    }
+    assert "VAE from 3 steps" in EXPERIMENTS["horizon"].section(Rows(known)).headline
+
+
 class Constant(Objective):
     def loss(self, batch):
         return {"one": 1 + 0 * self.embed(batch.observations).sum()}

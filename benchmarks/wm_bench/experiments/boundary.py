@@ -84,7 +84,7 @@ def _agreement(rows: Rows, margin: float) -> str:
     if not (rows := rows.having("margin")):
         return ""
     counted = rows.values("margin") > margin
-    agreed = (rows.winners() == rows.values("predicted_mode_1"))[counted]
+    agreed = plane_figures.agreeing(rows)[counted]
     return f"{agreed.sum():,} of {len(agreed):,}" + (
         f" ({agreed.mean():.1%})" if len(agreed) else ""
     )
@@ -115,7 +115,7 @@ def section(rows: Rows) -> Section:
                 _agreement(own, MARGIN),
                 _agreement(own, -1),
                 *(
-                    f"{won.sum()}, loss {losses[won].mean():.3f}" if won.any() else "0"
+                    f"{won.sum()} (loss {losses[won].mean():.3f})" if won.any() else "0"
                     for won in (winners == 0, winners == 1)
                 ),
             ]

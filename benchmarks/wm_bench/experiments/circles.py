@@ -38,7 +38,9 @@ def section(rows: Rows) -> Section:
         for variant in rows.present("variant", BETAS)
     }
     headline = f"{linear.tally(main, KEPT)} models kept the circle that the theory names."
-    if sweep:
+    if not main.having("predicted_mode_0"):
+        headline = "The theory names no circle for these models."
+    elif sweep:
         others = rows.select(lambda cell: cell.variant in BETAS)
         headline += f" So did {linear.tally(others, KEPT)} of Dreamer's with a larger β."
     names = [f"{place} circle" for place in PLACES]

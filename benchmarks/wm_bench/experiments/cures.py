@@ -63,10 +63,10 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     conditions = rows.present("condition", LAWS)
     panels: dict[str, list[charts.Bar]] = {name: [] for name in conditions}
-    body, costs, caveats, groups = [], [], [], {}
+    body, costs, best, groups = [], [], {}, {}
     for objective in rows.objectives():
         before = rows.where(objective=objective, variant="", condition="grey")
-        caveats.append(pixels.floor_caveat(LABELS[objective], before, floors))
+        best[LABELS[objective]] = before
         for variant in rows.where(objective=objective).present("variant", TITLES):
             own = rows.where(objective=objective, variant=variant)
             label = TITLES[variant]
@@ -92,7 +92,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     cost = f"The points of success that the stable patch costs: {listed(costs)}." * bool(costs)
     return Section(
         f"Cures: {world.title}",
-        " ".join(filter(None, [cost, *caveats])),
+        " ".join([cost, *pixels.floor_caveat(best, floors)]).strip(),
         "Inverse dynamics tells the actions from z′ − z (after Pathak et al., 2017, and "
         "Delta-JEPA, 2026). Centred SIGReg also judges each latent less its window's mean (Liu et "
         "al., 2026). The shuffle finds the pixels that differ between episodes but hardly change "

@@ -45,10 +45,11 @@ def section(rows: Rows) -> Section:
         for metric in ("r2_mode_1", "predicted_mode_1")
     )
     labels = [LABELS[objective] for objective in objectives]
+    onwards = [np.logical_and.accumulate(np.greater(row[::-1], 0.5))[::-1] for row in measured]
     flips = [
-        f"{label} from {steps[np.greater(row, 0.5)].min()}"
-        for label, row in zip(labels, measured, strict=True)
-        if np.greater(row, 0.5).any()
+        f"{label} from {steps[kept].min()}"
+        for label, kept in zip(labels, onwards, strict=True)
+        if kept.any()
     ]
     return Section(
         "Predicting further ahead",

@@ -42,7 +42,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     widths = sorted({cell.condition.split("-k")[1] for cell in rows}, key=int)
     series: dict[str, dict[str, Rows]] = {}
-    sentences = []
+    sentences, best = [], {}
     for objective in rows.objectives():
         own, label = rows.where(objective=objective), LABELS[objective]
         grey, stable = (
@@ -57,11 +57,10 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         ]
         if costs:
             sentences.append(f"The stable patch costs {label} {listed(costs)}.")
-            best = max(grey.values(), key=lambda own: own.mean("success"))
-            sentences.append(pixels.floor_caveat(label, best, floors))
+            best[label] = max(grey.values(), key=lambda own: own.mean("success"))
     return Section(
         f"The latent's width: {world.title}",
-        " ".join([*filter(None, sentences), pixels.floor_sentence(floors)]),
+        " ".join([*sentences, pixels.floor_sentence(floors), *pixels.floor_caveat(best, floors)]),
         "Only the latent's width k changes. In the linear theory a colour takes three dimensions "
         "and leaves the rest. But a neural encoder can make any number of features from it, and "
         "each is as predictable as the colour. " + world.rule,

@@ -92,9 +92,8 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         headline = "The theory has no forecast for these models, or for this world."
     if departures:
         headline += f" The theory is wrong for {listed(departures)}."
-    for objective in objectives:
-        grey = rows.where(objective=objective, condition="grey")
-        headline = f"{headline} {pixels.floor_caveat(LABELS[objective], grey, floors)}".strip()
+    best = {LABELS[name]: rows.where(objective=name, condition="grey") for name in objectives}
+    headline = " ".join([headline, *pixels.floor_caveat(best, floors)])
     header = ["", "Score, patch : task", "Theory", "Points lost", "Patch's R²", "Verdict"]
     return Section(
         f"A trap for each objective: {world.title}",

@@ -58,6 +58,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         for name in rows.present("condition", laws(rows.settings))
     }
     series, sentences, floors = {}, [], pixels.references(rows, world.floors)
+    best = {}
     for objective in rows.objectives():
         label = LABELS[objective]
         for variant, name in [("", label), (CONTROL, f"{label}, with a fresh goal colour")]:
@@ -67,8 +68,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
                 series[name] = {value: found for value, found in cells.items() if found}
         rates = [f"{own.mean('success'):.0%} at {value}" for value, own in series[label].items()]
         sentences.append(f"As the retention grows, {label} solves {listed(rates)}.")
-        best = max(series[label].values(), key=lambda own: own.mean("success"))
-        sentences.append(pixels.floor_caveat(label, best, floors))
+        best[label] = next(iter(series[label].values()), Rows({}))
     goals = (
         "The goal image has the patch of the frame beside it, so r = 1 is the stable patch, and "
         "only the predictability changes. The control gives the same models a goal of a new colour."
@@ -77,7 +77,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     )
     return Section(
         f"From flickering to stable: {world.title}",
-        " ".join([*filter(None, sentences), pixels.floor_sentence(floors)]),
+        " ".join([*sentences, pixels.floor_sentence(floors), *pixels.floor_caveat(best, floors)]),
         "From one frame that the model sees to the next, the patch keeps its colour with a chance "
         "r, so its predictability is r². The theory says that JEPA takes it once that beats the "
         f"weakest feature of the scene. {goals} {world.rule}",

@@ -50,13 +50,13 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         if (own := rows.where(objective=objective, variant=variant))
     }
     groups: dict[str, Rows] = {}
-    sentences, tables, panels, columns = [], [], {}, {}
+    sentences, tables, panels, columns, best = [], [], {}, {}, {}
     for (objective, variant), own in models.items():
         label = LABELS[objective] + f" ({variant})" * bool(variant)
         runs = {name: own.where(condition=name) for name in own.present("condition", NUISANCES)}
         groups |= {f"{label}, {name}": run for name, run in runs.items()}
         sentences.append(_headline(label, runs))
-        sentences.append(pixels.floor_caveat(label, own.where(condition="grey"), floors))
+        best[label] = own.where(condition="grey")
         title = label
         if objective in setup.tunings:
             title += "\n" + setups.encoder(setup.varied(variant, objective), objective)
@@ -76,7 +76,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
     caption = "A bar is the mean, and a line joins one seed's models. A dashed line is a floor."
     return Section(
         f"The stable token: {world.title}",
-        " ".join([*filter(None, sentences), pixels.floor_sentence(floors)]),
+        " ".join([*sentences, pixels.floor_sentence(floors), *pixels.floor_caveat(best, floors)]),
         "A patch in the corner, 1/324 of the frame, has no bearing on the task. JEPA scores a "
         "feature by its predictability a alone, so the theory says that a colour which never "
         "changes within an episode outranks what the task needs. Data, seeds and tasks are the "

@@ -128,15 +128,17 @@ def _spectrum(analysis: "Analysis") -> Section:
     # The modes of a real log crowd near 1, so the axis counts nines.
     nines = -np.log10((1 - modes.predictability).clip(10.0**-MOST_NINES))
     dots = axes.scatter(nines, modes.variance, c=modes.control, vmin=0, vmax=1, clip_on=False)
-    for first, *rest in _crowds(np.column_stack([nines, np.log(modes.variance)]), shown[:CHARTED]):
+    wide = modes.variance.max() > 10 * modes.variance.min()
+    heights = np.log(modes.variance) if wide else modes.variance
+    for first, *rest in _crowds(np.column_stack([nines, heights]), shown[:CHARTED]):
         label, place = ", ".join(map(str, [first, *rest])), (nines[first], modes.variance[first])
         axes.annotate(label, place, (6, 2), textcoords="offset points", fontsize=8)
     ticks = np.array([0, 0.5, *(1 - 10.0 ** -np.arange(1, max(np.ceil(nines.max()), 1) + 1))])
     axes.set_xticks(-np.log10(1 - ticks), [f"{tick:g}" for tick in ticks])
-    axes.set(xlabel="predictability", ylabel="variance", yscale="log")
+    axes.set(xlabel="predictability", ylabel="variance", yscale="log" if wide else "linear")
     axes.set_xlim(left=0)
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("{x:g}" if np.ptp(np.log10(axes.get_ylim())) < 1 else "")
+    axes.yaxis.set_minor_formatter("")
     axes.spines[["top", "right"]].set_visible(False)
     figure.colorbar(dots, label="control")
 

@@ -33,11 +33,13 @@ def floor_sentence(floors: Mapping[str, Rows]) -> str:
     return f"With no model: {listed(rates)}."
 
 
-def floor_caveat(label: str, rows: Rows, floors: Mapping[str, Rows]) -> str:
-    """Empty, unless a model has nothing to lose: `rows` are its cells where it should do best."""
-    if not rows or all(_interval(rows)[0] > _interval(own)[1] for own in floors.values()):
-        return ""
-    return f"{label} is not clearly above the floor, so its success says little about the patch."
+def floor_caveat(best: Mapping[str, Rows], floors: Mapping[str, Rows]) -> list[str]:
+    """One, if some models have nothing to lose. `best` are their cells where they should do best."""
+    level = max((_interval(rows)[1] for rows in floors.values()), default=-1)
+    if not (low := [label for label, rows in best.items() if rows and _interval(rows)[0] <= level]):
+        return []
+    are, their = ("are", "their") if len(low) > 1 else ("is", "its")
+    return [f"{listed(low)} {are} not clearly above the floor, so {their} success says little."]
 
 
 def floor_lines(floors: Mapping[str, Rows], header: Sequence[str]) -> list[list[str]]:

@@ -60,6 +60,11 @@ def kept(rows: Rows) -> np.ndarray:
     return np.maximum(rows.values("r2_mode_0"), rows.values("r2_mode_1"))
 
 
+def agreeing(rows: Rows) -> np.ndarray:
+    """Whether each model kept the mode that the theory names."""
+    return (kept(rows) >= DECIDED) & (rows.winners() == rows.values("predicted_mode_1"))
+
+
 def weights_of(rows: Rows) -> theory.LossWeights:
     return theory.LossWeights(**rows.first_details().get("weights", {}))
 
@@ -118,8 +123,8 @@ def _cells(axes: Axes, rows: Rows, faint: bool = False) -> np.ndarray:
     shares = np.divide(wins, counts, out=np.full_like(wins, np.nan), where=counts > 0)
     mesh = axes.pcolormesh(*edges, shares.T, cmap=SHADES, vmin=0, vmax=1, linewidth=0.4)
     mesh.set(edgecolor="white", alpha=0.35 if faint else 1)
-    if len(predicted := rows.values("predicted_mode_1")) and not faint:
-        wrong = won != predicted
+    if rows.having("predicted_mode_1") and not faint:
+        wrong = ~agreeing(rows)
         axes.plot(a[wrong], size[wrong], "x", color="#222", markersize=5)
     return shares
 
