@@ -1,9 +1,13 @@
 """The benchmark's arithmetic and wiring. No test asserts a speed."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 
-from wm_bench.speed import comparisons, footprint, gpu, planning
+from wm_bench.speed import comparisons, footprint, gpu, peer, planning
 
 
 def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
@@ -14,9 +18,32 @@ def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
 
 @pytest.mark.slow
 def test_every_row_is_measured_against_the_right_side_of_the_peer():
-    rows = list(comparisons.measure(lambda kind, _: {"state": 2, "pixels": 1}[kind], 0.001))
-    assert [(row.theirs, row.target) for row in rows[:4]] == [(2, 15), (1, 20), (2, 200), (1, 30)]
+    rates = {"state": 2, "pixels": 1, "rollout": 4, "dm_control": 3}
+    rows = list(comparisons.measure(lambda kind, _: rates[kind], 0.001))
+    assert [(row.theirs, row.target) for row in rows[:4]] == [(2, 15), (1, 20), (2, 500), (1, 30)]
+    assert [(row.theirs, row.target) for row in rows[-3:-1]] == [(4, 50), (3, 30)]
     assert all(row.ours > 0 for row in rows)
+
+
+def test_a_venv_that_cannot_get_dm_control_is_still_used(tmp_path, monkeypatch, capsys):
+    def pip(command, **_):
+        return subprocess.CompletedProcess(command, peer.GYM_PUSHT[0] not in command, "", "offline")
+
+    for name in ("bin/python", "Scripts/python.exe"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    monkeypatch.setattr(peer.subprocess, "run", pip)
+    assert peer.install(tmp_path).exists()
+    assert "offline\nthe rows that need it are left out" in capsys.readouterr().err
+
+
+def test_only_the_rows_of_a_missing_peer_are_left_out(tmp_path, monkeypatch):
+    (tmp_path / "dm_control.py").write_text("raise ImportError('not here')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(comparisons, "_pushing_and_modes", lambda *_: [])
+    monkeypatch.setattr(comparisons, "_steps", lambda *_, **__: lambda _: 1)
+    with peer.running(Path(sys.executable)) as rate:
+        assert [row.name for row in comparisons.measure(rate, 0.001)] == ["64 arms, 252 px"]
 
 
 def test_memory_grows_linearly_with_the_envs():

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from wm_bench.speed.stepper import rate, stepper
+from wm_bench.speed.stepper import ARMS, rate, stepper
 
 ROUNDS = 7
-PUSH, MODES = "wm_envs:NuisancePush-v0", "wm_envs:SpectralModes-v0"
+PUSH, REACHER = "wm_envs:NuisancePush-v0", "wm_envs:NuisanceReacher-v0"
+MODES = "wm_envs:SpectralModes-v0"
 
 Rate = Callable[[float], float]
 """From a time to spend, to env steps (or frames) a second."""
@@ -45,26 +47,44 @@ def batched(call: Callable[[], object], count: int) -> Rate:
     return lambda seconds: count * rate(call, seconds)
 
 
+def _steps(id: str, count: int, **keywords: Any) -> Rate:
+    make = gym.make if count == 1 else partial(gym.make_vec, num_envs=count)
+    return batched(stepper(make(id, **keywords)), count)
+
+
 def _push(count: int, **keywords: Any) -> Rate:
     """With absolute actions, as the peer has."""
-    make = gym.make if count == 1 else partial(gym.make_vec, num_envs=count)
-    return batched(stepper(make(PUSH, action_type="absolute", **keywords)), count)
+    return _steps(PUSH, count, action_type="absolute", **keywords)
+
+
+def _copy(id: str, count: int) -> Rate:
+    return batched(gym.make_vec(id, count).reset(seed=0)[0].copy, count)
 
 
 def measure(peer: Callable[[str, float], float], seconds: float) -> Iterator[Comparison]:
     """`seconds` is the length of one side's turn."""
+    yield from _pushing_and_modes(peer, seconds)
+    with suppress(ImportError):  # The peers' process has said what is missing.
+        arms, arm = (_steps(REACHER, count, obs_type="state") for count in (ARMS, 1))
+        rollout, env = partial(peer, "rollout"), partial(peer, "dm_control")
+        yield compare(f"{ARMS:,} arms, state", arms, "mujoco.rollout", rollout, 50, seconds)
+        yield compare("1 arm, state", arm, "dm_control", env, 30, seconds)
+    frames, copy = _steps(REACHER, 64), _copy(REACHER, 64)
+    yield compare("64 arms, 252 px", frames, "numpy copying the frames", copy, 0.5, seconds)
+
+
+def _pushing_and_modes(peer: Callable[[str, float], float], seconds: float) -> Iterator[Comparison]:
     state, pixels = partial(peer, "state"), partial(peer, "pixels")
     many, frames = _push(1024, obs_type="state"), _push(64)
     most = _push(10_240, obs_type="state")
-    copy = batched(gym.make_vec(PUSH, 64).reset(seed=0)[0].copy, 64)
-    modes = batched(stepper(gym.make_vec(MODES, 1024)), 1024)
+    copy, modes = _copy(PUSH, 64), _steps(MODES, 1024)
     noise = batched(partial(np.random.default_rng(0).standard_normal, (1024, 8)), 1024)
     rows: list[tuple[str, Rate, str, Rate, float]] = [
         ("1 env, state", _push(1, obs_type="state"), "gym-pusht", state, 15),
         ("1 env, 252 px", _push(1), "gym-pusht, 224 px", pixels, 20),
-        ("1,024 envs, state", many, "gym-pusht", state, 200),
+        ("1,024 envs, state", many, "gym-pusht", state, 500),
         ("64 envs, 252 px", frames, "gym-pusht, 224 px", pixels, 30),
-        ("64 envs, 252 px", frames, "numpy copying the frames", copy, 1 / 3),
+        ("64 envs, 252 px", frames, "numpy copying the frames", copy, 0.5),
         ("1,024 modes envs", modes, "numpy drawing the noise", noise, 1 / 3),
         ("10,240 envs, state", most, "1,024 envs", many, 0.9),
         (
