@@ -9,7 +9,7 @@ envs = gym.make_vec(
     num_envs=8,
     obs_type="state",
     max_episode_steps=20,
-    autoreset_mode=AutoresetMode.SAME_STEP,
+    autoreset_mode=AutoresetMode.DISABLED,  # TorchRL resets each env itself.
 )
 env = GymWrapper(envs)
 env.set_seed(0)

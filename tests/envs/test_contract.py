@@ -60,7 +60,10 @@ def test_passes_both_env_checkers_without_a_warning(id, keywords):
         if "Circles" in id:  # Its 32 px are the article's, and SB3's default CNN wants 36.
             warnings.filterwarnings("ignore", "The minimal resolution for an image is 36x36")
         check_env(gym.make(id, **keywords).unwrapped)
-        check_sb3_env(gym.make(id, render_mode="rgb_array", **keywords), skip_render_check=False)
+        env = gym.make(id, render_mode="rgb_array", **keywords)
+        # It asks the outermost wrapper for `compute_reward`, and Gymnasium's pass nothing on.
+        hindsight = keywords.get("obs_type") == "goal"
+        check_sb3_env(env.unwrapped if hindsight else env, skip_render_check=False)
 
 
 @every_env

@@ -1,8 +1,11 @@
 import copy
+import re
+import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.spaces import Box, Dict, Discrete, Sequence, Tuple
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import AddRenderObservation, TransformObservation
 
@@ -11,6 +14,26 @@ from wm_envs import NuisancePatch
 
 def cart_pole(**keywords):
     return AddRenderObservation(gym.make("CartPole-v1", render_mode="rgb_array"), **keywords)
+
+
+def image(*shape):
+    return Box(0, 255, shape, np.uint8)
+
+
+class Still(gym.Env):
+    """Always shows one sample of a space."""
+
+    action_space = Discrete(1)
+
+    def __init__(self, space):
+        space.seed(0)
+        self.observation_space, self.shown = space, space.sample()
+
+    def reset(self, *, seed=None, options=None):
+        return self.shown, {}
+
+    def step(self, action):
+        return self.shown, 0.0, False, False, {}
 
 
 def frames(env, action, steps=5):
@@ -83,9 +106,74 @@ def test_a_copy_or_a_restored_state_continues_with_the_same_colours():
         assert (each.step([1, 0])[0]["pixels"] == expected).all()
 
 
+def test_channels_first_gives_the_same_frames_transposed():
+    knobs = {
+        "nuisance": "unpredictable",
+        "texture": "noise",
+        "corner": "top-right",
+        "patch_size": 3,
+    }
+    last = Still(image(32, 48, 3))
+    first = TransformObservation(last, lambda f: f.transpose(2, 0, 1), image(3, 32, 48))
+    assert NuisancePatch(first).observation_space == image(3, 36, 52)
+    found, expected = (frames(NuisancePatch(env, **knobs), 0) for env in (first, last))
+    assert np.array_equal(found, expected.transpose(0, 3, 1, 2))
+
+
+def test_every_image_in_dicts_and_tuples_gets_the_same_patch():
+    cameras = Dict([("wrist", image(3, 16, 16)), ("top", image(32, 32, 3))])
+    still = Still(Dict(cameras=cameras, rest=Tuple([Discrete(3), Dict(side=image(16, 32, 3))])))
+    before = copy.deepcopy(still.shown)
+    with warnings.catch_warnings(action="error"):
+        env = NuisancePatch(still, "unpredictable")
+    assert list(env.observation_space["cameras"]) == ["wrist", "top"]
+    for seen in (env.reset(seed=0)[0], env.step(0)[0]):
+        assert seen in env.observation_space
+        wrist, top, side = *seen["cameras"].values(), seen["rest"][1]["side"]
+        assert wrist[:, 0, 0].tolist() == top[0, 0].tolist() == side[0, 0].tolist() != [128] * 3
+        assert np.array_equal(wrist[:, 1:-1, 1:-1], before["cameras"]["wrist"])
+        assert np.array_equal(side[1:-1, 1:-1], before["rest"][1]["side"])
+        assert seen["rest"][0] == before["rest"][0]
+    assert still.shown in still.observation_space
+
+
+@pytest.mark.parametrize(
+    ("key", "space"),
+    [
+        ("depth", Box(0, np.inf, (32, 32, 1))),
+        ("depth", Box(0, 9, (8, 8))),
+        ("range", Box(0, 65535, (32, 32), np.uint16)),
+        ("grey", image(32, 32)),
+        ("alpha", image(8, 8, 4)),
+        ("scaled", Box(0, 1, (3, 32, 32))),
+        ("stack", image(4, 32, 32, 3)),
+        ("clip", Sequence(image(32, 32, 3))),
+    ],
+)
+def test_any_other_image_is_left_alone_and_named(key, space):
+    others = {"joints": Box(-1, 1, (64,)), "intrinsics": Box(0, 1, (3, 3))}
+    still = Still(Dict(rgb=image(32, 32, 3), sensors=Dict({key: space, **others})))
+    name = re.escape(f"observation['sensors']['{key}']")
+    with pytest.warns(UserWarning, match=f"leaves alone: {name}, [^;]*$"):
+        env = NuisancePatch(still, "stable")
+    assert env.reset()[0]["sensors"] is still.shown["sensors"]
+    with pytest.raises(ValueError, match=name):
+        NuisancePatch(Still(Dict(sensors=Dict({key: space}))))
+
+
+def test_a_keyword_that_is_set_gives_the_frames_of_a_wrapper_made_with_it():
+    env, knobs = NuisancePatch(Still(image(32, 32, 3))), {"nuisance": "stable", "patch_size": 4}
+    for name, value in knobs.items():
+        env.set_wrapper_attr(name, value)
+    with pytest.raises(ValueError, match="spaces"):
+        env.border = 5
+    assert np.array_equal(frames(env, 0), frames(NuisancePatch(env.env, **knobs), 0))
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: NuisancePatch(cart_pole(), colour=1), "'colour'; valid: nuisance"),
         (lambda: NuisancePatch(gym.make("CartPole-v1")), "AddRenderObservation"),
         (lambda: NuisancePatch(cart_pole(), "red"), "unknown nuisance"),
         (lambda: NuisancePatch(cart_pole(), border=0), "border"),
