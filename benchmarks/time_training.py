@@ -4,8 +4,8 @@ python benchmarks/time_training.py PRESET WORLD OBJECTIVE [--memory]
 
 The rate includes the drawing of frames. It leaves out the first steps, which compile.
 
-With --memory it needs no GPU. It counts the bytes that tensors hold at two small batches, and
-extends the line through those to the preset's own batch.
+With --memory it needs no GPU. It counts the bytes that tensors hold, with activations kept and
+recomputed: in real steps of a small batch, and from shapes alone for that and the preset's own.
 """
 
 import json
@@ -18,7 +18,7 @@ from wm_agents import device as devices
 from wm_bench.gpu_check.costs import Training
 
 WARM_UP, STEPS = 25, 100
-WINDOWS = 6, 9
+WINDOWS = 3
 
 
 def speed(training: Training) -> dict[str, Any]:
@@ -31,11 +31,13 @@ def memory(training: Training) -> dict[str, Any]:
     """In fp32, which is what a card without bf16 uses."""
     result = {}
     for name, recompute in {"kept": False, "recomputed": True}.items():
-        small = [training.changed(own, recompute=recompute, bf16=False) for own in WINDOWS]
-        counted = {own.frames: own.tensor_bytes() for own in small}
-        (few, less), (many, more) = counted.items()
-        whole = more + (more - less) * (training.frames - many) // (many - few)
-        result[name] = {"bytes_by_frames": counted, "estimated_bytes": whole}
+        whole = training.changed(recompute=recompute, bf16=False)
+        small = whole.changed(WINDOWS)
+        result[name] = {
+            f"{small.frames} frames": small.tensor_bytes(),
+            f"{small.frames} frames, from shapes": small.tensor_bytes(values=False),
+            f"{whole.frames} frames, from shapes": whole.tensor_bytes(values=False),
+        }
     return result
 
 

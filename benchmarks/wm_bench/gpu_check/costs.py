@@ -2,15 +2,19 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+from torch._subclasses import FakeTensorMode
 
 from wm_agents import compiling
+from wm_agents.batch import Batch
 from wm_agents.device import CPU
+from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import FULL_OBJECTIVES
-from wm_agents.trainer import Log, Progress
+from wm_agents.trainer import train
 from wm_bench import worlds
 from wm_bench.gpu_check.finding import Finding, relative
 from wm_bench.gpu_check.memory import TensorMemory
@@ -71,7 +75,11 @@ class Training:
             torch.cuda.empty_cache()
             torch.cuda.reset_peak_memory_stats(device)
         share = FULL_OBJECTIVES[self.objective].stages[0]
-        self._train(round((warm_up + steps) / share), device, progress, log)
+        name, setup = self.objective, self.changed(steps=round((warm_up + steps) / share)).setup
+        setup = replace(setup, tunings={name: replace(setup.tunings[name], pace=1.0)})
+        data = worlds.find(self.world).data(Patch(), setup.data_of(name), 0, device)
+        torch.manual_seed(0)
+        train_model(name, _Plain(data), setup, Worker(device, progress), log)
         return {
             "frames_in_a_batch": self.frames,
             "steps_per_second": steps / (times[1] - times[0]),
@@ -80,26 +88,28 @@ class Training:
             "first_loss": losses[0],
         }
 
-    def tensor_bytes(self) -> int:
-        """The most that tensors hold in a step of each stage, on the CPU and not compiled."""
-        memory = TensorMemory()
+    def tensor_bytes(self, values: bool = True) -> int:
+        """The most that tensors hold in the first two steps, on the CPU and not compiled.
+
+        Without `values` the tensors have only shapes, so that any size fits and takes a moment.
+        """
+        setup, memory = self.changed(compile=False).setup, TensorMemory()
+        data, tuning = setup.data_of(self.objective), setup.tunings[self.objective]
+        frame, steps = (data.size, data.size, 3), (data.window - 1, data.batch)
+        width = data.action_size(worlds.find(self.world).action_size)
+
+        def next_batch() -> Batch:
+            frames = torch.zeros(data.window, data.batch, *frame, dtype=torch.uint8)
+            return Batch(frames, torch.zeros(*steps, width), torch.zeros(steps))
 
         def progress(planned: range) -> Iterator[int]:
-            with memory:
-                yield from planned
+            with nullcontext() if values else FakeTensorMode(allow_non_fake_inputs=True), memory:
+                yield from planned[:2]  # The second has the optimiser's state too.
 
-        # From its second step on, the optimiser's state is there too.
-        self.changed(compile=False)._train(4, CPU, progress)
+        networks = PixelNetworks(torch.zeros(frame, dtype=torch.uint8), width, tuning.networks)
+        model = FULL_OBJECTIVES[self.objective](networks, tuning.losses)
+        train(model, next_batch, setup.training, CPU, progress)
         return memory.peak
-
-    def _train(
-        self, steps: int, device: torch.device, progress: Progress, log: Log | None = None
-    ) -> None:
-        setup, name = self.changed(steps=steps).setup, self.objective
-        setup = replace(setup, tunings={name: replace(setup.tunings[name], pace=1.0)})
-        data = worlds.find(self.world).data(Patch(), setup.data_of(name), 0, device)
-        torch.manual_seed(0)
-        train_model(name, _Plain(data), setup, Worker(device, progress), log)
 
 
 class _Plain:

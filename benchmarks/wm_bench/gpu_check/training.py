@@ -29,6 +29,8 @@ SMALL = PixelSettings(
 BRIEF = TrainSettings(4, 1e-3, weight_decay=0.01, clip=1.0)
 LOSS, GRADIENT = 0.02, 0.05
 """The relative differences that are allowed. A GPU's convolutions keep only ten bits."""
+LEARNED = 0.1
+"""For the change of the weights, in which Adam magnifies the rounding of tiny gradients."""
 IN_BF16 = 5
 """How many times more is allowed."""
 
@@ -112,7 +114,7 @@ def resumed(device: torch.device) -> Finding:
         train(model, next_batch, replace(BRIEF, soap=True), device, iter, snapshots=snapshots)
         ends.append(_joined([*model.parameters()]))
     start = _joined([*case.made()[0].parameters()])
-    return Finding({"learned": relative(ends[1] - start, ends[0] - start, GRADIENT)})
+    return Finding({"learned": relative(ends[1] - start, ends[0] - start, LEARNED)})
 
 
 def _compared(made: Callable[[], Made], settings: TrainSettings, device: torch.device) -> Finding:
@@ -121,29 +123,30 @@ def _compared(made: Callable[[], Made], settings: TrainSettings, device: torch.d
     slack = IN_BF16 if settings.bf16 and devices.has_bf16(device) else 1
     return Finding(
         {
-            "losses": relative(found[0], expected[0], slack * LOSS),
-            "gradient": relative(found[1], expected[1], slack * GRADIENT),
+            name: relative(found[name], own, slack * (LOSS if "loss" in name else GRADIENT))
+            for name, own in expected.items()
         }
     )
 
 
-def _trained(made: Made, settings: TrainSettings, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Each term's mean, and the first step's gradient."""
-    (model, next_batch), curves, gradients = made, Curves(), []
+def _trained(made: Made, settings: TrainSettings, device: torch.device) -> dict[str, Any]:
+    """Each term's mean, and each part's gradient in the first step. A sum would hide small ones."""
+    (model, next_batch), curves, gradients = made, Curves(), {}
 
     def watched(steps: range) -> Iterator[int]:
-        for step in steps:
-            yield step
-            if step == 0:
-                gradients.append(_joined([own.grad for own in model.parameters()]))
+        yield steps[0]
+        for name, part in model.named_children():
+            if own := [each.grad for each in part.parameters() if each.grad is not None]:
+                gradients[f"gradient_{name}"] = _joined(own)
+        yield from steps[1:]
 
     with CpuNoise():
         train(model, next_batch, settings, device, watched, curves)
-    return torch.tensor([*curves.final().values()]), gradients[0]
+    return curves.final() | gradients
 
 
-def _joined(tensors: list[Tensor | None]) -> Tensor:
-    return torch.cat([own.detach().cpu().flatten() for own in tensors if own is not None])
+def _joined(tensors: list[Tensor]) -> Tensor:
+    return torch.cat([own.detach().cpu().flatten() for own in tensors])
 
 
 class _FirstSnapshot:
