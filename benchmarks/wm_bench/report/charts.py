@@ -162,7 +162,8 @@ def grid(
     bands = -(-len(columns) // int((1.25 * PAGE_WIDTH - LABEL_ROOM) / cell_width)) or 1
     across = -(-len(columns) // bands) or 1
     tall = 0.2 + lettering.height(titles, 9) + max(0.45, lettering.height(names)) * len(rows)
-    figure = Sheet((lettering.width(names) + 0.2 + cell_width * across, bands * tall), key)
+    wide = max(lettering.width(names) + 0.2 + cell_width * across, 2.6)
+    figure = Sheet((wide, bands * tall), key)
     panels = figure.subplots(bands, squeeze=False)[:, 0]
     for (y, column), value in np.ndenumerate(np.reshape(measured, (len(rows), len(columns)))):
         axes, x = panels[column // across], column % across
@@ -230,8 +231,8 @@ def lines(panels: Mapping[str, Mapping[str, Curve]], x_label: str, y_label: str)
     for number, curves in enumerate(panels.values()):
         axes, handles = figure.add_subplot(rows, columns, number + 1), []
         for count, curve in enumerate(curves.values()):
-            style = line_style(count) | {"marker": "." if np.size(curve.x) == 1 else ""}
-            handles += axes.plot(curve.x, curve.y, linewidth=1.4, **style)
+            style, marker = line_style(count), "." if np.size(curve.x) == 1 else ""
+            handles += axes.plot(curve.x, curve.y, linewidth=1.4, marker=marker, **style)
             if curve.dots:
                 axes.plot(*curve.dots, "o", color=style["color"], markersize=5)
         axes.set_title(titles[number], fontsize=10)

@@ -34,7 +34,7 @@ def floor_sentence(floors: Mapping[str, Rows]) -> str:
 
 
 def floor_caveat(best: Mapping[str, Rows], floors: Mapping[str, Rows]) -> list[str]:
-    """One, if some models have nothing to lose. `best` are their cells where they should do best."""
+    """One, if some models have nothing to lose. `best` are the cells where they do best."""
     level = max((_interval(rows)[1] for rows in floors.values()), default=-1)
     if not (low := [label for label, rows in best.items() if rows and _interval(rows)[0] <= level]):
         return []
