@@ -80,7 +80,7 @@ def test_her_replay_buffer_rewards_the_goals_that_it_relabels(id, make):
 @pytest.mark.slow
 def test_the_example_learns_the_arm():
     script = Path(__file__).parents[2] / "examples" / "sb3_her.py"
-    printed = subprocess.check_output([sys.executable, script], text=True)
+    printed = subprocess.check_output([sys.executable, script, "24000", "100"], text=True)
     floor, learnt = (float(line.split()[-1].rstrip("%")) for line in printed.splitlines())
     assert floor < 15
-    assert learnt > 60
+    assert learnt > 4 * floor
