@@ -138,3 +138,17 @@ def test_names_stay_text_and_the_page_replaces_only_its_own_files(capsys):
         assert Path("page", name).read_text() == "mine"
     with pytest.raises(FileExistsError, match="not a folder"):
         wm_bench.spectrum("cart.csv", 1, out="cart.csv", **flags)
+
+
+@pytest.mark.parametrize("flag", ["out", "images"])
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(flag, monkeypatch):
+    Path("file").touch()
+    monkeypatch.setattr("wm_bench.logs.spectrum.measure", lambda *_: pytest.fail("it measured"))
+    with pytest.raises(OSError, match="cannot be written"):
+        wm_bench.spectrum(frames(), 1, **{flag: "file/folder"})
+
+
+def test_the_readers_notes_are_said_once(capsys):
+    table(names=["obs_0", "obs_1", "obs_2"])
+    main(["spectrum", "cart.csv", "--k", "2", "--action", "force"])
+    assert capsys.readouterr().err.count("one long recording") == 1

@@ -34,7 +34,7 @@ def spectrum(
     """
     given = LossWeights(sigma2, beta, lam), components
     dataset = datasets.read(data, observation, action, episode)
-    images, out = (None if folder is None else Path(folder) for folder in (images, out))
+    images, out = (None if each is None else Path(each).expanduser() for each in (images, out))
     standardise = standardise or standardize
     summary = analyse(dataset, k, *given, images, standardise=standardise, out=out).summary()
     for warning in summary["warnings"]:

@@ -12,6 +12,7 @@ from wm_bench.logs import spectrum as study
 from wm_bench.logs.frames import box
 from wm_bench.logs.retained import Retained, printable, retained_of
 from wm_bench.logs.standardised import StandardisedLog
+from wm_bench.runs.files import check_writable
 from wm_envs import checks, datasets
 
 ROWS = 12
@@ -113,10 +114,12 @@ def analyse(
         from wm_bench.report import mode_images
 
         mode_images.earlier_images(folder)
+        check_writable(folder / mode_images.SHEET)
     if out:
         from wm_bench.report import log_page
 
         log_page.earlier_files(out)
+        check_writable(out / log_page.PAGE)
     if standardise:
         log = StandardisedLog(log, progress)
     findings = study.measure(log, components, progress)

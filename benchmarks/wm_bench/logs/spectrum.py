@@ -71,8 +71,8 @@ def measure(log: Log, components: int, progress: Progress = lambda log, _: log) 
 
 
 def omissions(log: Log, findings: Findings) -> list[str]:
-    """What was left out of the estimate."""
-    notes = list(log.dataset.layout.notes)
+    """What was left out of the estimate. The reader's own notes are in `Dataset.describe`."""
+    notes = []
     values = sum(column < log.width for column in findings.constant)
     named = findings.constant
     if is_reduced(log):
