@@ -2,12 +2,13 @@
 
 The columns are standardised. The theory and the models get three quarters of the
 episodes, and the probes are scored on the rest. Each objective's simplified loss trains linear
-maps, and then MLPs from several seeds. The rows are appended to the CSV, under --name and --k.
+maps, and then MLPs from several seeds. The rows replace those of --name and --k in the CSV.
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -62,12 +63,10 @@ class MLPNetworks:
         return MLPDecoder(self.latent, self.width)
 
 
-def read(path: Path, **columns: Any) -> Batch:
-    """The log's transitions episode by episode, standardised, less any constant column."""
-    parts = [
-        (episode.states[:-1], episode.actions, episode.states[1:])
-        for episode in datasets.read(path, **columns)
-    ]
+def read(path: Path, **columns: Any) -> tuple[list[str], Batch]:
+    """The columns that vary, and the log's transitions episode by episode, standardised."""
+    log = datasets.read(path, **columns)
+    parts = [(episode.states[:-1], episode.actions, episode.states[1:]) for episode in log]
     # A rig drifts, so the episodes that are held out are not simply the last.
     parts = [parts[number] for number in np.random.default_rng(0).permutation(len(parts))]
     before, actions, after = (
@@ -78,7 +77,9 @@ def read(path: Path, **columns: Any) -> Batch:
         values = values[..., values.std((0, 1)) > 0]
         return ((values - values.mean((0, 1))) / values.std((0, 1))).float()
 
-    return Batch(standard(torch.stack([before, after])), standard(actions[None]))
+    observations = torch.stack([before, after])
+    names = list(compress(log.names, observations.std((0, 1)) > 0))
+    return names, Batch(standard(observations), standard(actions[None]))
 
 
 def train_mlps(name: str, data: Batch, k: int, losses: ObjectiveSettings) -> Objective:
@@ -148,9 +149,12 @@ if __name__ == "__main__":
     flags = parser.parse_args()
     torch.set_num_threads(1)
     chosen = {key: getattr(flags, key) for key in ("observation", "action", "episode")}
-    data = read(flags.data, **{key: value for key, value in chosen.items() if value})
+    names, data = read(flags.data, **{key: value for key, value in chosen.items() if value})
     settings, log = ObjectiveSettings(flags.sigma2), {"log": flags.name, "k": flags.k}
     rows = pd.DataFrame(log | row for row in compare(data, flags.k, settings, flags.seeds))
-    rows.to_csv(flags.out, mode="a", header=not flags.out.exists(), index=False)
+    rows["column"] = [names[column] for column in rows.column]
+    earlier = pd.read_csv(flags.out) if flags.out.exists() else rows
+    others = earlier[(earlier.log != flags.name) | (earlier.k != flags.k)]
+    pd.concat([others, rows]).to_csv(flags.out, index=False)
     table = rows.pivot_table("r2", ["objective", "model", "probe"], "column", sort=False)
     print(table.round(2).to_string())
