@@ -137,7 +137,7 @@ def _failures(stores: Sequence[Store]) -> list[Part]:
         return []
     body = [[error, run, names[0], str(len(names))] for (run, error), names in cells.items()]
     table = Table(["Error", "Run", "First cell", "Cells"], body, "The folder failures has more.")
-    headline = f"{sum(map(len, cells.values())):,} failed. All that follows leaves them out."
+    headline = f"{sum(map(len, cells.values())):,} failed. What follows shows only the other cells."
     return [Part("failures", Section("Failed cells", headline, "", [table]))]
 
 
@@ -172,7 +172,8 @@ def _comparisons(runs: Sequence[tuple[Manifest, Rows]], path: Path) -> list[Part
             if found
             else "They share no cell: a pair needs the same experiment, objective and seed."
         )
-        section = Section(f"{after} against {before}", headline, comparison.METHOD, tables)
+        introduction = comparison.METHOD if found else headline
+        section = Section(f"{after} against {before}", headline, introduction, tables)
         parts.append(Part(f"run{number}-comparison", section))
     write_whole(path, csv_bytes(lines))
     return parts
