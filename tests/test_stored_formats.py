@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. The samples are never made again."""
 
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,8 @@ def test_a_pixel_checkpoint_predicts_what_it_did(name, expected):
 
 def test_a_run_opens_with_its_linear_checkpoint(tmp_path):
     main(["report", str(FORMAT_1 / "run"), "--out", str(tmp_path / "page.html")])
-    assert (tmp_path / "page.html").read_text("utf-8").count("<section") == 2
+    sections = re.findall('<section id="(.*?)"', (tmp_path / "page.html").read_text("utf-8"))
+    assert sections == ["unfinished", "modes", "stable-token"]  # Only three of its cells are kept.
     (path,) = (FORMAT_1 / "run" / "checkpoints").iterdir()
     latent = checkpoint.load(path).encode(torch.ones(8))
     assert latent.tolist() == pytest.approx([-0.87122, -1.32187, 0.47880], abs=1e-4)

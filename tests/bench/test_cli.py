@@ -176,9 +176,9 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
-    with pytest.raises(SystemExit, match="3 of 9 cells failed"):
-        main([*command, "--set", "data.block=2", "planner.block=3"])
-    assert "planner.block must be equal" in capsys.readouterr().err
+    said = refusal([*command, "--set", "data.block=2", "planner.block=3"], capsys)
+    assert "planner.block must be equal" in said
+    assert not (tmp_path / "run.json").exists()
     main([*command, "--set", "data.block=2"])
     assert {row["condition"] for row in read(tmp_path)} == {"grey", "stable", "unpredictable"}
 
@@ -209,6 +209,7 @@ def test_one_page_shows_several_runs_whose_names_stay_text(copy, tmp_path):
     main(["report", str(copy), str(folder), "--out", str(tmp_path / "both.html")])
     page = (tmp_path / "both.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == [
+        "unfinished",
         *("run2-comparison", "run1-modes", "run2-modes", "run2-push", "run2-model-free")
     ]
     assert "a&amp;b" in page
