@@ -148,6 +148,13 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(flag, monkey
         wm_bench.spectrum(frames(), 1, **{flag: "file/folder"})
 
 
+def test_a_note_says_that_jepa_could_keep_what_the_components_leave_out():
+    np.savez("noise.npz", observations=np.random.default_rng(0).random((120, 16, 8, 8)))
+    for components, noted in ((4, True), (64, False)):
+        notes = wm_bench.spectrum("noise.npz", 1, components=components)["notes"]
+        assert any("JEPA could keep" in note for note in notes) == noted
+
+
 def test_the_readers_notes_are_said_once(capsys):
     table(names=["obs_0", "obs_1", "obs_2"])
     main(["spectrum", "cart.csv", "--k", "2", "--action", "force"])

@@ -13,6 +13,8 @@ MAX_MODES = 1024
 MISFIT_LIMIT = 0.05
 FEEDBACK_LIMIT = 0.1
 VARIANCE_ERROR_LIMIT = 0.05
+LEAST_HELD = 0.9
+"""Components that hold less of the variance get a note."""
 AMPLE = 100
 """Transitions for each mode, below which chance alone spreads equal variances by 20%."""
 
@@ -83,6 +85,11 @@ def omissions(log: Log, findings: Findings) -> list[str]:
             notes.append(
                 f"{spare:,} transitions chose the principal components, and so overstate them; "
                 f"the figures are from the other {findings.measured:,}"
+            )
+        if findings.share_held is not None and findings.share_held < LEAST_HELD:
+            notes.append(
+                f"the principal components hold {findings.share_held:.0%} of the variance, and "
+                "JEPA could keep something small that they leave out; --components sets how many"
             )
     elif repeats := log.width - values - len(findings.spectrum.variance):
         notes.append(f"columns that are linear in the others, and add no mode: {repeats}")
