@@ -51,9 +51,8 @@ class Soap(torch.optim.AdamW):
         self.steps += 1
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        super().zero_grad(set_to_none)
-        for matrix in self.matrices:
-            matrix.grad = None
+        for parameter in (*self.matrices, *self.param_groups[0]["params"]):
+            parameter.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"soap": (self.steps, [*self.bases, *self.moments])}

@@ -25,9 +25,9 @@ class Foreground(nn.Module):
     def images(self, frames: Tensor) -> Tensor:
         """uint8 frames (..., size, size, 3) as differences (n, 3, size, size), channels last."""
         self.check(frames)
-        background = self.background.view(frames.shape[-3:])
-        differences = frames.reshape(-1, *background.shape).float() - background
-        return (GAIN * differences).permute(0, 3, 1, 2)
+        background = self.background.view(frames.shape[-3:]).float()
+        levels = frames.reshape(-1, *background.shape).to(torch.float32, copy=True)
+        return levels.sub_(background).mul_(GAIN).permute(0, 3, 1, 2)
 
     def check(self, frames: Tensor) -> None:
         side = math.isqrt(len(self.background))

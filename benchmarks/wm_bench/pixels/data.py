@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 MEDIAN_FRAMES = 1001
 AHEAD = 32
-"""Batches that a GPU draws at once. For one alone, launching the kernels would be all the cost."""
-AHEAD_PIXELS = 20_000_000
+"""Batches that are drawn at once. For one alone, making the calls would be most of the cost."""
+AHEAD_PIXELS, CPU_AHEAD_PIXELS = 20_000_000, 2_000_000
 """Fewer are drawn if they would have more pixels than this."""
 
 
@@ -105,8 +105,9 @@ class StateData:
         drawing = None if device.type == "cpu" else world.device_renderer(settings.size, patch.look)
         self.device_renderer = None if drawing is None else drawing.to(device)
         self.generator = np.random.default_rng(seed)
-        fitting = AHEAD_PIXELS // (settings.window * settings.batch * settings.size**2)
-        self.ahead = 1 if device.type == "cpu" else min(max(fitting, 1), AHEAD)
+        most = CPU_AHEAD_PIXELS if device.type == "cpu" else AHEAD_PIXELS
+        fitting = most // (settings.window * settings.batch * settings.size**2)
+        self.ahead = min(max(fitting, 1), AHEAD)
         self._ready: list[Batch] = []
 
     def frames(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor:

@@ -39,7 +39,7 @@ def test_drawing_batches_ahead_changes_none_of_them():
     single, ahead = (
         PushData.collect(DataSettings(episodes=9), Patch("stable"), 0) for _ in range(2)
     )
-    ahead.ahead = 3
+    single.ahead, ahead.ahead = 1, 3
     for _ in range(4):
         assert all(map(torch.equal, single.next_batch(), ahead.next_batch()))
 

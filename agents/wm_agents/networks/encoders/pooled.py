@@ -6,7 +6,7 @@ depends on the frame's size or on a scene.
 
 from itertools import pairwise
 
-from torch import nn
+from torch import Tensor, nn
 
 from wm_agents.networks.encoders.request import Request
 from wm_agents.networks.images import ImageEncoder
@@ -17,12 +17,18 @@ STEM = 4
 they add channels."""
 
 
+class _MeanOverPositions(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        # So the gradient has its channels last, as the images do, and needs no reordering.
+        return images.permute(0, 2, 3, 1).mean((1, 2))
+
+
 def build(request: Request) -> nn.Module:
     own = request.settings
-    body = nn.Sequential(nn.Conv2d(3, own.channels[0], STEM, STEM), nn.ReLU())
+    body = nn.Sequential(nn.Conv2d(3, own.channels[0], STEM, STEM), nn.ReLU(inplace=True))
     for inputs, outputs in pairwise(own.channels):
         stride = 2 if outputs > inputs else 1
-        body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU()])
-    body.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten()])
+        body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU(inplace=True)])
+    body.append(_MeanOverPositions())
     head = projector(own.channels[-1], *own.encoder, request.width, normalise=request.normalise)
     return ImageEncoder(request.foreground, body, head)
