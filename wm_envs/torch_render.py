@@ -11,6 +11,9 @@ from wm_envs import streams
 from wm_envs.patch_look import CELLS
 from wm_envs.renderer import SceneRenderer
 
+FIRST, SECOND = (int(multiplier) - 2**64 for multiplier in streams.MULTIPLIERS)
+"""As signed numbers."""
+
 
 class Window(NamedTuple):
     """A rectangle of the scene's pixels in each of n frames."""
@@ -102,5 +105,4 @@ def _mix(words: Tensor) -> Tensor:
     def fold(words: Tensor, shift: int) -> Tensor:
         return words ^ (words >> shift & (1 << 64 - shift) - 1)
 
-    first, second = (int(multiplier) - 2**64 for multiplier in streams.MULTIPLIERS)
-    return fold(fold(fold(words, 30) * first, 27) * second, 31)
+    return fold(fold(fold(words, 30) * FIRST, 27) * SECOND, 31)

@@ -26,11 +26,12 @@ def choose(name: str = "auto") -> torch.device:
     return torch.device(name)
 
 
-def send(tensor: Tensor, device: torch.device) -> Tensor:
+def send(tensor: Tensor, device: torch.device | str) -> Tensor:
     """As `to`, but the CPU does not wait for the work that a CUDA device has queued.
 
     float64 stays on the CPU if the device has none.
     """
+    device = torch.device(device)
     if device.type == "cpu" or not tensor.is_cpu:
         return tensor.to(device)
     if tensor.dtype == torch.float64 and not has_float64(device):

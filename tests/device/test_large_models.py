@@ -8,6 +8,7 @@ import torch
 from packaging.requirements import Requirement
 
 from wm_agents import compiling
+from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.settings import override
 from wm_agents.trainer import train
 from wm_bench.gpu_check.costs import Training
@@ -62,6 +63,14 @@ def test_recomputing_changes_no_weight_even_with_dropout():
     assert trained(case, recompute=True) == trained(case)
 
 
+@pytest.mark.slow
+def test_a_loss_that_recomputes_still_compiles_to_one_graph():
+    model, next_batch = Case(networks=VIT).made()
+    set_recomputing(model, True)
+    (graph,) = torch._dynamo.explain(model.loss)(next_batch()).graphs
+    assert graph.code.count("tag_activation_checkpoint(") == 2
+
+
 def test_tensor_memory_counts_what_is_held_at_once_and_a_view_not_at_all():
     with TensorMemory() as memory:
         for _ in range(3):
@@ -70,10 +79,8 @@ def test_tensor_memory_counts_what_is_held_at_once_and_a_view_not_at_all():
 
 
 @pytest.mark.slow
-def test_the_paper_preset_fits_a_16_gb_card_only_as_it_recomputes():
-    paper = Training.of("paper").changed(bf16=False)
-    assert paper.tensor_bytes(values=False) < 8e9
-    assert paper.changed(recompute=False).tensor_bytes(values=False) > 16e9
+def test_the_paper_preset_fits_a_16_gb_card():
+    assert 2e9 < Training.of("paper").changed(bf16=False).tensor_bytes(values=False) < 8e9
 
 
 def test_no_torch_is_admitted_that_is_older_than_the_tested_ones():

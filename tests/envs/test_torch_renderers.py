@@ -41,3 +41,11 @@ def test_a_picture_gets_exactly_the_same_border_and_patch(size, look):
     colours = generator.integers(256, size=(2, 3, 3), dtype=np.uint8)
     frames = TorchFraming(framing)(torch.tensor(pictures), torch.tensor(colours))
     assert (frames.numpy() == framing(pictures, colours)).all()
+
+
+@pytest.mark.parametrize("world", ["reacher", "rooms"])
+def test_it_compiles_as_one_graph(world):
+    renderer = import_module(f"wm_envs.{world}.torch_render").TorchRenderer(*LOOKS[2])
+    given = 100 * torch.rand(4, 4, generator=torch.manual_seed(0)), torch.ones(4, 3).byte()
+    compiled = torch.compile(renderer, fullgraph=True, backend="eager")
+    assert torch.equal(compiled(*given), renderer(*given))

@@ -60,7 +60,7 @@ def audit(device: torch.device) -> Finding:
         with torch.no_grad():
             latents = fitted.encode(batch.observations)
             errors.append((fitted.predict(latents[:-1], batch.actions) - latents[1:]).norm())
-    return Finding({"error": relative(*errors, OTHER_NOISE)})
+    return Finding({"error": relative(errors[0], errors[1], OTHER_NOISE)})
 
 
 def workers(device: torch.device) -> Finding:

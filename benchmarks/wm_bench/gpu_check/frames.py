@@ -13,6 +13,7 @@ from wm_bench.pixels.data import Batches, DataSettings
 from wm_bench.speed import gpu
 from wm_bench.speed.stepper import rate
 from wm_envs.nuisance import Patch
+from wm_envs.patch_look import Look
 from wm_envs.replay.framing import inner_side
 
 LEVELS = 2
@@ -51,18 +52,18 @@ def pictures(device: torch.device) -> Batches:
     generator, settings = np.random.default_rng(0), DataSettings(batch=4, memory=0)
     side = inner_side(settings.size)
     seen = generator.integers(256, size=(9, side, side, 3), dtype=np.uint8)
-    actions, rewards = (generator.random(shape, np.float32) for shape in [(8, 10), 8])
+    actions, rewards = (generator.random(shape, np.float32) for shape in [(8, 10), (8,)])
     return PictureData([Episode(seen, actions, rewards)], PATCH, settings, 0, device)
 
 
 def _rendered(name: str, device: torch.device, compile: bool) -> tuple[Difference, float]:
     world, count = worlds.find(name), _count(device)
     poses, colours = world.scene.collect(count, 20, 0)[0][:, -1], PATCH.sample(count, 0, 0)[:, 0]
-    renderer = world.device_renderer(252, PATCH.look)
+    renderer = world.device_renderer(252, Look())
     assert renderer is not None
     draw = torch.compile(renderer.to(device)) if compile else renderer.to(device)
     given = [torch.tensor(array).to(device) for array in (poses, colours)]
-    expected = world.scene.renderer(252, PATCH.look)(poses[:32], colours[:32])
+    expected = world.scene.renderer(252)(poses[:32], colours[:32])
     found = _levels(draw(*given)[:32], torch.from_numpy(expected))
     # Reading a pixel waits for the device.
     return found, count * rate(lambda: draw(*given)[-1, 0, 0, 0].item(), SECONDS)

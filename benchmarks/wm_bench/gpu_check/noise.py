@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+DRAWS: tuple[Callable[..., Tensor], ...] = torch.rand, torch.randn, torch.randint
+
 
 class CpuNoise(TorchFunctionMode):
     """Within this, the random numbers of our losses come from the CPU's generator.
@@ -22,7 +24,7 @@ class CpuNoise(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         options = dict(kwargs or {})
-        if func in (torch.rand, torch.randn, torch.randint) and options.get("device"):
+        if func in DRAWS and options.get("device"):
             return func(*args, **options | {"device": "cpu"}).to(options["device"])
         if func is Tensor.normal_ and not args[0].is_cpu:
             drawn = torch.empty(args[0].shape, dtype=args[0].dtype).normal_(*args[1:], **options)

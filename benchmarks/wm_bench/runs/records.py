@@ -8,7 +8,10 @@ from wm_bench.runs.cell import Cell
 from wm_bench.runs.files import read_json
 
 Record = dict[str, Any]
-NEEDED = {"cells": {"metrics": dict}, "failures": {"error": str, "traceback": str}}
+NEEDED: dict[str, dict[str, type]] = {
+    "cells": {"metrics": dict},
+    "failures": {"error": str, "traceback": str},
+}
 """By the folder that holds the file."""
 OPTIONAL = {
     "per_task": list,
