@@ -43,16 +43,18 @@ COMMANDS: dict[str, Callable[..., None]] = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in a short message and a non-zero exit."""
+    words = [*(sys.argv[1:] if arguments is None else arguments)]
+    named = {word.replace("_", "-") for word in words}
     usual, warnings.formatwarning = warnings.formatwarning, _briefly
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack σ.
     try:
         with stoppable():
             tyro.extras.subcommand_cli_from_dict(
-                COMMANDS,
+                {name: own if name in named else _listed(own) for name, own in COMMANDS.items()},
                 prog="wm-bench",
                 description="What does a world model keep, and what does that do to planning?",
-                args=_data_first([*(sys.argv[1:] if arguments is None else arguments)]),
+                args=_data_first(words),
                 config=(tyro.conf.FlagCreatePairsOff,),
             )
     except (ValueError, OSError, ModuleNotFoundError, FloatingPointError) as error:
@@ -63,6 +65,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
     finally:
         warnings.formatwarning = usual
+
+
+def _listed(command: Callable[..., None]) -> Callable[[], None]:
+    """A command that is not named is only listed. Reading the flags of all would be slow."""
+
+    def listed() -> None: ...
+
+    listed.__doc__ = command.__doc__
+    return listed
 
 
 def _data_first(arguments: list[str]) -> list[str]:

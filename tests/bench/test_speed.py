@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from wm_bench.speed import comparisons, footprint, gpu, peer, planning
+from wm_agents.objectives.jepa import JEPA
+from wm_bench.speed import comparisons, footprint, gpu, peer, planning, starting, training
 
 
 def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
@@ -61,3 +62,43 @@ def test_both_planners_are_measured(monkeypatch):
     rows = list(planning.measure(0.001, count=2))
     assert [row.name for row in rows] == ["CEM, 2 tasks", "MPPI, 2 tasks"]
     assert all(row.ours > 0 for row in rows)
+
+
+def test_the_peer_plans_as_many_tasks_from_as_many_samples(monkeypatch):
+    monkeypatch.setattr(comparisons, "ROUNDS", 1)
+    predicted = []
+    monkeypatch.setattr(
+        JEPA, "predict", lambda _, latents, __: predicted.append(latents[..., 0].numel()) or latents
+    )
+
+    def work(name, ours, against, theirs, target, seconds):
+        totals = []
+        for side in (ours, theirs):
+            predicted.clear()
+            side(0)
+            totals.append(sum(predicted))
+        return totals
+
+    monkeypatch.setattr(planning, "compare", work)
+    # Ours also carries each task's state through the actions that it chose.
+    arm, push = ([3 * (plans + 1), 3 * plans] for plans in (64 * 5, 160 * 10 * 5))
+    assert list(planning.beside_peer(0, count=3)) == [arm, arm, push, push]
+
+
+@pytest.mark.slow
+def test_a_training_step_and_the_starts_are_measured(monkeypatch):
+    monkeypatch.setattr(comparisons, "ROUNDS", 1)
+    rows = [*training.measure(0), *starting.measure(0)]
+    assert [row.target for row in rows] == [0.8, 1 / 3, 1 / 3, 1 / 3]
+    assert all(row.ratio > 0 for row in rows)
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    code = f"""
+import sys, contextlib, wm_bench.cli
+for words, _ in {[*starting.CALLS.values()]}:
+    with contextlib.suppress(SystemExit):
+        wm_bench.cli.main(words.split())
+print({{"torch", "numba", "gymnasium", "pandas", "matplotlib"}} & sys.modules.keys())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")

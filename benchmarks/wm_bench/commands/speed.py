@@ -13,19 +13,20 @@ def speed(
     peer: Path = Path("~/.cache/wm-envs/gym-pusht"),
     planners: bool = False,
 ) -> None:
-    """Measure the envs beside gym-pusht 0.1.8 and numpy. Run it on an idle machine.
+    """Measure envs, training, planning and starting beside their peers. Use an idle machine.
 
     Args:
         json: Print unrounded JSON, and nothing else.
         seconds: The length of each turn; each row takes 16 turns.
-        peer: The venv for gym-pusht, which is made with pip if it is missing.
+        peer: The venv for gym-pusht and dm_control, which is made with pip if it is missing.
         planners: Measure the planners instead, on one core: a batch of tasks beside one task.
     """
+    import torch
     from rich.console import Console
     from rich.table import Table
 
     from wm_agents import device as devices
-    from wm_bench.speed import comparisons, footprint, gpu
+    from wm_bench.speed import comparisons, footprint, gpu, planning, starting, training
     from wm_bench.speed import peer as peers
     from wm_envs import checks
 
@@ -39,6 +40,9 @@ def speed(
         peers.running(python) as rate,
     ):
         rows = list(comparisons.measure(rate, seconds))
+        torch.set_num_threads(1)
+        for others in (training.measure, planning.beside_peer, starting.measure):
+            rows += others(seconds)
     device = devices.choose()
     result: dict[str, Any] = {
         "machine": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
@@ -50,14 +54,14 @@ def speed(
     if json:
         print(json_format.dumps(result))
         return
-    table = Table("", "steps/s", "against", "steps/s", "ratio", "target", box=None)
+    table = Table("", "a second", "against", "a second", "ratio", "target", box=None)
     for row in rows:
         ratio = f"{row.ratio:.3g}" if row.ratio >= row.target else f"[red]{row.ratio:.3g} (missed)"
         table.add_row(
             row.name,
-            f"{row.ours:,.0f}",
+            _rate(row.ours),
             row.against,
-            f"{row.theirs:,.0f}",
+            _rate(row.theirs),
             ratio,
             f"{row.target:.3g}",
         )
@@ -70,6 +74,10 @@ def speed(
             f"torch renderer: {drawn['frames_per_second']:,.0f} frames of 252 px a second, "
             f"and {drawn['share_of_training_step']:.1%} of a training step"
         )
+
+
+def _rate(value: float) -> str:
+    return f"{value:,.{int(value < 100)}f}"
 
 
 def _planners(json: bool, seconds: float) -> None:

@@ -106,8 +106,8 @@ def warnings(log: Log, findings: Findings) -> list[str]:
     if findings.misfit > MISFIT_LIMIT:
         found.append(
             f"the misfit is {findings.misfit:.2f} (in mode {spectrum.misfit.argmax()}), above "
-            f"{MISFIT_LIMIT}. The modes affect each other, so do not trust the lists of kept "
-            "modes. Go by the table of R² (`retained` in the JSON), which allows for that"
+            f"{MISFIT_LIMIT}. The modes affect each other, so do not trust their "
+            "scores. Go by the table of R² (`retained` in the JSON), which allows for that"
         )
     if spectrum.feedback > FEEDBACK_LIMIT:
         found.append(

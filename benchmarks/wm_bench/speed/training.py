@@ -1,0 +1,59 @@
+"""A whole training step of the headline's JEPA, beside its networks' bare passes."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+import torch
+
+from wm_agents import device as devices
+from wm_agents import trainer
+from wm_agents.networks.images import ImageEncoder
+from wm_agents.networks.pixels import PixelNetworks
+from wm_agents.objectives.jepa import JEPA
+from wm_agents.soap import TURN_EVERY
+from wm_bench.speed.comparisons import Comparison, batched, compare
+from wm_bench.worlds.reacher import WORLD
+from wm_envs.nuisance import Patch
+
+TARGET = 0.8
+
+
+def measure(seconds: float) -> Iterator[Comparison]:
+    """Ours draws its batch, and has the loss, the clipping and the optimiser's step."""
+    setup = WORLD.setup
+    tuning, training = setup.tunings["jepa"], setup.training
+    data = WORLD.data(Patch("stable"), setup.data, 0)
+    networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
+    model, bare = JEPA(networks, tuning.losses), JEPA(networks, tuning.losses)
+    rates: list[float] = []
+
+    def timed(steps: range, seconds: float) -> Iterator[int]:
+        """Whole cycles of the optimiser, which renews its bases once in each, after a first."""
+        yield from steps[:TURN_EVERY]
+        started = time.perf_counter()
+        for cycles in count(1):
+            yield from steps[cycles * TURN_EVERY : (cycles + 1) * TURN_EVERY]
+            if (elapsed := time.perf_counter() - started) >= seconds:
+                rates.append(cycles * TURN_EVERY / elapsed)
+                return
+
+    def whole(seconds: float) -> float:
+        endless = replace(training, steps=10**9)
+        trainer.train(model, data.next_batch, endless, devices.CPU, lambda own: timed(own, seconds))
+        return rates.pop()
+
+    encoder, batch = bare.encoder, data.next_batch()
+    assert isinstance(encoder, ImageEncoder)
+    images, actions = encoder.foreground.images(batch.observations), batch.actions.flatten(0, 1)
+
+    def passes() -> None:
+        bare.zero_grad()
+        with devices.mixed_precision(devices.CPU, training.bf16):
+            latents = encoder.head(encoder.body(images)).float()
+            predicted = bare.predictor(latents[: len(actions)], actions)
+        torch.cat([latents, predicted]).square().sum().backward()
+
+    against = "its bare forward and backward pass"
+    yield compare("a training step", whole, against, batched(passes, 1), TARGET, seconds)
