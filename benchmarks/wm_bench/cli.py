@@ -60,6 +60,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (ValueError, OSError, ModuleNotFoundError, FloatingPointError) as error:
         print(f"wm-bench: {error}", file=sys.stderr)
         sys.exit(2)
+    except (MemoryError, RuntimeError) as error:
+        # On a CPU, PyTorch has no class of error for it.
+        if isinstance(error, RuntimeError) and "allocate" not in str(error):
+            raise
+        print(f"wm-bench: out of memory; try smaller settings. {error}", file=sys.stderr)
+        sys.exit(2)
     except KeyboardInterrupt:
         print("wm-bench: interrupted", file=sys.stderr)
         sys.exit(130)

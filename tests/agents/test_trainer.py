@@ -89,6 +89,7 @@ def test_a_blind_start_hides_the_actions_for_its_share_of_the_steps():
 
 @pytest.mark.parametrize("compile", [False, True])
 def test_torch_compile_overrules_the_kernels(compile, monkeypatch):
+    monkeypatch.setattr("wm_agents.compiling.possible", lambda device: True)
     monkeypatch.setattr(torch, "compile", lambda loss, **options: loss)
     settings = TrainSettings(1, 0.01, compile=compile, fused=True)
     assert watched(settings, lambda batch: fused.applies(batch.actions)) == [not compile]
@@ -96,6 +97,7 @@ def test_torch_compile_overrules_the_kernels(compile, monkeypatch):
 
 def test_a_process_goes_on_compiling_after_many_models(monkeypatch):
     counter = CompileCounter()
+    monkeypatch.setattr("wm_agents.compiling.possible", lambda device: True)
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counter))
     for size in range(10, 20):
         batch = Batch(torch.randn(2, size, 3), torch.randn(1, size, 1))

@@ -186,6 +186,52 @@ def test_a_cell_from_other_settings_is_not_reported_with_these(folder):
         main(["report", str(folder)])
 
 
+@pytest.mark.usefixtures("undrawn")
+def test_an_edited_run_json_does_not_mix_cells_of_two_settings(folder, finished, pool):
+    text = (path := folder / "run.json").read_text()
+    path.write_text(text.replace('"tasks": 4', '"tasks": 5'))
+    with pytest.raises(ValueError, match=r"run\.json was edited"):
+        again(folder, seeds=2)
+    path.write_text(json.dumps(json.loads(text), sort_keys=True))
+    assert measured(again(folder)) == finished[1]
+    assert pool.made == []
+
+
+def test_another_runs_run_json_is_named(folder, capsys):
+    shutil.copy(DATA / "format-3" / "stopped" / "run.json", folder)
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", str(folder)])
+    assert "run.json does not list stable-token" in capsys.readouterr().err
+
+
+def test_missing_details_are_named(folder):
+    shutil.rmtree(folder / "details")
+    rows = Store(folder).rows().where(objective="jepa", variant="")
+    with pytest.warns(UserWarning, match=r"seed0\.json is missing"):
+        assert rows.first_details() == {}
+
+
+def test_a_cell_without_measurements_is_damaged(folder):
+    path = next(folder.glob("cells/*_stable_jepa_full_seed0.json"))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"metrics": {}}))
+    with pytest.raises(ValueError, match="holds no measurement"):
+        Store(folder).rows()
+
+
+@pytest.mark.parametrize("name", ["data.batch", "tunings.jepa.networks.latent"])
+def test_a_training_that_cannot_fit_in_memory_says_so(name, tmp_path, capsys):
+    flags = [
+        "--world=reacher",
+        "--preset=smoke",
+        f"--out={tmp_path}/a",
+        "--set",
+        f"{name}={10**14}",
+    ]
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", *flags])
+    assert "out of memory" in capsys.readouterr().err
+
+
 def test_released_cells_without_their_run_json_are_not_relabelled(tmp_path):
     shutil.copytree(DATA / "format-3" / "run" / "cells", tmp_path / "cells")
     with pytest.raises(ValueError, match="does not say which settings made it"):
@@ -199,7 +245,7 @@ def test_an_unfinished_page_names_its_missing_cells(folder):
     main(["report", str(folder)])
     page = (folder / "report.html").read_text()
     assert "Unfinished: this lacks 1 of its cells" in page
-    assert f"<td>{path.stem}</td>" in page
+    assert f">{path.stem}</td>" in page
 
 
 @pytest.mark.parametrize(
@@ -211,6 +257,10 @@ def test_an_unfinished_page_names_its_missing_cells(folder):
         ("stable-token", "--sweep", "data.size=18,37", "with data.size=37"),
         ("push", "--set", "tunings.dreamer.networks.predictor=[]", "at least one hidden layer"),
         ("modes", "--set", "latent=99", "latent=99"),
+        ("modes", "--set", "training_episodes=99999999", "may be 10,000,000 at most"),
+        ("stable-token", "--set", "tasks=1000000000000", "tasks may be 1,000,000 at most"),
+        ("stable-token", "--sweep", "data.episodes=9,99999999", "data.episodes may be"),
+        ("stable-token", "--set", "probe_scenes=1", "at least 2"),
     ],
 )
 def test_settings_that_cannot_run_are_refused_with_nothing_written(

@@ -59,6 +59,7 @@ def test_a_loss_compiles_to_one_graph_a_stage_and_stays_the_same(objective, monk
     tiny = {"networks": {"vit": {"depth": 1}}, "window": 3}
     settings = override(override(FULL["gpu"], BRIEF), {"tunings": {objective: tiny}})
     counter, losses = CompileCounterWithBackend("eager"), []
+    monkeypatch.setattr("wm_agents.compiling.possible", lambda device: True)
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counter))
     torch.distributions.kl._KL_MEMOIZE.clear()  # As in a fresh process.
     for compile in (True, False):

@@ -50,7 +50,7 @@ def train(
 
     The arguments are the flags of `wm-bench train`, but `out` may be left out. The objective, the
     world and the policy may be the objects themselves, and `set` a dict. The agent's
-    `origin["losses"]` has the final loss, and each of its terms.
+    `origin["losses"]` has the final loss, and the last point of each term's curve.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))

@@ -11,6 +11,7 @@ from wm_agents.planner import PlannerSettings
 from wm_agents.settings import at_least_one, override
 from wm_agents.trainer import TrainSettings
 from wm_bench.pixels.data import DataSettings
+from wm_envs import checks
 
 Law = Mapping[str, Any]
 """A goal env's keywords for the patch."""
@@ -58,7 +59,8 @@ class Setup:
     """What each of its variants changes."""
 
     def __post_init__(self) -> None:
-        at_least_one(self, "tasks", "probe_scenes")
+        at_least_one(self, "tasks")
+        checks.integer("probe_scenes", self.probe_scenes, 2)
         for objective in self.tunings:
             self.data_of(objective)  # These check the tuning.
             self.training_of(objective)

@@ -53,6 +53,12 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
             note = f"Experiment {name} · preset {preset} · {_seeds(own)}"
             parts.append(Part(key, section, note + " · unfinished" * bool(lacking)))
     if all(part.key == "unfinished" for part in parts):
+        for manifest, rows in runs:
+            if stray := next(iter(rows), None):
+                raise ValueError(
+                    f"{manifest.path} does not list {stray.part}, of which the folder has cells; "
+                    "put back the run.json that was written with them"
+                )
         raise ValueError("no cell has finished, so there is nothing to report")
     write_page(parts, path, "What each world model kept")
 

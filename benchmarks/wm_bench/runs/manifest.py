@@ -27,7 +27,8 @@ class Manifest:
     """`entries` holds each part's preset and settings, and what it has of the user's: digests of
     the `objectives`, the values given to their `own_settings`, and the facts of a `world`. It
     lists the cells that were `asked` for, and the `stamps` that cells may have: digests of these
-    settings, of which there are several if a later release has added a setting.
+    settings, of which there are several if a later release has added a setting. Its `checksum`
+    tells when the settings have been edited, after which those stamps no longer hold.
 
     Nothing on the disk changes before `write`.
     """
@@ -176,7 +177,8 @@ class Manifest:
                 raise ValueError(
                     f"{where} was made with the preset {stamp.get('preset')}, and its settings, "
                     f"world or objective differ from those here, of {entry['preset']}. Run with "
-                    "those that made it, move it away, or use another --out"
+                    f"those that made it, move it away, or use another --out. If {self.path} was "
+                    "edited or replaced, put it back"
                 )
 
     def check_folder(self) -> None:
@@ -197,6 +199,8 @@ class Manifest:
         for part in self.entries.keys() - self._vouched:
             self.store.discard(f"{re.escape(part)}_", ("snapshots",))
         self._vouched = {*self.entries}
+        for entry in self.entries.values():
+            entry["checksum"] = _digest(entry["settings"])
         write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
 
     def _own_digest(self, cell: Cell) -> str | None:
@@ -245,6 +249,8 @@ def _upgraded(manifest: dict[str, Any], store: Store) -> dict[str, dict[str, Any
                 entry[name] if name in ("preset", "settings") else entry.get(name, kind()), kind
             ):
                 raise TypeError(f"{name} is no {kind.__name__}")
+        if entry.get("checksum") not in (None, _digest(entry["settings"])):
+            entry["stamps"] = []
     if version < 3 and "push" in entries:
         # It once trained the simplified forms, with neither windows of their own nor weights.
         settings = entries["push"]["settings"]

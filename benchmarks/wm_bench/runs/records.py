@@ -37,6 +37,8 @@ def read(path: Path) -> tuple[Cell, Record]:
     numbers = [*record.get("metrics", {}).values(), *record.get("per_task", ())]
     if not {*map(type, numbers)} <= {int, float, bool}:
         raise ValueError(f"{path} is damaged: a measurement is no number")
+    if record.get("metrics") == {}:
+        raise ValueError(f"{path} is damaged: it holds no measurement")
     if (cell := Cell(**own)).name != path.stem:
         raise ValueError(f"{path} is damaged: it holds another cell, {cell.name}")
     return cell, record

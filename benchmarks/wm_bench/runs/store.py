@@ -185,14 +185,14 @@ class Store:
 
     def _details(self, cell: Cell, record: records.Record) -> Mapping[str, Any]:
         path, check = self._path(cell, "details"), record.get("details_file", {}).get("crc32")
-        if not path.exists():
+        if not path.exists() and check is None:
             return record.get("details", {})
-        with suppress(ValueError):
+        with suppress(ValueError, FileNotFoundError):
             if check in (None, zlib.crc32(path.read_bytes())):
                 return read_json(path)
         warnings.warn(
-            f"{path} is damaged, so the figures that need it are left out. To get them, delete "
-            f"{self._path(cell)} and run again",
+            f"{path} is {'damaged' if path.exists() else 'missing'}, so the figures that need it "
+            f"are left out. To get them, delete {self._path(cell)} and run again",
             stacklevel=1,
         )
         return {}
