@@ -1,4 +1,4 @@
-"""The one way in which this package compiles a function."""
+"""The two ways in which this package compiles a function."""
 
 import warnings
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from functools import partial
 from typing import TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -16,7 +17,7 @@ def kernel(function: Function) -> Function:
     No `parallel`, which kills forked workers, and no `fastmath`, which would let the compiler
     change a released env's trajectories.
     """
-    compile = partial(numba.njit, function, nogil=True, error_model="numpy")
+    compile = partial(numba.njit, function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast(Function, compile(cache=True))
     except RuntimeError:
@@ -26,3 +27,13 @@ def kernel(function: Function) -> Function:
             stacklevel=1,
         )
         return cast(Function, compile())
+
+
+def inline(function: Function) -> Function:
+    """Compile as a part of each kernel that calls it. Called from Python, it is plain Python.
+
+    That spares the calls, and numba's counting of references to arrays. In return it may neither
+    make an array nor return one.
+    """
+    register = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
+    return cast(Function, register(function))

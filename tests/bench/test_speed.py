@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
 import torch
 
@@ -45,6 +47,24 @@ def test_only_the_rows_of_a_missing_peer_are_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr(comparisons, "_steps", lambda *_, **__: lambda _: 1)
     with peer.running(Path(sys.executable)) as rate:
         assert [row.name for row in comparisons.measure(rate, 0.001)] == ["64 arms, 252 px"]
+
+
+@pytest.mark.parametrize("id", [comparisons.PUSH, comparisons.REACHER])
+def test_a_batch_and_single_envs_do_the_same_work_to_the_bit(id):
+    """They take different short cuts, and 70 pushing envs are more than the solver has lanes."""
+    keywords = {"obs_type": "state", "size": 18, "nuisance": "unpredictable"}
+    batch, singles = (
+        gym.make_vec(id, 70, mode, **keywords) for mode in ("vector_entry_point", "sync")
+    )
+    batch.reset(seed=0)
+    singles.reset(seed=0)
+    batch.action_space.seed(0)
+    for _ in range(30):
+        actions = batch.action_space.sample()
+        for _ in range(5):
+            np.testing.assert_equal(batch.step(actions), singles.step(actions))
+    colours = [state["colour"][0] for state in singles.call("get_state")]
+    np.testing.assert_equal(batch.get_state()["colour"], colours)
 
 
 def test_memory_grows_linearly_with_the_envs():

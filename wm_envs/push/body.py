@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.push.geometry import CENTRE
 
 # The pusher's position and velocity; the block's centre of gravity and angle; and the velocity
@@ -24,7 +24,7 @@ def place(body: np.ndarray, pose: np.ndarray) -> None:
     body[Y] = pose[3] + CENTRE * math.cos(pose[4])
 
 
-@kernel
+@inline
 def block_origin(body: np.ndarray) -> tuple[float, float]:
     """The block's position as Push-T reports it: the middle of the bar's outer edge."""
     return body[X] + CENTRE * math.sin(body[ANGLE]), body[Y] - CENTRE * math.cos(body[ANGLE])

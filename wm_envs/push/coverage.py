@@ -8,16 +8,18 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.push.body import ANGLE, BODY_SIZE, X, Y, place
-from wm_envs.push.geometry import HULL, RECTANGLES, TARGET, arm
+from wm_envs.push.geometry import HULL, REACH, RECTANGLES, TARGET, arm
 
 OUTLINE = (*HULL[:3], (15.0, 30.0), *HULL[3:5], (-15.0, 30.0), HULL[5])
 AREA = sum((right - left) * (bottom - top) for left, right, top, bottom in RECTANGLES)
+TARGET_REACH = 121.0
+"""No point of the target is further from its origin."""
 SUCCESS_COVERAGE = 0.95
 
 
-@kernel
+@inline
 def covered(body: np.ndarray) -> float:
     """The coverage, from 0 to 1."""
     area = _area_on_target(body[X], body[Y], body[ANGLE])
@@ -25,7 +27,7 @@ def covered(body: np.ndarray) -> float:
     return min(area / AREA, 1.0) if area > 1e-4 else 0.0
 
 
-@kernel
+@inline
 def reward(coverage: float) -> float:
     return min(coverage / SUCCESS_COVERAGE, 1.0)
 
@@ -40,9 +42,11 @@ def rewards_of(poses: np.ndarray) -> np.ndarray:
     return rewards
 
 
-@kernel
+@inline
 def _area_on_target(x: float, y: float, angle: float) -> float:
     dx, dy = x - TARGET[0], y - TARGET[1]
+    if dx * dx + dy * dy > (REACH + TARGET_REACH) ** 2:
+        return 0.0
     # From here on, in the target's frame.
     x = math.cos(TARGET[2]) * dx + math.sin(TARGET[2]) * dy
     y = math.cos(TARGET[2]) * dy - math.sin(TARGET[2]) * dx
@@ -57,7 +61,7 @@ def _area_on_target(x: float, y: float, angle: float) -> float:
     return area
 
 
-@kernel
+@inline
 def _edge_integral(
     rectangle: tuple[float, float, float, float], x0: float, y0: float, x1: float, y1: float
 ) -> float:
@@ -70,7 +74,7 @@ def _edge_integral(
     return (end - start) * (_mean_excess(a - left, b - left) - _mean_excess(a - right, b - right))
 
 
-@kernel
+@inline
 def _mean_excess(a: float, b: float) -> float:
     """The mean of max(x, 0) as x goes from a to b."""
     low, high = min(a, b), max(a, b)

@@ -2,7 +2,7 @@
 
 import math
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline
 
 ARENA = 512.0
 WALL_LOW, WALL_HIGH = 7.0, 504.0
@@ -24,7 +24,7 @@ TARGET = (256.0, 256.0, math.pi / 4)
 """The pose of the green T."""
 
 
-@kernel
+@inline
 def separation(
     rectangle: tuple[float, float, float, float], x: float, y: float
 ) -> tuple[float, float, float]:
@@ -40,7 +40,7 @@ def separation(
     return down, 0.0, math.copysign(1.0, 2 * y - top - bottom)
 
 
-@kernel
+@inline
 def pusher_overlap(
     rectangle: tuple[float, float, float, float], dx: float, dy: float, cos: float, sin: float
 ) -> tuple[float, float, float]:
@@ -52,21 +52,21 @@ def pusher_overlap(
     return PUSHER_RADIUS - distance, cos * nx - sin * ny, sin * nx + cos * ny
 
 
-@kernel
+@inline
 def deepest_overlap(dx: float, dy: float, cos: float, sin: float) -> tuple[float, float, float]:
     """`pusher_overlap` for whichever rectangle the pusher is deeper in."""
     bar, stem = pusher_overlap(BAR, dx, dy, cos, sin), pusher_overlap(STEM, dx, dy, cos, sin)
     return bar if bar[0] >= stem[0] else stem
 
 
-@kernel
+@inline
 def arm(vertex: tuple[float, float], cos: float, sin: float) -> tuple[float, float]:
     """From the centre of gravity to a vertex of the block, in the arena's frame."""
     x, y = vertex[0], vertex[1] - CENTRE
     return cos * x - sin * y, sin * x + cos * y
 
 
-@kernel
+@inline
 def wall_depths(x: float, y: float, cos: float, sin: float) -> tuple[float, float, float, float]:
     """How deep a block centred at (x, y) is in the left, right, top and bottom walls."""
     left = right = top = bottom = 0.0

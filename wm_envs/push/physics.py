@@ -9,14 +9,12 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
-from wm_envs.push import walls
+from wm_envs.kernel import inline, kernel
+from wm_envs.push import contacts, walls
 from wm_envs.push.body import ANGLE, PUSHER_VX, PUSHER_VY, PUSHER_X, PUSHER_Y, SPIN, VX, VY, X, Y
 from wm_envs.push.geometry import (
     ARENA,
     HULL,
-    PUSHER_RADIUS,
-    REACH,
     RECTANGLES,
     WALL_HIGH,
     WALL_LOW,
@@ -28,149 +26,180 @@ SUBSTEPS, DT = 10, 0.01
 STIFFNESS, DAMPING = 100.0, 20.0
 RELATIVE_REACH = 100.0
 """A relative action of 1 puts the pusher's target this far away."""
-MOMENT = 3000.0
-"""The block's moment of inertia; its mass is 1."""
-ITERATIONS = 10
 SLOP = 0.1
 """Overlap that is left alone."""
 BIAS_RATE = (1 - (0.9**60) ** DT) / DT
 """The speed at which each further pixel of overlap is undone."""
 
-# A contact is a row: the direction n in which it pushes the block, its lever r × n, the block's
-# effective mass there, the other body's speed along n, the speed that undoes the overlap, and the
-# solver's running impulse towards each of those two speeds.
-NX, NY, LEVER, MASS, SPEED, BIAS_SPEED, IMPULSE, BIAS_IMPULSE = range(8)
+PROGRESS = np.dtype(
+    [
+        ("row", np.int64),
+        ("substeps_left", np.int64),
+        ("target_x", np.float64),
+        ("target_y", np.float64),
+        ("cos", np.float64),
+        ("sin", np.float64),
+        ("undisturbed", np.bool_),
+    ],
+    align=True,
+)
+"""A scene in the middle of a step. It is `undisturbed` if the block's velocity followed from its
+pose alone: the pusher was out of reach, and no wall had to shift it."""
 
-Velocity = tuple[float, float, float]
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def contact_table() -> np.ndarray:
-    """Scratch space for `advance`: the pusher on both rectangles, and each vertex on two walls."""
-    return np.empty((len(RECTANGLES) + 2 * len(HULL), 8))
+def scratch() -> Scratch:
+    """Space for `advance` to work in."""
+    lanes = contacts.LANES
+    return np.empty(contacts.TABLE), np.empty(lanes, np.int64), np.empty(lanes, PROGRESS)
 
 
-@kernel
 def step(
     which: np.ndarray, bodies: np.ndarray, actions: np.ndarray, relative: bool, solid: bool
 ) -> None:
     """One env step for the chosen rows of `bodies` (n, 10), under `actions` (n, 2)."""
-    contacts = contact_table()
-    for i in range(len(bodies)):
-        if which[i]:
-            advance(bodies[i], actions[i, 0], actions[i, 1], relative, solid, contacts)
+    advance(which, bodies, actions, relative, solid, scratch())
 
 
 @kernel
 def advance(
-    body: np.ndarray, ax: float, ay: float, relative: bool, solid: bool, contacts: np.ndarray
+    which: np.ndarray,
+    bodies: np.ndarray,
+    actions: np.ndarray,
+    relative: bool,
+    solid: bool,
+    space: Scratch,
 ) -> None:
-    """One env step of one scene, under the action (ax, ay) clipped to its range."""
-    if relative:
-        target_x = body[PUSHER_X] + RELATIVE_REACH * min(max(ax, -1.0), 1.0)
-        target_y = body[PUSHER_Y] + RELATIVE_REACH * min(max(ay, -1.0), 1.0)
-    else:
-        target_x, target_y = min(max(ax, 0.0), ARENA), min(max(ay, 0.0), ARENA)
-    cos, sin = math.cos(body[ANGLE]), math.sin(body[ANGLE])
-    for _ in range(SUBSTEPS):
-        last_x, last_y = body[PUSHER_X], body[PUSHER_Y]
-        body[PUSHER_VX] += (STIFFNESS * (target_x - last_x) - DAMPING * body[PUSHER_VX]) * DT
-        body[PUSHER_VY] += (STIFFNESS * (target_y - last_y) - DAMPING * body[PUSHER_VY]) * DT
-        body[PUSHER_X] += body[PUSHER_VX] * DT
-        body[PUSHER_Y] += body[PUSHER_VY] * DT
+    """`step`, for kernels.
 
-        body[X] += body[VX] * DT
-        body[Y] += body[VY] * DT
-        if body[SPIN] != 0.0:
-            body[ANGLE] += body[SPIN] * DT
-            cos, sin = math.cos(body[ANGLE]), math.sin(body[ANGLE])
+    A scene runs until it has several contacts, and then waits in a lane. When the lanes are full,
+    or no scene is left to begin, they are solved together and those scenes go on.
+    """
+    table, counts, scenes = space
+    begun = resumed = solved = waiting = 0
+    while True:
+        if resumed < solved:
+            scenes[waiting] = scenes[resumed]
+            contacts.apply(table, resumed, bodies[scenes[waiting]["row"]])
+            resumed += 1
+        elif begun < len(bodies) and waiting < contacts.LANES:
+            row, begun = begun, begun + 1
+            if not which[row]:
+                continue
+            _begin(scenes[waiting], row, bodies[row], actions[row], relative)
+        elif waiting:
+            contacts.solve(table, counts, waiting)
+            resumed, solved, waiting = 0, waiting, 0
+            continue
+        else:
+            return
+        scene = scenes[waiting]
+        counts[waiting] = _run(scene, bodies[scene["row"]], solid, table, waiting)
+        if counts[waiting]:
+            waiting += 1
+
+
+@inline
+def _begin(scene: np.void, row: int, body: np.ndarray, action: np.ndarray, relative: bool) -> None:
+    """The action is clipped to its range."""
+    if relative:
+        scene["target_x"] = body[PUSHER_X] + RELATIVE_REACH * min(max(action[0], -1.0), 1.0)
+        scene["target_y"] = body[PUSHER_Y] + RELATIVE_REACH * min(max(action[1], -1.0), 1.0)
+    else:
+        scene["target_x"] = min(max(action[0], 0.0), ARENA)
+        scene["target_y"] = min(max(action[1], 0.0), ARENA)
+    scene["cos"], scene["sin"] = math.cos(body[ANGLE]), math.sin(body[ANGLE])
+    scene["row"], scene["substeps_left"], scene["undisturbed"] = row, SUBSTEPS, False
+
+
+@inline
+def _run(scene: np.void, body: np.ndarray, solid: bool, table: np.ndarray, lane: int) -> int:
+    """Take substeps until there are several contacts, and return how many; or 0 at the end."""
+    while scene["substeps_left"]:
+        scene["substeps_left"] -= 1
+        last_x, last_y = body[PUSHER_X], body[PUSHER_Y]
+        _move_pusher(body, scene["target_x"], scene["target_y"])
+        walls.fence_pusher(body, solid)
+        moved = _move_block(scene, body)
+        if scene["undisturbed"] and not moved and not walls.pusher_near(body):
+            continue  # The same contacts would give the same velocity.
         body[VX] = body[VY] = body[SPIN] = 0.0
 
-        walls.fence_pusher(body, solid)
+        x, y, cos, sin = body[X], body[Y], scene["cos"], scene["sin"]
         count = 0
-        near_wall = walls.within_reach(body)
-        if near_wall and solid:
-            walls.hold(body, cos, sin, last_x, last_y)
-        if near_wall:
-            count = _add_wall_contacts(body, cos, sin, contacts, count)
-        # The pusher comes last, so it wins where the contacts conflict.
-        count = _add_pusher_contacts(body, cos, sin, contacts, count)
+        if walls.within_reach(body):
+            if solid:
+                walls.hold(body, cos, sin, last_x, last_y)
+            count = _add_wall_contacts(body, cos, sin, table, lane)
+        near = walls.pusher_near(body)
+        if near:  # The pusher comes last, so it wins where the contacts conflict.
+            count = _add_pusher_contacts(body, cos, sin, table, lane, count)
+        scene["undisturbed"] = not near and body[X] == x and body[Y] == y
+        if count > 1:
+            return count
         if count:
-            _solve(body, contacts, count)
+            contacts.solve_single(table, lane, body)
+    return 0
 
 
-@kernel
+@inline
+def _move_pusher(body: np.ndarray, target_x: float, target_y: float) -> None:
+    body[PUSHER_VX] += (STIFFNESS * (target_x - body[PUSHER_X]) - DAMPING * body[PUSHER_VX]) * DT
+    body[PUSHER_VY] += (STIFFNESS * (target_y - body[PUSHER_Y]) - DAMPING * body[PUSHER_VY]) * DT
+    body[PUSHER_X] += body[PUSHER_VX] * DT
+    body[PUSHER_Y] += body[PUSHER_VY] * DT
+
+
+@inline
+def _move_block(scene: np.void, body: np.ndarray) -> bool:
+    """Whether its pose changed. At rest on a wall, its velocity is too small to change it."""
+    x, y, angle = body[X], body[Y], body[ANGLE]
+    body[X] += body[VX] * DT
+    body[Y] += body[VY] * DT
+    if body[SPIN] != 0.0:
+        body[ANGLE] += body[SPIN] * DT
+    if body[ANGLE] != angle:
+        scene["cos"], scene["sin"] = math.cos(body[ANGLE]), math.sin(body[ANGLE])
+        return True
+    return body[X] != x or body[Y] != y
+
+
+@inline
 def _add_pusher_contacts(
-    body: np.ndarray, cos: float, sin: float, contacts: np.ndarray, count: int
+    body: np.ndarray, cos: float, sin: float, table: np.ndarray, lane: int, count: int
 ) -> int:
     dx, dy = body[PUSHER_X] - body[X], body[PUSHER_Y] - body[Y]
-    if dx * dx + dy * dy > (REACH + PUSHER_RADIUS) ** 2:
-        return count
     for rectangle in RECTANGLES:
         depth, out_x, out_y = pusher_overlap(rectangle, dx, dy, cos, sin)
         if depth >= 0.0:
             speed = -(body[PUSHER_VX] * out_x + body[PUSHER_VY] * out_y)
-            count = _add(contacts, count, dx, dy, -out_x, -out_y, depth, speed)
+            contacts.add(table[count], lane, (dx, dy), (-out_x, -out_y), speed, _undoing(depth))
+            count += 1
     return count
 
 
-@kernel
+@inline
 def _add_wall_contacts(
-    body: np.ndarray, cos: float, sin: float, contacts: np.ndarray, count: int
+    body: np.ndarray, cos: float, sin: float, table: np.ndarray, lane: int
 ) -> int:
+    count = 0
     for vertex in HULL:
-        rx, ry = arm(vertex, cos, sin)
-        x, y = body[X] + rx, body[Y] + ry
-        if x <= WALL_LOW:
-            count = _add(contacts, count, rx, ry, 1.0, 0.0, WALL_LOW - x, 0.0)
-        elif x >= WALL_HIGH:
-            count = _add(contacts, count, rx, ry, -1.0, 0.0, x - WALL_HIGH, 0.0)
-        if y <= WALL_LOW:
-            count = _add(contacts, count, rx, ry, 0.0, 1.0, WALL_LOW - y, 0.0)
-        elif y >= WALL_HIGH:
-            count = _add(contacts, count, rx, ry, 0.0, -1.0, y - WALL_HIGH, 0.0)
+        r = arm(vertex, cos, sin)
+        x, y = body[X] + r[0], body[Y] + r[1]
+        if x <= WALL_LOW or x >= WALL_HIGH:
+            inwards, depth = (1.0, WALL_LOW - x) if x <= WALL_LOW else (-1.0, x - WALL_HIGH)
+            contacts.add(table[count], lane, r, (inwards, 0.0), 0.0, _undoing(depth))
+            count += 1
+        if y <= WALL_LOW or y >= WALL_HIGH:
+            inwards, depth = (1.0, WALL_LOW - y) if y <= WALL_LOW else (-1.0, y - WALL_HIGH)
+            contacts.add(table[count], lane, r, (0.0, inwards), 0.0, _undoing(depth))
+            count += 1
     return count
 
 
-@kernel
-def _add(
-    contacts: np.ndarray,
-    count: int,
-    rx: float,
-    ry: float,
-    nx: float,
-    ny: float,
-    depth: float,
-    speed: float,
-) -> int:
-    lever = rx * ny - ry * nx
-    contacts[count, NX], contacts[count, NY], contacts[count, LEVER] = nx, ny, lever
-    contacts[count, MASS] = MOMENT / (MOMENT + lever * lever)
-    contacts[count, SPEED], contacts[count, BIAS_SPEED] = speed, BIAS_RATE * max(depth - SLOP, 0.0)
-    contacts[count, IMPULSE] = contacts[count, BIAS_IMPULSE] = 0.0
-    return count + 1
-
-
-@kernel
-def _solve(body: np.ndarray, contacts: np.ndarray, count: int) -> None:
-    """Give the block the velocity that yields to each contact, plus one that undoes overlaps.
-
-    Each is found on its own, by sequential impulses that are frictionless and inelastic.
-    """
-    push = bias = (0.0, 0.0, 0.0)
-    for _ in range(ITERATIONS if count > 1 else 1):
-        for c in range(count):
-            push = _yield(push, contacts, c, SPEED, IMPULSE)
-            bias = _yield(bias, contacts, c, BIAS_SPEED, BIAS_IMPULSE)
-    body[VX], body[VY], body[SPIN] = push[0] + bias[0], push[1] + bias[1], push[2] + bias[2]
-
-
-@kernel
-def _yield(velocity: Velocity, contacts: np.ndarray, c: int, speed: int, total: int) -> Velocity:
-    """The velocity after an impulse towards contact c's `speed`. Its `total` never pulls."""
-    vx, vy, spin = velocity
-    nx, ny, lever = contacts[c, NX], contacts[c, NY], contacts[c, LEVER]
-    shortfall = (contacts[c, speed] - spin * lever) - (vx * nx + vy * ny)
-    impulse = max(shortfall * contacts[c, MASS], -contacts[c, total])
-    contacts[c, total] += impulse
-    return vx + impulse * nx, vy + impulse * ny, spin + impulse * (lever * (1.0 / MOMENT))
+@inline
+def _undoing(depth: float) -> float:
+    """The speed that undoes an overlap."""
+    return BIAS_RATE * max(depth - SLOP, 0.0)

@@ -1,13 +1,17 @@
 """A scripted policy that touches the block often. It makes the training data and the goals."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.push import physics
 from wm_envs.push.body import ANGLE, BODY_SIZE, PUSHER_X, PUSHER_Y, TURN, X, Y, write_pose
 from wm_envs.streams import normal_pair, uniform
+
+YES: Any = np.True_
+"""Given a plain `True`, numba would compile the physics once more, for that constant."""
 
 
 @kernel
@@ -16,10 +20,10 @@ def play(stream: np.ndarray, poses: np.ndarray, actions: np.ndarray) -> None:
     body = np.empty(BODY_SIZE)
     for i in range(len(stream)):
         draw_start(stream, i, body)
-        roll(stream, i, body, True, poses[i], actions[i])
+        roll(stream, i, body, YES, poses[i], actions[i])
 
 
-@kernel
+@inline
 def draw_start(stream: np.ndarray, i: int, body: np.ndarray) -> None:
     """Put the block clear of the walls, and the pusher just out of its reach."""
     body[:] = 0.0
@@ -40,7 +44,9 @@ def roll(
     actions: np.ndarray,
 ) -> None:
     """Drive `body` by the policy, filling `poses` (steps + 1, 5 or 7) and `actions` (steps, 2)."""
-    contacts = physics.contact_table()
+    # The physics take a batch, so this is a batch of one.
+    which, bodies, action = np.empty(1, np.bool_), body.reshape(1, -1), np.empty((1, 2))
+    which[0], space = True, physics.scratch()
     steps_left = 0
     way_x = way_y = pace = noise_x = noise_y = 0.0
     write_pose(body, poses[0])
@@ -57,13 +63,12 @@ def roll(
         scale = pace / max(math.sqrt(dx * dx + dy * dy), 1e-9)
         actions[t, 0] = min(max(scale * dx + noise_x, -1.0), 1.0)
         actions[t, 1] = min(max(scale * dy + noise_y, -1.0), 1.0)
-        physics.advance(
-            body, np.float64(actions[t, 0]), np.float64(actions[t, 1]), True, solid, contacts
-        )
+        action[0, 0], action[0, 1] = actions[t, 0], actions[t, 1]
+        physics.advance(which, bodies, action, YES, solid, space)
         write_pose(body, poses[t + 1])
 
 
-@kernel
+@inline
 def _draw_waypoint(stream: np.ndarray, i: int, body: np.ndarray) -> tuple[float, float]:
     """Either into the block, or a little further round it."""
     if uniform(stream, i, 0.0, 1.0) < 0.55:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.patch_look import paint
 from wm_envs.push.geometry import (
     ARENA,
@@ -18,7 +18,7 @@ from wm_envs.push.geometry import (
     WALL_LOW,
     WALL_THICKNESS,
 )
-from wm_envs.renderer import Colour, SceneRenderer, clear, layout, span
+from wm_envs.renderer import Colour, SceneRenderer, clamp, clear, ends, layout, padded, span
 
 FLOOR, WALL = 255.0, 211.0
 GREEN = (144.0, 238.0, 144.0)
@@ -74,37 +74,42 @@ def _draw_tee(
     """Each pixel is a square, turned to the block's axes; its share of each rectangle is exact."""
     cell, pixel = layout(frame, ARENA)
     cos, sin = math.cos(angle), math.sin(angle)
-    centre, reach, flat = y + CENTRE * cos, REACH + pixel, frame.reshape(-1)
+    centre, reach = y + CENTRE * cos, REACH + pixel
     scale = 1.0 / pixel
     for row in span(frame, ARENA, centre - reach, centre + reach):
         dy = (row - cell + 0.5) * pixel - y
         bar, stem = _crossing(BAR, dy, cos, sin, pixel), _crossing(STEM, dy, cos, sin, pixel)
-        columns = span(frame, ARENA, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
-        line = flat[3 * (row * len(frame) + columns.start) :]
-        dx = (columns.start - cell + 0.5) * pixel - x
+        start, stop = ends(frame, ARENA, x + min(bar[0], stem[0]), x + max(bar[1], stem[1]))
+        dx = (start - cell + 0.5) * pixel - x
         first_u, first_v = (cos * dx + sin * dy) * scale, (cos * dy - sin * dx) * scale
-        # With no branch, and indices from 0, the compiler makes vector code of this loop.
-        for step in range(len(columns)):
+        # The compiler makes vector code of this loop.
+        for step in range(padded(stop - start)):
+            column = start + step
             u, v = first_u + cos * step, first_v - sin * step
             whole, inner = _tee_share(u, v, 0.0, scale), _tee_share(u, v, RIM, scale)
-            _blend(line, step, whole, inner, rim, inside)
+            if column >= stop:
+                whole = inner = 0.0
+            _blend(frame, row, column, whole, inner, rim, inside)
 
 
-@kernel
+@inline
 def _draw_pusher(frame: np.ndarray, x: float, y: float) -> None:
     cell, pixel = layout(frame, ARENA)
-    reach, flat, scale = PUSHER_RADIUS + pixel / 2, frame.reshape(-1), 1.0 / pixel
-    columns = span(frame, ARENA, x - reach, x + reach)
+    reach, scale = PUSHER_RADIUS + pixel / 2, 1.0 / pixel
+    start, stop = ends(frame, ARENA, x - reach, x + reach)
     for row in span(frame, ARENA, y - reach, y + reach):
-        line, dy = flat[3 * (row * len(frame) + columns.start) :], (row - cell + 0.5) * pixel - y
-        for step in range(len(columns)):
-            dx = (columns.start + step - cell + 0.5) * pixel - x
+        dy = (row - cell + 0.5) * pixel - y
+        for step in range(padded(stop - start)):
+            column = start + step
+            dx = (column - cell + 0.5) * pixel - x
             depth = (reach - math.sqrt(dx * dx + dy * dy)) * scale
-            whole, inner = _clamp(depth, 1.0), _clamp(depth - RIM * scale, 1.0)
-            _blend(line, step, whole, inner, PUSHER, PUSHER_INSIDE)
+            whole, inner = clamp(depth, 1.0), clamp(depth - RIM * scale, 1.0)
+            if column >= stop:
+                whole = inner = 0.0
+            _blend(frame, row, column, whole, inner, PUSHER, PUSHER_INSIDE)
 
 
-@kernel
+@inline
 def _crossing(
     rectangle: tuple[float, float, float, float], dy: float, cos: float, sin: float, pixel: float
 ) -> tuple[float, float]:
@@ -120,29 +125,30 @@ def _crossing(
     return (low, high) if low <= high else (math.inf, -math.inf)
 
 
-@kernel
-def _clamp(value: float, high: float) -> float:
-    value = value if value > 0.0 else 0.0
-    return value if value < high else high
-
-
-@kernel
+@inline
 def _tee_share(u: float, v: float, inset: float, scale: float) -> float:
     """The share that the T, shrunk by `inset`, covers of the pixel at (u, v), given in pixels."""
-    past_top = _clamp(v + (0.5 - inset * scale), 1.0)
-    past_bar = _clamp(v + (0.5 - (BAR[3] - inset) * scale), 1.0)
-    past_stem = _clamp(v + (0.5 - (STEM[3] - inset) * scale), 1.0)
+    past_top = clamp(v + (0.5 - inset * scale), 1.0)
+    past_bar = clamp(v + (0.5 - (BAR[3] - inset) * scale), 1.0)
+    past_stem = clamp(v + (0.5 - (STEM[3] - inset) * scale), 1.0)
     bar, stem = (BAR[1] - inset) * scale, (STEM[1] - inset) * scale
-    across_bar = _clamp(bar + 0.5 - abs(u), 1.0)
-    across_stem = _clamp(stem + 0.5 - abs(u), min(2 * stem, 1.0))
+    across_bar = clamp(bar + 0.5 - abs(u), 1.0)
+    across_stem = clamp(stem + 0.5 - abs(u), min(2 * stem, 1.0))
     return across_bar * (past_top - past_bar) + across_stem * (past_bar - past_stem)
 
 
-@kernel
+@inline
 def _blend(
-    line: np.ndarray, column: int, whole: float, inner: float, rim: Colour, inside: Colour
+    frame: np.ndarray,
+    row: int,
+    column: int,
+    whole: float,
+    inner: float,
+    rim: Colour,
+    inside: Colour,
 ) -> None:
+    flat, first = frame.flat, 3 * (row * len(frame) + column)
     for channel in range(3):
-        under = line[3 * column + channel] * (1.0 - whole)
+        under = flat[first + channel] * (1.0 - whole)
         value = under + rim[channel] * (whole - inner) + inside[channel] * inner
-        line[3 * column + channel] = np.int32(value + ROUNDING)
+        flat[first + channel] = np.int32(value + ROUNDING)

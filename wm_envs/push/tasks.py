@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.push import policy
 from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place
 from wm_envs.push.geometry import deepest_overlap, wall_depths
@@ -61,12 +61,12 @@ def at_goal(poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
     return reached
 
 
-@kernel
+@inline
 def _turned(first: float, second: float) -> float:
     return abs((first - second + math.pi) % TURN - math.pi)
 
 
-@kernel
+@inline
 def _is_clear(body: np.ndarray) -> bool:
     cos, sin = math.cos(body[ANGLE]), math.sin(body[ANGLE])
     overlap = deepest_overlap(body[PUSHER_X] - body[X], body[PUSHER_Y] - body[Y], cos, sin)[0]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline
 from wm_envs.push.body import PUSHER_VX, PUSHER_VY, PUSHER_X, PUSHER_Y, X, Y
 from wm_envs.push.geometry import (
     ARENA,
@@ -29,14 +29,21 @@ PUSHER_OVERLAP = 2.0
 """...at this depth."""
 
 
-@kernel
+@inline
 def within_reach(body: np.ndarray) -> bool:
     """Whether some angle would make the block touch a wall."""
     margin = min(min(body[X], body[Y]) - WALL_LOW, WALL_HIGH - max(body[X], body[Y]))
     return margin <= REACH + TOUCHING
 
 
-@kernel
+@inline
+def pusher_near(body: np.ndarray) -> bool:
+    """Whether some angle would make the block touch the pusher."""
+    dx, dy = body[PUSHER_X] - body[X], body[PUSHER_Y] - body[Y]
+    return dx * dx + dy * dy <= (REACH + PUSHER_RADIUS) ** 2
+
+
+@inline
 def fence_pusher(body: np.ndarray, solid: bool) -> None:
     """Stop the pusher at the edge of the area that it may visit."""
     low = PUSHER_RADIUS if solid else -LEGACY_FENCE
@@ -46,7 +53,7 @@ def fence_pusher(body: np.ndarray, solid: bool) -> None:
             body[velocity] = 0.0
 
 
-@kernel
+@inline
 def hold(body: np.ndarray, cos: float, sin: float, last_x: float, last_y: float) -> None:
     """Shift the block out of the walls and, while it touches one, the pusher out of the block.
 
@@ -57,6 +64,8 @@ def hold(body: np.ndarray, cos: float, sin: float, last_x: float, last_y: float)
         return
     body[X] += max(left - WALL_OVERLAP, 0.0) - max(right - WALL_OVERLAP, 0.0)
     body[Y] += max(top - WALL_OVERLAP, 0.0) - max(bottom - WALL_OVERLAP, 0.0)
+    if not pusher_near(body):
+        return
     for _ in range(4):
         depth, out_x, out_y = deepest_overlap(
             body[PUSHER_X] - body[X], body[PUSHER_Y] - body[Y], cos, sin
@@ -71,7 +80,7 @@ def hold(body: np.ndarray, cos: float, sin: float, last_x: float, last_y: float)
     _stop_pusher_near(body, cos, sin, last_x, last_y)
 
 
-@kernel
+@inline
 def _stop_pusher_near(body: np.ndarray, cos: float, sin: float, x: float, y: float) -> None:
     """Put the pusher at rest at the nearest free place, searching ever wider rings round (x, y)."""
     body[PUSHER_VX] = body[PUSHER_VY] = 0.0

@@ -129,13 +129,14 @@ def _step(
     relative: bool,
     solid: bool,
 ) -> None:
-    contacts = physics.contact_table()
+    before = np.empty((len(which), 3))
+    for i in range(len(which)):
+        before[i, 0], before[i, 1], before[i, 2] = bodies[i, X], bodies[i, Y], bodies[i, ANGLE]
+    physics.advance(which, bodies, actions, relative, solid, physics.scratch())
     for i in range(len(which)):
         if which[i]:
             body = bodies[i]
-            before = body[X], body[Y], body[ANGLE]
-            physics.advance(body, actions[i, 0], actions[i, 1], relative, solid, contacts)
             write_pose(body, poses[i])
-            if (body[X], body[Y], body[ANGLE]) != before:
+            if body[X] != before[i, 0] or body[Y] != before[i, 1] or body[ANGLE] != before[i, 2]:
                 coverage[i] = covered(body)
             rewards[i], ended[i] = reward(coverage[i]), coverage[i] > SUCCESS_COVERAGE

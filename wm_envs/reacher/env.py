@@ -1,5 +1,10 @@
 """`NuisanceReacher-v0` and `NuisanceReacherGoal-v0`."""
 
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
 from wm_envs.reacher.world import ReacherGoalWorld, ReacherWorld
 from wm_envs.single import WorldEnv
 from wm_envs.vector import WorldVectorEnv
@@ -9,6 +14,17 @@ class NuisanceReacherEnv(WorldEnv):
     """Hold the finger on the target. The keywords are `SceneWorld`'s."""
 
     world_type = ReacherWorld
+    world: ReacherWorld
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        # An arm's physics cost far less than the arrays of a batch, so the usual call skips those.
+        usual = type(action) is np.ndarray and action.shape == (2,) and action.dtype.char in "fd"
+        if usual and self.world.obs_type == "state" and self.render_mode != "human":
+            shoulder, wrist = action.tolist()
+            if isfinite(shoulder + wrist):
+                observation, reward, info = self.world.step_alone(shoulder, wrist)
+                return observation, reward, False, False, info
+        return super().step(action)
 
 
 class NuisanceReacherGoalEnv(WorldEnv):

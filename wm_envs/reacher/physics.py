@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 
+TURN = 2 * math.pi
 LINK = 0.12
 RADIUS = 0.01
 """Of the links and of the finger."""
@@ -23,29 +24,48 @@ estimate of the joint's inverse inertia."""
 LANDMARK = (0.0, 0.15)
 """The data's reward is minus the finger's distance from here."""
 
+Arm = tuple[float, float, float, float]
+
 
 @kernel
 def advance(state: np.ndarray, shoulder_action: float, wrist_action: float) -> None:
     """One env step, in place."""
-    q1, q2, v1, v2 = state[0], state[1], state[2], state[3]
-    u1, u2 = min(max(shoulder_action, -1.0), 1.0), min(max(wrist_action, -1.0), 1.0)
+    arm = state[0], state[1], state[2], state[3]
     for _ in range(SUBSTEPS):
-        cos, sin = COUPLING * math.cos(q2), COUPLING * math.sin(q2)
-        m11, m12, m22 = UPPER + LOWER + 2 * cos, LOWER + cos, LOWER
-        f1 = GEAR * u1 - DAMPING * v1 + sin * (2 * v1 + v2) * v2
-        f2 = GEAR * u2 - DAMPING * v2 - sin * v1 * v1
-        if abs(q2) > WRIST_LIMIT:
-            determinant = m11 * m22 - m12 * m12
-            f2 += _limit(q2, v2, (m11 * f2 - m12 * f1) / determinant, m11 / determinant)
-        # The damping is integrated implicitly.
-        m11, m22 = m11 + DAMPING * DT, m22 + DAMPING * DT
-        scale = DT / (m11 * m22 - m12 * m12)
-        v1, v2 = v1 + scale * (m22 * f1 - m12 * f2), v2 + scale * (m11 * f2 - m12 * f1)
-        q1, q2 = q1 + DT * v1, q2 + DT * v2
-    state[0], state[1], state[2], state[3] = q1, q2, v1, v2
+        arm = _substep(arm, shoulder_action, wrist_action)
+    state[0], state[1], state[2], state[3] = arm
 
 
 @kernel
+def step(which: np.ndarray, actions: np.ndarray, states: np.ndarray) -> None:
+    """`advance` for the chosen arms. A core overlaps the substeps of different arms."""
+    for _ in range(SUBSTEPS):
+        for i in range(len(which)):
+            if which[i]:
+                arm = states[i, 0], states[i, 1], states[i, 2], states[i, 3]
+                arm = _substep(arm, actions[i, 0], actions[i, 1])
+                states[i, 0], states[i, 1], states[i, 2], states[i, 3] = arm
+
+
+@inline
+def _substep(arm: Arm, shoulder_action: float, wrist_action: float) -> Arm:
+    q1, q2, v1, v2 = arm
+    u1, u2 = min(max(shoulder_action, -1.0), 1.0), min(max(wrist_action, -1.0), 1.0)
+    cos, sin = COUPLING * math.cos(q2), COUPLING * math.sin(q2)
+    m11, m12, m22 = UPPER + LOWER + 2 * cos, LOWER + cos, LOWER
+    f1 = GEAR * u1 - DAMPING * v1 + sin * (2 * v1 + v2) * v2
+    f2 = GEAR * u2 - DAMPING * v2 - sin * v1 * v1
+    if abs(q2) > WRIST_LIMIT:
+        determinant = m11 * m22 - m12 * m12
+        f2 += _limit(q2, v2, (m11 * f2 - m12 * f1) / determinant, m11 / determinant)
+    # The damping is integrated implicitly.
+    m11, m22 = m11 + DAMPING * DT, m22 + DAMPING * DT
+    scale = DT / (m11 * m22 - m12 * m12)
+    v1, v2 = v1 + scale * (m22 * f1 - m12 * f2), v2 + scale * (m11 * f2 - m12 * f1)
+    return q1 + DT * v1, q2 + DT * v2, v1, v2
+
+
+@inline
 def _limit(angle: float, velocity: float, acceleration: float, mobility: float) -> float:
     """The torque on a wrist that is past its limit, and would otherwise have `acceleration`."""
     inwards, depth = -math.copysign(1.0, angle), abs(angle) - WRIST_LIMIT
@@ -56,19 +76,31 @@ def _limit(angle: float, velocity: float, acceleration: float, mobility: float) 
     return inwards * max(0.0, (wanted - inwards * acceleration) / (mobility + softness))
 
 
-@kernel
-def step(which: np.ndarray, actions: np.ndarray, states: np.ndarray) -> None:
-    for i in range(len(which)):
-        if which[i]:
-            advance(states[i], actions[i, 0], actions[i, 1])
-
-
-@kernel
+@inline
 def finger_distance(state: np.ndarray, x: float, y: float) -> float:
     """From a point. The shoulder is at the origin, and y points up."""
     q1, q12 = state[0], state[0] + state[1]
     dx, dy = LINK * (math.cos(q1) + math.cos(q12)) - x, LINK * (math.sin(q1) + math.sin(q12)) - y
     return math.sqrt(dx * dx + dy * dy)
+
+
+@inline
+def finger_may_be_within(state: np.ndarray, x: float, y: float, distance: float) -> bool:
+    """Of a point, judged by rough sines that put the finger within 0.001 of its place."""
+    q1, q12 = state[0], state[0] + state[1]
+    dx = LINK * (_rough_sin(q1 + TURN / 4) + _rough_sin(q12 + TURN / 4)) - x
+    dy = LINK * (_rough_sin(q1) + _rough_sin(q12)) - y
+    near = dx * dx + dy * dy <= (distance + 0.001) * (distance + 0.001)
+    return near | (abs(q1) + abs(q12) > 1e9)  # So many turns cost the rough sines their digits.
+
+
+@inline
+def _rough_sin(angle: float) -> float:
+    """Within 0.0011: a parabola for each half turn, mixed with its square."""
+    turns = angle * (1 / TURN)
+    turns -= np.rint(turns)
+    parabola = 8 * turns * (1 - 2 * abs(turns))
+    return parabola * (0.775 + 0.225 * abs(parabola))
 
 
 @kernel
@@ -79,7 +111,12 @@ def data_rewards(states: np.ndarray) -> np.ndarray:
     return rewards
 
 
-@kernel
+@inline
 def wrap(angle: float) -> float:
     """Into [−π, π)."""
-    return (angle + math.pi) % (2 * math.pi) - math.pi
+    angle += math.pi
+    if abs(angle) > 8 * TURN:
+        return angle % TURN - math.pi
+    # The same bits as the slow `%`: TURN ends in three zero bits, so the product is exact.
+    angle -= int(angle / TURN) * TURN
+    return angle + (TURN if angle < 0.0 else 0.0) - math.pi

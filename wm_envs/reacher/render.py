@@ -8,7 +8,7 @@ from wm_envs.kernel import kernel
 from wm_envs.patch_look import paint
 from wm_envs.reacher.physics import LINK, RADIUS
 from wm_envs.reacher.tasks import TARGET_RADIUS
-from wm_envs.renderer import Colour, SceneRenderer, clear, layout, span, tint
+from wm_envs.renderer import Colour, SceneRenderer, clamp, clear, ends, layout, padded, span, tint
 
 WIDTH = 0.6
 FLOOR = (45, 70, 100)
@@ -49,15 +49,22 @@ def _draw_capsule(
     cell, pixel = layout(frame, WIDTH)
     reach, along_x, along_y = radius + pixel / 2, x1 - x0, y1 - y0
     inverse = 1.0 / max(along_x * along_x + along_y * along_y, 1e-30)
-    columns = span(frame, WIDTH, min(x0, x1) - reach, max(x0, x1) + reach)
+    left, right = min(x0, x1) - reach, max(x0, x1) + reach
+    # A row meets the strip round the segment's line within `half` of that line.
+    slope, half = 0.0, math.inf
+    if abs(along_y) > 1e-6:
+        slope, half = along_x / along_y, reach / (abs(along_y) * math.sqrt(inverse))
     for row in span(frame, WIDTH, min(y0, y1) - reach, max(y0, y1) + reach):
         dy = (row - cell + 0.5) * pixel - y0
-        for column in columns:
+        middle = x0 + slope * dy
+        start, stop = ends(frame, WIDTH, max(middle - half, left), min(middle + half, right))
+        for step in range(padded(stop - start)):
+            column = start + step
             dx = (column - cell + 0.5) * pixel - x0
-            t = min(max((dx * along_x + dy * along_y) * inverse, 0.0), 1.0)
-            square = (dx - t * along_x) ** 2 + (dy - t * along_y) ** 2
-            if square < reach * reach:
-                tint(frame, row, column, colour, min((reach - math.sqrt(square)) / pixel, 1.0))
+            t = clamp((dx * along_x + dy * along_y) * inverse, 1.0)
+            out_x, out_y = dx - t * along_x, dy - t * along_y
+            share = clamp((reach - math.sqrt(out_x * out_x + out_y * out_y)) / pixel, 1.0)
+            tint(frame, row, column, colour, share if column < stop else 0.0)
 
 
 class Renderer(SceneRenderer):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.reacher.physics import WRIST_LIMIT, advance, wrap
 from wm_envs.scene_world import GOAL_STEPS
 from wm_envs.streams import uniform
@@ -16,7 +16,7 @@ NEAREST = 3 * TOLERANCE
 TARGET_RADIUS = 0.05
 
 
-@kernel
+@inline
 def draw_start(stream: np.ndarray, i: int, state: np.ndarray) -> None:
     """At rest, with each joint anywhere in its range."""
     state[0] = uniform(stream, i, -math.pi, math.pi)
@@ -60,7 +60,7 @@ def at_goal(states: np.ndarray, goals: np.ndarray) -> np.ndarray:
     return reached
 
 
-@kernel
+@inline
 def _gap(state: np.ndarray, goal: np.ndarray) -> float:
     """The larger of the joints' differences. A picture cannot show the shoulder's whole turns."""
     return max(abs(wrap(state[0] - goal[0])), abs(state[1] - goal[1]))

@@ -7,18 +7,22 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
-from wm_envs.kernel import kernel
+from wm_envs.kernel import inline, kernel
 from wm_envs.reacher import physics, tasks
 from wm_envs.reacher.render import WIDTH, Renderer
 from wm_envs.scene_world import GoalWorld, SceneWorld
 from wm_envs.threads import split
-from wm_envs.world import Arrays
+from wm_envs.world import ONLY, Arrays
 
 FASTEST = 20.0
 """A bound on a joint's speed. Full torque against the damping gives 5."""
 BOUNDS = (math.pi, math.pi, FASTEST, FASTEST, WIDTH / 2, WIDTH / 2)
 WRIST_START = 3.0
 """The soft limit gives way by less than this, so any state that was reached can be a start."""
+SHARE = 1024
+"""The fewest arms that are worth waking a thread for."""
+TOUCH = tasks.TARGET_RADIUS + physics.RADIUS
+"""The finger touches the target when their centres are this near."""
 
 
 class ReacherWorld(SceneWorld):
@@ -46,8 +50,16 @@ class ReacherWorld(SceneWorld):
 
     def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros(len(which))
-        split(self.threads, _step, (which, actions, self.state["pose"], rewards), least=1024)
+        split(self.threads, _step, (which, actions, self.state["pose"], rewards), least=SHARE)
         return rewards, np.zeros(len(which), bool)
+
+    def step_alone(self, shoulder: float, wrist: float) -> tuple[np.ndarray, float, Arrays]:
+        """A batch of one's state observation, reward and info after a step, in one kernel."""
+        state, observation = self.state, np.empty(6, np.float32)
+        poses = state["pose"]
+        reward = _step_alone(poses, shoulder, wrist, observation)
+        self.patch.advance(ONLY, state["patch_stream"], state["colour"], state["colour_age"])
+        return observation, reward, {"state": poses[0].copy()}
 
     def numbers(self, poses: np.ndarray) -> np.ndarray:
         observations = np.empty(poses.shape, np.float32)
@@ -64,6 +76,10 @@ class ReacherGoalWorld(GoalWorld, ReacherWorld):
     pose_size = goal_size = 4
     judged = 2
 
+    def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        split(self.threads, physics.step, (which, actions, self.state["pose"]), least=SHARE)
+        return np.zeros(len(which)), np.zeros(len(which), bool)
+
     def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
         return tasks.at_goal(poses, goals)
 
@@ -79,15 +95,36 @@ class ReacherGoalWorld(GoalWorld, ReacherWorld):
 @kernel
 def _step(which: np.ndarray, actions: np.ndarray, states: np.ndarray, rewards: np.ndarray) -> None:
     physics.step(which, actions, states)
+    # The exact test is dear, so list the few arms that need it. The compiler would turn an `if`
+    # into vector code that runs it for all.
+    near, count = np.empty(len(which), np.int64), 0
     for i in range(len(which)):
-        if which[i] and states.shape[1] == 6:
-            distance = physics.finger_distance(states[i], states[i, 4], states[i, 5])
-            rewards[i] = distance <= tasks.TARGET_RADIUS + physics.RADIUS
+        near[count] = i
+        x, y = states[i, 4], states[i, 5]
+        count += which[i] & physics.finger_may_be_within(states[i], x, y, TOUCH)
+    for j in range(count):
+        rewards[near[j]] = _reward(states[near[j]])
+
+
+@kernel
+def _step_alone(
+    states: np.ndarray, shoulder: float, wrist: float, observation: np.ndarray
+) -> float:
+    physics.advance(states[0], shoulder, wrist)
+    _narrow(states, observation)
+    return _reward(states[0])
 
 
 @kernel
 def _narrow(states: np.ndarray, observations: np.ndarray) -> None:
+    """Copy the states into float32, with the shoulder's angle wrapped."""
+    numbers, out = states.flat, observations.flat
+    for j in range(states.size):
+        out[j] = numbers[j]
     for i in range(len(states)):
-        observations[i, 0] = physics.wrap(states[i, 0])
-        for j in range(1, states.shape[1]):
-            observations[i, j] = states[i, j]
+        out[i * states.shape[1]] = physics.wrap(states[i, 0])
+
+
+@inline
+def _reward(state: np.ndarray) -> float:
+    return 1.0 if physics.finger_distance(state, state[4], state[5]) <= TOUCH else 0.0
