@@ -38,7 +38,7 @@ def test_a_snapshot_stands_in_the_way_of_a_change_unless_its_cell_failed(store, 
 
 def test_only_an_objectives_own_cells_pin_its_file(store):
     for cell in (replace(CELL, objective="My_Mine"), replace(CELL, experiment="push-traps")):
-        store.add(cell, Outcome({}), "cpu")
+        store.add(cell, Outcome({"loss": 1}), "cpu")
     begin(store, "smoke", "2")
     assert Manifest(store).entries["push"]["objectives"] == {"Mine": "2"}
 
@@ -46,7 +46,7 @@ def test_only_an_objectives_own_cells_pin_its_file(store):
 def test_each_world_keeps_to_settings_of_its_own(store):
     arm = PUSH.on("reacher")
     begin(store, "demo", "1", arm)
-    store.add(replace(CELL, env=arm.env), Outcome({}), "cpu")
+    store.add(replace(CELL, env=arm.env), Outcome({"loss": 1}), "cpu")
     begin(store, "laptop", "2")
     assert Manifest(store).settings(arm) == arm.presets["demo"]
     assert len(store.rows()) == 1
@@ -57,14 +57,18 @@ def test_a_users_world_is_not_mixed_with_ours_of_its_name(store, order):
     first, second = [None, type("Changed", (type(PUSH.world),), {})()][::order]
     (manifest := Manifest(store)).pin_world(PUSH, first)
     manifest.write()
-    store.add(CELL, Outcome({}), "cpu")
+    store.add(CELL, Outcome({"loss": 1}), "cpu")
     Manifest(store).pin_world(PUSH, first)
     with pytest.raises(ValueError, match="another version of that world"):
         Manifest(store).pin_world(PUSH, second)
 
 
 def test_a_control_counts_only_with_its_cell(store):
-    store.add(CELL, Outcome({}, details={"a": 1}, controls={"other": Outcome({})}), "cpu")
+    store.add(
+        CELL,
+        Outcome({"loss": 1}, details={"a": 1}, controls={"other": Outcome({"loss": 1})}),
+        "cpu",
+    )
     assert [*store.rows().details.values()] == [{"a": 1}, {}]
     (store.folder / "cells" / f"{CELL.name}.json").unlink()
     assert not store.rows()
