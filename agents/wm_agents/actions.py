@@ -95,6 +95,8 @@ class LoggedActions:
     shape: list[int]
     """Of an action."""
     dtype: str
+    words: list[list[str] | None] | None = None
+    """If some column is text: for each, the words that its 0, 1, … stand for, or None."""
 
     @property
     def steers(self) -> bool:
@@ -107,6 +109,7 @@ class LoggedActions:
 
     def to_model(self, actions: Any) -> np.ndarray:
         """(steps, *shape) as (steps, size)."""
+        actions = _numbered(actions, self.words) if self.words else actions
         flat = np.asarray(actions, np.float64).reshape(len(actions), math.prod(self.shape))
         moves, first = np.zeros((len(flat), self.size), np.float32), 0
         for part, place in self.places():
@@ -118,7 +121,9 @@ class LoggedActions:
     def to_env(self, actions: np.ndarray) -> np.ndarray:
         """(..., size) as (..., *shape)."""
         columns = np.concatenate([part.to_env(actions[..., at]) for part, at in self.places()], -1)
-        return columns.reshape((*actions.shape[:-1], *self.shape)).astype(self.dtype)
+        columns = columns.astype(self.dtype)
+        columns = _worded(columns, self.words) if self.words else columns
+        return columns.reshape((*actions.shape[:-1], *self.shape))
 
     def places(self) -> list[tuple[BoxActions | Options, slice]]:
         """Each part, and where it lies in a model's action."""
@@ -148,5 +153,27 @@ def restored(fields: dict[str, Any]) -> Actions:
     """From what `dataclasses.asdict` gave."""
     if "parts" in fields:
         parts = [Options(**own) if "rows" in own else BoxActions(**own) for own in fields["parts"]]
-        return LoggedActions(parts, fields["shape"], fields["dtype"])
+        return LoggedActions(parts, fields["shape"], fields["dtype"], fields.get("words"))
     return BoxActions(**fields) if "low" in fields else DiscreteActions(**fields)
+
+
+def _worded(columns: np.ndarray, words: list[list[str] | None]) -> np.ndarray:
+    """As objects, since words may stand beside numbers."""
+    given = columns.astype(object)
+    for at, own in enumerate(words):
+        if own:
+            given[..., at] = np.array(own, object)[columns[..., at].astype(int)]
+    return given
+
+
+def _numbered(actions: Any, words: list[list[str] | None]) -> np.ndarray:
+    """A log's reader gives numbers, and an agent words."""
+    if isinstance(actions, np.ndarray) and actions.dtype.kind in "biuf":
+        return actions
+    given = np.array(actions, object).reshape(len(actions), len(words))
+    for (row, at), value in np.ndenumerate(given):
+        if (own := words[at]) and isinstance(value, str):
+            if value not in own:
+                raise ValueError(f"an action holds {value!r} where the log had only {own}")
+            given[row, at] = own.index(value)
+    return given

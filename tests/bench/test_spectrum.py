@@ -383,3 +383,23 @@ def test_a_slow_corner_of_someones_frames_is_not_called_a_patch(run):
 def test_a_column_that_is_anothers_next_value_gets_a_warning(run):
     path = npz(np.dstack([OBSERVATIONS[:, :-1], OBSERVATIONS[:, 1:, 1:2]]), ACTIONS[:, :-1])
     assert "obs_3 is obs_1 one step later" in run(path)["stderr"]
+
+
+@pytest.mark.parametrize(
+    "command", ["spectrum log.csv --k 2 --json", "train log.csv --out a.st --episode lap"]
+)
+def test_the_advice_on_columns_is_the_users_own_command(command, capsys, monkeypatch):
+    csv(text(header=["lap", "angle", "speed", "load", "torque"]))
+    monkeypatch.setattr(sys, "argv", ["wm-bench", *command.split()])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    advice = capsys.readouterr().err.partition("belong in: ")[2]
+    assert advice.startswith(f"wm-bench {command} --observation angle speed load --action torque")
+    assert advice.count("--episode lap") == 1
+
+
+def test_the_page_quotes_names_without_backticks(run):
+    run(npz(), out=Path("page"))
+    page = Path("page/report.html").read_text("utf-8").partition("</style>")[2]
+    assert "“obs_" in page
+    assert "`" not in page

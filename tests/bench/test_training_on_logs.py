@@ -215,3 +215,19 @@ def test_the_survey_of_a_long_recording_is_exact_and_holds_little_of_it(tmp_path
     assert found.deviation == pytest.approx(values.std(0), rel=1e-3)
     # One spike does not squeeze all the other actions to 0.
     assert found.actions.to_model(values[10:999, :1]).std() == pytest.approx(1 / 3, abs=0.05)
+
+
+@pytest.mark.parametrize("columns", [["valve"], ["valve", "push"]])
+def test_an_agent_gives_words_where_its_log_has_words(columns, tmp_path):
+    pushes = uniform(1, 200)[0].tolist()
+    rows = [f"{x},{'Open' if y > 0 else 'shut'},{y}\n" for x, y in pushes]
+    (tmp_path / "log.csv").write_text("".join(["obs,valve,push\n", *rows]))
+    log = datasets.read(tmp_path / "log.csv", action=columns)
+    wm_bench.train(log, out=tmp_path / "agent", preset="smoke")
+    agent = wm_bench.load(tmp_path / "agent")
+    given = agent.act({"observation": [0.1], "goal": [0.5]})
+    word, *others = [given] if isinstance(given, str) else given
+    assert word in agent.actions.words[0]
+    assert sorted(agent.actions.words[0]) == ["Open", "shut"]
+    assert [type(own) for own in others] == [float] * (len(columns) - 1)
+    assert np.ravel(agent.actions.to_env(agent.actions.to_model([given])))[0] == word

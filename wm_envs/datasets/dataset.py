@@ -72,6 +72,15 @@ class Dataset(Sequence[Episode]):
         found = labels.find(parts, len(stated), self.transitions)
         return [seen if own is None else own for own, seen in zip(stated, found, strict=True)]
 
+    @property
+    def words(self) -> list[list[str] | None]:
+        """For each of an action's values, the words that its 0, 1, … stand for, if it is text."""
+        words: list[list[str] | None] = []
+        for column in map(self.layout.columns.__getitem__, self.layout.actions):
+            texts = [label for label in column.labels or () if isinstance(label, str)]
+            words += [texts or None] * column.size
+        return words
+
     def one_hot(self, actions: np.ndarray) -> np.ndarray:
         return labels.one_hot(actions, self.labels)
 
@@ -104,14 +113,15 @@ class Dataset(Sequence[Episode]):
     @property
     def warnings(self) -> list[str]:
         """What may have been misread."""
+        doubts = [f"{self.path}: {doubt}" for doubt in self.layout.doubts]
         if self.layout.actions or self.choice.action == NONE:
-            return []
+            return doubts
         others = [name for name in self.left_out if not names.among([name], [*names.BOOKKEEPING])]
         warning = (
             f"no actions were found in {self.path}. If they are among {names.listed(others)}, "
             "name them with --action; if there are none, give --action none"
         )
-        return [warning] if others else []
+        return [*doubts, warning] if others else doubts
 
     def describe(self) -> list[str]:
         """What was read, in lines for the user."""

@@ -60,6 +60,7 @@ def read(path: Path, files: list[Path], choice: Choice) -> Layout:
         for own in marks.lasts.values():
             own[layout.starts + np.maximum(layout.counts - 2, 0)] = False
     marks.firsts[""] = np.isin(np.arange(rows), breaks)
+    marks.live = layout.live()
     runs = runs_of(marks)
     runs.used.remove("")
     layout.arrange(runs)

@@ -100,5 +100,9 @@ def _read_groups(path: Path, parent: Any, groups: list[str], choice: Choice) -> 
     kind = "robomimic's demos" if groups[0].startswith("demo") else "a group for each episode"
     layout = Parts(path, f"{kind} (HDF5)", groups, lambda name: contents(parent[name])[0], choice)
     filled = layout.counts > 0
-    layout.arrange(Runs(layout.starts[filled], layout.counts[filled]))
+    runs = Runs(layout.starts[filled], layout.counts[filled])
+    runs.mask(layout.live())
+    layout.arrange(runs)
+    if layout.even:
+        layout.drop_padding()
     return layout

@@ -4,6 +4,7 @@ A row's action leads to the next row, and its `next.reward` is that action's. So
 action and reward, whose outcome was not recorded, are not read.
 """
 
+import filecmp
 import io
 import json
 import os
@@ -70,10 +71,12 @@ class LeRobot(Layout):
             raise ValueError(f"{path / 'meta'} is damaged: {error}") from None
         if not entries:
             raise ValueError(f"{path} has no episodes")
+        entries = self._counted(entries)
         # Writers disagree on whether to_timestamp is the last frame's time, or the one after.
         clips = sorted({clip for entry in entries for clip in entry.clips.values()})
         self._ends = {own: after.start for own, after in pairwise(clips) if own.path == after.path}
         entries = self._downloaded(entries, [entry.data for entry in entries], "data")
+        entries = entries if self._is_v3 else self._without_copies(entries)
         self._read_columns(self._open(entries[0].data))
         self._choose(choice, entries)
         if (camera := self.observations[0]) in self._videos:
@@ -156,6 +159,48 @@ class LeRobot(Layout):
                 }
                 data = self._path("data_path", **_file_of(row, "data"))
                 yield Entry(int(row["episode_index"]), row["length"], data, clips)
+
+    def _counted(self, entries: list[Entry]) -> list[Entry]:
+        """Each episode once, with a doubt if the list lacks some."""
+        listing = "meta/episodes" if self._is_v3 else "meta/episodes.jsonl"
+        single = list({entry.index: entry for entry in entries}.values())
+        if len(single) < len(entries):
+            self.doubts.append(f"{listing} lists some episodes twice; each is read once")
+        if isinstance(total := self._info.get("total_episodes"), int) and len(single) < total:
+            self.doubts.append(
+                f"{listing} lists {len(single):,} episodes, but meta/info.json says {total:,}, so "
+                "the list may be cut short; only those that it has are read"
+            )
+        return single
+
+    def _without_copies(self, entries: list[Entry]) -> list[Entry]:
+        """In v2. A file with another episode's index is a copy, or was renamed in a merge."""
+        claims: dict[int, list[Entry]] = {}
+        for entry in entries:
+            file, index = self._open(entry.data), entry.index
+            if file.length and "episode_index" in file.names:
+                index = Numbers(file, "episode_index", (file.length,), np.dtype(int))[:1].item()
+            claims.setdefault(index, []).append(entry)
+        copies, renamed = dict[int, str](), list[str]()
+        for index, claiming in claims.items():
+            claiming.sort(key=lambda entry: entry.index != index)
+            for at, entry in enumerate(claiming):
+                twins = (own for own in claiming[:at] if filecmp.cmp(own.data, entry.data, False))
+                if twin := next(twins, None):
+                    copies[entry.index] = f"{entry.data.name} is a copy of {twin.data.name}"
+                elif entry.index != index:
+                    renamed.append(f"{entry.data.name} has the episode_index {index}")
+        if copies:
+            self.doubts.append(
+                f"left out {len(copies):,} of {len(entries):,} episodes, whose rows are another's: "
+                f"{next(iter(copies.values()))}"
+            )
+        if renamed:
+            self.doubts.append(
+                f"the rows of {len(renamed):,} of {len(entries):,} episodes may be another's, and "
+                f"not fit their videos: {renamed[0]}"
+            )
+        return [entry for entry in entries if entry.index not in copies]
 
     def _path(self, pattern: str, **keys: object) -> Path:
         name = self._info[pattern].format(**keys)

@@ -14,6 +14,13 @@ ENVS = ("env", "env_id", "env_ids", "env_idx", "env_index", "worker", "worker_id
 STEPS = ("step", "step_idx", "step_index", "frame_index")
 CLOCKS = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
 """These may mean something else, such as a temperature, so their values must bear them out."""
+COUNTERS = (
+    *("frame", "frame_idx", "frame_id", "frame_no", "frame_num", "frame_number", "frame_count"),
+    *("step_id", "step_no", "step_num", "step_number", "step_count", "tick"),
+)
+"""So may these, such as a picture or a frame of reference."""
+LIVE = ("mask", "masks", "valid", "is_valid", "attention_mask", "filled")
+DEAD = ("is_pad", "padding", "padded", "is_padding")
 FIRSTS = ("is_first", "episode_starts", "episode_start", "firsts", "first")
 LASTS = (
     *("terminals", "terminal", "timeouts", "timeout", "dones", "done", "is_last", "is_terminal"),
@@ -33,6 +40,8 @@ BOOKKEEPING = {
     *(*REWARDS, *EPISODES, *ENVS, *STEPS, *CLOCKS, *FIRSTS, *LASTS, *LENGTHS),
     *("discount", "id", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
 }
+TIMED = {"time", "timestamp", "datetime", "date"}
+"""A word that marks a column as a clock."""
 LATER = ("next", "new", "prime", "tp1")
 """A word that marks a column as another's value at the next step."""
 SHORT = {"observations": "obs", "actions": "action"}
@@ -58,8 +67,10 @@ def among(available: Iterable[str], usual: Sequence[str]) -> list[str]:
 
 def clocks(available: Collection[str]) -> list[str]:
     """Those that may count steps, the likeliest first."""
-    timed = [name for name in available if {"time", "timestamp"} & set(words(name))]
-    return list(dict.fromkeys(among(available, STEPS + CLOCKS) + timed))
+    timed = [name for name in available if TIMED & set(words(name))]
+    return list(
+        dict.fromkeys(among(available, STEPS + CLOCKS) + timed + among(available, COUNTERS))
+    )
 
 
 def following(available: Collection[str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from wm_envs.datasets import image_files, names
+from wm_envs.datasets import dates, image_files, names
 from wm_envs.datasets.arrays import roles, whole
 from wm_envs.datasets.arrays.views import Array, Mapped, scratch_file
 from wm_envs.datasets.layout import Choice, Layout
@@ -28,6 +28,10 @@ def read(path: Path, choice: Choice) -> Layout:
     if "obs" in others and (frames := _named_frames(path)):
         arrays["obs"] = frames
         del others["obs"]
+    for name in names.clocks(others):
+        if (times := _seconds(path, name)) is not None:
+            arrays[name] = times
+            del others[name]
     for wanted, usual in [(choice.observation, roles.GROUPS), (choice.action, names.ACTIONS[:4])]:
         unread = [found for name in wanted for found in names.matches(name, [*others])]
         for name in unread if wanted else names.among(others, usual):
@@ -76,6 +80,21 @@ def _named_frames(path: Path) -> Array | None:
         if named[0].lower().endswith(image_files.SUFFIXES)
         else None
     )
+
+
+def _seconds(path: Path, name: str) -> np.ndarray | None:
+    """Of an array of dates, which may be text."""
+    with _opened(path) as archive:
+        times = _Member(path, archive, archive.getinfo(f"{name}.npy"))
+    if len(times.shape) != 1 or not times.shape[0] or times.dtype.kind not in "MmU":
+        return None
+    if times.dtype.kind != "U":
+        return dates.seconds(times[:])
+    if not dates.is_date(first := str(times[0])):
+        return None
+    parser = dates.Dates(first)
+    parser.add(times[:].tolist())
+    return parser.seconds()
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

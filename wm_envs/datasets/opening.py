@@ -10,12 +10,10 @@ from wm_envs.datasets import (
     minari,
     names,
     npz,
-    parquet,
     states,
     table,
     zarr_store,
 )
-from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.layout import Choice, Layout
 
 BINARY = (".npz", ".npy", ".h5", ".hdf5", ".states", ".zip", ".parquet")
@@ -55,9 +53,7 @@ def _file(path: Path, choice: Choice) -> Layout:
     if start.startswith(npz.NPY_MAGIC):
         return npz.read_npy(path, choice)
     if start.startswith(b"PAR1"):
-        columns = (stored := parquet.Parquet(path)).columns()
-        others = [name for name in stored.names if name not in columns]
-        return whole.read(path, "parquet", columns, others, choice)
+        return table.read_parquet(path, choice)
     if start == POINTER:
         raise ValueError(f"{path} is a Git LFS pointer and not the data; run git lfs pull")
     if path.suffix.lower() in PICKLED or start[:2] in (

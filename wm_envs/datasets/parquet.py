@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from wm_envs.datasets import dates
 from wm_envs.extras import require
 
 BATCH_BYTES = 2**18
@@ -69,11 +70,28 @@ class Parquet:
         found = {name: self._numbers(name) for name in self.names if self.length}
         return {name: column for name, column in found.items() if column is not None}
 
+    def kind(self, name: str) -> str | None:
+        """Of a column without numbers: "time" for dates and durations, or else "text" or None."""
+        types, kind = self._arrow.types, self._file.schema_arrow.field(name).type
+        kind = kind.value_type if types.is_dictionary(kind) else kind
+        if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
+            return "time"
+        return "text" if "string" in str(kind).partition("<")[0] or types.is_time(kind) else None
+
+    def texts(self, name: str, start: int, stop: int) -> list[str]:
+        """The rows of a column that has a `kind`. What is null is empty."""
+        cells = self.read(name, start, stop)
+        if self.kind(name) == "time":
+            values = cells.to_numpy(zero_copy_only=False)
+            return [*map(str, values if values.dtype.kind == "M" else dates.seconds(values))]
+        return [cell or "" for cell in cells.cast(self._arrow.large_string()).to_pylist()]
+
     def _numbers(self, name: str) -> "Numbers | None":
         types, kind, depth = self._arrow.types, self._file.schema_arrow.field(name).type, 0
         kind = getattr(kind, "storage_type", kind)
         while types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
             kind, depth = kind.value_type, depth + 1
+        kind = self._arrow.float64() if types.is_decimal(kind) else kind
         if not (types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)):
             return None
         dtype = np.dtype(kind.to_pandas_dtype())

@@ -1,15 +1,16 @@
 """A zarr group in a folder or a zip, such as Diffusion Policy's replay buffer."""
 
 import json
+import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from wm_envs.datasets.arrays import whole
-from wm_envs.datasets.arrays.views import Array
 from wm_envs.datasets.frames import frame_of
 from wm_envs.datasets.layout import Choice, Layout
 from wm_envs.extras import require
@@ -29,7 +30,7 @@ def read(path: Path, choice: Choice) -> Layout:
     zarr = require("zarr", "data")
     store = path if path.is_dir() else zarr.storage.ZipStore(path, mode="r")
     root = PurePosixPath("." if path.is_dir() else root_in(path) or ".")
-    arrays, others = dict[str, Array](), list[str]()
+    arrays, others = dict[str, _Chunked](), list[str]()
     for place, text in sorted(_descriptions(path)):
         name = str(place.relative_to(root)).removeprefix("data/").removeprefix("meta/")
         try:
@@ -51,7 +52,21 @@ def read(path: Path, choice: Choice) -> Layout:
             arrays[name] = _Chunked(array)
         else:
             others.append(name)
-    return whole.read(path, "zarr", arrays, others, choice)
+    layout = whole.read(path, "zarr", arrays, others, choice)
+    taken = {*layout.observations, *layout.actions, *layout.states, *layout.used, layout.reward}
+    has = _holder(path)
+    for name, array in arrays.items():
+        if name in taken and (doubt := array.absence(has)):
+            layout.doubts.append(f"{name} {doubt}")
+    return layout
+
+
+def _holder(path: Path) -> Callable[[str], bool]:
+    """Whether the store has a key."""
+    if path.is_dir():
+        return lambda key: (path / key).is_file()
+    with zipfile.ZipFile(path) as archive:
+        return set(archive.namelist()).__contains__
 
 
 def _descriptions(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
@@ -79,6 +94,26 @@ class _Chunked:
             first = array[0]
             if first.min() >= 0 and 1 < first.max() <= 255 and (first == first.round()).all():
                 self.dtype = np.dtype(np.uint8)
+
+    def absence(self, has: Callable[[str], bool]) -> str | None:
+        """What to say of the chunks that are not in the store, if there are any."""
+        array, size = self._array, self._array.shards or self._array.chunks
+        grid = [-(-whole // part) for whole, part in zip(self.shape, size, strict=True)]
+        folder = PurePosixPath(array.path)
+        keys = (
+            (at, folder / array.metadata.encode_chunk_key(at)) for at in product(*map(range, grid))
+        )
+        absent = ((at[0] * size[0], key) for at, key in keys if not has(str(key)))
+        if (first := next(absent, None)) is None:
+            return None
+        row, key = first
+        last = min(row + size[0], self.shape[0]) - 1
+        return (
+            f"lacks {1 + sum(1 for _ in absent):,} of its {math.prod(grid):,} chunks, such as "
+            f"{key} (rows {row:,} to {last:,}), which are read as "
+            f"{array.fill_value or 0:g}. zarr may omit a chunk that holds nothing else; if these "
+            "held data, the copy is incomplete"
+        )
 
     def __getitem__(self, index: Any) -> np.ndarray:
         return np.asarray(self._array[index]).astype(self.dtype, copy=False)

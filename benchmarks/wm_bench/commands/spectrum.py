@@ -8,6 +8,7 @@ from typing import Annotated
 import tyro
 
 from wm_agents import theory
+from wm_bench.commands.columns import advising
 
 
 def spectrum(
@@ -49,7 +50,8 @@ def spectrum(
     from wm_envs import datasets
 
     weights, usual = theory.LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
-    dataset = datasets.read(data, observation, action, episode)
+    with advising():
+        dataset = datasets.read(data, observation, action, episode)
     print(*dataset.describe(), sep="\n", file=sys.stderr)
     analysis = analyse(dataset, k, weights, components, images, usual, bar, standardise, out)
     drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []

@@ -1,7 +1,7 @@
 """What one pass over a log's numbers tells: the units of its actions and of its vectors."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,7 @@ def survey(dataset: Dataset) -> Survey:
     if not dataset.frame and not seen.deviation.any():
         raise ValueError(f"every observed column of {dataset.path} is constant")
     units = _actions(dataset, moves, np.concatenate(sample), one_hot)
+    units = replace(units, words=dataset.words) if any(dataset.words) else units
     return Survey(units, moves.low, moves.high, seen.mean.tolist(), seen.deviation.tolist())
 
 

@@ -375,14 +375,14 @@ def test_a_table_may_have_its_own_names(separator, before):
     check(datasets.read(path, ["angle", "SPEED", "lo*"], "torque,brake", "Lap"), T - 1)
 
 
-def test_without_names_the_message_has_a_command_that_works():
+def test_without_names_the_message_has_flags_that_work():
     header = "obs log, March\nlap,Time (sec),joint angle,speed,load,torque,cmd"
     path = csv(header, flat(EPISODE), flat(STEP), flat(X), flat(U))
     with pytest.raises(
         ValueError, match=r"columns are lap, Time .*, joint angle, speed,"
     ) as caught:
         datasets.read(path)
-    flags = [shlex.split(own)[1:] for own in str(caught.value).split(" --")[2:]]
+    flags = [shlex.split(own)[1:] for own in str(caught.value).split(" --")[1:]]
     check(datasets.read(path, *flags), T - 1)
 
 

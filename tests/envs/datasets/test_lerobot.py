@@ -366,3 +366,27 @@ def test_a_large_row_group_is_not_held_whole(tmp_path, monkeypatch):
     before, column = pa.total_allocated_bytes(), parquet.columns_of(tmp_path / "log.parquet")["x"]
     assert column[-2:].tolist() == values[-2:].tolist()
     assert pa.total_allocated_bytes() - before < values.nbytes / 3
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_a_list_of_episodes_that_is_cut_short_gets_a_warning(tmp_path, version):
+    assert LeRobot(write(tmp_path, version), Choice()).doubts == []
+    if version == "v3.0":
+        edit(files(tmp_path, "meta/episodes/*/*")[0], lambda table: table.take([0, 1, 1]))
+    else:
+        listing = tmp_path / "meta/episodes.jsonl"
+        listing.write_text("\n".join(listing.read_text().splitlines()[:2]))
+    log = LeRobot(tmp_path, Choice())
+    assert rows_read(log) == [*map(list, episodes()[:2])]
+    assert "lists 2 episodes, but meta/info.json says 4" in log.doubts[-1]
+
+
+def test_a_copy_of_another_episode_is_left_out_and_a_swap_gets_a_warning(tmp_path):
+    paths = files(write(tmp_path, "v2.1"), "data/*/*")
+    first = paths[0].read_bytes()
+    shutil.copy(paths[1], paths[0])
+    log = LeRobot(tmp_path, Choice())
+    assert rows_read(log) == [*map(list, episodes()[1:])]
+    assert f"{paths[0].name} is a copy of {paths[1].name}" in log.doubts[0]
+    paths[1].write_bytes(first)
+    assert "2 of 4 episodes may be another's" in LeRobot(tmp_path, Choice()).doubts[0]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets import names
+from wm_envs.datasets.arrays import masks
 from wm_envs.datasets.arrays.roles import per_row
 from wm_envs.datasets.arrays.timeline import Marks, Runs
 from wm_envs.datasets.arrays.views import Arrays
@@ -49,6 +50,7 @@ def marks_of(path: Path, arrays: Arrays, rows: int, choice: Choice, taken: list[
         return {name: own for name, own in values.items() if len(own) == rows}
 
     marks = Marks(rows, lambda row: f"{path}, row {row}")
+    marks.live = live_of(arrays, rows, taken)
     if choice.episode == NONE:
         return marks
     marks.clocks = read(names.clocks(free))
@@ -62,6 +64,13 @@ def marks_of(path: Path, arrays: Arrays, rows: int, choice: Choice, taken: list[
     for name, ids in marks.episodes.items():
         check_ids(path, name, ids)
     return marks
+
+
+def live_of(arrays: Arrays, rows: int, taken: list[str]) -> dict[str, np.ndarray]:
+    """Which rows are data, if a mask says so."""
+    free = [name for name in masks.among(arrays) if name not in taken]
+    single = [n for n in free if per_row(arrays[n], rows) or per_row(arrays[n], rows - 1)]
+    return masks.live_of({name: np.asarray(arrays[name][:]).ravel() for name in single}, rows)
 
 
 def check_ids(path: Path, name: str, ids: np.ndarray) -> None:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.arrays import dependence, padding
+from wm_envs.datasets import names
+from wm_envs.datasets.arrays import dependence, padding, resets
 from wm_envs.datasets.arrays.timeline import Runs
 from wm_envs.datasets.arrays.views import BLOCK_BYTES, Arrays, Cached, rows_in
 from wm_envs.datasets.layout import Column, Layout
@@ -28,11 +29,14 @@ class Flat(Layout):
 
     def arrange(self, runs: Runs) -> None:
         """Take the episodes as they are stated."""
-        self.even = len(runs.counts) > 1 and not np.ptp(runs.counts)
         self.runs, self.used = runs, [*self.used, *runs.used]
         self.notes += runs.notes
+        follows = self.observations and all(name in self.following for name in self.observations)
+        if runs.ends:
+            self._cut_at_flags(is_plain=bool(follows or names.among(runs.used, names.FIRSTS)))
+        self.even = len(runs.counts) > 1 and not np.ptp(runs.counts)
         self.lengths = runs.counts - 1
-        if self.observations and all(name in self.following for name in self.observations):
+        if follows:
             self._follow()
 
     def scrutinise(self, stacked: bool = False, one_env: bool = False) -> None:
@@ -46,23 +50,30 @@ class Flat(Layout):
         self._keep(~lone)
         if not len(self.lengths):
             return
-        padded = stacked or self.even
-        if padded and (live := padding.live_rows(self._observed, self.lengths + 1)):
-            firsts, stops, kind = live
-            dropped = (self.lengths + 1 - (stops - firsts)).sum()
-            self.notes.append(f"padding is left out: {dropped:,} {kind} at the ends of episodes")
-            self.runs.starts, self.runs.counts = (
-                self.runs.starts + firsts,
-                self.runs.counts - firsts,
-            )
-            self.lengths = stops - firsts - 1
-            self._keep(self.lengths > 0)
+        if stacked or self.even:
+            self.drop_padding()
         if not one_env and len(self.lengths) and (envs := self._envs_in_turn()):
             raise ValueError(
                 f"{self.path}: a row resembles the one {envs} rows before it and none between, "
                 f"as if {envs} envs took turns. Name the column that tells them apart, as in "
                 "--episode ENV,EPISODE, or save each env's rows together"
             )
+
+    def drop_padding(self) -> None:
+        """By its look."""
+        if live := padding.live_rows(self._observed, self.lengths + 1):
+            runs, (firsts, stops, kind) = self.runs, live
+            dropped = (self.lengths + 1 - (stops - firsts)).sum()
+            self.notes.append(f"padding is left out: {dropped:,} {kind} at the ends of episodes")
+            runs.starts, runs.counts = runs.starts + firsts, runs.counts - firsts
+            runs.move_starts = None if runs.move_starts is None else runs.move_starts + firsts
+            self.lengths = stops - firsts - 1
+            self._keep(self.lengths > 0)
+
+    def observed_rows(self, first: int, stop: int) -> np.ndarray:
+        """Flattened, and whatever their episodes."""
+        parts = [self._take(name, first, stop) for name in self.observations]
+        return np.hstack([part.reshape(len(part), -1) for part in parts])
 
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
         start, count = int(self.runs.starts[episode]), int(self.runs.counts[episode])
@@ -93,10 +104,25 @@ class Flat(Layout):
         return np.hstack([part.reshape(len(part), -1) for part in parts])
 
     def _keep(self, kept: np.ndarray) -> None:
-        runs = self.runs
-        runs.starts, runs.counts = runs.starts[kept], runs.counts[kept]
-        runs.move_starts = None if runs.move_starts is None else runs.move_starts[kept]
+        self.runs.keep(kept)
         self.lengths = self.lengths[kept]
+
+    def _cut_at_flags(self, is_plain: bool) -> None:
+        """With `is_plain`, something else in the log already tells where episodes start."""
+        ends, self.runs.ends = self.runs.ends, {}
+        flags = np.logical_or.reduce([*ends.values()])
+        firsts: bool | None = False
+        if not is_plain and not names.among(ends, ["is_last"]):
+            width = sum(self.columns[name].size for name in self.observations)
+            firsts = resets.flags_firsts(self.observed_rows, max(width, 1), self.runs, flags)
+        if firsts:
+            self.notes.append(
+                f"{names.listed(ends)} marks an episode's first row, as in CleanRL: the "
+                "observations jump into that row, and not out of it"
+            )
+        elif firsts is None and (unclear := names.among(ends, resets.EITHER)):
+            self.doubts.append(resets.doubt(unclear))
+        self.runs.split(np.flatnonzero(flags) + (not firsts))
 
     def _follow(self) -> None:
         """Each row is a transition. It is linked to the next row only if it leads there."""

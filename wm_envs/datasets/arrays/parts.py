@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.arrays import roles, stacked
+from wm_envs.datasets.arrays import bounds, roles, stacked
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import Array, Arrays, Chained
 from wm_envs.datasets.layout import Choice
@@ -56,6 +56,16 @@ class Parts(Flat):
         row = self.row_of(episode, step)
         part = int(np.searchsorted(self.starts, row, "right")) - 1
         return f"{self.parts[part]}, row {row - self.starts[part]}"
+
+    def live(self) -> dict[str, np.ndarray]:
+        """Which rows are data, if a mask says so."""
+        taken, rows = self.observations + self.actions, int(self.counts.sum())
+        marked = bounds.live_of(self.arrays, rows, taken)
+        for name, live in marked.items():
+            if self._spare[name]:  # It marks transitions, each of which has two observations.
+                live[self.starts + self.counts - 1] = False
+                live[1:] |= live[:-1].copy()
+        return {name: live for name, live in marked.items() if not live.all()}
 
     def _array(self, part: str, name: str) -> Array:
         if name not in (arrays := self._open(part)):

@@ -46,7 +46,8 @@ def assign(layout: Flat, choice: Choice, any_name: bool = False, only: str | Non
     """With `any_name`, every array that is no bookkeeping may be an observation."""
     columns = layout.columns
     layout.following = names.following(columns)
-    others = _others(columns)
+    marks = names.among(columns, names.COUNTERS + names.LIVE + names.DEAD)
+    others = [name for name in _others(columns) if name not in marks or columns[name].size > 1]
     pictures = [name for name in others if columns[name].is_picture]
     vectors = _vectors(columns) or (others if any_name else [])
     usual = dict.fromkeys([*names.among(columns, FRAMES), *vectors, *pictures])

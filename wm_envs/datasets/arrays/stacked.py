@@ -13,9 +13,8 @@ from wm_envs.datasets.arrays.views import BLOCK_BYTES, Array, Arrays, Chained
 from wm_envs.datasets.frames import frame_of
 from wm_envs.datasets.layout import Choice
 
-LIVE = ("mask", "masks", "valid", "is_valid", "attention_mask", "filled")
-DEAD = ("is_pad", "padding", "padded", "is_padding")
 SAMPLE_SIDE = 256
+MANY_STEPS = 8
 
 
 def is_stacked(arrays: Arrays, lead: Array, moves: Array | None) -> bool:
@@ -33,6 +32,25 @@ def is_stacked(arrays: Arrays, lead: Array, moves: Array | None) -> bool:
             len(shape) == 4 and shape[1] <= 4 and (frames or marked)
         )
     return not (marked or frames or len(moves.shape) == 1)
+
+
+def is_scalar(arrays: Arrays, lead: Array, moves: Array | None) -> bool:
+    """Whether observations with two axes are one number a step, and not a vector in each row."""
+    if len(shape := lead.shape) != 2 or moves is None or min(shape) < 2:
+        return False
+    shorter = _shorter_axis(shape, moves.shape)
+    marks = [*names.FIRSTS, *names.LASTS, *names.EPISODES, *names.ENVS, *names.clocks(arrays)]
+    marked = [name for name in names.among(arrays, marks) if arrays[name].shape[1:] in ((), (1,))]
+    marked += [n for n in names.among(arrays, names.LENGTHS) if arrays[n].shape[0] not in shape]
+    if marked or names.following(arrays) or {"ep_offset", "episode_ends", "indices"} & set(arrays):
+        return False
+    if shorter is None and moves.shape[:2] != shape:
+        return False
+    values = dependence.standardised(np.asarray(lead[: 4 * SAMPLE_SIDE, :SAMPLE_SIDE]), 2)
+    if shorter == 0 or dependence.has_order(values):
+        # Time is first. One recording would hardly have more actions in a row than it has rows.
+        return shorter != 1 and shape[1] >= max(shape[0], MANY_STEPS)
+    return (shorter == 1 and shape[1] >= MANY_STEPS) or dependence.has_order(values.swapaxes(0, 1))
 
 
 def read(path: Path, arrays: Arrays, choice: Choice, lead: str, moves: list[str]) -> Flat:
@@ -121,6 +139,7 @@ def _runs(
 
     starts, live = np.zeros(size, bool), np.ones(size, bool)
     starts[:, :1] = True
+    ends = {}
     named = names.find(choice.episode, single, f"--episode: {path}") if choice.names_episode else []
     for name in names.among(single, names.FIRSTS):
         starts |= lines(name) != 0
@@ -128,15 +147,15 @@ def _runs(
         flags = lines(name) != 0
         # If each line's last action is flagged, the observation after it is that episode's own.
         flags[:, -2:-1] &= not (name in short and flags[:, -2:-1].all())
-        starts[:, 1:] |= flags[:, :-1]
+        ends[name] = flags.ravel()
     for name in [
         own for own in named or names.among(single, names.EPISODES)[:1] if own not in used
     ]:
         changes = np.diff(lines(name)) != 0
         changes[:, -1:] &= name not in short
         starts[:, 1:] |= changes
-    for name in names.among(single, [*LIVE, *DEAD])[:1]:
-        marked = (lines(name) != 0) == bool(names.among([name], LIVE))
+    for name in names.among(single, names.LIVE + names.DEAD)[:1]:
+        marked = (lines(name) != 0) == bool(names.among([name], names.LIVE))
         if name in short:  # It marks transitions, each of which has two observations.
             marked[:, -1] = False
             marked[:, 1:] |= marked[:, :-1].copy()
@@ -159,4 +178,4 @@ def _runs(
     starts[:, 1:] |= live[:, 1:] != live[:, :-1]
     firsts = np.flatnonzero(starts)
     kept = live.ravel()[firsts]
-    return Runs(firsts[kept], np.diff(firsts, append=live.size)[kept], used=used)
+    return Runs(firsts[kept], np.diff(firsts, append=live.size)[kept], used=used, ends=ends)

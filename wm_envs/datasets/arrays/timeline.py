@@ -26,11 +26,53 @@ class Runs:
     notes: list[str] = field(default_factory=list)
     move_starts: np.ndarray | None = None
     """Of the actions and rewards, if their arrays have a row fewer for each episode."""
+    ends: dict[str, np.ndarray] = field(default_factory=dict)
+    """Flags such as `done`, for each row in `order`, at which the runs are still to be cut."""
 
     @classmethod
     def between(cls, starts: np.ndarray, rows: int, *used: str) -> "Runs":
         starts = np.union1d([0], starts[starts < rows]).astype(np.int64)
         return cls(starts, np.diff(starts, append=rows), used=list(used))
+
+    def surround(self, rows: np.ndarray, reach: int) -> np.ndarray:
+        """Whether each row lies in a run, with so many more on each side."""
+        if not len(self.starts):
+            return np.zeros(len(rows), bool)
+        run = self._last_begun(rows)
+        before = rows - self.starts[run]
+        return (before >= reach) & (before + reach < self.counts[run])
+
+    def split(self, rows: np.ndarray) -> None:
+        """Let a run start at each of these rows."""
+        rows = np.setdiff1d(rows[self.surround(rows, 0)], self.starts)
+        old = np.r_[np.arange(len(self.starts)), self._last_begun(rows)]
+        starts = np.r_[self.starts, rows]
+        by_run = np.lexsort((starts, old))
+        old, starts = old[by_run], starts[by_run]
+        goes_on = np.diff(old, append=-1) == 0
+        stops = np.where(goes_on, np.roll(starts, -1), (self.starts + self.counts)[old])
+        if self.move_starts is not None:
+            self.move_starts = (self.move_starts - self.starts)[old] + starts
+        self.starts, self.counts = starts, stops - starts
+
+    def keep(self, kept: np.ndarray) -> None:
+        self.starts, self.counts = self.starts[kept], self.counts[kept]
+        self.move_starts = None if self.move_starts is None else self.move_starts[kept]
+
+    def mask(self, marked: dict[str, np.ndarray]) -> None:
+        """Keep only the rows that these columns call data."""
+        for name, live in marked.items():
+            self.split(np.flatnonzero(np.diff(live)) + 1)
+            self.keep(live[self.starts])
+            self.note_mask(name, live)
+
+    def note_mask(self, name: str, live: np.ndarray) -> None:
+        self.used.append(name)
+        self.notes.append(f"padding is left out: {(~live).sum():,} rows, by {name}")
+
+    def _last_begun(self, rows: np.ndarray) -> np.ndarray:
+        rising = np.argsort(self.starts, kind="stable")
+        return rising[np.maximum(np.searchsorted(self.starts[rising], rows, "right") - 1, 0)]
 
 
 @dataclass
@@ -46,10 +88,14 @@ class Marks:
     """The first that counts steps is taken."""
     firsts: dict[str, np.ndarray] = field(default_factory=dict)
     lasts: dict[str, np.ndarray] = field(default_factory=dict)
+    live: dict[str, np.ndarray] = field(default_factory=dict)
+    """At most one, which is false on padding."""
 
 
 def runs_of(marks: Marks) -> Runs:
     """Flags count only where there are no ids, as `done` may mean success in an episode."""
+    if marks.live:
+        return _without_padding(marks)
     used, notes = [*marks.envs, *marks.episodes], list[str]()
     groups = _combined([*marks.envs.values(), *marks.episodes.values()], marks.rows)
     order = np.argsort(_combined([*marks.envs.values()], marks.rows), kind="stable")
@@ -65,10 +111,31 @@ def runs_of(marks: Marks) -> Runs:
         used += [*marks.firsts, *marks.lasts]
         for flags in marks.firsts.values():
             cuts |= flags[order][1:]
-        for flags in marks.lasts.values():
-            cuts |= flags[order][:-1]
     runs = Runs.between(np.flatnonzero(cuts) + 1, marks.rows, *used)
     runs.order, runs.notes = None if (np.diff(order) == 1).all() else order, notes
+    runs.ends = {} if marks.episodes else {n: own[order] for n, own in marks.lasts.items()}
+    return runs
+
+
+def _without_padding(marks: Marks) -> Runs:
+    """The ids, steps and flags of padding mean nothing, so the runs are found without it."""
+    ((name, live),) = marks.live.items()
+    rows = np.flatnonzero(live)
+    columns = marks.episodes, marks.envs, marks.clocks, marks.firsts, marks.lasts
+    kept = ({n: values[rows] for n, values in own.items()} for own in columns)
+    runs = runs_of(Marks(len(rows), lambda row: marks.place(rows[row]), *kept))
+    order = rows if runs.order is None else rows[runs.order]
+    if not marks.clocks.keys() & set(runs.used):
+        groups = _combined([*marks.envs.values(), *marks.episodes.values()], marks.rows)
+        by_group, passed = np.argsort(groups, kind="stable"), np.empty(marks.rows, int)
+        passed[by_group] = np.cumsum(~live[by_group])
+        runs.split(np.flatnonzero(np.diff(passed[order])) + 1)
+    if runs.order is None and np.isin(np.flatnonzero(np.diff(rows) > 1) + 1, runs.starts).all():
+        runs.starts, order = rows[runs.starts], np.arange(marks.rows)
+    else:
+        runs.order = order = np.r_[order, np.flatnonzero(~live)]
+    runs.ends = {flag: (marks.lasts[flag] & live)[order] for flag in runs.ends}
+    runs.note_mask(name, live)
     return runs
 
 
@@ -100,6 +167,9 @@ def _is_clock(name: str, steps: np.ndarray, groups: np.ndarray, marks: Marks) ->
     written = _intervals(steps, np.argsort(groups, kind="stable"), groups)
     if not written.any():
         return False
+    counts = names.among([name], names.COUNTERS) and marks.episodes
+    if counts and _intervals(steps, np.lexsort((steps, groups)), groups).all():
+        return True
     rising = (written > 0).mean() >= RISING
     intervals = written if rising else _intervals(steps, np.lexsort((steps, groups)), groups)
     if (abs(intervals[intervals > 0] / _usual(intervals) - 1) <= JITTER).mean() < REGULAR:
@@ -133,7 +203,7 @@ def _by_step(
         if twice.any():
             earlier, later = by_step[twice.argmax() :][:2]
             raise ValueError(
-                f"{marks.place(later)}: {name} {steps[later]:g} is also on "
+                f"{marks.place(later)}: the same {name} is also on "
                 f"{marks.place(earlier).rpartition(', ')[2]}; give each episode its own id, and "
                 "each step one row. If several envs take turns, give --episode ENV,EPISODE"
             )

@@ -18,7 +18,8 @@ def read(path: Path, kind: str, arrays: Arrays, others: Sequence[str], choice: C
         roles.lead_of(path, arrays, choice, any_name),
         roles.moves_of(path, arrays, choice),
     )
-    if stacked.is_stacked(arrays, arrays[lead], arrays[moves[0]] if moves else None):
+    shaped = arrays, arrays[lead], arrays[moves[0]] if moves else None
+    if stacked.is_stacked(*shaped) or (not choice.episode and stacked.is_scalar(*shaped)):
         layout = stacked.read(path, arrays, choice, lead, moves)
     else:
         layout = _read_flat(path, arrays, choice, lead, moves, any_name)
@@ -57,10 +58,14 @@ def _read_flat(
     layout.states = [name for name in layout.states if stepwise[name].shape[0] >= rows]
     if runs or move_rows < rows:
         layout.following = {}
+    taken = layout.observations + layout.actions
     if runs:
+        runs.mask(bounds.live_of(arrays, rows, taken))
         layout.arrange(runs)
+        if layout.even and "ep_offset" not in runs.used:
+            layout.drop_padding()
         return layout
-    marks = bounds.marks_of(path, arrays, rows, choice, layout.observations + layout.actions)
+    marks = bounds.marks_of(path, arrays, rows, choice, taken)
     layout.arrange(runs := runs_of(marks))
     if len(runs.starts) == 1 and choice.episode != NONE and not _says_so(layout):
         raise ValueError(
