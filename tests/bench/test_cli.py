@@ -210,7 +210,7 @@ def test_one_page_shows_several_runs_whose_names_stay_text(copy, tmp_path):
     page = (tmp_path / "both.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == [
         "unfinished",
-        *("run2-comparison", "run1-modes", "run2-modes", "run2-push", "run2-model-free")
+        *("run2-comparison", "run1-modes", "run2-modes", "run2-push", "run2-model-free"),
     ]
     assert "a&amp;b" in page
     assert (tmp_path / "both-figures" / "run1-modes-kept.png").exists()
