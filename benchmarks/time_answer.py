@@ -1,6 +1,6 @@
 """How long a run takes from a new install, in which no kernel is compiled, and where the time goes.
 
-python benchmarks/time_answer.py stable-token --world reacher --preset demo [--out RUN]
+python benchmarks/time_answer.py stable-token --world reacher --preset demo
 
 The arguments are those of `wm-bench run`. A thread in each of its processes looks at the main
 thread a hundred times a second, so the parts are wall seconds, summed over the processes.
@@ -55,6 +55,12 @@ def watch(folder: str) -> None:
     threading.Thread(target=sample, daemon=True).start()
 
 
+def await_page(run: Path, started: float) -> None:
+    while not (run / "report.html").exists():
+        time.sleep(0.1)
+    print(f"{'the first page':18}{time.perf_counter() - started:7.1f} s", flush=True)
+
+
 def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         site, root = Path(folder, "site"), Path(__file__).resolve().parents[1]
@@ -66,8 +72,11 @@ def main(arguments: list[str]) -> None:
             f"os.register_at_fork(after_in_child=lambda: time_answer.watch({folder!r}))\n"
         )
         command = [sys.executable, str(site / "bin" / "wm-bench"), "run", *arguments]
+        command += [f"--out={(out := Path(folder, 'run'))}"]
         started = time.perf_counter()
+        (waiter := threading.Thread(target=await_page, args=(out, started), daemon=True)).start()
         subprocess.run(command, check=True, cwd=folder, env=os.environ | {"PYTHONPATH": str(site)})
+        waiter.join()
         print(f"{'the whole run':18}{time.perf_counter() - started:7.1f} s")
         counts = (Counter(json.loads(own.read_text())) for own in Path(folder).glob("*.json"))
         for part, seconds in sum(counts, Counter()).most_common():

@@ -123,7 +123,7 @@ def test_names_stay_text_and_the_page_replaces_only_its_own_files(capsys):
     out, page = capsys.readouterr().out, Path("page/report.html").read_text("utf-8")
     sentence = "JEPA drops `負荷\\x1b[2J`. It keeps `$x^$` and `<b>[/b]:smile:`."
     assert sentence in out
-    assert escape(sentence) in page
+    assert escape("JEPA drops “負荷\\x1b[2J”. It keeps “$x^$” and “<b>[/b]:smile:”.") in page
     assert "\x1b" not in out + page
     assert "<b>" not in page
     assert "3,999 transitions" in page

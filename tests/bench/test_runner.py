@@ -10,6 +10,8 @@ import torch
 
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.report.page import write_report
+from wm_bench.runs import launch
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.runner import run_cells
@@ -33,6 +35,26 @@ def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
     assert run_cells(orders, store := Store(tmp_path), torch.device("cpu"), 1) == [bad]
     assert list(store.rows()) == [good]
     assert "unknown preset 'trap-x'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", [False, True])
+def test_an_experiment_can_be_read_before_the_next_has_ended(fault, tmp_path, monkeypatch, capsys):
+    pages = []
+
+    def write(stores, path):
+        write_report(stores, path)
+        pages.append(path.read_text("utf-8"))
+        if fault and len(pages) == 1:
+            raise OSError("the page cannot be drawn")
+
+    monkeypatch.setattr(launch, "INTERIM_SECONDS", 0)
+    monkeypatch.setattr(launch, "write_report", write)
+    flags = ["--preset=smoke", "--workers=1", "--objectives=jepa"]
+    main(["run", "traps", "boundary", *flags, f"--out={tmp_path}"])
+    assert ['id="traps"' in page for page in pages] == [True, True]
+    assert ['id="boundary"' in page for page in pages] == [False, True]
+    assert ['id="unfinished"' in page for page in pages] == [True, False]
+    assert ("traps is done, and can be read at file:" in capsys.readouterr().err) != fault
 
 
 def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkeypatch, capsys):

@@ -99,7 +99,7 @@ def test_the_report_names_each_case_in_which_the_theory_is_wrong():
         ("large-flickering", 0.5, 0),
         ("large-slow", 0.78, 1),
     ]:
-        cells |= rows_of({0: success}, condition, predicted_trap=trap, **given)
+        cells |= rows_of({0: success}, condition, tasks=200, predicted_trap=trap, **given)
     assert push_traps.section(Rows(cells), WORLD).headline == (
         "The theory is right in 1 of 3 cases, and always answering “trap” in 2. "
         "The theory is wrong for JEPA under large-flickering "

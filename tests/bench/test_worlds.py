@@ -13,9 +13,11 @@ import wm_bench
 from wm_agents import checkpoint
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.pixels.data import DataSettings
 from wm_bench.runs.store import Store
 from wm_bench.worlds import WORLDS
 from wm_envs import datasets
+from wm_envs.nuisance import Patch
 
 every_world = pytest.mark.parametrize("world", WORLDS.values(), ids=[*WORLDS])
 OTHERS = [name for name in WORLDS if name != "push"]
@@ -120,6 +122,15 @@ def test_a_dataset_knows_its_world_and_trains_an_agent_for_it(name, format, tmp_
 def test_training_without_a_file_collects_in_the_world(tmp_path):
     main(["train", "--world=reacher", "--preset=smoke", f"--out={tmp_path / 'agent'}"])
     assert {"r2_wrist", "floor_random"} < wm_bench.evaluate(tmp_path / "agent").keys()
+
+
+def test_the_cells_of_a_seed_share_its_episodes():
+    world, settings = WORLDS["reacher"], DataSettings(episodes=20)
+    cells = [("grey", 0), ("stable", 0), ("stable", 1)]
+    grey, stable, other = (world.data(Patch(name), settings, seed) for name, seed in cells)
+    assert grey.states is stable.states
+    assert not np.array_equal(grey.states, other.states)
+    assert not np.array_equal(grey.colours, stable.colours)
 
 
 def test_an_older_checkpoint_gets_a_planner_and_a_warning():

@@ -1,6 +1,7 @@
 """A world of ours, whose frames are drawn from states and whose dynamics run on a batch."""
 
 from abc import abstractmethod
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,14 @@ class DrawnWorld(PixelWorld):
     def data(
         self, patch: Patch, settings: DataSettings, seed: int, device: torch.device = CPU
     ) -> StateData:
-        states, actions = self.scene.collect(settings.episodes, settings.steps, seed)
+        states, actions = _collected(self.scene, settings.episodes, settings.steps, seed)
         colours = patch.sample(settings.episodes, settings.steps, seed)
         return StateData(self, states, actions, colours, patch, settings, seed, device)
 
     def scenes(self, count: int, seed: int, size: int) -> Scenes:
         """One from each episode."""
         steps = np.random.default_rng(seed).integers(STEPS + 1, size=count)
-        states = self.scene.collect(count, STEPS, seed + HELD_OUT)[0][np.arange(count), steps]
+        states = _collected(self.scene, count, STEPS, seed + HELD_OUT)[0][np.arange(count), steps]
         return Scenes(
             self.values(states),
             lambda which, colours, look: self.scene.renderer(size, look)(states[which], colours),
@@ -103,3 +104,11 @@ class DrawnWorld(PixelWorld):
                 }
             )
         return kept
+
+
+@lru_cache(4)
+def _collected(scene: Scene, episodes: int, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A seed's cells follow each other, and share its episodes for training and for probes."""
+    states, actions = scene.collect(episodes, steps, seed)
+    states.flags.writeable = actions.flags.writeable = False
+    return states, actions

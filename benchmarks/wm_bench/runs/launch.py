@@ -1,7 +1,9 @@
 """A request in a run's folder: from the settings that the folder keeps to, to rows and a report."""
 
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +20,9 @@ from wm_bench.runs.request import Request
 from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import describe, differences, recorded
+
+INTERIM_SECONDS = 30
+"""The least work between two pages, as drawing one takes some seconds."""
 
 
 def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
@@ -62,11 +67,27 @@ def start(
         for experiment in request.experiments:
             _tell_of_older_settings(request, experiment, manifest)
         try:
-            failed = run_cells(orders, store, placement, pool, snapshot_seconds, live)
+            given = placement, pool, snapshot_seconds, live, _interim_pages(store)
+            failed = run_cells(orders, store, *given)
         finally:
             store.write_csv()
         write_report([store], store.folder / "report.html")
     return [*orders], failed
+
+
+def _interim_pages(store: Store) -> Callable[[str], None]:
+    last = time.monotonic()
+
+    def write(part: str) -> None:
+        nonlocal last
+        if time.monotonic() < last + INTERIM_SECONDS:
+            return
+        with suppress(Exception):  # The cells go on, and the last page raises it again.
+            write_report([store], page := (store.folder / "report.html").resolve())
+            print(f"{part} is done, and can be read at {page.as_uri()}", file=sys.stderr)
+        last = time.monotonic()
+
+    return write
 
 
 def _tunings(request: Request, experiment: Experiment) -> list[str]:
