@@ -13,6 +13,8 @@ from wm_agents.world_model import StatefulModel, WorldModel
 Cost = Callable[[Tensor, Tensor], Tensor]
 """From what the model predicts (horizon, tasks, samples, k) and the actions that lead to them
 (horizon, tasks, samples, block × m) to each plan's cost (tasks, samples)."""
+CPU_ROWS = 4096
+"""Plans that a CPU rolls out at once, so that the predictor's activations stay in its cache."""
 
 
 @dataclass(frozen=True)
@@ -137,13 +139,16 @@ class Planner:
         past = past[:, :, None].expand(-1, -1, settings.samples, -1)
         mean = mean[:, :, None]
         deviation = torch.full_like(mean, settings.deviation)
+        tasks = max(CPU_ROWS // settings.samples, 1) if latents.is_cpu else len(latents)
         for _ in range(settings.iterations):
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
             if self.discrete:
                 plans = self._one_hot(plans)
             else:
                 plans.clamp_(-settings.limit, settings.limit)
-            costs = self.cost(self._roll_out(latents, past, plans), plans)
+            parts = latents.split(tasks), past.split(tasks, 1), plans.split(tasks, 1)
+            paths = [*map(self._roll_out, *parts)]
+            costs = self.cost(torch.cat(paths, 1) if len(paths) > 1 else paths[0], plans)
             mean, deviation = METHODS[settings.method](plans, costs, settings)
         if self.discrete and settings.iterations:
             return plans[:, torch.arange(len(costs), device=costs.device), costs.argmin(1)]

@@ -63,6 +63,14 @@ def test_a_tasks_plan_does_not_depend_on_the_rest_of_the_batch(method):
     torch.testing.assert_close(both[:, 1:], alone, atol=1e-4, rtol=0)
 
 
+def test_rolling_out_a_few_tasks_at_a_time_changes_no_plan(monkeypatch):
+    starts = torch.randn(7, 2, generator=torch.Generator().manual_seed(0))
+    whole = planner(memory=1).plan(starts)
+    monkeypatch.setattr("wm_agents.planner.CPU_ROWS", 3 * SETTINGS.samples)
+    assert torch.equal(planner(model := Walker(), memory=1).plan(starts), whole)
+    assert {len(actions) for actions in model.seen} == {3, 1}
+
+
 def test_actions_stay_within_the_limit():
     assert planner(limit=0.25).plan(torch.tensor([[9.0, 9]])).min() == pytest.approx(
         -0.25, abs=1e-3

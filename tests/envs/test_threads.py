@@ -19,7 +19,7 @@ IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswi
 
 def play(id, threads):
     """With enough envs for every kernel to be split."""
-    keywords = {"num_envs": 13_001 if "Modes" in id else 2_049 if "Reacher" in id else 401}
+    keywords = {"num_envs": 13_001 if "Modes" in id else 4_097 if "Reacher" in id else 401}
     keywords |= {"size": 18} if "Nuisance" in id else {}
     envs = gym.make_vec(id, threads=threads, max_episode_steps=4, **keywords)
     envs.action_space.seed(0)

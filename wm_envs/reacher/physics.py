@@ -23,6 +23,11 @@ LIMIT_TIME, LIMIT_WIDTH, LIMIT_WEIGHT = 0.038, 0.001, 20740.548732
 estimate of the joint's inverse inertia."""
 LANDMARK = (0.0, 0.15)
 """The data's reward is minus the finger's distance from here."""
+COSINE, SINE = (
+    tuple((-1) ** n / math.factorial(2 * n + odd) for n in range(10, -1, -1)) for odd in (0, 1)
+)
+BLOCK = 128
+"""Arms that are stepped together."""
 
 Arm = tuple[float, float, float, float]
 
@@ -38,20 +43,31 @@ def advance(state: np.ndarray, shoulder_action: float, wrist_action: float) -> N
 
 @kernel
 def step(which: np.ndarray, actions: np.ndarray, states: np.ndarray) -> None:
-    """`advance` for the chosen arms. A core overlaps the substeps of different arms."""
-    for _ in range(SUBSTEPS):
-        for i in range(len(which)):
-            if which[i]:
-                arm = states[i, 0], states[i, 1], states[i, 2], states[i, 3]
-                arm = _substep(arm, actions[i, 0], actions[i, 1])
-                states[i, 0], states[i, 1], states[i, 2], states[i, 3] = arm
+    """`advance` for the chosen arms. They are transposed, for the sake of vector code."""
+    block = np.empty((6, BLOCK))
+    for first in range(0, len(which), BLOCK):
+        count = min(BLOCK, len(which) - first)
+        for i in range(count):
+            for j in range(4):
+                block[j, i] = states[first + i, j]
+            block[4, i], block[5, i] = actions[first + i, 0], actions[first + i, 1]
+        for _ in range(SUBSTEPS):
+            for i in range(count):
+                arm = block[0, i], block[1, i], block[2, i], block[3, i]
+                arm = _substep(arm, block[4, i], block[5, i])
+                block[0, i], block[1, i], block[2, i], block[3, i] = arm
+        for i in range(count):
+            if which[first + i]:
+                for j in range(4):
+                    states[first + i, j] = block[j, i]
 
 
 @inline
 def _substep(arm: Arm, shoulder_action: float, wrist_action: float) -> Arm:
     q1, q2, v1, v2 = arm
     u1, u2 = min(max(shoulder_action, -1.0), 1.0), min(max(wrist_action, -1.0), 1.0)
-    cos, sin = COUPLING * math.cos(q2), COUPLING * math.sin(q2)
+    cos, sin = cos_sin(q2)
+    cos, sin = COUPLING * cos, COUPLING * sin
     m11, m12, m22 = UPPER + LOWER + 2 * cos, LOWER + cos, LOWER
     f1 = GEAR * u1 - DAMPING * v1 + sin * (2 * v1 + v2) * v2
     f2 = GEAR * u2 - DAMPING * v2 - sin * v1 * v1
@@ -63,6 +79,18 @@ def _substep(arm: Arm, shoulder_action: float, wrist_action: float) -> Arm:
     scale = DT / (m11 * m22 - m12 * m12)
     v1, v2 = v1 + scale * (m22 * f1 - m12 * f2), v2 + scale * (m11 * f2 - m12 * f1)
     return q1 + DT * v1, q2 + DT * v2, v1, v2
+
+
+@inline
+def cos_sin(angle: float) -> tuple[float, float]:
+    """By their series, within 1e-15 over a turn. A call to the C library is never vector code."""
+    halves = np.rint(angle * (1 / math.pi))
+    rest = angle - halves * math.pi
+    square, cos, sin = rest * rest, 0.0, 0.0
+    for term in range(len(COSINE)):
+        cos, sin = cos * square + COSINE[term], sin * square + SINE[term]
+    sign = 1 - 2 * abs(halves - 2 * np.rint(halves / 2))
+    return sign * cos, sign * rest * sin
 
 
 @inline

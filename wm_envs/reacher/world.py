@@ -19,7 +19,7 @@ FASTEST = 20.0
 BOUNDS = (math.pi, math.pi, FASTEST, FASTEST, WIDTH / 2, WIDTH / 2)
 WRIST_START = 3.0
 """The soft limit gives way by less than this, so any state that was reached can be a start."""
-SHARE = 1024
+SHARE = 2048
 """The fewest arms that are worth waking a thread for."""
 TOUCH = tasks.TARGET_RADIUS + physics.RADIUS
 """The finger touches the target when their centres are this near."""

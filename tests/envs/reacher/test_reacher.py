@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from wm_envs.reacher import SCENE, Renderer, collect
+from wm_envs.reacher import SCENE, Renderer, collect, physics
 from wm_envs.reacher.render import ARM, FLOOR, TARGET
 
 ID, GOAL_ID = "wm_envs:NuisanceReacher-v0", "wm_envs:NuisanceReacherGoal-v0"
@@ -31,6 +31,22 @@ def test_it_follows_every_rollout_of_mujoco_also_at_the_wrists_limit(id):
         env.reset(options={"state": rollout["start"]})
         states = [env.step(action)[4]["state"][:4] for action in rollout["actions"]]
         np.testing.assert_allclose(states, rollout["states"], atol=1e-6)
+
+
+def test_the_series_give_the_cosine_and_the_sine():
+    angles = np.linspace(-2 * np.pi, 2 * np.pi, 4001)
+    exact = np.stack([np.cos(angles), np.sin(angles)], 1)
+    np.testing.assert_allclose([*map(physics.cos_sin, angles)], exact, rtol=0, atol=1e-15)
+
+
+def test_a_batch_of_several_blocks_moves_bit_for_bit_as_each_arm_alone():
+    random, count = np.random.default_rng(0), 2 * physics.BLOCK + 37
+    states, actions = random.uniform(-3, 3, (count, 6)), random.uniform(-1.5, 1.5, (count, 2))
+    which, alone = random.random(count) < 0.8, states.copy()
+    for i in np.flatnonzero(which):
+        physics.advance(alone[i], *actions[i])
+    physics.step(which, actions, states)
+    np.testing.assert_array_equal(states, alone)
 
 
 def test_the_reward_is_1_while_the_finger_touches_the_target_for_500_steps():
