@@ -1,5 +1,7 @@
 """The `wm-bench` command."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -43,6 +45,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Bad input ends in a short message and a non-zero exit."""
+    # Nearly all objects live to the end, and searching them for garbage takes a quarter of a start.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     words = [*(sys.argv[1:] if arguments is None else arguments)]
     named = {word.replace("_", "-") for word in words}
     usual, warnings.formatwarning = warnings.formatwarning, _briefly

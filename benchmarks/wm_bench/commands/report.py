@@ -1,7 +1,5 @@
 """`wm-bench report`"""
 
-import atexit
-import gc
 from pathlib import Path
 
 
@@ -12,9 +10,6 @@ def report(folders: tuple[Path, ...], /, out: Path | None = None) -> None:
         folders: The runs' folders.
         out: The page; by default report.html, in the run's folder if there is just one.
     """
-    # Nearly all objects live to the end, and searching them for garbage took a quarter of the time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     from wm_bench.report.page import write_report
     from wm_bench.runs.store import Store
 

@@ -2,9 +2,7 @@
 
 import json as json_format
 
-import numpy as np
-
-from wm_agents import theory
+from wm_agents.loss_weights import LossWeights
 
 
 def scores(
@@ -12,9 +10,9 @@ def scores(
     persistence: tuple[float, ...],
     control: tuple[float, ...],
     k: int,
-    sigma2: float = theory.LossWeights.sigma2,
-    beta: float = theory.LossWeights.beta,
-    lam: float = theory.LossWeights.lam,
+    sigma2: float = LossWeights.sigma2,
+    beta: float = LossWeights.beta,
+    lam: float = LossWeights.lam,
     json: bool = False,
 ) -> None:
     """Show each objective's score for each mode, and the modes that it keeps.
@@ -29,8 +27,12 @@ def scores(
         lam: λ, the weight of latent prediction in E2C.
         json: Print unrounded JSON, and nothing else.
     """
-    predictability = _predictability(variance, persistence, control)
-    weights = theory.LossWeights(sigma2, beta, lam)
+    import numpy as np
+
+    from wm_agents import theory
+
+    predictability = np.array(_predictability(variance, persistence, control))
+    weights = LossWeights(sigma2, beta, lam)
     solutions = {
         name: theory.solve(name, np.array(variance), predictability, k, weights)
         for name in theory.OBJECTIVE_NAMES
@@ -54,14 +56,13 @@ def scores(
     Console().print(table)
 
 
-def _predictability(*lists: tuple[float, ...]) -> np.ndarray:
+def _predictability(*lists: tuple[float, ...]) -> list[float]:
     """`ModeSystem` takes a second to load, so it is asked only about modes that look wrong."""
     if len({*map(len, lists)}) == 1:
-        p, rho, c = np.array(lists)
-        a = rho**2 + c
-        if len(p) and ((p > 0) & (p < 1e30) & (c >= 0) & (a < 1)).all():
-            return a
+        modes = [(p, c, rho * rho + c) for p, rho, c in zip(*lists, strict=True)]
+        if modes and all(0 < p < 1e30 and c >= 0 and a < 1 for p, c, a in modes):
+            return [a for _, _, a in modes]
     from wm_envs.modes import ModeSystem
 
     variance, persistence, control = lists
-    return ModeSystem(variance, persistence, control).predictability
+    return ModeSystem(variance, persistence, control).predictability.tolist()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import tyro
 
-from wm_agents import theory
+from wm_agents.loss_weights import LossWeights
 from wm_bench.commands.columns import advising
 
 
@@ -15,9 +15,9 @@ def spectrum(
     data: Path,
     /,
     k: int,
-    sigma2: float = theory.LossWeights.sigma2,
-    beta: float = theory.LossWeights.beta,
-    lam: float = theory.LossWeights.lam,
+    sigma2: float = LossWeights.sigma2,
+    beta: float = LossWeights.beta,
+    lam: float = LossWeights.lam,
     observation: tuple[str, ...] = (),
     action: tuple[str, ...] = (),
     episode: str | None = None,
@@ -49,7 +49,7 @@ def spectrum(
     from wm_bench.logs.printing import bar, show
     from wm_envs import datasets
 
-    weights, usual = theory.LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
+    weights, usual = LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
     with advising():
         dataset = datasets.read(data, observation, action, episode)
     print(*dataset.describe(), sep="\n", file=sys.stderr)
