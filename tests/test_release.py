@@ -70,7 +70,9 @@ def test_a_checkpoint_predicts_what_it_did_on_the_documented_data():
     from wm_bench.studies.push_data import DataSettings, PushData
     from wm_envs.nuisance import Patch
 
+    PushData.collect(DataSettings(episodes=3), Patch("stable"), seed=0).actions[:] = 0
     data = PushData.collect(DataSettings(episodes=3), Patch("stable"), seed=0)
+    assert data.actions.any()
     assert (data.action_size, data.median_frame().shape) == (20, (36, 36, 3))
     observations, actions = data.next_batch()
     model = checkpoint.load(STORED / "jepa.safetensors")

@@ -54,7 +54,23 @@ def test_an_experiment_can_be_read_before_the_next_has_ended(fault, tmp_path, mo
     assert ['id="traps"' in page for page in pages] == [True, True]
     assert ['id="boundary"' in page for page in pages] == [False, True]
     assert ['id="unfinished"' in page for page in pages] == [True, False]
-    assert ("traps is done, and can be read at file:" in capsys.readouterr().err) != fault
+    assert ("done so far: traps; see file:" in capsys.readouterr().err) != fault
+
+
+def test_a_page_that_would_come_too_soon_is_put_off_and_not_dropped(tmp_path):
+    cells = [
+        Cell(name, "SpectralModes-v0", condition, "no-action", "reference", "", seed)
+        for name, condition, seeds in [("traps", "trap-vae", 1), ("modes", "task-a", 4)]
+        for seed in range(seeds)
+    ]
+    orders, told = {c: Order(EXPERIMENTS[c.experiment].presets["smoke"]) for c in cells}, []
+
+    def interim(parts):
+        told.append([*parts])
+        return len(told) == 2
+
+    run_cells(orders, Store(tmp_path), torch.device("cpu"), 1, interim=interim)
+    assert told == [["traps"], ["traps"]]
 
 
 def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkeypatch, capsys):

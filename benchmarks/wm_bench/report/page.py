@@ -127,7 +127,7 @@ def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]
     table = Table(
         ["Missing cell", "Run"],
         body[:MOST_MISSING],
-        f"{caption}Run the same command again to make them.",
+        f"{caption}If the run has stopped, the same command makes them.",
     )
     headline = f"It still lacks {len(body):,} of the cells that were asked for."
     return [Part("unfinished", Section("This run is unfinished", headline, "", [table]))]

@@ -75,17 +75,18 @@ def start(
     return [*orders], failed
 
 
-def _interim_pages(store: Store) -> Callable[[str], None]:
+def _interim_pages(store: Store) -> Callable[[list[str]], bool]:
     last = time.monotonic()
 
-    def write(part: str) -> None:
+    def write(parts: list[str]) -> bool:
         nonlocal last
         if time.monotonic() < last + INTERIM_SECONDS:
-            return
+            return False
         with suppress(Exception):  # The cells go on, and the last page raises it again.
             write_report([store], page := (store.folder / "report.html").resolve())
-            print(f"{part} is done, and can be read at {page.as_uri()}", file=sys.stderr)
+            print(f"done so far: {', '.join(parts)}; see {page.as_uri()}", file=sys.stderr)
         last = time.monotonic()
+        return True
 
     return write
 

@@ -41,13 +41,13 @@ def run_cells(
     workers: int | Pool,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
     live: Live | None = None,
-    interim: Callable[[str], None] = lambda part: None,
+    interim: Callable[[list[str]], bool] = lambda parts: True,
 ) -> list[Cell]:
     """Run those of the cells that `store` lacks.
 
     `workers` is a number of local processes, or a pool, which is closed at the end. A cell that
-    fails does not stop the others. Returns those that failed. `interim` is told of each experiment
-    whose cells are all stored while another's are still to come.
+    fails does not stop the others. Returns those that failed. `interim` is told of the experiments
+    that have ended while others go on, again and again until it answers true.
     """
     cells = [*orders]
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -60,7 +60,7 @@ def run_cells(
             console.print(f"warning: {sentence}")
     jobs, tries = jobs_of(missing), Counter[str]()
     waiting, running, failed, count = deque(jobs), 0, [], 0
-    left, whole = Counter(cell.part for cell in missing), deque[str]()
+    left, whole = Counter(cell.part for cell in missing), list[str]()
     pool = LocalPool(workers) if isinstance(workers, int) else workers
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
     shown = Progress(*columns, console=console, transient=True, disable=no_bars(console))
@@ -77,8 +77,8 @@ def run_cells(
                 pool.submit(Job(name, jobs[name], *given))
                 running += 1
                 tries[name] += 1
-            while whole:  # Only now, so that no worker waits for it.
-                interim(whole.popleft())
+            if whole and interim(whole):  # Only now, so that no worker waits for it.
+                whole = []
             for name, event in pool.events():
                 if isinstance(event, Step):
                     if name not in bars:
@@ -105,9 +105,8 @@ def run_cells(
                 count += len(jobs[name])
                 progress.update(overall, completed=count)
                 console.print(f"[{count}/{len(missing)}] {name}: {summary}")
-                if isinstance(event, Done):
-                    left[part := jobs[name][0].part] -= len(jobs[name])
-                    whole += [part] * (not left[part])
+                left[part := jobs[name][0].part] -= len(jobs[name])
+                whole += [part] * (not left[part])
     return failed
 
 

@@ -29,4 +29,5 @@ class PushData(StateData):
         cls, settings: DataSettings, patch: Patch, seed: int, device: torch.device = CPU
     ) -> "PushData":
         data = WORLD.data(patch, settings, seed)
-        return cls(data.states, data.actions, data.colours, patch, settings, seed, device)
+        states, actions = data.states.copy(), data.actions.copy()  # The world's are shared.
+        return cls(states, actions, data.colours, patch, settings, seed, device)
