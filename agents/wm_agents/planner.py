@@ -140,14 +140,14 @@ class Planner:
         mean = mean[:, :, None]
         deviation = torch.full_like(mean, settings.deviation)
         tasks = max(CPU_ROWS // settings.samples, 1) if latents.is_cpu else len(latents)
+        starts, pasts = latents.split(tasks), past.split(tasks, 1)
         for _ in range(settings.iterations):
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
             if self.discrete:
                 plans = self._one_hot(plans)
             else:
                 plans.clamp_(-settings.limit, settings.limit)
-            parts = latents.split(tasks), past.split(tasks, 1), plans.split(tasks, 1)
-            paths = [*map(self._roll_out, *parts)]
+            paths = [*map(self._roll_out, starts, pasts, plans.split(tasks, 1))]
             costs = self.cost(torch.cat(paths, 1) if len(paths) > 1 else paths[0], plans)
             mean, deviation = METHODS[settings.method](plans, costs, settings)
         if self.discrete and settings.iterations:

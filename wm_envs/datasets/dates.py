@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,14 @@ def seconds(values: np.ndarray) -> np.ndarray:
     """Of datetime64 or timedelta64. NaT becomes NaN."""
     since = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
     return since / np.timedelta64(1, "s")
+
+
+def read(first: str, blocks: Iterable[Sequence[str]]) -> np.ndarray:
+    """The seconds of texts that are spelt like `first`."""
+    parser = Dates(first)
+    for block in blocks:
+        parser.add(block)
+    return parser.seconds()
 
 
 class Dates:

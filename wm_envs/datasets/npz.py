@@ -92,9 +92,7 @@ def _seconds(path: Path, name: str) -> np.ndarray | None:
         return dates.seconds(times[:])
     if not dates.is_date(first := str(times[0])):
         return None
-    parser = dates.Dates(first)
-    parser.add(times[:].tolist())
-    return parser.seconds()
+    return dates.read(first, [times[:].tolist()])
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

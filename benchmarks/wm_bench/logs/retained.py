@@ -65,14 +65,16 @@ class Retained:
             return f"{column}: {self.log.place(self.findings.spectrum.directions[column])}"
         return printable(self.columns[column])
 
-    def sentences(self) -> dict[str, str]:
-        """One or two for each objective."""
+    def sentences(self, quoted: str = "`{}`") -> dict[str, str]:
+        """One or two for each objective. `quoted` is the format of a column's name."""
         start, said = f"With {self.latent} dimension{'s' * (self.latent != 1)}", {}
         for name, subspace in self.subspaces.items():
             if not subspace.rank:
                 verdict = "keeps nothing."
+            elif self.log.frame:
+                verdict = self._of_frames(name)
             else:
-                verdict = self._of_frames(name) if self.log.frame else self._of_columns(name)
+                verdict = self._of_columns(name, quoted)
             if 0 < subspace.rank < self.latent:
                 verdict += f" It uses only {subspace.rank} of the dimensions."
             said[name] = f"{start}, {SUBJECTS[name]} {verdict}"
@@ -96,10 +98,10 @@ class Retained:
             f"these units: the largest mode's variance is {variance[0]:.3g}. Try {advice}",
         ]
 
-    def _of_columns(self, name: str) -> str:
+    def _of_columns(self, name: str, quoted: str) -> str:
         shares = self.shares[name]
         rising = [column for column in shares.argsort(kind="stable") if self.variance[column] > 0]
-        names = {column: f"`{self.label(column)}`" for column in rising}
+        names = {column: quoted.format(self.label(column)) for column in rising}
         dropped = [names[column] for column in rising if shares[column] < DROPPED]
         kept = [names[column] for column in sorted(rising) if shares[column] >= KEPT]
         if len(kept) == len(rising):

@@ -1,7 +1,6 @@
 """The page of `wm-bench spectrum`: what each objective keeps of a log, and the log's modes."""
 
 import base64
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,8 +23,6 @@ FIGURES = ("retained-columns", "retained-pixels", "spectrum-modes")
 CHARTED, LISTED = 24, 256
 """The most columns in the chart, and in the table."""
 MOST_NINES = 6
-TICKED = re.compile(r"(?<= )`(.+?)`(?=[ ,.])")
-"""A column's name, as a sentence for the terminal has it."""
 
 
 def earlier_files(folder: Path) -> list[Path]:
@@ -71,8 +68,7 @@ def _settings(retained: Retained) -> str:
 
 
 def _retained(retained: Retained) -> Section:
-    frame, count = retained.log.frame, len(retained.columns)
-    sentences = {name: TICKED.sub(r"“\1”", text) for name, text in retained.sentences().items()}
+    frame, sentences, count = retained.log.frame, retained.sentences("“{}”"), len(retained.columns)
     unit, labels = "mode" if frame else "column", [LABELS[name] for name in retained.shares]
 
     def caption(shown: int) -> str:

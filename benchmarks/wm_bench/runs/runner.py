@@ -59,7 +59,7 @@ def run_cells(
         for sentence in placement.mixtures(store.devices(), missing):
             console.print(f"warning: {sentence}")
     jobs, tries = jobs_of(missing), Counter[str]()
-    waiting, running, failed, count = deque(jobs), 0, [], 0
+    waiting, running, failed = deque(jobs), 0, []
     left, whole = Counter(cell.part for cell in missing), list[str]()
     pool = LocalPool(workers) if isinstance(workers, int) else workers
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
@@ -102,11 +102,13 @@ def run_cells(
                 summary = _store(event, name, ended, store, placement.of(jobs[name][0]))
                 failed += jobs[name] if isinstance(event, Failed) else []
                 watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
-                count += len(jobs[name])
+                part = jobs[name][0].part
+                left[part] -= len(jobs[name])
+                if not left[part]:
+                    whole.append(part)
+                count = len(missing) - left.total()
                 progress.update(overall, completed=count)
                 console.print(f"[{count}/{len(missing)}] {name}: {summary}")
-                left[part := jobs[name][0].part] -= len(jobs[name])
-                whole += [part] * (not left[part])
     return failed
 
 

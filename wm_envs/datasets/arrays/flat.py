@@ -72,8 +72,7 @@ class Flat(Layout):
 
     def observed_rows(self, first: int, stop: int) -> np.ndarray:
         """Flattened, and whatever their episodes."""
-        parts = [self._take(name, first, stop) for name in self.observations]
-        return np.hstack([part.reshape(len(part), -1) for part in parts])
+        return _side_by_side([self._take(name, first, stop) for name in self.observations])
 
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
         start, count = int(self.runs.starts[episode]), int(self.runs.counts[episode])
@@ -100,8 +99,7 @@ class Flat(Layout):
         return self._cached[column].gather(self.runs.order[first:stop])
 
     def _observed(self, episode: int, first: int, stop: int) -> np.ndarray:
-        parts = [self.rows(name, episode, first, stop) for name in self.observations]
-        return np.hstack([part.reshape(len(part), -1) for part in parts])
+        return _side_by_side([self.rows(name, episode, first, stop) for name in self.observations])
 
     def _keep(self, kept: np.ndarray) -> None:
         self.runs.keep(kept)
@@ -164,3 +162,7 @@ class Flat(Layout):
         if not runs or not (values := dependence.standardised(np.concatenate(runs))).size:
             return None
         return dependence.envs_in_turn(np.split(values, np.cumsum([*map(len, runs)])[:-1]))
+
+
+def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    return np.hstack([part.reshape(len(part), -1) for part in parts])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.arrays import bounds, roles, stacked
+from wm_envs.datasets.arrays import bounds, masks, roles, stacked
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import Array, Arrays, Chained
 from wm_envs.datasets.layout import Choice
@@ -62,9 +62,8 @@ class Parts(Flat):
         taken, rows = self.observations + self.actions, int(self.counts.sum())
         marked = bounds.live_of(self.arrays, rows, taken)
         for name, live in marked.items():
-            if self._spare[name]:  # It marks transitions, each of which has two observations.
-                live[self.starts + self.counts - 1] = False
-                live[1:] |= live[:-1].copy()
+            if self._spare[name]:
+                marked[name] = masks.of_transitions(live, self.starts + self.counts - 1)
         return {name: live for name, live in marked.items() if not live.all()}
 
     def _array(self, part: str, name: str) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets import names
-from wm_envs.datasets.arrays import dependence, roles
+from wm_envs.datasets.arrays import dependence, masks, roles
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.timeline import Runs
 from wm_envs.datasets.arrays.views import BLOCK_BYTES, Array, Arrays, Chained
@@ -156,9 +156,8 @@ def _runs(
         starts[:, 1:] |= changes
     for name in names.among(single, names.LIVE + names.DEAD)[:1]:
         marked = (lines(name) != 0) == bool(names.among([name], names.LIVE))
-        if name in short:  # It marks transitions, each of which has two observations.
-            marked[:, -1] = False
-            marked[:, 1:] |= marked[:, :-1].copy()
+        if name in short:
+            marked = masks.of_transitions(marked.ravel(), np.s_[steps - 1 :: steps]).reshape(size)
         live &= marked
     for name in [
         own for own in names.among(arrays, names.LENGTHS) if arrays[own].shape == size[:1]

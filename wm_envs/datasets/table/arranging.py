@@ -68,8 +68,9 @@ def _check_unmarked(table: Table, sample: Iterable[tuple[str, Sequence[str]]]) -
             continue
         if values is None:
             values = dependence.standardised(table.observed_rows(0, len(texts)))
-        cells, later = np.array([text.strip() for text in texts]), np.arange(1, len(texts))
-        linked = table.runs.surround(later, 0) & ~np.isin(later, table.runs.starts)
+            later = np.arange(1, len(texts))
+            linked = table.runs.surround(later, 0) & ~np.isin(later, table.runs.starts)
+        cells = np.array([text.strip() for text in texts])
         by_id = f"--episode {shlex.quote(name)}" if name else "it the name episode"
         fixes = {by_id: cells[1:] != cells[:-1], "it the name step": np.diff(loosely(cells)) < 0}
         for fix, events in fixes.items():

@@ -35,8 +35,8 @@ def read(path: Path, choice: Choice) -> Flat:
     roles = headers.roles_of(header, path, choice)
     arrays = {name: file.amounts(name) for name in roles.observations + roles.following}
     arrays |= {name: file.actions(name) for name in roles.actions}
-    rewards = [name for name in roles.reward if len(file.amounts(name, True).shape) == 1]
-    table = Table(path, "a table (parquet)", arrays | {n: file.amounts(n, True) for n in rewards})
+    rewards = {n: own for n in roles.reward if len((own := file.amounts(n, True)).shape) == 1}
+    table = Table(path, "a table (parquet)", arrays | rewards)
     file.label(table)
     table.observations, table.actions = roles.observations, roles.actions
     table.reward = next(iter(rewards), None)
@@ -138,10 +138,7 @@ class _Columns:
             return dates.seconds(times.to_numpy(zero_copy_only=False))
         if not dates.is_date(first := self.cells(name, 1)[0]):
             return np.concatenate([*map(loosely, self._blocks(name))])
-        parser = dates.Dates(first)
-        for block in self._blocks(name):
-            parser.add(block)
-        return parser.seconds()
+        return dates.read(first, self._blocks(name))
 
     def ids(self, name: str) -> tuple[list[str], np.ndarray]:
         """The different ones, and each row's number among them."""
