@@ -4,9 +4,14 @@ import numpy as np
 
 from wm_envs import checks, streams
 from wm_envs.kernel import kernel
-from wm_envs.patch_look import GREY, Look
+from wm_envs.patch_look import GREY, PLACES, Look
 
 NUISANCES = ("grey", "stable", "unpredictable")
+MOST_COLOURS = 4096
+HUES = 6 * 255
+"""The fully saturated colours, which form a ring."""
+SPREAD = 1.2207440846057596 ** -np.arange(1.0, 4)
+"""Multiples of this fill a cube evenly (Roberts, 2018). The base solves x⁴ = x + 1."""
 
 
 class Patch:
@@ -18,6 +23,10 @@ class Patch:
         retention: the chance that a redraw keeps the colour (default 0). `unpredictable` only.
         hold: the number of steps between redraws (default 1). `unpredictable` only.
         drift: each step moves each channel by up to so many levels (default 0). `stable` only.
+        palette: colours are drawn from a fixed list of so many (default all).
+        speed: the cells that it moves clockwise along the border in a step (default 0). A moving
+            patch starts at a random place, whatever its `corner`.
+        cycle: the colour is a pure hue, which makes a full turn in so many steps. `stable` only.
         patch_size, contrast, texture, corner: see `Look`. A grey patch stays grey regardless.
     """
 
@@ -31,6 +40,9 @@ class Patch:
         texture: str = "colour",
         corner: str = "top-left",
         drift: int | None = None,
+        palette: int | None = None,
+        speed: float | None = None,
+        cycle: int | None = None,
     ) -> None:
         checks.choice("nuisance", nuisance, [*NUISANCES, "gray"])
         self.nuisance = "grey" if nuisance == "gray" else nuisance
@@ -38,40 +50,66 @@ class Patch:
             ("retention", retention, "unpredictable"),
             ("hold", hold, "unpredictable"),
             ("drift", drift, "stable"),
+            ("cycle", cycle, "stable"),
         ]:
             if value is not None and nuisance != needed:
                 raise ValueError(f"{name} needs nuisance={needed!r}, not {nuisance!r}")
         self.drift = 0 if drift is None else checks.integer("drift", drift, 0, 255)
         self.retention = 0.0 if retention is None else checks.number("retention", retention, 0, 1)
         self.hold = 1 if hold is None else checks.integer("hold", hold, 1)
-        look = Look(patch_size, contrast, texture, corner)
+        self.palette = 0 if palette is None else checks.integer("palette", palette, 1, MOST_COLOURS)
+        self.speed = 0.0 if speed is None else checks.number("speed", speed, 0, PLACES)
+        self.cycle = 0 if cycle is None else checks.integer("cycle", cycle, 1, 2**31)
+        given = [name for name in ("drift", "palette", "cycle", "speed") if getattr(self, name)]
+        if given and self.nuisance == "grey":
+            raise ValueError(f"{given[0]} needs nuisance='stable' or 'unpredictable', not 'grey'")
+        if len(laws := [name for name in given if name != "speed"]) > 1:
+            raise ValueError(f"{laws[0]} and {laws[1]} each decide the colour; give one of them")
+        look = Look(patch_size, contrast, texture, corner, self.speed > 0)
         self.look = Look() if self.nuisance == "grey" else look
+        self.colours = _hues() if self.cycle else _palette(self.palette)
+        """Those that it can have, (n, 3), or none if it can have any."""
+
+    def blank(self, count: int) -> np.ndarray:
+        """Colours for `draw` to fill: uint8 (count, 3), or with a place (count, 4)."""
+        return np.full((count, self.look.numbers), GREY, np.uint8)
+
+    def continues(self, other: "Patch") -> bool:
+        """Whether it can go on from the other's colour."""
+        same = self.nuisance == other.nuisance and self.look.moving == other.look.moving
+        return same and np.array_equal(self.colours, other.colours)
 
     def draw(self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
-        """Give the chosen rows of `colours`, uint8 (n, 3), an episode's first colour."""
+        """Give the chosen rows of `colours` an episode's first colour."""
         if self.nuisance == "grey":
             colours[which] = GREY
         else:
-            _draw(which, stream, colours)
+            _draw(which, stream, colours, self.colours)
 
     def advance(
         self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray, ages: np.ndarray
     ) -> None:
-        """Take one step. `ages` (n,) counts the steps since the last redraw."""
+        """Take one step. `ages` (n,) counts the steps since the last redraw.
+
+        If the patch moves or cycles, it counts all the episode's steps.
+        """
         if self.nuisance == "unpredictable":
-            _advance(which, stream, colours, ages, self.retention, self.hold)
+            _advance(which, stream, colours, ages, self.retention, self.hold, self.colours)
         elif self.drift:
             _drift(which, stream, colours, self.drift)
+        if self.speed or self.cycle:
+            _turn(which, colours, ages, self.speed, self.cycle, self.colours)
 
     def sample(self, episodes: int, steps: int, seed: int, first: int = 0) -> np.ndarray:
         """Colours for a dataset, as uint8 (episodes, steps + 1, 3), from streams no env uses.
 
-        `first` is the number of the first episode, for making a large dataset in parts.
+        A moving patch has its place as a fourth number. `first` is the number of the first
+        episode, for making a large dataset in parts.
         """
         stream = streams.spawn(seed, streams.Purpose.DATA_PATCH, episodes, first)
         everyone, ages = np.ones(episodes, bool), np.zeros(episodes, np.int64)
-        current = np.empty((episodes, 3), np.uint8)
-        colours = np.empty((episodes, steps + 1, 3), np.uint8)
+        current = self.blank(episodes)
+        colours = np.empty((episodes, steps + 1, self.look.numbers), np.uint8)
         self.draw(everyone, stream, current)
         for t in range(steps + 1):
             colours[:, t] = current
@@ -79,17 +117,43 @@ class Patch:
         return colours
 
 
-@kernel
-def _draw_one(stream: np.ndarray, colours: np.ndarray, i: int) -> None:
-    for channel in range(3):
-        colours[i, channel] = int(streams.uniform(stream, i, 0.0, 256.0))
+def _palette(count: int) -> np.ndarray:
+    """A smaller palette is the start of a larger one."""
+    return (256 * ((0.5 + np.arange(1, count + 1)[:, None] * SPREAD) % 1)).astype(np.uint8)
+
+
+def _hues() -> np.ndarray:
+    """From red through yellow, green, cyan, blue and magenta."""
+    distances = np.abs((np.arange(HUES)[:, None] - 510 * np.arange(3) + 765) % HUES - 765)
+    return (510 - distances).clip(0, 255).astype(np.uint8)
 
 
 @kernel
-def _draw(which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
+def _hue_of(red: int, green: int, blue: int) -> int:
+    """Its row of `_hues`."""
+    if red == 255:
+        return (green - blue) % HUES
+    return 510 + blue - red if green == 255 else 1020 + red - green
+
+
+@kernel
+def _draw_one(stream: np.ndarray, colours: np.ndarray, i: int, allowed: np.ndarray) -> None:
+    if len(allowed):
+        row = int(streams.uniform(stream, i, 0.0, float(len(allowed))))
+        for channel in range(3):
+            colours[i, channel] = allowed[row, channel]
+    else:
+        for channel in range(3):
+            colours[i, channel] = int(streams.uniform(stream, i, 0.0, 256.0))
+
+
+@kernel
+def _draw(which: np.ndarray, stream: np.ndarray, colours: np.ndarray, allowed: np.ndarray) -> None:
     for i in range(len(which)):
         if which[i]:
-            _draw_one(stream, colours, i)
+            _draw_one(stream, colours, i, allowed)
+            if colours.shape[1] > 3:
+                colours[i, 3] = int(streams.uniform(stream, i, 0.0, float(PLACES)))
 
 
 @kernel
@@ -100,12 +164,41 @@ def _advance(
     ages: np.ndarray,
     retention: float,
     hold: int,
+    allowed: np.ndarray,
 ) -> None:
     for i in range(len(which)):
         if which[i]:
-            ages[i] = (ages[i] + 1) % hold
-            if ages[i] == 0 and streams.uniform(stream, i, 0.0, 1.0) >= retention:
-                _draw_one(stream, colours, i)
+            age = (ages[i] + 1) % hold
+            if age == 0 and streams.uniform(stream, i, 0.0, 1.0) >= retention:
+                _draw_one(stream, colours, i, allowed)
+            if colours.shape[1] == 3:  # Otherwise `_turn` counts.
+                ages[i] = age
+
+
+@kernel
+def _turn(
+    which: np.ndarray,
+    colours: np.ndarray,
+    ages: np.ndarray,
+    speed: float,
+    cycle: int,
+    hues: np.ndarray,
+) -> None:
+    """Each takes the whole steps that have come due, so that fractions add up exactly."""
+    for i in range(len(which)):
+        if which[i]:
+            age = ages[i]
+            ages[i] += 1
+            if speed:
+                cells = int(speed * (age + 1) + 1e-9) - int(speed * age + 1e-9)
+                colours[i, 3] = (colours[i, 3] + cells) % PLACES
+            if cycle:
+                hue = _hue_of(
+                    np.int64(colours[i, 0]), np.int64(colours[i, 1]), np.int64(colours[i, 2])
+                )
+                hue += HUES * (age + 1) // cycle - HUES * age // cycle
+                for channel in range(3):
+                    colours[i, channel] = hues[hue % HUES, channel]
 
 
 @kernel

@@ -8,6 +8,8 @@ from wm_envs.kernel import kernel
 GREY = 128
 CELLS = 18
 """The article's frame is this many cells wide. Its border is one cell, and so is its patch."""
+PLACES = 4 * (CELLS - 1)
+"""The border's cells, which are numbered clockwise from the top left."""
 CORNERS = ("top-left", "top-right", "bottom-left", "bottom-right")
 
 
@@ -21,6 +23,8 @@ class Look:
         texture: `colour` is flat. `noise` gives each pixel a colour of its own, as a function of
             the patch's colour, so that all of them change when that does.
         corner: `top-left`, `top-right`, `bottom-left` or `bottom-right`.
+        moving: whether it may lie anywhere along the border. A colour then has a fourth number,
+            the place of the patch's middle.
     """
 
     def __init__(
@@ -29,19 +33,48 @@ class Look:
         contrast: float = 1.0,
         texture: str = "colour",
         corner: str = "top-left",
+        moving: bool = False,
     ) -> None:
+        self.moving, self.numbers = moving, 3 + moving
         self.patch_size = checks.integer("patch_size", patch_size, 1, CELLS)
         self.contrast = checks.number("contrast", contrast, 0, 1)
         self.texture = checks.choice("texture", texture, ("colour", "noise", "color"))
         self.corner = checks.choice("corner", corner, CORNERS)
 
     def pixels(self, height: int, width: int, border: int) -> np.ndarray:
-        """The patch's pixels in a frame, as flat indices."""
+        """The pixels that the patch may cover in a frame, as flat indices."""
+        return np.unique(self.places(height, width, border))
+
+    def places(self, height: int, width: int, border: int) -> np.ndarray:
+        """(places, n): its pixels at each place, as flat indices, of which some may repeat."""
+        if self.moving:
+            return self._along(height, width, border)
         covered = np.zeros((height, width), bool)
         covered[: self.patch_size * border, : self.patch_size * border] = True
         covered[border:-border, border:-border] = False
         rows, columns = (-1 if side in self.corner else 1 for side in ("bottom", "right"))
-        return np.flatnonzero(covered[::rows, ::columns])
+        return np.flatnonzero(covered[::rows, ::columns])[None]
+
+    def _along(self, height: int, width: int, border: int) -> np.ndarray:
+        if min(height, width) - 2 * border < CELLS - 2:
+            raise ValueError(f"speed needs an image of at least {CELLS - 2} px each way")
+        rows, columns = (
+            np.r_[0, np.linspace(border, side - border, CELLS - 1).round(), side].astype(int)
+            for side in (height, width)
+        )
+        last, indices = CELLS - 1, np.arange(height * width).reshape(height, width)
+        sides = [[(0, i), (i, last), (last, last - i), (last - i, 0)] for i in range(last)]
+        cells = [
+            indices[rows[row] : rows[row + 1], columns[column] : columns[column + 1]].ravel()
+            for side in zip(*sides, strict=True)
+            for row, column in side
+        ]
+        reach = PLACES // 2 if self.patch_size == CELLS else self.patch_size - 1
+        runs = [
+            np.concatenate([cells[(place + i) % PLACES] for i in range(-reach, reach + 1)])
+            for place in range(PLACES)
+        ]
+        return np.stack([np.resize(run, max(map(len, runs))) for run in runs])
 
     def levels(self) -> np.ndarray:
         """The value shown for each of the 256 values of a channel."""
@@ -50,12 +83,12 @@ class Look:
 
 @kernel
 def paint(
-    frame: np.ndarray, colour: np.ndarray, pixels: np.ndarray, levels: np.ndarray, noise: bool
+    frame: np.ndarray, colour: np.ndarray, places: np.ndarray, levels: np.ndarray, noise: bool
 ) -> None:
-    """Paint one frame's patch, given a `Look`'s `pixels` and `levels`."""
+    """Paint one frame's patch, given a `Look`'s `places` and `levels`."""
     flat = frame.reshape(-1)
     key = np.int64(colour[0]) | np.int64(colour[1]) << 8 | np.int64(colour[2]) << 16
-    for pixel in pixels:
+    for pixel in places[colour[-1] % len(places)]:
         word = streams.mix(np.uint64(key << 32 | pixel)) if noise else np.uint64(key)
         for channel in range(3):
             flat[3 * pixel + channel] = levels[word >> np.uint64(8 * channel) & np.uint64(255)]

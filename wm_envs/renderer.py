@@ -27,7 +27,7 @@ class SceneRenderer(ABC):
     pose_size: int
     """How many of a state's first numbers decide its picture."""
     draw_scenes: Any
-    """The kernel: (frames, poses, colours, background, patch pixels, levels, noise)."""
+    """The kernel: (frames, poses, colours, background, the patch's places, levels, noise)."""
 
     def __init__(self, size: int = 252, look: Look | None = None) -> None:
         self.size = checks.integer("size", size, CELLS)
@@ -37,7 +37,7 @@ class SceneRenderer(ABC):
         self.background = np.full((self.size, self.size, 3), GREY, np.uint8)
         self.draw_background(self.background, cell := self.size // CELLS)
         look = look or Look()
-        self.patch_pixels = look.pixels(self.size, self.size, cell)
+        self.places, self.numbers = look.places(self.size, self.size, cell), look.numbers
         self.levels, self.noise = look.levels(), look.texture == "noise"
 
     @abstractmethod
@@ -48,14 +48,14 @@ class SceneRenderer(ABC):
         """Poses (..., ≥ pose_size) and patch colours (..., 3) as uint8 (..., size, size, 3)."""
         batch, width = np.shape(poses)[:-1], self.pose_size
         poses = checks.array("poses", np.asarray(poses)[..., :width], (*batch, width))
-        colours = np.broadcast_to(colours, (*batch, 3)).astype(np.uint8, order="C")
-        frames = self.draw(poses.reshape(-1, width), colours.reshape(-1, 3))
+        colours = np.broadcast_to(colours, (*batch, self.numbers)).astype(np.uint8, order="C")
+        frames = self.draw(poses.reshape(-1, width), colours.reshape(-1, self.numbers))
         return frames.reshape(*batch, *self.background.shape)
 
     def draw(self, poses: np.ndarray, colours: np.ndarray, threads: int = 1) -> np.ndarray:
         """The same without checks, for finite float64 poses (n, ·) and uint8 colours (n, 3)."""
         frames = np.empty((len(poses), *self.background.shape), np.uint8)
-        patch = self.patch_pixels, self.levels, self.noise
+        patch = self.places, self.levels, self.noise
         split(threads, self.draw_scenes, (frames, poses, colours), self.background, *patch)
         return frames
 

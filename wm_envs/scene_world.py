@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from wm_envs import checks
 from wm_envs.nuisance import Patch
-from wm_envs.patch_look import CELLS, GREY
+from wm_envs.patch_look import CELLS
 from wm_envs.renderer import BUILD_BYTES, SceneRenderer
 from wm_envs.streams import Purpose
 from wm_envs.world import Arrays, World
@@ -23,7 +23,8 @@ class SceneWorld(World):
     """A scene in the frame, with the patch in its border. `state["pose"]` is what is drawn.
 
     Args:
-        nuisance, retention, hold, patch_size, contrast, texture, corner, drift: see `Patch`.
+        nuisance, retention, hold, drift, palette, speed, cycle: see `Patch`.
+        patch_size, contrast, texture, corner: see `Look`.
         obs_type: `pixels`, or `state` for a few numbers.
         size: the frame's side, a multiple of 18.
     """
@@ -50,12 +51,16 @@ class SceneWorld(World):
         texture: str = "colour",
         corner: str = "top-left",
         drift: int | None = None,
+        palette: int | None = None,
+        speed: float | None = None,
+        cycle: int | None = None,
         obs_type: str = "pixels",
         size: int = 252,
         **unknown: Any,
     ) -> None:
         checks.keywords(unknown, self.defaults())
-        self.patch = Patch(nuisance, retention, hold, patch_size, contrast, texture, corner, drift)
+        look = patch_size, contrast, texture, corner
+        self.patch = Patch(nuisance, retention, hold, *look, drift, palette, speed, cycle)
         if obs_type == "goal" and obs_type not in self.obs_types:
             raise ValueError("obs_type='goal' needs an env with goals, which has Goal in its id")
         self.obs_type = checks.choice("obs_type", obs_type, self.obs_types)
@@ -73,7 +78,7 @@ class SceneWorld(World):
         self.action_space = spaces.Box(-1, 1, (2,))
         self.state = {
             "pose": np.zeros((count, self.pose_size)),
-            "colour": np.full((count, 3), GREY, np.uint8),
+            "colour": self.patch.blank(count),
             "colour_age": np.zeros(count, np.int64),
         }
         self.stream_purposes = {"stream": self.start_purpose, "patch_stream": Purpose.PATCH}
@@ -113,7 +118,10 @@ class SceneWorld(World):
 
     def take_over(self, old: Self) -> None:
         super().take_over(old)
-        if self.patch.nuisance != old.patch.nuisance:
+        if self.patch.look.numbers != old.patch.look.numbers:
+            for name in self.state.keys() & {"colour", "goal_colour"}:
+                self.state[name] = self.patch.blank(self.count)
+        if not self.patch.continues(old.patch):
             self.draw_colours(np.ones(self.count, bool))
 
     def restart(self, which: np.ndarray, options: Arrays) -> None:

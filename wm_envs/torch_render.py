@@ -40,7 +40,7 @@ class TorchScene(nn.Module):
         super().__init__()
         self.size, self.cell = reference.size, reference.size // CELLS
         self.pixel = width / (self.size - 2 * self.cell)
-        self.patch = TorchPatch(reference.patch_pixels, reference.levels, reference.noise)
+        self.patch = TorchPatch(reference.places, reference.levels, reference.noise)
         self.register_buffer("background", torch.from_numpy(reference.background), persistent=False)
         self.register_buffer("palette", palette, persistent=False)
 
@@ -50,7 +50,7 @@ class TorchScene(nn.Module):
         poses = poses.reshape(-1, poses.shape[-1], 1, 1).float()
         frames = self.background.repeat(len(poses), 1, 1, 1)
         self.draw(frames, poses.unbind(1))
-        self.patch(frames, colours.expand(*batch, 3))
+        self.patch(frames, colours.expand(*batch, -1))
         return frames.view(*batch, *self.background.shape)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
@@ -80,23 +80,25 @@ def tint(frames: Tensor, window: Window, colour: Tensor, shares: Tensor) -> None
 class TorchPatch(nn.Module):
     """`patch_look.paint`, for a batch."""
 
-    pixels: Tensor
+    places: Tensor
     levels: Tensor
 
-    def __init__(self, pixels: np.ndarray, levels: np.ndarray, noise: bool) -> None:
+    def __init__(self, places: np.ndarray, levels: np.ndarray, noise: bool) -> None:
         super().__init__()
         self.noise = noise
-        self.register_buffer("pixels", torch.from_numpy(pixels), persistent=False)
+        self.register_buffer("places", torch.from_numpy(places), persistent=False)
         self.register_buffer("levels", torch.from_numpy(levels), persistent=False)
 
     def forward(self, frames: Tensor, colours: Tensor) -> None:
         """Paints contiguous frames (n, height, width, 3) in place, with n colours (..., 3)."""
-        colours = colours.reshape(-1, 1, 3).long()
+        numbers = colours.reshape(len(frames), 1, -1).long()
+        colours, pixels = numbers[..., :3], self.places[numbers[:, 0, -1] % len(self.places)]
         if self.noise:
             shifts = 8 * torch.arange(3, device=frames.device)
             keys = (colours << shifts).sum(-1)
-            colours = _mix(keys << 32 | self.pixels)[..., None] >> shifts & 255
-        frames.flatten(1, 2)[:, self.pixels] = self.levels[colours]
+            colours = _mix(keys << 32 | pixels)[..., None] >> shifts & 255
+        each = torch.arange(len(frames), device=frames.device)[:, None]
+        frames.flatten(1, 2)[each, pixels] = self.levels[colours]
 
 
 def _mix(words: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
             space = images.replaced(space, path, frame.space)
         self.observation_space = space
         self._stream = streams.from_entropy(streams.Purpose.PATCH, 1)
-        self._colour, self._age = np.full((1, 3), GREY, np.uint8), np.zeros(1, np.int64)
+        self._colour, self._age = self.patch.blank(1), np.zeros(1, np.int64)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -95,9 +95,10 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return patch, frames
 
     def adopt(self, rebuilt: tuple[Patch, dict[images.Path, "_Frame"]]) -> None:
-        before = self.patch.nuisance
+        before = self.patch
         self.patch, self._frames = rebuilt
-        if self.patch.nuisance != before:
+        if not self.patch.continues(before):
+            self._colour = self.patch.blank(1)
             self._draw_colour()
 
     def why_not(self, name: str, value: Any) -> str | None:
@@ -136,7 +137,7 @@ class _Frame:
         self.border = usual if border is None else checks.integer("border", border, 1)
         height, width = self.sides = [side + 2 * self.border for side in sides]
         checks.fits_in_memory(f"frames of {height:,} × {width:,}", 16 * height * width)
-        self.patch = look.pixels(height, width, self.border), look.levels(), look.texture == "noise"
+        self.patch = look.places(height, width, self.border), look.levels(), look.texture == "noise"
 
     def space(self, _: spaces.Space) -> spaces.Box:
         shape = (3, *self.sides) if self.channels_first else (*self.sides, 3)

@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+OBJECTIVE_NAMES = ("vae", "obs", "e2c", "dreamer", "jepa")
+"""The article's five."""
+
 
 @dataclass(frozen=True)
 class LossWeights:

@@ -2,6 +2,7 @@
 
 After Hugues Van Assel, "Feature Selection in World Models: A Spectral View" (2026). Mode j has
 variance p and predictability a = ρ² + c; every array here has one entry for each mode.
+The scores of objectives beyond the article's five are our own.
 """
 
 import math
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wm_agents.loss_weights import OBJECTIVE_NAMES as OBJECTIVE_NAMES
 from wm_agents.loss_weights import LossWeights as LossWeights
 
 _SCORES: dict[str, Callable[[np.ndarray, np.ndarray, LossWeights], np.ndarray]] = {
@@ -19,16 +21,32 @@ _SCORES: dict[str, Callable[[np.ndarray, np.ndarray, LossWeights], np.ndarray]] 
     "dreamer": lambda p, a, w: p / w.sigma2 - w.beta * (1 - a),
     "jepa": lambda p, a, w: a,
 }
-OBJECTIVE_NAMES = tuple(_SCORES)
+_SIZELESS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "infonce": lambda a, c: -np.log((1 - a).clip(TINY)) / 2,
+    "inverse": lambda a, c: c / (1 - a + c).clip(TINY),
+    "spr": lambda a, c: a - c,
+    "vamp": lambda a, c: a - c,
+}
+SCORED = (*_SCORES, *_SIZELESS)
+"""The objectives that have a score."""
+TINY = 1e-12
 
 
 def scores(
-    objective: str, variance: np.ndarray, predictability: np.ndarray, weights: LossWeights
+    objective: str,
+    variance: np.ndarray,
+    predictability: np.ndarray,
+    weights: LossWeights,
+    control: np.ndarray | None = None,
 ) -> np.ndarray:
-    """What keeping each mode is worth to the objective."""
-    if objective not in _SCORES:
-        raise ValueError(f"unknown objective {objective!r}; valid: {', '.join(_SCORES)}")
-    return _SCORES[objective](variance, predictability, weights)
+    """What keeping each mode is worth to the objective. Only the article's need no `control`."""
+    if objective in _SCORES:
+        return _SCORES[objective](variance, predictability, weights)
+    if objective not in _SIZELESS:
+        raise ValueError(f"unknown objective {objective!r}; valid: {', '.join(SCORED)}")
+    if control is None:
+        raise ValueError(f"the score of {objective} needs each mode's control")
+    return _SIZELESS[objective](predictability, control)
 
 
 def predictability(
@@ -49,6 +67,7 @@ class Solution:
     kept: list[int]
     """The modes that it keeps, in rising order. Of tied modes, the first."""
     loss: float
+    """NaN for an objective beyond the article's."""
 
 
 def solve(
@@ -57,9 +76,10 @@ def solve(
     predictability: np.ndarray,
     latent: int,
     weights: LossWeights,
+    control: np.ndarray | None = None,
 ) -> Solution:
     """JEPA keeps the `latent` best modes. The others keep up to that many, of positive score."""
-    values = scores(objective, variance, predictability, weights)
+    values = scores(objective, variance, predictability, weights, control)
     if not 1 <= latent <= len(variance):
         raise ValueError(f"k must be from 1 to the number of modes, {len(variance)}; got {latent}")
     # Rounding keeps the last bit from deciding a tie.
@@ -67,6 +87,8 @@ def solve(
     best = np.argsort(-rounded, kind="stable")[:latent]
     if objective == "jepa":
         loss = np.sum(1 - (1 + predictability[best]) ** 2 / 4)
+    elif objective in _SIZELESS:
+        best, loss = best[values[best] > 0], math.nan
     else:
         best = best[values[best] > 0]
         decoded_frames = 2 if objective == "e2c" else 1

@@ -9,7 +9,7 @@ from typing import Any
 
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.settings import override
-from wm_agents.theory import OBJECTIVE_NAMES
+from wm_agents.theory import OBJECTIVE_NAMES, SCORED
 from wm_bench import digests, user_code
 from wm_bench.runs.cell import REFERENCES, Cell, Worker
 from wm_envs import checks
@@ -22,6 +22,8 @@ Given = str | type[Objective]
 
 @dataclass(frozen=True)
 class Own:
+    """An objective beyond the article's: a user's, or one of ours. It may declare `Settings`."""
+
     name: str
     """Of its rows."""
     kind: type[Objective]
@@ -37,11 +39,17 @@ class Own:
             )
         if inspect.isabstract(kind):
             raise ValueError(f"{name} needs a method loss(self, batch)")
-        checks.choice(f"{name}.tuned_as", kind.tuned_as, [None, *OBJECTIVE_NAMES])
+        checks.choice(f"{name}.tuned_as", kind.tuned_as, [None, *OBJECTIVES])
         kind.settings_type()
+
+    @property
+    def is_ours(self) -> bool:
+        return self.kind is OBJECTIVES.get(self.name)
 
     def version(self) -> str:
         """If named by its file: of that, and the user's other files with the class or a parent."""
+        if self.is_ours:
+            return "ours"
         if not self.source:
             return digests.digest(self.kind)
         kinds = [kind for kind in self.kind.__mro__ if not re.match(OTHERS, kind.__module__)]
@@ -65,8 +73,8 @@ def find(given: Given) -> Own:
             "FILE.py:CLASS or MODULE:CLASS"
         )
     name = given.rpartition(":")[2] if isinstance(given, str) else given.__name__
-    if name.lower() in (*OBJECTIVES, *REFERENCES):
-        raise ValueError(f"the name {name} is taken by one of our agents; rename the class")
+    if name in OBJECTIVE_NAMES or name.lower() in REFERENCES:
+        raise ValueError(f"the rows of one of our agents are called {name}; rename the class")
     if not isinstance(given, str):
         return Own(name, given)
     source, _ = user_code.source_of(given)
@@ -74,18 +82,26 @@ def find(given: Given) -> Own:
 
 
 def resolve(objectives: Iterable[Given]) -> dict[str, Own | None]:
-    """Each objective by the name of its rows. Ours, by name or as classes, have no `Own`."""
+    """Each objective by the name of its rows. The article's five have no `Own`."""
     ours: dict[Any, str] = {name: name for name in OBJECTIVES}
     ours |= {kind: name for table in (OBJECTIVES, FULL_OBJECTIVES) for name, kind in table.items()}
     found: dict[str, Own | None] = {}
     for given in objectives:
-        own = None if isinstance(given, str | type) and given in ours else find(given)
-        name = own.name if own else ours[given]
-        # Names are also those of files, on disks that may ignore case.
-        if any(other.lower() == name.lower() and found[other] != own for other in found):
+        if isinstance(given, str | type) and (name := ours.get(given, "")):
+            own = None if name in OBJECTIVE_NAMES else Own(name, OBJECTIVES[name])
+        else:
+            own = find(given)
+            name = own.name
+        if any(clash(name, other) and found[other] != own for other in found):
             raise ValueError(f"two objectives are called {name}; rename one of the classes")
         found[name] = own
     return found
+
+
+def clash(first: str, second: str) -> bool:
+    """Whether their cells could share a file, on a disk that ignores case. Ours never do."""
+    ours = first in OBJECTIVES or second in OBJECTIVES
+    return first == second if ours else first.lower() == second.lower()
 
 
 def class_of(given: Given | None) -> type[Objective] | None:
@@ -95,22 +111,21 @@ def class_of(given: Given | None) -> type[Objective] | None:
     return None if given in OBJECTIVES else find(given).kind
 
 
+def is_scored(cell: Cell) -> bool:
+    """Whether the theory has a score for its objective. A user's has none, whatever its name."""
+    ours = cell.objective in OBJECTIVE_NAMES or cell.form == "simplified"
+    return ours and cell.objective in SCORED
+
+
 def objective_of(cell: Cell, worker: Worker) -> type[Objective]:
     return worker.own or (FULL_OBJECTIVES if cell.form == "full" else OBJECTIVES)[cell.objective]
 
 
-def own_class(objective: str, kind: type[Objective] | None) -> type[Objective] | None:
-    """A worker's `own`. Like a user's, an objective of ours beyond the article has one form."""
-    return kind or (None if objective in OBJECTIVE_NAMES else FULL_OBJECTIVES.get(objective))
-
-
 def tuned_as(objective: str, kind: type[Objective] | None) -> str:
-    """Which of the article's objectives lends it its tuning on pixels."""
-    if not (own := own_class(objective, kind)):
+    """Which of our objectives lends it its tuning on pixels."""
+    if not kind:
         return objective
     parents = (
-        name
-        for name in OBJECTIVE_NAMES
-        if issubclass(own, (OBJECTIVES[name], FULL_OBJECTIVES[name]))
+        name for name in OBJECTIVES if issubclass(kind, (OBJECTIVES[name], FULL_OBJECTIVES[name]))
     )
-    return own.tuned_as or next(parents, "dreamer" if own.decodes else "jepa")
+    return kind.tuned_as or next(parents, "dreamer" if kind.decodes else "jepa")

@@ -56,7 +56,7 @@ class Recipe:
             [
                 ("states", "<f4", (self.steps + 1, self.scene.state_size)),
                 ("actions", "<f4", (self.steps, ACTION_SIZE)),
-                ("colours", "u1", (self.steps + 1, 3)),
+                ("colours", "u1", (self.steps + 1, self.renderer.numbers)),
             ]
         )
 

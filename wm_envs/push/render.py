@@ -36,7 +36,7 @@ def _draw_scenes(
     poses: np.ndarray,
     colours: np.ndarray,
     background: np.ndarray,
-    patch_pixels: np.ndarray,
+    places: np.ndarray,
     levels: np.ndarray,
     noise: bool,
 ) -> None:
@@ -45,7 +45,7 @@ def _draw_scenes(
         clear(frame, background)
         _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
         _draw_pusher(frame, poses[i, 0], poses[i, 1])
-        paint(frame, colours[i], patch_pixels, levels, noise)
+        paint(frame, colours[i], places, levels, noise)
 
 
 class Renderer(SceneRenderer):

@@ -21,7 +21,7 @@ def _draw_scenes(
     poses: np.ndarray,
     colours: np.ndarray,
     background: np.ndarray,
-    patch_pixels: np.ndarray,
+    places: np.ndarray,
     levels: np.ndarray,
     noise: bool,
 ) -> None:
@@ -38,7 +38,7 @@ def _draw_scenes(
         _draw_capsule(frame, centre, centre, wrist_x, wrist_y, RADIUS, ARM)
         _draw_capsule(frame, wrist_x, wrist_y, x, y, RADIUS, ARM)
         _draw_capsule(frame, x, y, x, y, RADIUS, FINGER)
-        paint(frame, colours[i], patch_pixels, levels, noise)
+        paint(frame, colours[i], places, levels, noise)
 
 
 @kernel

@@ -17,20 +17,20 @@ def inner_side(size: int) -> int:
 class Framing:
     def __init__(self, size: int, look: Look) -> None:
         self.size, self.side, self.border = size, inner_side(size), size // CELLS
-        self.patch = look.pixels(size, size, self.border), look.levels(), look.texture == "noise"
+        self.patch = look.places(size, size, self.border), look.levels(), look.texture == "noise"
 
     def __call__(self, pictures: np.ndarray, colours: np.ndarray) -> np.ndarray:
         """uint8 pictures (..., side, side, 3) and colours (..., 3) as (..., size, size, 3)."""
         frames = np.full((*pictures.shape[:-3], self.size, self.size, 3), GREY, np.uint8)
         frames[..., self.border : -self.border, self.border : -self.border, :] = pictures
-        flat = np.array(colours, np.uint8, order="C").reshape(-1, 3)
+        flat = np.array(colours, np.uint8, order="C").reshape(-1, np.shape(colours)[-1])
         _paint_each(frames.reshape(-1, self.size, self.size, 3), flat, *self.patch)
         return frames
 
 
 @kernel
 def _paint_each(
-    frames: np.ndarray, colours: np.ndarray, pixels: np.ndarray, levels: np.ndarray, noise: bool
+    frames: np.ndarray, colours: np.ndarray, places: np.ndarray, levels: np.ndarray, noise: bool
 ) -> None:
     for i in range(len(frames)):
-        paint(frames[i], colours[i], pixels, levels, noise)
+        paint(frames[i], colours[i], places, levels, noise)

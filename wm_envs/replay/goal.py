@@ -73,7 +73,7 @@ class ReplayGoal(gym.Env):
         self.observation_space = spaces.Dict(
             {name: spaces.Box(0, 255, (size, size, 3), np.uint8) for name in ("goal", "pixels")}
         )
-        self._colour, self._age = np.full((1, 3), GREY, np.uint8), np.zeros(1, np.int64)
+        self._colour, self._age = self.patch.blank(1), np.zeros(1, np.int64)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

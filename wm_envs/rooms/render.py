@@ -25,7 +25,7 @@ def _draw_scenes(
     poses: np.ndarray,
     colours: np.ndarray,
     background: np.ndarray,
-    patch_pixels: np.ndarray,
+    places: np.ndarray,
     levels: np.ndarray,
     noise: bool,
 ) -> None:
@@ -33,7 +33,7 @@ def _draw_scenes(
         clear(frames[i], background)
         _draw_wall(frames[i], poses[i, 2] + CENTRE)
         _draw_agent(frames[i], poses[i, 0] + CENTRE, poses[i, 1] + CENTRE)
-        paint(frames[i], colours[i], patch_pixels, levels, noise)
+        paint(frames[i], colours[i], places, levels, noise)
 
 
 @kernel

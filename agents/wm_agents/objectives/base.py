@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, ClassVar, Protocol
 
 import torch
@@ -172,12 +173,25 @@ class Objective(nn.Module, ABC):
         """z, ẑ and z′, each (..., T, B, k)."""
         latents = self.embed(batch.observations)
         before, after = latents[..., :-1, :, :], latents[..., 1:, :, :]
+        return before, self._one_step(before, batch.actions), after
+
+    def _one_step(self, latents: Tensor, actions: Tensor) -> Tensor:
         if not self.memory:
-            return before, self.predict(before, batch.actions), after
-        states = [self.start(before[0])]
-        for latent, action in zip(before, batch.actions, strict=True):
+            return self.predict(latents, actions)
+        states = [self.start(latents[0])]
+        for latent, action in zip(latents, actions, strict=True):
             states.append(self.predict(replace_latent(states[-1], latent), action))
-        return before, self.expect(torch.stack(states[1:])), after
+        return self.expect(torch.stack(states[1:]))
+
+    def roll_out(self, states: Tensor, actions: Tensor) -> Tensor:
+        """The states (T, B, ·) to which `actions` lead from `states` (B, ·), with nothing seen."""
+        return torch.stack([*accumulate(actions, self.predict, initial=states)][1:])
+
+    def following(self, latents: Tensor, actions: Tensor) -> dict[str, Tensor]:
+        """A term that trains the predictor on a window's latents, and has no say in the encoder."""
+        latents = latents.detach()
+        error = mean_square(self._one_step(latents[:-1], actions) - latents[1:])
+        return {"following": error / latents.shape[-1]}
 
     def decoding_error(self, latents: Tensor, observations: Tensor) -> Tensor:
         """‖D z − x‖² / 2σ²"""
@@ -196,14 +210,15 @@ class Listing:
     simplified: type[Objective]
     full: type[Objective] | None = None
     """The published method, if that is another class."""
-    is_full: Callable[[ObjectiveSettings], bool] = lambda settings: True
+    is_full: Callable[[ObjectiveSettings], bool] = lambda settings: False
     """If one class has both forms: whether these settings choose the full one."""
 
     def form_of(self, model: Objective) -> str | None:
         """`simplified` or `full`, or nothing if the model is of another objective."""
-        if type(model) is self.simplified:
+        kind = type(model).__base__ if "_chosen" in vars(type(model)) else type(model)
+        if kind is self.simplified:
             return "full" if not self.full and self.is_full(model.settings) else "simplified"
-        return "full" if type(model) is self.full else None
+        return "full" if kind is self.full else None
 
 
 def replace_latent(states: Tensor, latents: Tensor) -> Tensor:

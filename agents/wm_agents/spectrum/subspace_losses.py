@@ -1,8 +1,8 @@
-"""The simplified losses of E2C, Dreamer and JEPA as functions of the encoder alone.
+"""The simplified losses that have no closed form, as functions of the encoder alone.
 
 The encoders are a stack (members, n, rank) with orthonormal columns, and z = y @ encoder. The
 predictor and the decoder are the best for each encoder, so the gradient may hold them fixed.
-Every loss but JEPA's is doubled here, and lacks the constant that a latent of rank 0 would pay.
+The losses with a decoder are doubled here, and lack the constant that a latent of rank 0 would pay.
 """
 
 from typing import NamedTuple, Protocol
@@ -13,6 +13,10 @@ from wm_agents.spectrum.whitened import RIDGE, Whitened
 
 SWEEPS = 2
 """Turns between E2C's decoder and predictor in one evaluation. The next one goes on from there."""
+FAINT = 1e-3
+"""A direction that explains less of an action's variance than this is not counted as kept."""
+SHARPEST = 1e-6
+"""An error's variance counts as at least this, or one exact feature would be worth infinitely much."""
 
 
 class Evaluation(NamedTuple):
@@ -64,6 +68,77 @@ class JEPALoss(NamedTuple):
 
     def scores(self, predictability: np.ndarray) -> np.ndarray:
         return predictability
+
+
+class InfoNCELoss(NamedTuple):
+    """Less twice the information that z and u have of z′, which many negatives approach."""
+
+    data: Whitened
+    consistency: float = 1.0
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        latent = _Latent(self.data, encoders)
+        error = latent.error(latent.mean) + SHARPEST * np.eye(latent.rank)
+        following = 2 * (1 + RIDGE) * np.eye(latent.rank) - latent.now
+        gradient = latent.error_gradient(latent.mean, np.linalg.inv(error))
+        gradient -= 2 * latent.targets[1] @ np.linalg.inv(following)
+        loss = np.linalg.slogdet(error)[1] - np.linalg.slogdet(following)[1]
+        return Evaluation(loss, gradient, error, -error, lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        return predictability
+
+
+class VAMPLoss(NamedTuple):
+    """Less the sum of the squares of the canonical correlations of z and z′."""
+
+    data: Whitened
+    consistency: float = 1.0
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        now, later = times(self.data.now, encoders), times(self.data.lag, encoders)
+        earlier, following = times(self.data.lag.T, encoders), 2 * encoders - now
+        lag, identity = flip(encoders) @ later, np.eye(encoders.shape[2])
+        first, second = (
+            np.linalg.inv(flip(encoders) @ own + RIDGE * identity) for own in (now, following)
+        )
+        both = first @ lag @ second
+        gradient = now @ both @ flip(lag) @ first + following @ flip(both) @ lag @ second
+        gradient -= later @ flip(both) + earlier @ both
+        worth = both @ flip(lag)
+        return Evaluation(-_trace(worth), 2 * gradient, identity - worth, worth, lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        return self.data.lag @ self.data.lag.T
+
+
+class InverseLoss(NamedTuple):
+    """Less the variance of the actions that z and z′ explain. Each action counts alike."""
+
+    data: Whitened
+    consistency: float = 1.0
+
+    def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
+        data, rank = self.data, encoders.shape[2]
+        now = times(data.now, encoders)
+        # The covariances of y, and of y′, with (z, z′).
+        first = np.concatenate([now, times(data.lag, encoders)], 2)
+        second = np.concatenate([times(data.lag.T, encoders), 2 * encoders - now], 2)
+        inputs = np.concatenate([flip(encoders) @ first, flip(encoders) @ second], 1)
+        shared = np.concatenate(
+            [flip(encoders) @ data.action_now, flip(encoders) @ data.action_next], 1
+        )
+        head = np.linalg.solve(inputs + SHARPEST * np.eye(2 * rank), shared)
+        before, after = head[:, :rank], head[:, rank:]
+        gradient = (first @ head - data.action_now) @ flip(before)
+        gradient += (second @ head - data.action_next) @ flip(after)
+        worth = after @ flip(after)
+        loss = FAINT * rank - _trace(flip(head) @ shared)
+        return Evaluation(loss, 2 * gradient, worth, worth - FAINT * np.eye(rank), lean)
+
+    def scores(self, predictability: np.ndarray) -> np.ndarray:
+        driven = self.data.action_next - self.data.lag.T @ self.data.action_now
+        return driven @ driven.T + FAINT * (predictability - np.eye(len(driven)))
 
 
 class DreamerLoss(NamedTuple):
@@ -135,7 +210,7 @@ class _Latent:
             for own, action in [(now, data.action_now), (lag, data.action_next)]
         )
         """Cov(y, w) and Cov(y′, w)"""
-        self._targets = times(data.lag, encoders), 2 * encoders - now
+        self.targets = times(data.lag, encoders), 2 * encoders - now
         """Cov(y, z′) and Cov(y′, z′)"""
         size, own = self.with_now.shape[2], flip(encoders) @ self.with_now
         self.inputs = np.tile(np.eye(size), (members, 1, 1))
@@ -155,8 +230,8 @@ class _Latent:
 
     def error_gradient(self, predictor: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Of tr(weight Cov(ẑ − z′))."""
-        now = (self.with_now @ predictor - self._targets[0]) @ weight
-        following = (self.with_next @ predictor - self._targets[1]) @ weight
+        now = (self.with_now @ predictor - self.targets[0]) @ weight
+        following = (self.with_next @ predictor - self.targets[1]) @ weight
         return 2 * (now @ flip(predictor[:, : self.rank]) - following)
 
 

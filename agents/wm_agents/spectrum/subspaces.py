@@ -2,8 +2,9 @@
 
 With linear maps the losses depend on the data only through the covariance of (x, u, x′). The VAE
 keeps the leading principal components, and observation prediction those of the best prediction
-of x′. E2C, Dreamer and JEPA have no closed form and have local optima, so their subspace is
-searched for from many starts. On a shared basis all five keep the modes of `theory.solve`.
+of x′. SPR settles on the slowest eigenvectors of the dynamics. The others have no closed form and
+have local optima, so their subspace is searched for from many starts. On a shared basis all keep
+the modes of `theory.solve`.
 """
 
 from dataclasses import dataclass
@@ -11,8 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_agents.spectrum.descent import Optimum, descend
-from wm_agents.spectrum.subspace_losses import DreamerLoss, E2CLoss, JEPALoss, Loss
-from wm_agents.spectrum.whitened import Whitened, whiten
+from wm_agents.spectrum.subspace_losses import (
+    DreamerLoss,
+    E2CLoss,
+    InfoNCELoss,
+    InverseLoss,
+    JEPALoss,
+    Loss,
+    VAMPLoss,
+)
+from wm_agents.spectrum.whitened import RIDGE, Whitened, whiten
 from wm_agents.theory import LossWeights
 
 WORK = 3e10
@@ -36,6 +45,7 @@ class Subspace:
     loadings: np.ndarray
     """(d, rank), Cov(x, z)."""
     loss: float
+    """NaN for SPR, which descends no loss."""
 
     @property
     def rank(self) -> int:
@@ -101,7 +111,31 @@ def kept_subspaces(
     # A dimension that has nothing left to hold pays the whole of its penalty.
     unused = latent - k
     kept = subspace(jepa.encoder, jepa.loss + unused)
-    return {"vae": vae, "obs": obs, "e2c": e2c, "dreamer": dreamer, "jepa": kept}
+
+    def searched(loss: Loss, least: int) -> Subspace:
+        # JEPA's optimum is a good start, so that less work will do.
+        best = _Search(loss, guesses, WORK / 4, jepa.encoder).best(least, k)
+        return subspace(best.encoder, best.loss)
+
+    return {"vae": vae, "obs": obs, "e2c": e2c, "dreamer": dreamer, "jepa": kept} | {
+        "infonce": searched(InfoNCELoss(data), k),
+        "inverse": searched(InverseLoss(data), 0),
+        "spr": subspace(_persisting(data, k), np.nan),
+        "vamp": searched(VAMPLoss(data), k),
+    }
+
+
+def _persisting(data: Whitened, k: int) -> np.ndarray:
+    """The features that, given the action, predict themselves, and fade most slowly.
+
+    Two that turn into each other are a pair. If only one fits, it is the longer axis of their turn.
+    """
+    now = data.now - data.action_now @ data.action_now.T + RIDGE * np.eye(len(data.now))
+    dynamics = np.linalg.solve(now, data.lag - data.action_now @ data.action_next.T)
+    values, vectors = np.linalg.eig(dynamics)
+    vectors = vectors * np.exp(-0.5j * np.angle((vectors * vectors).sum(0)))
+    axes = np.where(values.imag < 0, vectors.imag, vectors.real)
+    return np.linalg.qr(axes[:, np.lexsort([values.imag < 0, -abs(values)])[:k]])[0]
 
 
 def _predicted(data: Whitened, k: int) -> tuple[np.ndarray, float]:
@@ -134,8 +168,14 @@ def _guesses(data: Whitened) -> list[np.ndarray]:
 class _Search:
     """For the rank and the subspace of the lowest loss."""
 
-    def __init__(self, loss: Loss, guesses: list[np.ndarray]) -> None:
-        self.loss, self.width = loss, len(guesses[0])
+    def __init__(
+        self,
+        loss: Loss,
+        guesses: list[np.ndarray],
+        work: float = WORK,
+        hint: np.ndarray | None = None,
+    ) -> None:
+        self.loss, self.width, self.work, self.hint = loss, len(guesses[0]), work, hint
         ranked = [np.linalg.eigh(loss.scores(guess)) for guess in guesses]
         self.hopeful = int((ranked[0][0] > 0).sum())
         self.orders = [vectors[:, ::-1] for _, vectors in ranked]
@@ -146,7 +186,7 @@ class _Search:
         """Of a rank from `least` to `most`."""
         if least:
             del self.found[0]
-        rank, work = min(max(self.hopeful, least), most), WORK
+        rank, work = min(max(self.hopeful, least), most), self.work
         while True:
             if rank not in self.found:
                 self.found[rank] = self._at(rank, work)
@@ -156,8 +196,8 @@ class _Search:
             # Two directions that turn into each other can be worth keeping only as a pair.
             near = [max(int((best.worth > 0).sum()), least), rank - 1, rank + 1, rank - 2, rank + 2]
             untried = [each for each in near if least <= each <= most and each not in self.found]
-            work = max(work, WORK / 8)
-            if not untried or len(self.found) * self._cost(rank) * LEAST_ALLOWANCE > 4 * WORK:
+            work = max(work, self.work / 8)
+            if not untried or len(self.found) * self._cost(rank) * LEAST_ALLOWANCE > 4 * self.work:
                 return best
             rank = untried[0]
 
@@ -171,6 +211,8 @@ class _Search:
     def _at(self, rank: int, work: float) -> Optimum:
         allowance = max(int(work / self._cost(rank)), LEAST_ALLOWANCE)
         starts = [order[:, :rank] for order in self.orders]
+        if self.hint is not None:
+            starts.append(self.hint[:, :rank])
         if any(self.found):
             starts.append(self._resized(self._leader().encoder, rank))
         if rank < self.width:

@@ -79,7 +79,7 @@ def train(
     setup = presets[checks.choice("preset", preset, presets)]
     setup = changes.without([name] if own else []).apply(setup)
     kind = own.kind.with_settings(changes.of_objective(own)) if own else None
-    worker = Worker(devices.choose(device), progress_bar, own=user_objectives.own_class(name, kind))
+    worker = Worker(devices.choose(device), progress_bar, own=kind)
     tuning = user_objectives.tuned_as(name, kind)
     windows = setup.data_of(tuning), seed, worker.device
     batches: Batches

@@ -22,6 +22,9 @@ def collect(
     corner: str = "top-left",
     drift: int | None = None,
     world: str = "push",
+    palette: int | None = None,
+    speed: float | None = None,
+    cycle: int | None = None,
 ) -> None:
     """Write episodes of a world's data policy.
 
@@ -41,10 +44,16 @@ def collect(
         corner: top-left, top-right, bottom-left or bottom-right.
         drift: The most levels by which a step moves each channel of a stable patch.
         world: push, reacher or rooms.
+        palette: How many colours the patch is drawn from. By default all.
+        speed: The cells by which a step moves the patch along the border.
+        cycle: The steps in which a stable patch's hue makes a full turn.
     """
     from wm_envs import datasets
 
     patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
+    # Left out unless given, so that earlier releases can read the file.
+    newer = {"palette": palette, "speed": speed, "cycle": cycle}
+    patch |= {name: value for name, value in newer.items() if value is not None}
     look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
     recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
     datasets.write(recipe, out, format, _bar)

@@ -30,6 +30,7 @@ from wm_bench.linear.data import (
 )
 from wm_bench.linear.full import NO_REWARD, Filter, FullSettings, train_full
 from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.user_objectives import is_scored
 from wm_envs.modes import ACTION_COST, ModeSystem
 
 __all__ = ["ENV_ID", "EPISODE_STEPS", "Episodes", "ModesSettings", "presets", "run"]
@@ -102,7 +103,7 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
     episodes, modes = make(settings.training_episodes, TRAINING).record()
     torch.manual_seed(cell.seed)
     started, curves = worker.clock(), Curves(worker.log)
-    if cell.form == "full":
+    if cell.form != "linear":
         model, loss = train_full(
             cell, episodes, settings.latent, settings.losses, settings.full, worker, curves
         )
@@ -139,11 +140,11 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
 def solve(
     cell: Cell, system: ModeSystem, latent: int, weights: theory.LossWeights, horizon: int = 1
 ) -> theory.Solution | None:
-    """There is no theory of a user's objective."""
-    if cell.objective not in theory.OBJECTIVE_NAMES:
+    if not is_scored(cell):
         return None
     predictability = theory.predictability(system.persistence, system.control, horizon)
-    return theory.solve(cell.objective, system.variance, predictability, latent, weights)
+    control = predictability - system.persistence ** (2 * horizon)
+    return theory.solve(cell.objective, system.variance, predictability, latent, weights, control)
 
 
 def mode_metrics(r2: Tensor, solution: theory.Solution | None) -> dict[str, float]:
@@ -155,7 +156,8 @@ def mode_metrics(r2: Tensor, solution: theory.Solution | None) -> dict[str, floa
 
 
 def loss_metrics(loss: float, solution: theory.Solution | None) -> dict[str, float]:
-    return {"loss": loss} | ({"optimal_loss": solution.loss} if solution else {})
+    known = solution and np.isfinite(solution.loss)
+    return {"loss": loss} | ({"optimal_loss": solution.loss} if solution and known else {})
 
 
 def fit_metrics(fit: LinearFit, solution: theory.Solution | None) -> dict[str, float]:

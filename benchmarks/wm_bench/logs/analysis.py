@@ -125,8 +125,8 @@ def analyse(
     findings = study.measure(log, components, progress)
     modes = findings.spectrum
     solutions = {
-        name: theory.solve(name, modes.variance, modes.predictability, k, weights)
-        for name in theory.OBJECTIVE_NAMES
+        name: theory.solve(name, modes.variance, modes.predictability, k, weights, modes.control)
+        for name in theory.SCORED
     }
     if folder and frame:
         mode_images.write_images(folder, modes, frame)

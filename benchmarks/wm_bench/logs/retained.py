@@ -23,6 +23,10 @@ SUBJECTS = {
     "e2c": "E2C",
     "dreamer": "Dreamer",
     "jepa": "JEPA",
+    "infonce": "InfoNCE",
+    "inverse": "inverse dynamics",
+    "spr": "SPR",
+    "vamp": "VAMP",
 }
 """The objectives' own labels would load torch."""
 

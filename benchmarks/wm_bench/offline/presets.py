@@ -43,6 +43,7 @@ def of_vectors(full: bool, columns: int) -> dict[str, Setup]:
         refit_steps=1_500,
         full=full,
     )
+    laptop = presets.completed(laptop)
     demo = replace(laptop, training=replace(laptop.training, steps=1_000), refit_steps=500)
     large = replace(
         laptop,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from wm_agents.networks.pixels import PixelSettings
 from wm_agents.networks.transformer import TransformerSettings
+from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
 from wm_agents.trainer import TrainSettings
@@ -73,8 +74,17 @@ def stock(planner: PlannerSettings) -> Setup:
     )
 
 
+def completed(setup: Setup) -> Setup:
+    """An objective of ours that has no tuning there takes Dreamer's if it decodes, else JEPA's."""
+    own = setup.tunings
+    lacking = {name: kind for name, kind in OBJECTIVES.items() if name not in own}
+    lent = {name: own["dreamer" if kind.decodes else "jepa"] for name, kind in lacking.items()}
+    return replace(setup, tunings=own | lent)
+
+
 def around(laptop: Setup, demo: Setup) -> dict[str, Setup]:
     """All five presets."""
+    laptop, demo = completed(laptop), completed(demo)
     larger = {"gpu": _gpu(laptop), "paper": _paper(laptop)}
     return {"smoke": _smoke(laptop), "demo": demo, "laptop": laptop} | larger
 
@@ -129,5 +139,7 @@ def _enlarged(
             replace(own.losses, sigma2=own.losses.sigma2 * area),
             window=own.window,
         )
+        if OBJECTIVES[name].decodes
+        else Tuning(networks, jepa)
         for name, own in laptop.tunings.items()
-    } | {"jepa": Tuning(networks, jepa)}
+    }

@@ -58,7 +58,7 @@ class Sample:
         return self.scenes.draw(which, self.colours[first : first + len(which)], self.patch.look)
 
     def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
-        coloured = {} if self.patch.nuisance == "grey" else {"patch": self.colours}
+        coloured = {} if self.patch.nuisance == "grey" else {"patch": self.colours[:, :3]}
         if not (values := self.scenes.values | coloured):
             return {}
         latents = self.encoded(model, device, np.arange(len(self.colours)))

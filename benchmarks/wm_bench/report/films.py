@@ -13,7 +13,7 @@ from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
-from wm_envs.patch_look import CELLS
+from wm_envs.patch_look import CELLS, Look
 
 SIDE, TITLE, GAP = 216, 44, 8
 """In pixels: a frame, the strip above it, and the space between two frames."""
@@ -112,7 +112,8 @@ def _shots(plan: Mapping[str, Any], world: WorldFacts, most: int | None = None) 
         return [(frames[i], frames[i] + GHOST * (goal - 1.0 * frames[i])) for i in newest[:most]]
     if not isinstance(world, DrawnWorld):
         return []
-    renderer, shots = world.scene.renderer(SIDE), []
+    look = Look(moving=len(plan["colours"][0]) > 3)
+    renderer, shots = world.scene.renderer(SIDE, look), []
     for pose, colour in zip(plan["poses"][:most], plan["colours"], strict=False):
         scene, goal = renderer([pose, plan["goal"]], colour)
         faint = scene + GHOST * (goal - 1.0 * scene)

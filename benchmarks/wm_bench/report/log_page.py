@@ -82,7 +82,7 @@ def _retained(retained: Retained) -> Section:
         [retained.label(row) for row in rows],
         [label.replace(" ", "\n") for label in labels],
         shares[rows].tolist(),
-        cell_width=1.3,
+        cell_width=0.95,
     )
     blocks: list[Picture | Table] = [Picture("columns", chart, caption(len(rows)))]
     if frame:
@@ -108,8 +108,9 @@ def _pixels(retained: Retained, frame: Frame) -> Figure:
     variance = findings.column_variance.copy()
     variance[[column for column in findings.constant if column < len(variance)]] = 0
     whole = frame.image(variance).sum(2)
-    figure = Figure((9, 0.5 + 1.6 * min(frame.height / frame.width, 2)), layout="constrained")
-    row = figure.subplots(1, len(retained.subspaces))
+    figure = Figure((9, 1 + 3.2 * min(frame.height / frame.width, 2)), layout="constrained")
+    across = -(-len(retained.subspaces) // 2)
+    row = [figure.add_subplot(2, across, n + 1) for n in range(len(retained.subspaces))]
     colours = matplotlib.colormaps["Blues"].with_extremes(bad=charts.REFERENCE)
     for axes, (name, subspace) in zip(row, retained.subspaces.items(), strict=True):
         held = frame.image(subspace.retained(variance, findings.components) * variance).sum(2)

@@ -12,8 +12,8 @@ from wm_bench.runs.cell import REFERENCES
 
 class _Labels(dict[str, str]):
     def __missing__(self, name: str) -> str:
-        """A user's objective keeps its name."""
-        return name
+        """A user's objective keeps its name, and is told from one of ours that has it too."""
+        return f"{name} (yours)" if name.lower() in map(str.lower, self.values()) else name
 
 
 LABELS = _Labels({name: listing.label for name, listing in LISTINGS.items()} | REFERENCES)

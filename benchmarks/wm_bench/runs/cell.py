@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from wm_agents.loss_weights import OBJECTIVE_NAMES
+
 if TYPE_CHECKING:
     import torch
 
@@ -62,7 +64,10 @@ class Cell:
     @property
     def name(self) -> str:
         """Unique within a run, and safe as a file's name."""
-        parts = [self.part, self.condition, self.objective, self.form, quote(self.variant, "=, ")]
+        # On a disk that ignores case, a user's JEPA would share a file with our full jepa.
+        twin = self.objective not in OBJECTIVE_NAMES and self.objective.lower() in OBJECTIVE_NAMES
+        form = self.form + "-own" * twin
+        parts = [self.part, self.condition, self.objective, form, quote(self.variant, "=, ")]
         return "_".join([*filter(None, parts), f"seed{self.seed}"]).replace(" ", "+")
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from wm_agents.objectives import OBJECTIVES
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome, Worker, part_name
@@ -97,7 +98,7 @@ class Experiment:
         return [cell for cell in cells if self.wanted(cell, settings)]
 
     def form_of(self, objective: str, settings: Any) -> str:
-        """One that the article does not cover is trained as it is written."""
+        """Our others have only a simplified form. A user's is trained as it is written."""
         if objective not in OBJECTIVE_NAMES:
-            return "full"
+            return "simplified" if objective in OBJECTIVES else "full"
         return self.form if isinstance(self.form, str) else self.form(objective, settings)

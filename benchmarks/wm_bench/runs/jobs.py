@@ -23,7 +23,6 @@ from wm_bench.experiments import EXPERIMENTS, experiment_of
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
-from wm_bench.user_objectives import own_class
 
 SNAPSHOT_FORMAT = 1
 TELL_EVERY = 0.5
@@ -120,7 +119,7 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
             torch.cuda.set_device(job.device)  # For a user's code, and to spare GPU 0 a context.
         order = job.order
         kind, values = pickle.loads(order.objective) if order.objective else (None, {})
-        own = own_class(first.objective, kind and kind.with_settings(values))
+        own = kind and kind.with_settings(values)
         experiment = (
             _experiment(first.experiment, order.world) if order.world else experiment_of(first)
         )

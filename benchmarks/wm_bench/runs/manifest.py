@@ -12,6 +12,7 @@ from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import as_json, describe, differences, recorded, restored
+from wm_bench.user_objectives import clash
 
 FORMAT_VERSION = 3
 """Format 1 had the details within cells/, where they are still looked for. Format 2 had one world,
@@ -108,13 +109,13 @@ class Manifest:
         part, entry = experiment.part, self.entries[experiment.part]
         for objective, digest in digests.items():
             known, own = entry.setdefault("objectives", {}), (values or {}).get(objective, {})
-            for other in (name for name in known if name.lower() == objective.lower()):
+            for other in (name for name in known if clash(name, objective)):
                 found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
                 if found or (other, known[other]) != (objective, digest):
                     given = [(name, _or_unset(old), _or_unset(new)) for name, old, new in found]
                     what = f"other settings ({describe(given, 'there', 'here')})"
                     self._outdate(
-                        f"{re.escape(part)}_([^_]+_)?{other}_full",
+                        f"{re.escape(part)}_([^_]+_)?{other}_(full|simplified)",
                         f"{part} with {what if found else f'another version of {other}'}",
                     )
             known[objective] = digest
@@ -204,9 +205,9 @@ class Manifest:
         write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
 
     def _own_digest(self, cell: Cell) -> str | None:
-        """Of the cell's objective and its settings, if it is a user's that has been entered."""
+        """Of the cell's objective and its settings, if that has been entered."""
         entry = self.entries[cell.part]
-        if cell.form != "full" or not (code := entry.get("objectives", {}).get(cell.objective)):
+        if not (code := entry.get("objectives", {}).get(cell.objective)):
             return None
         return _digest([code, entry.get("own_settings", {}).get(cell.objective, {})])
 

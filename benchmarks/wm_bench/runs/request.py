@@ -90,6 +90,8 @@ class Request:
         made: dict[str, dict[str, Order]] = {}
         orders = {}
         for cell in experiment.cells(self.seeds, [*self.objectives], settings, self.variants):
+            if (given := self.owns.get(cell.objective)) and not given.is_ours:
+                cell = replace(cell, form="full")  # Its name may be that of one of ours.
             if cell.form not in (*(self.forms or FORMS), "reference"):
                 continue
             if cell.objective not in made:
