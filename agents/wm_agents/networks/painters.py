@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wm_agents.networks.encoders.vit import tokens_across
-from wm_agents.networks.mlp import mlp
 from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings
 
@@ -24,18 +23,6 @@ class LinearPainter(nn.Linear):
 
     def forward(self, latents: Tensor) -> Tensor:
         return super().forward(latents).view(-1, self.size, self.size, 3).permute(0, 3, 1, 2)
-
-
-class MLPPainter(nn.Module):
-    """Hidden layers in front of a `LinearPainter`."""
-
-    def __init__(self, latent: int, size: int, hidden: tuple[int, ...]) -> None:
-        super().__init__()
-        widths = (latent, *hidden)
-        self.layers = nn.Sequential(*mlp(*widths), nn.SiLU(), LinearPainter(widths[-1], size))
-
-    def forward(self, latents: Tensor) -> Tensor:
-        return self.layers(latents)
 
 
 class Deconvolutions(nn.Module):

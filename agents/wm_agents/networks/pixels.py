@@ -13,7 +13,7 @@ from wm_agents.networks.encoders.moments import GATE_GAIN, PIXEL_SHARE
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageDecoder, ImageEncoder
 from wm_agents.networks.mlp import AffinePredictor, MotionPredictor, ResidualPredictor, Sizes
-from wm_agents.networks.painters import Deconvolutions, LinearPainter, MLPPainter, PatchPainter
+from wm_agents.networks.painters import Deconvolutions, LinearPainter, PatchPainter
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
 from wm_agents.networks.whitening import WhitenedMeans, Whitening
 from wm_agents.objectives.base import Decoder
@@ -21,7 +21,6 @@ from wm_agents.settings import at_least_one
 
 DECODERS: dict[str, Callable[[Foreground, int, int, "PixelSettings"], Decoder]] = {
     "linear": lambda shown, size, k, own: ImageDecoder(shown, LinearPainter(k, size)),
-    "mlp": lambda shown, size, k, own: ImageDecoder(shown, MLPPainter(k, size, own.decoder)),
     "blobs": lambda shown, size, k, own: BlobDecoder(shown, size, k, own.decoder),
     "cnn": lambda shown, size, k, own: ImageDecoder(shown, Deconvolutions(k, size, own.channels)),
     "vit": lambda shown, size, k, own: ImageDecoder(
@@ -52,13 +51,13 @@ class PixelSettings:
     predictor: tuple[int, ...] = (256, 256, 256)
     """The widths of the predictor's hidden layers."""
     decoder: tuple[int, ...] = (128, 128)
-    """The widths of the hidden layers of the decoders `blobs` and `mlp`, or of one of vectors."""
+    """The widths of the hidden layers of the decoder `blobs`, or of one of vectors."""
     action_scale: float = 5.0
     """Brings the data's actions to a deviation of about 1."""
     encoder_kind: str = "moments"
-    """`pooled`, `cnn`, `vit`, `moments`, `keypoints` or `linear`."""
+    """`pooled`, `cnn`, `mlp`, `vit`, `moments`, `keypoints` or `linear`."""
     decoder_kind: str = "blobs"
-    """`blobs`, `cnn`, `mlp`, `vit` or `linear`."""
+    """`blobs`, `cnn`, `vit` or `linear`."""
     predictor_kind: str = "mlp"
     """`mlp`, `motion`, `transformer` or `linear`. A full form other than JEPA has its paper's."""
     recurrent: int = 128

@@ -15,7 +15,8 @@ from wm_agents.objectives.parts import FullNetworks
 class Inverse(Objective):
     """The mean square error of the action, as it is told from z and z′.
 
-    A mode scores c/(1 − ρ²): the action's part in what is new about its next value.
+    A mode scores c/(1 − ρ²): the action's part in what is new about its next value. The latent is
+    whitened.
     """
 
     decodes = False
@@ -27,7 +28,8 @@ class Inverse(Objective):
         """Whether the action is told from z′ − z alone. A mode then scores c/2(1 − ρ)."""
 
     def build(self, networks: FullNetworks) -> None:
-        super().build(networks)
+        self.encoder = networks.encoder(whitened=True)
+        self.predictor = networks.predictor()
         sizes = networks.sizes
         inputs = sizes.latent * (1 if self.settings.difference else 2)
         self.head = mlp(inputs, *sizes.hidden, sizes.action_size)

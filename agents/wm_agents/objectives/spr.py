@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.objectives.base import Listing, Objective, mean_square
@@ -15,7 +15,7 @@ class SPR(Objective):
     """The mean over h of ‖ẑ_h − z̄_h‖²/k, where ẑ_h is rolled out from the window's first latent.
 
     The target z̄ comes from a moving average of the encoder, and passes no gradient. The paper
-    compares directions, which a latent of one number lacks, so here latents are standardised.
+    compares directions, which a latent of one number lacks, so here latents are whitened.
     """
 
     decodes = False
@@ -23,7 +23,7 @@ class SPR(Objective):
 
     @dataclass
     class Settings:
-        momentum: float = 0.9
+        momentum: float = 0.99
         """The share of the target encoder that a step leaves as it is."""
 
         def __post_init__(self) -> None:
@@ -31,7 +31,7 @@ class SPR(Objective):
                 raise ValueError(f"momentum must be at least 0 and below 1, got {self.momentum}")
 
     def build(self, networks: Any) -> None:
-        self.encoder = nn.Sequential(networks.encoder(whitened=False), _Standard(networks.latent))
+        self.encoder = networks.encoder(whitened=True)
         self.predictor = networks.predictor()
         self.target = deepcopy(self.encoder).requires_grad_(False)
 
@@ -45,14 +45,6 @@ class SPR(Objective):
         averages, weights = [*self.target.parameters()], [*self.encoder.parameters()]
         for average, weight in zip(averages, weights, strict=True):
             average.lerp_(weight, 1 - self.settings.momentum)
-
-
-class _Standard(nn.BatchNorm1d):
-    def __init__(self, latent: int) -> None:
-        super().__init__(latent, affine=False)
-
-    def forward(self, latents: Tensor) -> Tensor:
-        return super().forward(latents.reshape(-1, latents.shape[-1])).view(latents.shape)
 
 
 OBJECTIVE = Listing("SPR", SPR)

@@ -27,7 +27,7 @@ class TDMPC(Objective):
     class Settings:
         consistency: float = 20.0
         """w, the weight of the latent's prediction."""
-        group: int = 8
+        group: int = 4
         """How many of the latent's numbers share a softmax."""
 
         def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """The presets that follow from a world's setup for a laptop, and stock tunings to start from."""
 
 from dataclasses import replace
+from typing import Any
 
 from wm_agents.networks.pixels import PixelSettings
 from wm_agents.networks.transformer import TransformerSettings
@@ -74,6 +75,43 @@ def stock(planner: PlannerSettings) -> Setup:
     )
 
 
+def brisk(planner: PlannerSettings) -> Setup:
+    """An MLP on the pixels, with every objective tuned on the arm under grey.
+
+    Without a decoder, a batch of 64 often folds the wrist's two sides onto each other.
+    """
+    networks = replace(STOCK_CNN, encoder_kind="mlp", encoder=(64, 128, 128), decoder_kind="blobs")
+
+    def decoding(**weights: Any) -> Tuning:
+        return Tuning(networks, ObjectiveSettings(**weights), pace=1.25, batch=64)
+
+    def latent(width: int, rate: float | None = None) -> Tuning:
+        losses = ObjectiveSettings(sigreg=0.01)
+        return Tuning(replace(networks, latent=width), losses, learning_rate=rate)
+
+    tunings = {
+        "vae": decoding(sigma2=1),
+        "obs": decoding(sigma2=1),
+        "e2c": decoding(sigma2=2, lam=4),
+        "dreamer": decoding(sigma2=1, beta=2),
+        "jepa": latent(8, 2e-3),
+        "infonce": latent(8),
+        "inverse": latent(8),
+        "spr": latent(12, 3e-3),
+        "tdmpc": latent(16),
+        "vamp": latent(12, 2e-3),
+    }
+    usual = stock(planner)
+    return replace(
+        usual,
+        data=replace(usual.data, batch=192),
+        tunings=tunings,
+        training=replace(usual.training, steps=2_000, learning_rate=5e-3),
+        probe_scenes=6_000,
+        distance_floor=0.002,
+    )
+
+
 def completed(setup: Setup) -> Setup:
     """An objective of ours that has no tuning there takes Dreamer's if it decodes, else JEPA's."""
     own = setup.tunings
@@ -93,6 +131,7 @@ def _smoke(laptop: Setup) -> Setup:
     return replace(
         laptop,
         data=replace(laptop.data, episodes=50, batch=16),
+        tunings={name: replace(own, batch=None) for name, own in laptop.tunings.items()},
         training=replace(laptop.training, steps=10, fused=False, soap=False),
         refit_steps=5,
         planner=replace(laptop.planner, samples=20, iterations=2, elites=8),

@@ -31,6 +31,10 @@ class Tuning:
     """Frames in a window, in place of the data's. A batch still holds as many frames."""
     blind: float | None = None
     """The share of the steps without actions, in place of the training's."""
+    learning_rate: float | None = None
+    """In place of the training's."""
+    batch: int | None = None
+    """Windows of the data's length in a batch, in place of the data's."""
 
     def __post_init__(self) -> None:
         if self.pace <= 0:
@@ -66,14 +70,17 @@ class Setup:
             self.training_of(objective)
 
     def data_of(self, objective: str) -> DataSettings:
-        data = self.data
-        window = self.tunings[objective].window or data.window
-        return replace(data, window=window, batch=data.batch * data.window // window)
+        data, tuning = self.data, self.tunings[objective]
+        window = tuning.window or data.window
+        frames = data.window * (data.batch if tuning.batch is None else tuning.batch)
+        return replace(data, window=window, batch=frames // window)
 
     def training_of(self, objective: str) -> TrainSettings:
         tuning, training = self.tunings[objective], self.training
         blind = training.blind if tuning.blind is None else tuning.blind
-        return replace(training, steps=math.ceil(tuning.pace * training.steps), blind=blind)
+        rate = training.learning_rate if tuning.learning_rate is None else tuning.learning_rate
+        steps = math.ceil(tuning.pace * training.steps)
+        return replace(training, steps=steps, blind=blind, learning_rate=rate)
 
     def changed(self, changes: Changes, objective: str) -> "Setup":
         rest = {name: value for name, value in changes.items() if name != "tuning"}

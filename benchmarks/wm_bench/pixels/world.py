@@ -19,9 +19,9 @@ from wm_bench.pixels.settings import Changes, Law, Setup
 from wm_envs.nuisance import Patch
 from wm_envs.patch_look import Look
 
-Purpose = Literal["nuisance", "traps", "full", "simplified"]
-"""What a setup is for: JEPA under a patch, all objectives under patches, or under grey in one of
-their two forms."""
+Purpose = Literal["nuisance", "traps", "gauntlet", "full", "simplified"]
+"""What a setup is for: JEPA under a patch, the article's five under patches, any objective in the
+gauntlet, or the five under grey in one of their two forms."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ class WorldFacts:
     """When a task counts as solved, as a sentence."""
     setup: Setup
     """The preset `laptop`."""
+    gauntlet: Setup | None = None
+    """The gauntlet's, if that is another."""
     demo: Changes = {}
     """What makes JEPA's preset `demo` of that."""
     variants: Mapping[str, Changes] = {}
@@ -79,7 +81,7 @@ class WorldFacts:
         return digests.digest(type(self))
 
     def presets(self, purpose: Purpose) -> dict[str, Setup]:
-        laptop = self.setup
+        laptop = self.gauntlet if purpose == "gauntlet" and self.gauntlet else self.setup
         if purpose == "full":
             tunings = presets.decoder_tunings(laptop.tunings["vae"].networks, full=True)
             laptop = replace(laptop, tunings=laptop.tunings | tunings, full=True)

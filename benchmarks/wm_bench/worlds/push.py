@@ -86,7 +86,7 @@ class Push(DrawnWorld):
     def presets(self, purpose: Purpose) -> dict[str, Setup]:
         if purpose == "nuisance":
             return super().presets(purpose)
-        if purpose == "traps":
+        if purpose in ("traps", "gauntlet"):
             return around(_traps(1.5), _traps(0.6))
         laptop = FULL if purpose == "full" else SIMPLIFIED
         brief = replace(laptop.training, steps=8_000)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.presets import stock
+from wm_bench.pixels.presets import brisk, stock
 from wm_envs.patch_look import Look
 from wm_envs.reacher import SCENE, physics
 from wm_envs.reacher.torch_render import TorchRenderer
@@ -25,6 +25,7 @@ class Reacher(DrawnWorld):
     )
     parts = {"shoulder": (0,), "wrist": (1,)}
     setup = stock(PlannerSettings(1, 64, 5, 8, 0.5, block=5, shared_noise=1.0))
+    gauntlet = brisk(setup.planner)
     demo = {"training": {"steps": 1_500}}
     # On a CPU, attention this small takes twice as long in bf16.
     variants = {"vit": {"tuning": {"networks": VIT}, "training": {"bf16": False}}}

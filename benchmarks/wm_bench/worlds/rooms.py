@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.presets import stock
+from wm_bench.pixels.presets import brisk, stock
 from wm_envs.patch_look import Look
 from wm_envs.rooms import SCENE, physics
 from wm_envs.rooms.torch_render import TorchRenderer
@@ -16,6 +16,7 @@ class Rooms(DrawnWorld):
     rule = "A task is solved if the agent comes within 16 px of the goal within 50 steps."
     parts = {"agent": (0, 1)}
     setup = stock(PlannerSettings(6, 128, 6, 12, 0.7, block=5, shrink=True, shared_noise=0.9))
+    gauntlet = brisk(setup.planner)
     subsets = {"door": "the goal is in the other room"}
 
     def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
