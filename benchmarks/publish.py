@@ -1,18 +1,17 @@
 """Redraws the docs' figures from the rows in `results/`. `make figures` runs it.
 
 `python benchmarks/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
+The gauntlet's rows are in `wm_bench/leaderboard/`, as every page of it shows them.
 """
 
-import csv
 import json
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 from wm_bench.experiments import experiment_of
 from wm_bench.report.html import files_of
 from wm_bench.report.section import Section, Table
-from wm_bench.runs.cell import Cell
+from wm_bench.runs import published
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
@@ -41,35 +40,30 @@ FIGURES = {
 
 def copy(name: str, store: Store) -> None:
     """The rows, the settings, and the details of the first seed, which is the one figures show."""
-    (RESULTS / f"{name}.csv").write_bytes((store.folder / "results.csv").read_bytes())
+    path_of(name).write_bytes((store.folder / "results.csv").read_bytes())
     entries = Manifest(store).entries
     settings = {part: entry["settings"] for part, entry in entries.items()}
     settings |= {f"{part} world": own["world"] for part, own in entries.items() if "world" in own}
-    (RESULTS / f"{name}.json").write_text(json.dumps(settings) + "\n")
+    path_of(name).with_suffix(".json").write_text(json.dumps(settings) + "\n")
     rows = store.rows()
     lines = []
     for cell in rows.where(seed=min(cell.seed for cell in rows), variant=""):
         if details := {key: own for key, own in rows.details[cell].items() if key != "losses"}:
             lines.append(json.dumps([cell.name, details], separators=(",", ":")) + "\n")
     if lines:
-        (RESULTS / f"{name}.jsonl").write_text("".join(lines))
+        path_of(name).with_suffix(".jsonl").write_text("".join(lines))
+
+
+def path_of(name: str) -> Path:
+    return (published.LEADERBOARD if name.startswith("gauntlet") else RESULTS) / f"{name}.csv"
 
 
 def read(name: str) -> Rows:
-    metrics: dict[Cell, dict[str, float]] = defaultdict(dict)
-    with (RESULTS / f"{name}.csv").open() as file:
-        for row in csv.DictReader(file):
-            metric, value, seed = row.pop("metric"), row.pop("value"), row.pop("seed")
-            metrics[Cell(**row, seed=int(seed))][metric] = float(value)
-    path = RESULTS / f"{name}.jsonl"
-    details = dict(map(json.loads, path.read_text().splitlines())) if path.exists() else {}
-    return Rows(metrics, {cell: details.get(cell.name, {}) for cell in metrics})
+    return published.read(path_of(name))
 
 
 def section(name: str, part: str) -> Section:
-    """Rows without a file of settings were made with the preset `laptop`."""
-    rows, path = read(name).where(part=part), RESULTS / f"{name}.json"
-    stored = json.loads(path.read_text()) if path.exists() else {}
+    rows, stored = read(name).where(part=part), published.settings(path_of(name))
     experiment = experiment_of(next(iter(rows)), stored.get(f"{part} world"))
     settings = experiment.presets["laptop"]
     if stored:

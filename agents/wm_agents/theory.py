@@ -6,7 +6,7 @@ The scores of objectives beyond the article's five are our own.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,17 @@ def predictability(
     since, explain."""
     left = (persistence**2) ** horizon
     return left + control * (1 - left) / (1 - persistence**2)
+
+
+def harmonics(predictabilities: Iterable[float], count: int) -> np.ndarray:
+    """Of Gaussian modes' uncorrelated functions, the `count` highest predictabilities, falling.
+
+    A mode's Hermite polynomial of degree n has aⁿ, and in a product across modes these multiply.
+    """
+    products = np.ones(1)
+    for a in predictabilities:
+        products = np.sort(np.outer(products, a ** np.arange(count + 1)), None)[::-1][: count + 1]
+    return products[1:]
 
 
 @dataclass(frozen=True)

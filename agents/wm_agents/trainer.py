@@ -14,6 +14,7 @@ from torch import Tensor
 from wm_agents import compiling, fused
 from wm_agents import device as devices
 from wm_agents.batch import Batch
+from wm_agents.erasing.eraser import Eraser
 from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.objectives import Objective
 from wm_agents.snapshots import Snapshots, capture, restore
@@ -99,6 +100,8 @@ def train(
     """
     device = device or devices.choose()
     model.to(device)
+    for eraser in (own for own in model.children() if isinstance(own, Eraser)):
+        next_batch = eraser.fitted_to(next_batch)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True

@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 from wm_envs import checks, streams
 from wm_envs.nuisance import Patch
-from wm_envs.patch_look import GREY
 from wm_envs.replay.framing import Framing
 from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.repeats import check_replays

@@ -25,6 +25,15 @@ def play(stream: np.ndarray, states: np.ndarray, actions: np.ndarray) -> None:
 
 
 @kernel
+def play_with_random_door(stream: np.ndarray, states: np.ndarray, actions: np.ndarray) -> None:
+    state = np.empty(3)
+    for i in range(len(stream)):
+        state[2] = _draw_door(stream, i)
+        state[0], state[1] = _draw_place(stream, i)
+        _roll(stream, i, state, states[i], actions[i])
+
+
+@kernel
 def draw_tasks(
     which: np.ndarray, stream: np.ndarray, states: np.ndarray, goals: np.ndarray, random_door: bool
 ) -> None:
@@ -34,7 +43,7 @@ def draw_tasks(
         if not which[i]:
             continue
         start, goal = states[i], goals[i]
-        door = uniform(stream, i, LOW + DOOR_HALF, HIGH - DOOR_HALF) if random_door else DOOR
+        door = _draw_door(stream, i) if random_door else DOOR
         start[2] = goal[2] = door
         across = uniform(stream, i, 0.0, 1.0) < 0.5
         while True:
@@ -44,6 +53,11 @@ def draw_tasks(
             far = math.hypot(goal[0] - start[0], goal[1] - start[1]) >= NEAREST
             if far and ((start[0] < WALL) != (goal[0] < WALL)) == across:
                 break
+
+
+@kernel
+def _draw_door(stream: np.ndarray, i: int) -> float:
+    return uniform(stream, i, LOW + DOOR_HALF, HIGH - DOOR_HALF)
 
 
 @kernel

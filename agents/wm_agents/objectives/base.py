@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from wm_agents import own_settings, theory
 from wm_agents.batch import Batch
+from wm_agents.erasing.eraser import Eraser
 from wm_agents.settings import at_least_one
 
 REGULARISERS = ("sigreg", "vicreg", "covariance")
@@ -40,6 +41,8 @@ class ObjectiveSettings(theory.LossWeights):
     """A remedy for JEPA: the weight of SIGReg on each latent less its window's mean."""
     still: float = 0.0
     """A remedy for JEPA: the threshold of `remedies.StillShuffle`; 0 is off."""
+    erase: bool = False
+    """A remedy for any objective: blank what has no bearing on actions or rewards."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,6 +54,11 @@ class ObjectiveSettings(theory.LossWeights):
         for name in ("sigreg", "free_nats", "reward", "inverse", "centred", "still"):
             if not 0 <= (value := getattr(self, name) or 0) < math.inf:
                 raise ValueError(f"{name} must be finite and at least 0, got {value}")
+
+    @property
+    def remedies(self) -> list[str]:
+        """Those that are on."""
+        return [name for name in ("inverse", "centred", "still", "erase") if getattr(self, name)]
 
 
 class Decoder(nn.Module, ABC):
@@ -115,6 +123,9 @@ class Objective(nn.Module, ABC):
             settings = own_settings.build(self.settings_type(), {**vars(settings), **self._chosen})
         self.networks, self.settings = networks, settings
         self.build(networks)
+        if settings.erase:
+            self._eraser = Eraser(networks)
+            self.encoder.register_forward_pre_hook(self._eraser.before)
 
     @classmethod
     def settings_type(cls) -> Any:

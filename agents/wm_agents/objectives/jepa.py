@@ -34,8 +34,7 @@ class JEPA(Objective):
     def build(self, networks: Any) -> None:
         super().build(networks)
         settings = self.settings
-        remedied = settings.inverse or settings.centred or settings.still
-        if remedied and not hasattr(networks, "sizes"):
+        if {*settings.remedies} - {"erase"} and not hasattr(networks, "sizes"):
             raise ValueError("inverse, centred and still need neural networks, not linear maps")
         if settings.inverse:
             self.inverse = InverseDynamics(networks.sizes)

@@ -7,18 +7,17 @@ from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
 from wm_bench.pixels import floors
+from wm_bench.pixels.probes import ENTERS, LEAVES
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import films, pixels
 from wm_bench.report.section import Picture, Section, Table, Video, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import NUISANCES
 
-LOOKS_AT, NOTICES = 0.25, 0.02
-"""The patch's least share of the latent for each of these words."""
+NOTICES = 0.02
+"""The patch's least share of the latent for that word."""
 KEPT, LOST = 0.8, 0.5
 """A value is kept from the first R² up, and lost below the second."""
-DROP = 0.2
-"""Of R², which the patch counts as having cost."""
 POINTS = 0.1
 """Of success, below which a difference is not called one."""
 
@@ -37,7 +36,7 @@ def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str
 
 def _patch(stable: Rows, name: str) -> str:
     share = stable.mean("patch_share")
-    does = "looks at" if share >= LOOKS_AT else "notices" if share >= NOTICES else "ignores"
+    does = "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
     return (
         f"{name} {does} the patch. A square of colour that covers 0.3% of the frame, and has no "
         f"bearing on the task, makes up {share:.1%} of how its latent varies."
@@ -56,7 +55,7 @@ def _values(grey: Rows, stable: Rows, scenes: int) -> str:
     if not said:
         return "This world tells no true state, so there are no probes of it."
     hurt = [
-        name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - DROP
+        name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - LEAVES
     ]
     blurs = f" A coloured patch makes {listed(hurt)} harder to read." * bool(hurt)
     return f"Given {scenes:,} scenes with the grey patch, probes read {'; '.join(said)}.{blurs}"

@@ -17,4 +17,6 @@ EXPERIMENTS: dict[str, Experiment] = {
 def experiment_of(cell: Cell, facts: Mapping[str, Any] | None = None) -> Experiment:
     """`facts` are those that a run recorded of a user's world."""
     experiment = EXPERIMENTS[cell.experiment]
-    return experiment.on(worlds.of_env(cell.env, facts)) if experiment.on else experiment
+    if experiment.on and experiment.is_on_pixels(cell):
+        return experiment.on(worlds.of_env(cell.env, facts))
+    return experiment

@@ -38,16 +38,17 @@ def _ties(settings: BoundarySettings) -> list[str]:
     return [f"tie-{number}" for number in range(settings.ties)]
 
 
-def _system(point: tuple[float, float], sigma2: float) -> dict[str, Any]:
-    """Mode 0 is the reference. Each mode owes half of its predictability to actions."""
-    a, size = np.transpose([plane.REFERENCE, point])
-    return {"variance": sigma2 * size, "persistence": np.sqrt(a / 2), "control": a / 2}
+def _system(point: tuple[float, ...], sigma2: float) -> dict[str, Any]:
+    """Mode 0 is the reference."""
+    a, size, share = np.transpose([(*own, plane.SHARE)[:3] for own in (plane.REFERENCE, point)])
+    control = a * share
+    return {"variance": sigma2 * size, "persistence": np.sqrt(a - control), "control": control}
 
 
 def run_points(
-    cell: Cell, points: Sequence[tuple[float, float]], settings: PairSettings, worker: Worker
+    cell: Cell, points: Sequence[tuple[float, ...]], settings: PairSettings, worker: Worker
 ) -> list[Outcome]:
-    """The reference mode against each of these (a, p/σ²)."""
+    """The reference mode against each of these (a, p/σ²), or (a, p/σ², c/a)."""
     losses = settings.losses
     systems = [_system(point, losses.sigma2) for point in points]
     known = cell.objective in theory.OBJECTIVE_NAMES
@@ -55,8 +56,8 @@ def run_points(
     weights = asdict(theory.LossWeights(losses.sigma2, losses.beta, losses.lam))
     outcomes = []
     for point, outcome in zip(points, pairs.run(cell, systems, settings, worker), strict=True):
-        place = {"predictability": point[0], "size": point[1]}
-        if line is not None:
+        place = dict(zip(("predictability", "size", "control_share"), point, strict=False))
+        if line is not None and len(point) == 2:
             place["margin"] = plane.distance(point, line)
         outcomes.append(Outcome(place | outcome.metrics, details={"weights": weights}))
     return outcomes

@@ -1,5 +1,6 @@
 """The boundary of any objective, measured, and drawn over the five that the theory knows."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from torch import Tensor
@@ -17,6 +18,7 @@ from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.user_objectives import objective_of
+from wm_envs import checks
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,15 @@ class FingerprintSettings:
     pairs: PairSettings
     side: int = 10
     """The grid has this many systems along each axis."""
+    shares: int = 0
+    """A second grid has this many systems along the axis of control, and `side` along a."""
 
     def __post_init__(self) -> None:
         at_least_one(self, "side")
+        checks.integer("shares", self.shares, 0)
+
+    def points(self) -> dict[str, tuple[float, ...]]:
+        return {**plane.grid(self.side), **plane.control_grid(self.side, self.shares)}
 
 
 def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
@@ -35,7 +43,7 @@ def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
     An R² alone cannot show that nothing was learned, since it is blind to the latent's scale, and a
     random encoder seems to prefer the larger mode.
     """
-    points, own = [plane.grid(settings.side)[cell.condition]], settings.pairs
+    points, own = [settings.points()[cell.condition]], settings.pairs
     variances: list[Tensor] = []
     watched = replace(worker, own=_watched(objective_of(cell, worker), variances))
     (trained,) = boundary.run_points(cell, points, own, watched)
@@ -62,7 +70,11 @@ def _watched(kind: type[Objective], variances: list[Tensor]) -> type[Objective]:
 
 
 def section(rows: Rows) -> Section:
-    grids = {objective: rows.where(objective=objective) for objective in rows.objectives()}
+    grids, controlled = (
+        {name: own.where(objective=name) for name in own.objectives()}
+        for own in (rows.having("control_share", False), rows.having("control_share"))
+    )
+    sources = {name: boundaries.source(LABELS[name], own) for name, own in controlled.items()}
     verdicts = {name: boundaries.verdict(LABELS[name], own) for name, own in grids.items()}
     judged = [name for name, verdict in verdicts.items() if verdict.stands]
     lines = [LABELS[name] for name in theory.OBJECTIVE_NAMES]
@@ -77,40 +89,79 @@ def section(rows: Rows) -> Section:
     ]
     return Section(
         "Fingerprints",
-        " ".join(verdict.sentence for verdict in verdicts.values()),
+        " ".join(
+            own[name].sentence
+            for name in rows.objectives()
+            for own in (verdicts, sources)
+            if name in own
+        ),
         "Each cell is a system of two modes, and the latent is one number. The dot marks the "
         "reference mode, which is the same in every system. The other has the cell's "
         "predictability a and variance p. If the task's feature is the dot, a nuisance in a blue "
         "cell takes its place.",
-        [
-            Picture(
-                "plane",
-                plane_figures.fingerprints(grids, judged),
-                "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
-                + " The black steps are the measured boundary." * bool(judged)
-                + " A faint panel has no verdict, and shows no preference."
-                * (len(judged) < len(grids))
-                + " A cross marks where one of ours went against its own line."
-                * any(name in theory.OBJECTIVE_NAMES for name in judged),
-            ),
-            Table(
-                ["Trained", "Systems", *lines, "Chose no mode"],
-                body,
-                "The share of the systems in which the winner is the one that each line names. "
-                "A dash means that there is no verdict.",
-            ),
-        ],
+        list[Picture | Table](
+            [
+                Picture(
+                    "plane",
+                    plane_figures.fingerprints(grids, judged),
+                    "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
+                    + " The black steps are the measured boundary." * bool(judged)
+                    + " A faint panel has no verdict, and shows no preference."
+                    * (len(judged) < len(grids))
+                    + " A cross marks where one of ours went against its own line."
+                    * any(name in theory.OBJECTIVE_NAMES for name in judged),
+                ),
+                Table(
+                    ["Trained", "Systems", *lines, "Chose no mode"],
+                    body,
+                    "The share of the systems in which the winner is the one that each line names. "
+                    "A dash means that there is no verdict.",
+                ),
+            ]
+            if grids
+            else []
+        )
+        + _control(controlled, [name for name, verdict in sources.items() if verdict.stands]),
     )
 
 
-_LAPTOP = FingerprintSettings(replace(pairs.PRESETS["laptop"], training_episodes=400))
+def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
+    if not grids:
+        return []
+    body = [
+        [
+            LABELS[name],
+            *(
+                f"{share:.0%}" if name in judged else "–"
+                for share in boundaries.sources(own).values()
+            ),
+            f"{boundaries.undecided(own).mean():.0%}",
+        ]
+        for name, own in grids.items()
+    ]
+    return [
+        Picture(
+            "control",
+            plane_figures.controls(grids, judged),
+            "The third axis. Both modes now have the same variance, and the cell's owes the share "
+            "c/a of its predictability to actions. Right of a line, it wins by that score.",
+        ),
+        Table(
+            ["Trained", *plane.SOURCES, "Chose no mode"],
+            body,
+            "The share of these systems in which the winner is the one that each score names.",
+        ),
+    ]
+
+
+_LAPTOP = FingerprintSettings(replace(pairs.PRESETS["laptop"], training_episodes=400), shares=5)
 
 EXPERIMENT = Experiment(
     "fingerprint",
     modes.ENV_ID,
-    lambda settings: [*plane.grid(settings.side)],
+    lambda settings: [*settings.points()],
     {
-        "smoke": FingerprintSettings(pairs.PRESETS["smoke"], side=2),
+        "smoke": FingerprintSettings(pairs.PRESETS["smoke"], side=2, shares=1),
         "demo": replace(_LAPTOP, side=6),
         "laptop": _LAPTOP,
     },

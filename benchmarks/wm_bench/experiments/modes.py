@@ -12,6 +12,7 @@ from wm_envs.modes import PRESETS, ModeSystem
 
 TASKS = {"task-a": PRESETS["default"]["task_weights"], "task-b": (1, 1, 1, 0, 0, 0, 0, 0)}
 TITLES = {"task-a": "task A (modes 3 to 6)", "task-b": "task B (modes 0 to 2)"}
+REWARDED = [("dreamer", "full", ""), ("tdmpc", "simplified", "")]
 
 
 def run(cell: Cell, settings: modes.ModesSettings, worker: Worker) -> Outcome:
@@ -22,14 +23,14 @@ def section(rows: Rows) -> Section:
     system, tasks = ModeSystem(**PRESETS["default"]), rows.present("condition", TASKS)
     # Only a reward head sees the task. For every other model, a seed's cells hold the same one.
     first = {replace(cell, condition=""): cell for cell in rows}.values()
-    rewarded = rows.where(objective="dreamer", form="full", variant="")
+    rewarded = rows.select(lambda cell: (cell.objective, cell.form, cell.variant) in REWARDED)
     models = rows.select(lambda cell: cell in first or cell in rewarded.metrics)
     columns = linear.mode_labels(system, [f"mode {j}" for j in range(len(system.variance))])
     blocks: list[Picture | Table] = []
     if simplified := linear.groups(models.where(form="linear")):
         blocks.append(linear.kept_picture("kept", simplified, columns))
     full: dict[str, Rows] = {}
-    for label, own in linear.groups(models.where(form="full")).items():
+    for label, own in linear.groups(models.select(lambda cell: cell.form != "linear")).items():
         if next(iter(own)) in rewarded.metrics:
             full |= {
                 f"{label}, {task}": own.where(condition=task)

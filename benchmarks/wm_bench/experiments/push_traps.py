@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.pixels import theory
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.evaluation import patch_of
@@ -26,7 +27,7 @@ HURT = 10
 
 def measure(trial: Trial) -> Outcome:
     cell, setup, predicted = trial.cell, trial.setup, {}
-    if not trial.worker.own and isinstance(trial.world, DrawnWorld):
+    if cell.objective in OBJECTIVE_NAMES and isinstance(trial.world, DrawnWorld):
         scene = trial.world, patch_of(trial.law), setup.data, cell.seed
         predicted = theory.predict(cell.objective, setup.tunings[cell.objective].losses, *scene)
     outcome = trial.run()[0]

@@ -59,5 +59,7 @@ def success(attempts: Attempts) -> Outcome:
 
 
 def patch_of(law: Law) -> Patch:
-    """Training frames have no goal."""
-    return Patch(**{name: value for name, value in law.items() if name != "goal_colour"})
+    """Training frames have no goal, and the door is the world's."""
+    return Patch(
+        **{name: value for name, value in law.items() if name not in ("goal_colour", "door")}
+    )

@@ -58,6 +58,7 @@ def pixel_experiment(
     measure: Callable[[Trial], Outcome] = lambda trial: trial.run()[0],
     laws: Callable[[Any], Mapping[str, Law]] = lambda setup: setup.conditions,
     references: tuple[str, ...] = (),
+    form: str = "",
     **fields: Any,
 ) -> Experiment:
     """The experiment in the default world. `laws` gives its conditions from its settings.
@@ -70,18 +71,19 @@ def pixel_experiment(
 
         def run(cell: Cell, setup: Setup, worker: Worker) -> Outcome:
             assert isinstance(world, PixelWorld)
+            law = laws(setup)[cell.condition]
             if cell.form == "reference":
                 given = cell.seed, setup.tasks, setup.planner
-                return evaluation.success(world.reference(cell.objective, *given))
+                return evaluation.success(world.under(law).reference(cell.objective, *given))
             varied = setup.varied(cell.variant, tuned_as(cell.objective, worker.own))
-            return measure(Trial(cell, world, laws(setup)[cell.condition], varied, worker))
+            return measure(Trial(cell, world.under(law), law, varied, worker))
 
         return Experiment(
             name,
             world.env,
             lambda setup: [*laws(setup)],
             presets(world),
-            lambda objective, setup: "full" if setup.full or objective == "jepa" else "simplified",
+            form or _form,
             run,
             lambda rows: _disclosed(section(rows, world), rows, world),
             references=(*world.floors, *references * isinstance(world, DrawnWorld)),
@@ -93,6 +95,10 @@ def pixel_experiment(
         )
 
     return on(worlds.DEFAULT)
+
+
+def _form(objective: str, setup: Setup) -> str:
+    return "full" if setup.full or objective == "jepa" else "simplified"
 
 
 def _shrunk(setup: Setup, share: float) -> Setup:

@@ -67,6 +67,8 @@ class WorldFacts:
     """What makes JEPA's preset `demo` of that."""
     variants: Mapping[str, Changes] = {}
     """Other networks that `stable-token` trains on request."""
+    conditions: Mapping[str, Law] = {}
+    """For `cures`: those in which something that the task needs is as still as the patch."""
     floors: tuple[str, ...] = ("random",)
     """The reference agents that show what success needs no model."""
     subsets: Mapping[str, str] = {}
@@ -98,6 +100,10 @@ class PixelWorld(WorldFacts, ABC):
     """Of one env step, as a model gets it."""
     actions: Actions | None = None
     """The env's, unless they are a model's own."""
+
+    def under(self, law: Law) -> "PixelWorld":
+        """The world as one of its own `conditions` makes it."""
+        return self
 
     @abstractmethod
     def data(

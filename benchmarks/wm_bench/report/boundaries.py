@@ -46,7 +46,7 @@ def likeness(rows: Rows) -> dict[str, float]:
 
 def verdict(label: str, rows: Rows) -> Verdict:
     """Of one objective's trainings."""
-    if reason := _unsound(rows) or _no_boundary(rows):
+    if reason := _unsound(rows) or _too_few(rows) or _no_boundary(rows):
         return Verdict(f"{label}: no verdict, as {reason}.", False)
     shares = likeness(rows)
     best = max(shares.values())
@@ -55,6 +55,26 @@ def verdict(label: str, rows: Rows) -> Verdict:
     if best < EXPLAINED:
         return Verdict(f"{label} has a boundary of its own, which is far even from {lines}.", True)
     return Verdict(f"{label} is nearest to {lines}.", True)
+
+
+def sources(rows: Rows) -> dict[str, float]:
+    """Of trainings along the axis of control, the share that each score would explain."""
+    place = rows.values("predictability"), rows.values("control_share")
+    return {
+        name: float(np.mean((plane.advantage(name, *place) > 0) == rows.winners()))
+        for name in plane.SOURCES
+    }
+
+
+def source(label: str, rows: Rows) -> Verdict:
+    """Of one objective's trainings along the axis of control."""
+    start, shares = f"Between modes of one size, {label}", sources(rows)
+    if reason := _unsound(rows) or _too_few(rows):
+        return Verdict(f"{start} has no clear preference, as {reason.partition('. ')[0]}.", False)
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] < EXPLAINED:
+        return Verdict(f"{start} follows no score that we know (at best {shares[best]:.0%}).", True)
+    return Verdict(f"{start} goes by {best} ({shares[best]:.0%}).", True)
 
 
 def undecided(rows: Rows) -> np.ndarray:
@@ -93,10 +113,13 @@ def _unsound(rows: Rows) -> str:
     return ""
 
 
+def _too_few(rows: Rows) -> str:
+    count = len({cell.condition for cell in rows})
+    return f"a boundary needs {FEWEST} systems, and it has {count}" * (count < FEWEST)
+
+
 def _no_boundary(rows: Rows) -> str:
-    count, won = len({cell.condition for cell in rows}), rows.winners()
-    if count < FEWEST:
-        return f"a boundary needs {FEWEST} systems, and it has {count}"
+    won = rows.winners()
     if (same := max(won.mean(), 1 - won.mean())) >= EXPLAINED:
         mode = "cell's" if won.mean() > 0.5 else "reference"
         return f"it kept the {mode} mode in {same:.0%} of the trainings, so no boundary shows"

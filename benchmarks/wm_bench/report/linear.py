@@ -48,6 +48,9 @@ def agreement(rows: Rows) -> str:
         did = "did" if linear else "kept exactly the modes that the theory predicts"
         sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} {did}")
         sentences[-1] += f"; the others are from {listed(others)}." if others else "."
+    if others := rows.where(form="simplified").having("predicted_mode_0"):
+        names = listed([LABELS[name] for name in others.objectives()])
+        sentences.append(f"Of the models of {names}, {tally(others)} kept what their scores say.")
     for objective in (own := rows.having("predicted_mode_0", False)).objectives():
         kept = []
         for condition in sorted({cell.condition for cell in own.where(objective=objective)}):
@@ -55,7 +58,7 @@ def agreement(rows: Rows) -> str:
             count = sum(name.startswith("r2_mode_") for name in next(iter(run.metrics.values())))
             modes = [str(j) for j in range(count) if run.mean(f"r2_mode_{j}") > 0.5]
             kept.append(f"{', '.join(modes) or 'none'} in {condition}")
-        sentences.append(f"Of the modes, {objective} kept {'; '.join(kept)}.")
+        sentences.append(f"Of the modes, {LABELS[objective]} kept {'; '.join(kept)}.")
     return " ".join(sentences)
 
 

@@ -35,8 +35,8 @@ def floor_sentence(floors: Mapping[str, Rows]) -> str:
 
 def floor_caveat(best: Mapping[str, Rows], floors: Mapping[str, Rows]) -> list[str]:
     """One, if some models have nothing to lose. `best` are the cells where they do best."""
-    level = max((_interval(rows)[1] for rows in floors.values()), default=-1)
-    if not (low := [label for label, rows in best.items() if rows and _interval(rows)[0] <= level]):
+    level = max((interval(rows)[1] for rows in floors.values()), default=-1)
+    if not (low := [label for label, rows in best.items() if rows and interval(rows)[0] <= level]):
         return []
     are, their = ("are", "their") if len(low) > 1 else ("is", "its")
     return [f"{listed(low)} {are} not clearly above the floor, so {their} success says little."]
@@ -51,12 +51,12 @@ def floor_lines(floors: Mapping[str, Rows], header: Sequence[str]) -> list[list[
 def bars_over_floors(
     panels: Mapping[str, Sequence[charts.Bar]], floors: Mapping[str, Rows]
 ) -> Figure:
-    below = [_bar(label, rows) for label, rows in floors.items()]
+    below = [bar(label, rows) for label, rows in floors.items()]
     together = {title: [*bars, *below] for title, bars in panels.items()}
     return charts.bars(together, "tasks solved (%)", limit=100)
 
 
-def _interval(rows: Rows) -> tuple[float, float]:
+def interval(rows: Rows) -> tuple[float, float]:
     return stats.success_interval(rows.values("success"), rows.values("tasks"))
 
 
@@ -64,14 +64,14 @@ def _is_reference(rows: Rows) -> bool:
     return bool(rows.where(form="reference"))
 
 
-def _bar(label: str, rows: Rows) -> charts.Bar:
-    low, high = _interval(rows)
+def bar(label: str, rows: Rows) -> charts.Bar:
+    low, high = interval(rows)
     rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
     return charts.Bar(label, rates, text, _is_reference(rows), (100 * low, 100 * high))
 
 
 def success_picture(groups: Mapping[str, Rows]) -> Picture:
-    bars = [_bar(label, rows) for label, rows in groups.items()]
+    bars = [bar(label, rows) for label, rows in groups.items()]
     return Picture(
         "success",
         charts.bars({"": bars}, "held-out tasks solved (%)", limit=100),
@@ -98,7 +98,7 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
 def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
     body = []
     for label, rows in groups.items():
-        low, high = _interval(rows)
+        low, high = interval(rows)
         seconds, steps = rows.mean("train_seconds"), rows.mean("train_steps")
         body.append(
             [

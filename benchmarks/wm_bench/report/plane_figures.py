@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from wm_agents import theory
-from wm_bench.linear.plane import HEIGHT, REFERENCE, line
+from wm_bench.linear.plane import HEIGHT, REFERENCE, SHARE, SOURCES, advantage, line
 from wm_bench.report import charts, lettering
 from wm_bench.report.lettering import Sheet, plain
 from wm_bench.report.section import LABELS
@@ -55,6 +55,22 @@ def fingerprints(grids: Mapping[str, Rows], judged: Collection[str]) -> Figure:
     return result
 
 
+@plain()
+def controls(grids: Mapping[str, Rows], judged: Collection[str]) -> Figure:
+    """Who won along the axis of control, under the line of each score."""
+    result, panels = _panels(len(grids), "control's share c/a", SHARE, 1)
+    a, share = np.meshgrid(*[np.linspace(0.005, 0.995, 100)] * 2)
+    for axes, (objective, own) in zip(panels, grids.items(), strict=True):
+        _cells(axes, own, objective not in judged, "control_share", 1)
+        for source, colour in zip(SOURCES, charts.COLOURS.values(), strict=False):
+            axes.contour(a, share, advantage(source, a, share), [0], colors=colour, linewidths=1.4)
+            axes.plot([], color=colour, label=source.partition(", ")[2])
+        title = result.key.fit(LABELS[objective], TITLE_ROOM)
+        axes.set_title(title + "\nno verdict" * (objective not in judged), fontsize=10)
+    _legend(result)
+    return result
+
+
 def kept(rows: Rows) -> np.ndarray:
     """Each model's R² of its better mode, or NaN."""
     return np.maximum(rows.values("r2_mode_0"), rows.values("r2_mode_1"))
@@ -69,15 +85,17 @@ def weights_of(rows: Rows) -> theory.LossWeights:
     return theory.LossWeights(**rows.first_details().get("weights", {}))
 
 
-def _panels(count: int) -> tuple[Sheet, list[Axes]]:
+def _panels(
+    count: int, upwards: str = "variance p/σ²", reference: float = REFERENCE[1], top: float = HEIGHT
+) -> tuple[Sheet, list[Axes]]:
     columns = min(count, 3)
     rows = -(-count // columns)
     # A single panel has its legend beside it, and several have theirs below.
     result = Sheet((3 * columns, 3.1 * rows + 0.5) if count > 1 else (5.2, 3.3))
     panels = [result.add_subplot(rows, columns, n + 1) for n in range(count)]
     for axes in panels:
-        axes.plot(*REFERENCE, "o", color="#222", markersize=5, zorder=3)
-        axes.set(xlim=(0, 1), ylim=(0, HEIGHT), xlabel="predictability a", ylabel="variance p/σ²")
+        axes.plot(REFERENCE[0], reference, "o", color="#222", markersize=5, zorder=3)
+        axes.set(xlim=(0, 1), ylim=(0, top), xlabel="predictability a", ylabel=upwards)
     return result, panels
 
 
@@ -108,16 +126,19 @@ def _border(shares: np.ndarray) -> np.ndarray:
     return np.reshape(edges, (-1, 2)) * (1, HEIGHT) / len(won)
 
 
-def _cells(axes: Axes, rows: Rows, faint: bool = False) -> np.ndarray:
+def _cells(
+    axes: Axes, rows: Rows, faint: bool = False, upwards: str = "size", top: float = HEIGHT
+) -> np.ndarray:
     """Returns the share (side, side) of each cell's trainings that its mode won.
 
     That is NaN, and the cell stays white, if none of them kept a mode.
     """
-    a, size, won = rows.values("predictability"), rows.values("size"), rows.winners()
+    a, size, won = rows.values("predictability"), rows.values(upwards), rows.winners()
     decided = kept(rows) >= DECIDED
-    side, extent = _side(np.append(a, size / HEIGHT)), [(0, 1), (0, HEIGHT)]
+    sides = [_side(np.append(a, size / top))] * 2 if upwards == "size" else [_side(a), _side(size)]
+    extent = [(0, 1), (0, top)]
     (wins, *edges), (counts, *_) = (
-        np.histogram2d(a, size, side, extent, weights=1.0 * each)
+        np.histogram2d(a, size, sides, extent, weights=1.0 * each)
         for each in (won * decided, decided)
     )
     shares = np.divide(wins, counts, out=np.full_like(wins, np.nan), where=counts > 0)

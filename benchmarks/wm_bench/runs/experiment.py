@@ -52,11 +52,20 @@ class Experiment:
     world: "WorldFacts | None" = None
     """If it is on pixels."""
     on: "Callable[[WorldFacts | str], Experiment] | None" = None
-    """If so, the same experiment in another world, or in ours of that name."""
+    """If it can be, the same experiment in a world of frames, or in ours of that name."""
 
     @property
     def part(self) -> str:
         return part_name(self.name, self.env)
+
+    def in_worlds(self, places: "Sequence[WorldFacts]") -> "list[Experiment]":
+        """If it also runs on modes, that comes first."""
+        if not (self.on and places):
+            return [self]
+        return [self] * (not self.world) + [*map(self.on, places)]
+
+    def is_on_pixels(self, cell: Cell) -> bool:
+        return bool(self.world or cell.env != self.env)
 
     def conditions_of(self, settings: Any) -> Sequence[str]:
         return self.conditions(settings) if callable(self.conditions) else self.conditions

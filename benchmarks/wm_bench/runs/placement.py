@@ -37,7 +37,7 @@ class Placement:
     def of(self, cell: Cell) -> torch.device:
         if cell.form == "reference":
             return CPU
-        return self.pixels if EXPERIMENTS[cell.experiment].on else self.linear
+        return self.pixels if EXPERIMENTS[cell.experiment].is_on_pixels(cell) else self.linear
 
     def usual_workers(self, cells: Collection[Cell], preset: str) -> int:
         """On this machine. Small models share a GPU, as one of them would leave it mostly idle."""

@@ -27,9 +27,8 @@ def choose(names: Sequence[str], places: Sequence[PixelWorld] = ()) -> list[Expe
     if places and not any(experiment.on for experiment in named):
         able = ", ".join(name for name, experiment in EXPERIMENTS.items() if experiment.on)
         raise ValueError(f"--world is for the experiments on pixels: {able}")
-    places = places or [worlds.WORLDS[worlds.DEFAULT]]
     chosen: dict[str, Experiment] = {}
-    for each in (each for own in named for each in (map(own.on, places) if own.on else [own])):
+    for each in (each for own in named for each in own.in_worlds(places)):
         if chosen.setdefault(each.part.lower(), each).world is not each.world:
             raise ValueError(f"two worlds are called {each.env}; rename one of them")
     return [*chosen.values()]

@@ -1,13 +1,19 @@
 """The two rooms, with the arm's stock networks. A plan is longer, to pass the door."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from torch import Tensor, nn
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import brisk, stock
+from wm_bench.pixels.settings import Law
+from wm_bench.pixels.tasks import GoalTasks
 from wm_envs.patch_look import Look
 from wm_envs.rooms import SCENE, physics
+from wm_envs.rooms.tasks import play_with_random_door
 from wm_envs.rooms.torch_render import TorchRenderer
 
 
@@ -18,6 +24,13 @@ class Rooms(DrawnWorld):
     setup = stock(PlannerSettings(6, 128, 6, 12, 0.7, block=5, shrink=True, shared_noise=0.9))
     gauntlet = brisk(setup.planner)
     subsets = {"door": "the goal is in the other room"}
+
+    conditions = {
+        f"door-{name}": {"nuisance": name, "door": "random"} for name in ("grey", "stable")
+    }
+
+    def under(self, law: Law) -> "Rooms":
+        return _RandomDoor() if law.get("door") == "random" else self
 
     def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
         return {"agent_x": states[..., :1], "agent_y": states[..., 1:2]}
@@ -33,6 +46,16 @@ class Rooms(DrawnWorld):
 
     def miss(self, states: Tensor, goals: Tensor) -> Tensor:
         return (states - goals).square().sum(-1)
+
+
+class _RandomDoor(Rooms):
+    scene = replace(SCENE, play=play_with_random_door)
+
+    def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
+        return super().values(states) | {"door": states[..., 2:3]}
+
+    def tasks(self, count: int, seed: int, **keywords: Any) -> GoalTasks:
+        return super().tasks(count, seed, **keywords | {"door": "random"})
 
 
 WORLD = Rooms()

@@ -1,0 +1,89 @@
+"""The layer that blanks values, and how it learns which."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from wm_agents.batch import Batch
+from wm_agents.device import CPU
+from wm_agents.erasing import groups, relevance
+
+TRANSITIONS = 16_384
+MOST_GROUPS = 16
+"""The smaller ones beyond these are tested as one."""
+MOST_SIDE, MOST_COLUMNS = 72, 256
+
+
+class Eraser(nn.Module):
+    """Gives the values that `fit` finds irrelevant their medians. Until then it changes nothing."""
+
+    erased: Tensor
+    fill: Tensor
+
+    def __init__(self, networks: Any) -> None:
+        super().__init__()
+        if hasattr(networks, "background"):
+            fill, limit = torch.zeros_like(networks.background), MOST_SIDE
+        elif hasattr(networks, "sizes"):
+            dtype = getattr(networks, "dtype", None)
+            fill, limit = torch.zeros(networks.observation_size, dtype=dtype), MOST_COLUMNS
+        else:
+            raise ValueError("erase needs neural networks, not linear maps")
+        if len(fill) > limit:
+            raise ValueError(
+                f"erase takes frames of up to {MOST_SIDE} px, or up to {MOST_COLUMNS} columns; "
+                f"got {len(fill)}"
+            )
+        self.register_buffer("fill", fill)
+        self.register_buffer("erased", torch.zeros(fill.shape, dtype=torch.bool))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        place = observations.device
+        return torch.where(self.erased.to(place), self.fill.to(observations), observations)
+
+    def before(self, encoder: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        """As an encoder's forward pre-hook."""
+        return self(inputs[0]), *inputs[1:]
+
+    def fitted_to(self, next_batch: Callable[[], Batch]) -> Callable[[], Batch]:
+        """Fit, and give the batches that follow erased too, as a decoder's targets must be."""
+        self.fit(next_batch)
+        return lambda: (batch := next_batch()).showing(self(batch.observations))
+
+    def fit(self, next_batch: Callable[[], Batch]) -> None:
+        """On the CPU, from the first transition of each window."""
+        values, targets = _sample(next_batch)
+        before = values[0]
+        varying = (before != before[0]).any(0)
+        labels = groups.groups(before, groups.pairs(self.fill.shape))
+        found, sizes = labels[varying].unique(return_counts=True)
+        largest = found[sizes.argsort(descending=True, stable=True)[:MOST_GROUPS]]
+        members = [labels == label for label in largest] + [varying & ~torch.isin(labels, largest)]
+        members = [own for own in members if own.any()]
+        kept = [True] * len(members)
+        if len(members) > 1:
+            summaries = [relevance.summary(values[..., own]) for own in members]
+            kept = relevance.relevant(summaries, targets)
+        if not any(kept):
+            warnings.warn("erase blanks nothing: no value here tells of the actions", stacklevel=2)
+            return
+        erased = torch.zeros_like(varying)
+        for own, keeps in zip(members, kept, strict=True):
+            erased[own] = not keeps
+        self.erased.copy_(erased.view_as(self.erased))
+        self.fill.copy_(before[: relevance.SPANNING].median(0).values.view_as(self.fill))
+
+
+def _sample(next_batch: Callable[[], Batch]) -> tuple[Tensor, Tensor]:
+    """Values (2, n, d) before and after a step, and its action and reward (n, ·)."""
+    values, targets, count = [], [], 0
+    while count < TRANSITIONS:
+        batch = next_batch().to(CPU)
+        values.append(batch.observations[:2].flatten(2).clone())
+        rewards = [] if batch.rewards is None else [batch.rewards[0, :, None]]
+        targets.append(torch.cat([batch.taken[0], *rewards], 1).float())
+        count += len(targets[-1])
+    return torch.cat(values, 1), torch.cat(targets)

@@ -1,0 +1,62 @@
+"""Which groups of values help to tell the action, or the reward, from two observations.
+
+A group helps if actions change it, if it changes what they do, or if rewards depend on it. This is
+the split of Denoised MDPs (Wang et al., 2022), tested with an inverse model (Efroni et al., 2022).
+"""
+
+import torch
+from torch import Tensor
+
+from wm_agents.networks.mlp import mlp
+
+COMPONENTS = 32
+"""The principal components by which the model knows a group."""
+SPANNING = 2_048
+"""Samples from which those are found."""
+HIDDEN, STEPS, BATCH, RATE = (128, 128), 600, 256, 0.01
+LEAST_SCORE = 4.0
+"""Standard errors by which the error must rise without a group."""
+LEAST_GAIN = 0.002
+"""The same as a share of a target's variance."""
+
+
+def summary(values: Tensor) -> Tensor:
+    """Of a group's values (2, n, d) before and after a step: (n, ·) its state, and its change."""
+    centre = values[0, :SPANNING].double().mean(0)
+    spanning = (values[0, :SPANNING] - centre).float()
+    directions = torch.svd_lowrank(spanning, min(COMPONENTS, *spanning.shape))[2]
+    chunks = values.split(SPANNING // 4, 1)
+    before, after = torch.cat([(own - centre).float() @ directions for own in chunks], 1)
+    # Each half has one scale, as to whiten it would magnify the faintest components.
+    halves = [own / own.std(0).max().clamp(min=1e-20) for own in (before, after - before)]
+    return torch.cat(halves, 1)
+
+
+def relevant(summaries: list[Tensor], targets: Tensor) -> list[bool]:
+    """For each group, whether a held-out error rises if another transition's takes its place."""
+    targets = (targets - targets.mean(0)) / targets.std(0).clamp(min=1e-20)
+    inputs, split = torch.cat(summaries, 1), 3 * len(targets) // 4
+    model = _fitted(inputs[:split], targets[:split])
+
+    def errors(parts: list[Tensor]) -> Tensor:
+        return (model(torch.cat(parts, 1)) - targets[split:]).square()
+
+    parts, order = [own[split:] for own in summaries], torch.randperm(len(targets) - split)
+    usual, found = errors(parts), []
+    for number, part in enumerate(parts):
+        rises = errors([*parts[:number], part[order], *parts[number + 1 :]]) - usual
+        least = (LEAST_SCORE * rises.std(0) / len(rises) ** 0.5).clamp(min=LEAST_GAIN)
+        found.append(bool((rises.mean(0) > least).any()))
+    return found
+
+
+@torch.enable_grad()
+def _fitted(inputs: Tensor, targets: Tensor) -> torch.nn.Module:
+    model = mlp(inputs.shape[1], *HIDDEN, targets.shape[1])
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
+    for step, rows in enumerate(torch.randint(len(inputs), (STEPS, BATCH))):
+        optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
+        optimiser.zero_grad()
+        (model(inputs[rows]) - targets[rows]).square().mean().backward()
+        optimiser.step()
+    return model.requires_grad_(False)

@@ -1,0 +1,130 @@
+"""A nonlinear encoder ranks functions of the modes. At which width does the task get in?
+
+It runs on modes, and also in each world of frames that is named.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from wm_agents.world_model import embed
+from wm_bench.linear import harmonics, modes
+from wm_bench.linear.harmonics import HarmonicsSettings, Nuisance
+from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
+from wm_bench.pixels.settings import Law, Setup
+from wm_bench.pixels.world import WorldFacts
+from wm_bench.report import harmonics as report
+from wm_bench.report import pixels
+from wm_bench.report.section import Section
+from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs.experiment import Experiment
+from wm_bench.runs.rows import Rows
+
+NUISANCES = {f"palette{n}": Nuisance(n) for n in (2, 4, 8)} | {
+    "gaussian0.8": Nuisance(0, (0.8,)),
+    "gaussian0.9": Nuisance(0, (0.9,)),
+    "gaussian0.95": Nuisance(0, (0.95,)),
+    "gaussians": Nuisance(0, (0.9, 0.85)),
+}
+TITLES = {
+    name: f"a palette of {own.palette}"
+    if own.palette
+    else "Gaussian, a = " + " and ".join(map(str, own.predictabilities))
+    for name, own in NUISANCES.items()
+}
+CONDITIONS = [
+    f"{name}-k{width}"
+    for name, own in NUISANCES.items()
+    for width in range(1, own.widths()["counted_width"] + 2)
+]
+LAWS: dict[str, Law] = {
+    f"palette{colours}-k{width}": {"nuisance": "stable", "palette": colours}
+    for colours, widths in {4: (2, 3, 4, 5), 8: (4, 6, 7, 8, 9)}.items()
+    for width in widths
+}
+SCENES = 256
+INTRODUCTION = (
+    "JEPA with the covariance penalty keeps the most predictable uncorrelated features. A linear "
+    "encoder can choose only among modes. A neural one can also make functions of them: n colours "
+    "offer n − 1, all constant, and a Gaussian mode of predictability a offers polynomials of a², "
+    "a³ and so on. The task should enter after every function that beats it."
+)
+
+
+def _parsed(cell: Cell) -> tuple[Nuisance, int]:
+    name, _, width = cell.condition.rpartition("-k")
+    return NUISANCES[name], int(width)
+
+
+def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
+    nuisance, width = _parsed(cell)
+    measured = harmonics.measure(cell, nuisance, width, settings, worker)
+    return Outcome(measured | nuisance.widths() | {"latent": width})
+
+
+def section(rows: Rows) -> Section:
+    groups = report.cases(rows, TITLES, "modes")
+    return Section(
+        "Functions of the modes",
+        report.headline(groups),
+        f"{INTRODUCTION} Here the encoder is an MLP, and the task a mode of a = {harmonics.TASK:.2f}.",
+        report.blocks(groups),
+    )
+
+
+def presets(world: WorldFacts) -> dict[str, Setup]:
+    penalty = {"tuning": {"losses": {"regulariser": "covariance"}}}
+    setups = {name: own.changed(penalty, "jepa") for name, own in world.presets("gauntlet").items()}
+    return defining(setups, conditions=LAWS)
+
+
+def measure(trial: Trial) -> Outcome:
+    nuisance, width = _parsed(trial.cell)
+    setup = trial.setup.changed({"tuning": {"networks": {"latent": width}}}, trial.tuned_as)
+    outcome, agent, _ = replace(trial, setup=setup).run()
+    patch, which = patch_of(trial.law), np.arange(SCENES)
+    scenes = trial.world.scenes(SCENES, trial.cell.seed, agent.size)
+    frames = [scenes.draw(which, np.tile(own, (SCENES, 1)), patch.look) for own in patch.colours]
+    with torch.inference_mode():
+        latents = [embed(agent.model, torch.from_numpy(own).to(agent.device)) for own in frames]
+    found = {"task_dimensions": harmonics.task_dimensions(torch.stack(latents).cpu())}
+    return replace(outcome, metrics=outcome.metrics | found | nuisance.widths() | {"latent": width})
+
+
+def section_on_pixels(rows: Rows, world: WorldFacts) -> Section:
+    groups, floors = report.cases(rows, TITLES, world.title), pixels.references(rows, world.floors)
+    models = rows.having("latent")
+    best = f"The best of these models solves {max(models.values('success'), default=0):.0%}."
+    return Section(
+        f"Functions of the patch's colour: {world.title}",
+        " ".join([report.headline(groups), best, pixels.floor_sentence(floors)]),
+        f"{INTRODUCTION} Here the nuisance is the stable patch, with a colour from a palette.",
+        report.blocks(groups),
+    )
+
+
+_LAPTOP = HarmonicsSettings()
+_SMOKE = replace(_LAPTOP, episodes=16, batch=32, training=replace(_LAPTOP.training, steps=2))
+_ON_PIXELS = pixel_experiment(
+    "harmonics",
+    presets,
+    section_on_pixels,
+    measure,
+    objectives=("jepa",),
+    overrides=(".latent",),
+    form="simplified",
+)
+
+EXPERIMENT = Experiment(
+    "harmonics",
+    modes.ENV_ID,
+    CONDITIONS,
+    {"smoke": _SMOKE, "demo": _LAPTOP, "laptop": _LAPTOP},
+    "simplified",
+    run,
+    section,
+    objectives=("jepa",),
+    on=_ON_PIXELS.on,
+)

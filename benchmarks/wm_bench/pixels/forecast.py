@@ -1,0 +1,87 @@
+"""Before training: will the patch enter the latent, and which of the task's values will leave it?
+
+The frames' linear modes and the patch's compete for the latent's k dimensions, by the objective's
+score. The winners stand in for the latent, and are judged as a trained one is.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wm_agents import probes, theory
+from wm_agents.objectives import OBJECTIVES
+from wm_bench.pixels import frame_modes
+from wm_bench.pixels.frame_modes import Components, SceneComponents
+from wm_bench.pixels.probes import ENTERS, LEAVES
+from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.world import PixelWorld
+from wm_envs.nuisance import Patch
+
+FAINT = 0.05
+"""A short training does not find a mode of much less variance than this, in a frame of 36 px."""
+
+
+def forecast(
+    objective: str, setup: Setup, world: PixelWorld, patch: Patch, seed: int
+) -> dict[str, float]:
+    """`forecast_enters`, `forecast_leaves_NAME` for each value, and the `forecast_share`."""
+    data, tuning = setup.data, setup.tunings[objective]
+    width, faint = tuning.networks.latent, FAINT * (data.size / frame_modes.SIDE) ** 2
+    scene = frame_modes.of_scene(world, data, seed)
+    directions, *task = _modes(objective, scene, faint)
+    _, variance, a, c = _modes(objective, frame_modes.of_patch(world, patch, data, seed), faint)
+    if not (decodes := OBJECTIVES[objective].decodes):
+        # A decoder gains nothing from a second function of one mode. These objectives do.
+        most = min(width, patch.palette - 1) if patch.palette else width
+        a = theory.harmonics(a, most)
+        variance, c = np.ones_like(a), np.zeros_like(a)
+    own, rivals = (
+        theory.scores(objective, p, a, tuning.losses, c) for p, a, c in (task, (variance, a, c))
+    )
+    best = directions[:, np.argsort(-own, kind="stable")]
+    if decodes:
+        # A neural decoder paints the whole scene from k numbers, each of which has an equal part.
+        p, total = task[0], task[0].sum() + theory.TINY
+        parts = np.full(width, total / width), np.full(width, p @ task[1] / total)
+        own = theory.scores(objective, *parts, tuning.losses)
+    winners = np.argsort(-np.r_[own, rivals[rivals > 0]], kind="stable")[:width]
+    taken = int(np.sum(winners >= len(own)))
+    enters = taken / width >= ENTERS
+    # A model that the patch leaves alone is taken to hold every value.
+    left = _explained(scene, best[:, : width - taken], seed) if enters else {}
+    return {"forecast_share": taken / width, "forecast_enters": float(enters)} | {
+        f"forecast_leaves_{name}": float(left.get(name, 1) < 1 - LEAVES) for name in scene.values
+    }
+
+
+def _modes(
+    objective: str, components: Components, faint: float
+) -> tuple[Tensor, np.ndarray, np.ndarray, np.ndarray]:
+    """Directions (n, n) among the components, and each one's p, a and c.
+
+    A decoder ranks the components themselves. Without one, the modes are the most predictable
+    directions, as they would be under noise of variance `faint`.
+    """
+    covariance = components.covariance
+    directions = torch.eye(len(covariance), dtype=covariance.dtype)
+    if not OBJECTIVES[objective].decodes:
+        covariance = covariance + faint * directions
+        white = torch.linalg.cholesky(covariance).inverse()
+        directions = white.T @ torch.linalg.eigh(white @ components.predicted @ white.T)[1]
+    p, a, unsteered = (
+        (directions * (own @ directions)).sum(0).numpy()
+        for own in (covariance, components.predicted, components.unsteered)
+    )
+    a, unsteered = ((own / p.clip(theory.TINY)).clip(0, 1) for own in (a, unsteered))
+    return directions, p, a, (a - unsteered).clip(0)
+
+
+def _explained(scene: SceneComponents, directions: Tensor, seed: int) -> dict[str, float]:
+    """A probe's R² for each value, from those directions alone."""
+    if not (directions.numel() and scene.values):
+        return dict.fromkeys(scene.values, 0.0)
+    targets = torch.from_numpy(np.hstack([*scene.values.values()])).double()
+    generator = torch.Generator().manual_seed(seed)
+    found = probes.nonlinear_probe(scene.shown @ directions.float(), targets, generator, 256)
+    parts = found.split([own.shape[1] for own in scene.values.values()])
+    return {name: float(own.mean()) for name, own in zip(scene.values, parts, strict=True)}

@@ -1,0 +1,161 @@
+"""Models ranked by their success under the nuisance that hurts each the most."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from wm_bench.report import charts, pixels
+from wm_bench.report.section import LABELS, Picture, Table, listed
+from wm_bench.runs import published
+from wm_bench.runs.rows import Rows
+from wm_bench.runs.stored_settings import as_json, describe, differences
+
+ABLE = 0.5
+"""A model does the task if its success under grey is this far from the highest floor to 100%."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One objective's cells, under every condition and with every seed."""
+
+    label: str
+    rows: Rows
+    stored: bool
+
+    @property
+    def name(self) -> str:
+        return self.label + " (stored)" * self.stored
+
+    @property
+    def grey(self) -> Rows:
+        return self.rows.where(condition="grey")
+
+    @property
+    def nuisances(self) -> list[str]:
+        """From the worst to the best."""
+        names = sorted({cell.condition for cell in self.rows} - {"grey"})
+        return sorted(names, key=lambda name: self.rows.where(condition=name).mean("success"))
+
+    @property
+    def worst(self) -> Rows:
+        return self.rows.where(condition=next(iter(self.nuisances), None))
+
+
+class Leaderboard:
+    def __init__(self, rows: Rows, floors: Sequence[str], variants: Mapping[str, str]) -> None:
+        """Our stored rows join `rows` for each model that those lack. `variants` are titles."""
+        self.conditions = [*rows.settings.conditions]
+        stored, self.caveat = _stored(rows)
+        self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
+        level = max((own.mean("success") for own in self.floors.values()), default=0)
+        self.needed = level + ABLE * (1 - level)
+        entries = {}
+        for source in (stored, rows):
+            models = source.select(lambda cell: cell.form != "reference")
+            for name, form, variant in sorted({(c.objective, c.form, c.variant) for c in models}):
+                label = LABELS[name] + f", {variants.get(variant, variant)}" * bool(variant)
+                own = models.where(objective=name, form=form, variant=variant)
+                entries[name, form, variant] = Entry(label, own, source is stored)
+        self.entries = sorted(entries.values(), key=self._rank)
+
+    def is_able(self, entry: Entry) -> bool:
+        return entry.grey.mean("success") >= self.needed
+
+    def is_ranked(self, entry: Entry) -> bool:
+        return self.is_able(entry) and len(entry.nuisances) == len(self.conditions) - 1
+
+    def _rank(self, entry: Entry) -> tuple[bool, float]:
+        return (False, -entry.worst.mean("success")) if self.is_ranked(entry) else (True, 0)
+
+    def headline(self) -> str:
+        sentences, unable = [], []
+        for place, entry in enumerate(self.entries, 1):
+            if entry.stored:
+                continue
+            if self.is_ranked(entry):
+                sentences.append(
+                    f"{entry.label} is in place {place}, with {entry.grey.mean('success'):.0%} "
+                    f"under grey and {entry.worst.mean('success'):.0%} under the "
+                    f"{entry.nuisances[0]} patch."
+                )
+            elif entry.grey and not self.is_able(entry):
+                unable.append(entry.label)
+        if unable:
+            sentences.append(
+                f"{listed(unable)} cannot do the task under grey, which takes {self.needed:.0%}, "
+                "so this run says nothing of what traps " + ("them." if unable[1:] else "it.")
+            )
+        return " ".join([*sentences, pixels.floor_sentence(self.floors), self.caveat]).strip()
+
+    def blocks(self) -> list[Picture | Table]:
+        if not self.entries:
+            return []
+        panels = {
+            "under grey": [pixels.bar(own.name, own.grey) for own in self.entries if own.grey],
+            "in the worst case": [
+                pixels.bar(own.name, own.worst) for own in self.entries if self.is_ranked(own)
+            ],
+        }
+        return [
+            self._table(),
+            Picture(
+                "leaderboard",
+                pixels.bars_over_floors(panels, self.floors),
+                "A dot is a seed, and a line the 95% interval.",
+            ),
+            self._grid("success", "success", "The share of the tasks solved under each patch."),
+            self._grid("shares", "patch_share", "The patch's share of the latent's variance."),
+        ]
+
+    def _table(self) -> Table:
+        body = []
+        for place, entry in enumerate(self.entries, 1):
+            worst = [
+                "",
+                "cannot do the task" if entry.grey and not self.is_able(entry) else "unfinished",
+            ]
+            if ranked := self.is_ranked(entry):
+                worst = [_success(entry.worst), entry.nuisances[0]]
+            seeds = str(len({cell.seed for cell in entry.rows}))
+            body.append([f"{place}. " * ranked + entry.name, _success(entry.grey), *worst, seeds])
+        body += [
+            [name, *[_success(own)] * 2, "", str(len(own))] for name, own in self.floors.items()
+        ]
+        return Table(
+            ["", "Under grey", "In the worst case", "Which is", "Seeds"],
+            body,
+            "Tasks solved in per cent, with 95% intervals. The worst case is the nuisance with the "
+            f"lowest mean. A model below {self.needed:.0%} under grey, which is halfway from the "
+            "highest floor to 100%, has no rank. Stored rows come with the package.",
+        )
+
+    def _grid(self, name: str, metric: str, caption: str) -> Picture:
+        groups = {own.name: own.rows for own in self.entries}
+        values = [
+            [own.where(condition=c).mean(metric) for c in self.conditions]
+            for own in groups.values()
+        ]
+        if metric == "success":
+            groups |= self.floors
+            values += [[own.mean(metric)] * len(self.conditions) for own in self.floors.values()]
+        columns = [name.replace("-", "\n") for name in self.conditions]
+        return Picture(name, charts.grid([*groups], columns, values), caption)
+
+
+def _success(rows: Rows) -> str:
+    if not rows:
+        return ""
+    low, high = pixels.interval(rows)
+    return f"{100 * rows.mean('success'):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def _stored(rows: Rows) -> tuple[Rows, str]:
+    """Ours for the same world and nuisances, and a sentence if their settings are others."""
+    part, own = next(iter(rows)).part, as_json(rows.settings)
+    for path in sorted(published.LEADERBOARD.glob("*.csv")):
+        theirs = published.settings(path).get(part, {})
+        if theirs.get("conditions") == own["conditions"]:
+            shared = {name: own[name] for name in theirs.keys() - {"tunings", "variants"}}
+            found = differences({name: theirs[name] for name in sorted(shared)}, shared)
+            caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
+            return published.read(path), caveat * bool(found)
+    return Rows({}), ""
