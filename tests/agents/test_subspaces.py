@@ -6,7 +6,14 @@ import pytest
 
 from wm_agents import theory
 from wm_agents.spectrum import Moments
-from wm_agents.spectrum.subspace_losses import DreamerLoss, E2CLoss, JEPALoss
+from wm_agents.spectrum.subspace_losses import (
+    DreamerLoss,
+    E2CLoss,
+    InfoNCELoss,
+    InverseLoss,
+    JEPALoss,
+    VAMPLoss,
+)
 from wm_agents.spectrum.subspaces import column_variance, kept_subspaces
 from wm_agents.spectrum.whitened import whiten
 
@@ -47,11 +54,11 @@ def covariance(observations, actions):
     return moments.covariance()
 
 
-def retained(observations, actions, k=2):
+def retained(observations, actions, k=2, names=theory.OBJECTIVE_NAMES):
     joint, d = covariance(observations, actions), observations.shape[2]
     variance = column_variance(joint, d)
     kept = kept_subspaces(joint, d, k, WEIGHTS)
-    return np.array([own.retained(variance) for own in kept.values()])
+    return np.array([own.retained(variance) for own in map(kept.get, names)])
 
 
 def assert_as_the_theory(modes, k, weights, generator):
@@ -59,10 +66,11 @@ def assert_as_the_theory(modes, k, weights, generator):
     d = len(variance)
     basis = np.linalg.qr(generator.standard_normal((d, d)))[0]
     for name, kept in kept_subspaces(of_modes(*modes, basis), d, k, weights).items():
-        solution = theory.solve(name, variance, persistence**2 + control, k, weights)
+        solution = theory.solve(name, variance, persistence**2 + control, k, weights, control)
         shares = np.square(basis.T @ kept.loadings).sum(1) / variance
         np.testing.assert_allclose(shares, np.isin(range(d), solution.kept), atol=1e-3)
-        assert kept.loss == pytest.approx(solution.loss, abs=1e-6)
+        if name in theory.OBJECTIVE_NAMES:
+            assert kept.loss == pytest.approx(solution.loss, abs=1e-6)
 
 
 @pytest.mark.parametrize("k", [1, 3, 8])
@@ -87,7 +95,8 @@ def test_the_gradients_are_those_of_the_losses():
     turn = (np.eye(4) - point @ point.T) @ generator.standard_normal((4, 2))
     points = np.stack([point, point + 1e-6 * turn, point - 1e-6 * turn])
     gains = data.variance / 2
-    for loss in (JEPALoss(data), DreamerLoss(data, gains, 0.7), E2CLoss(data, gains, 0.7, 0.4)):
+    sizeless = [kind(data) for kind in (JEPALoss, InfoNCELoss, InverseLoss, VAMPLoss)]
+    for loss in (*sizeless, DreamerLoss(data, gains, 0.7), E2CLoss(data, gains, 0.7, 0.4)):
         lean = np.zeros((3, 4, 2))
         for _ in range(50):
             values, gradients, *_, lean = loss(points, lean)
@@ -122,11 +131,11 @@ def test_an_action_that_the_state_fixes_tells_jepa_of_that_state_for_free():
     np.testing.assert_allclose([told, untold], [[0, 1, 0], [0, 0, 1]], atol=0.02)
 
 
-def test_units_move_every_objective_but_jepa():
+def test_units_move_only_the_objectives_with_a_decoder():
     observations, actions = coupled(3)
-    rescaled = retained(observations * [1e-5, 1, 1e6, 30], actions)
-    moved = abs(rescaled - retained(observations, actions)).max(1)
-    assert moved[-1] < 1e-3 < 0.1 < moved[:-1].min()
+    rescaled = retained(observations * [1e-5, 1, 1e6, 30], actions, names=theory.SCORED)
+    moved = abs(rescaled - retained(observations, actions, names=theory.SCORED)).max(1)
+    assert moved[4:].max() < 1e-3 < 0.1 < moved[:4].min()
 
 
 def test_a_column_of_huge_units_does_not_drown_the_choice_among_the_rest():
@@ -134,7 +143,7 @@ def test_a_column_of_huge_units_does_not_drown_the_choice_among_the_rest():
     modes[0, 7] = 1e20
     joint = of_modes(*modes, np.eye(8))
     for name, kept in kept_subspaces(joint, 8, 3, WEIGHTS).items():
-        solution = theory.solve(name, modes[0], modes[1] ** 2 + modes[2], 3, WEIGHTS)
+        solution = theory.solve(name, modes[0], modes[1] ** 2 + modes[2], 3, WEIGHTS, modes[2])
         assert np.flatnonzero(kept.retained(modes[0]) > 0.99).tolist() == solution.kept
 
 
@@ -146,7 +155,7 @@ def test_columns_get_the_same_answer_through_their_principal_components():
     kept = kept_subspaces(covariance(observations, actions), 3, 2, WEIGHTS)
     np.testing.assert_allclose(
         [own.retained(variance, directions) for own in kept.values()],
-        retained(columns, actions),
+        retained(columns, actions, names=kept),
         atol=1e-3,
     )
 

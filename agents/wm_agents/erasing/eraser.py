@@ -59,9 +59,10 @@ class Eraser(nn.Module):
         before = values[0]
         varying = (before != before[0]).any(0)
         labels = groups.groups(before, groups.pairs(self.fill.shape))
-        found, sizes = labels[varying].unique(return_counts=True)
-        largest = found[sizes.argsort(descending=True, stable=True)[:MOST_GROUPS]]
-        members = [labels == label for label in largest] + [varying & ~torch.isin(labels, largest)]
+        spread = before[: relevance.SPANNING].float().var(0)
+        largest = labels.bincount(spread).argsort(descending=True, stable=True)[:MOST_GROUPS]
+        members = [varying & (labels == label) for label in largest]
+        members.append(varying & ~torch.isin(labels, largest))
         members = [own for own in members if own.any()]
         kept = [True] * len(members)
         if len(members) > 1:

@@ -13,8 +13,8 @@ COMPONENTS = 32
 """The principal components by which the model knows a group."""
 SPANNING = 2_048
 """Samples from which those are found."""
-HIDDEN, STEPS, BATCH, RATE = (128, 128), 600, 256, 0.01
-LEAST_SCORE = 4.0
+HIDDEN, STEPS, BATCH, RATE = (64, 64), 400, 256, 0.01
+LEAST_SCORE = 5.0
 """Standard errors by which the error must rise without a group."""
 LEAST_GAIN = 0.002
 """The same as a share of a target's variance."""
@@ -33,21 +33,37 @@ def summary(values: Tensor) -> Tensor:
 
 
 def relevant(summaries: list[Tensor], targets: Tensor) -> list[bool]:
-    """For each group, whether a held-out error rises if another transition's takes its place."""
+    """For each group, whether a held-out error rises if another transition's takes its place.
+
+    Those that have failed stay replaced, so that many small losses cannot add up to a large one.
+    """
     targets = (targets - targets.mean(0)) / targets.std(0).clamp(min=1e-20)
     inputs, split = torch.cat(summaries, 1), 3 * len(targets) // 4
-    model = _fitted(inputs[:split], targets[:split])
+    model, held_out = _fitted(inputs[:split], targets[:split]), _unseen(inputs, split)
 
     def errors(parts: list[Tensor]) -> Tensor:
-        return (model(torch.cat(parts, 1)) - targets[split:]).square()
+        return (model(torch.cat(parts, 1)) - targets[held_out]).square()
 
-    parts, order = [own[split:] for own in summaries], torch.randperm(len(targets) - split)
+    parts, order = [own[held_out] for own in summaries], torch.randperm(len(held_out))
     usual, found = errors(parts), []
     for number, part in enumerate(parts):
-        rises = errors([*parts[:number], part[order], *parts[number + 1 :]]) - usual
+        parts[number] = part[order]
+        rises = errors(parts) - usual
         least = (LEAST_SCORE * rises.std(0) / len(rises) ** 0.5).clamp(min=LEAST_GAIN)
         found.append(bool((rises.mean(0) > least).any()))
+        if found[-1]:
+            parts[number] = part
     return found
+
+
+def _unseen(inputs: Tensor, split: int) -> Tensor:
+    """The rows from `split` on, less repeats of earlier ones, if that leaves most of them.
+
+    A model can know a repeated transition by its nuisance.
+    """
+    kinds = inputs.unique(dim=0, return_inverse=True)[1]
+    new = ~torch.isin(kinds[split:], kinds[:split])
+    return split + (new | (new.float().mean() < 0.5)).nonzero()[:, 0]
 
 
 @torch.enable_grad()

@@ -16,7 +16,7 @@ SWEEPS = 2
 FAINT = 1e-3
 """A direction that explains less of an action's variance than this is not counted as kept."""
 SHARPEST = 1e-6
-"""An error's variance counts as at least this, or one exact feature would be worth infinitely much."""
+"""An error's variance counts as at least this, or an exact feature's worth would be infinite."""
 
 
 class Evaluation(NamedTuple):

@@ -20,6 +20,10 @@ KEPT, LOST = 0.8, 0.5
 """A value is kept from the first R² up, and lost below the second."""
 POINTS = 0.1
 """Of success, below which a difference is not called one."""
+ADVICE = (
+    "To keep it out, train with the setting erase=true, which blanks what has no bearing on "
+    "actions or rewards (docs/remedies.md)."
+)
 
 
 def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str:
@@ -37,9 +41,10 @@ def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str
 def _patch(stable: Rows, name: str) -> str:
     share = stable.mean("patch_share")
     does = "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
+    advice = f" {ADVICE}" * (share >= ENTERS)
     return (
         f"{name} {does} the patch. A square of colour that covers 0.3% of the frame, and has no "
-        f"bearing on the task, makes up {share:.1%} of how its latent varies."
+        f"bearing on the task, makes up {share:.1%} of how its latent varies.{advice}"
     )
 
 

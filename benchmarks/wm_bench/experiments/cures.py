@@ -1,6 +1,6 @@
 """Remedies for the stable patch. None knows where it is, or sees the true state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wm_bench.pixels.experiment import defining, pixel_experiment
 from wm_bench.pixels.settings import Changes, Law, Setup
@@ -16,6 +16,8 @@ LAWS: dict[str, Law] = {
     "other-corner": {"nuisance": "stable", "corner": "bottom-right"},
     "drifting": {"nuisance": "stable", "drift": 4},
 }
+DOOR = "door-"
+"""How the conditions of the rooms with a random door begin."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ CURES = {
     "inverse-dynamics": Cure("inverse dynamics", {"tuning": {"losses": {"inverse": 3.0}}}),
     "centred": Cure("centred SIGReg", {"tuning": {"losses": {"centred": 0.008}}}),
     "shuffle": Cure("still values shuffled", {"tuning": {"losses": {"still": 0.05}}}, (*LAWS,)),
+    "erase": Cure("the eraser", {"tuning": {"losses": {"erase": True}}}, (*LAWS,)),
+    "erase-inverse": Cure(
+        "the eraser and inverse dynamics", {"tuning": {"losses": {"erase": True, "inverse": 10.0}}}
+    ),
     "wide": Cure(
         "a wide latent",
         {
@@ -39,7 +45,7 @@ CURES = {
     ),
     "no-blind": Cure("actions from the start", {"tuning": {"blind": 0.0}}, ("stable",)),
 }
-"""By variant. All were tuned on Push-T, under `stable` alone."""
+"""By variant. Each was tuned under `stable` alone: the eraser on the arm, the rest on Push-T."""
 VARIANTS = {name: cure.changes for name, cure in CURES.items() if name}
 TITLES = {name: cure.label for name, cure in CURES.items()} | {
     # Only in older folders. A blind start there set this remedy's targets to 0.
@@ -49,7 +55,7 @@ TITLES = {name: cure.label for name, cure in CURES.items()} | {
 
 def wanted(cell: Cell, setup: Setup) -> bool:
     """A variant that would only train the main rows' model again is left out."""
-    if cell.condition not in CURES[cell.variant].conditions:
+    if cell.condition.removeprefix(DOOR) not in CURES[cell.variant].conditions:
         return False
     return not cell.variant or _model(setup.varied(cell.variant, "jepa")) != _model(setup)
 
@@ -60,6 +66,19 @@ def _model(setup: Setup) -> tuple[object, ...]:
 
 
 def section(rows: Rows, world: WorldFacts) -> Section:
+    own = rows.select(lambda cell: cell.condition.startswith(DOOR))
+    usual = _section(rows.select(lambda cell: cell not in own.metrics), world)
+    if not own.objectives():
+        return usual
+    door = _section(own.renamed(lambda c: replace(c, condition=c.condition[len(DOOR) :])), world)
+    note = "With a random door, which is as still as the patch but matters to the task."
+    blocks = [replace(block, caption=f"{note} {block.caption}") for block in door.blocks]
+    blocks = [replace(b, name=DOOR + b.name) if isinstance(b, Picture) else b for b in blocks]
+    headline = f"{usual.headline} {note} {door.headline}".strip()
+    return replace(usual, headline=headline, blocks=[*usual.blocks, *blocks])
+
+
+def _section(rows: Rows, world: WorldFacts) -> Section:
     floors = pixels.references(rows, world.floors)
     conditions = rows.present("condition", LAWS)
     panels: dict[str, list[charts.Bar]] = {name: [] for name in conditions}
@@ -96,7 +115,8 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         "Inverse dynamics tells the actions from z′ − z (after Pathak et al., 2017, and "
         "Delta-JEPA, 2026). Centred SIGReg also judges each latent less its window's mean (Liu et "
         "al., 2026). The shuffle finds the pixels that differ between episodes but hardly change "
-        "within one, and deals them anew at every step. The wide latent has 32 numbers, more "
+        "within one, and deals them anew at every step. The eraser blanks the groups of pixels "
+        "that help to tell neither the action nor the reward. The wide latent has 32 numbers, more "
         "SIGReg and the weighted distance to the goal. A remedy that the world's recipe has "
         "already is left out. Nothing was tuned on the other corner or the drifting colour. "
         + world.rule,
@@ -104,13 +124,17 @@ def section(rows: Rows, world: WorldFacts) -> Section:
             Picture("success", pixels.bars_over_floors(panels, floors), "A dot is a seed."),
             Table(header, body + pixels.floor_lines(floors, header), paired.METHOD),
             pixels.probe_picture(groups),
-        ],
+        ]
+        if groups
+        else [],
     )
 
 
 EXPERIMENT = pixel_experiment(
     "cures",
-    lambda world: defining(world.presets("nuisance"), conditions=LAWS, variants=VARIANTS),
+    lambda world: defining(
+        world.presets("nuisance"), conditions=LAWS | dict(world.conditions), variants=VARIANTS
+    ),
     section,
     objectives=("jepa",),
     further={"jepa": [("full", variant) for variant in VARIANTS]},

@@ -70,13 +70,31 @@ def _watched(kind: type[Objective], variances: list[Tensor]) -> type[Objective]:
 
 
 def section(rows: Rows) -> Section:
-    grids, controlled = (
+    sized, controlled = (
         {name: own.where(objective=name) for name in own.objectives()}
         for own in (rows.having("control_share", False), rows.having("control_share"))
     )
+    lines = {name: boundaries.verdict(LABELS[name], own) for name, own in sized.items()}
     sources = {name: boundaries.source(LABELS[name], own) for name, own in controlled.items()}
-    verdicts = {name: boundaries.verdict(LABELS[name], own) for name, own in grids.items()}
-    judged = [name for name, verdict in verdicts.items() if verdict.stands]
+    said = [own[name] for name in rows.objectives() for own in (lines, sources) if name in own]
+    return Section(
+        "Fingerprints",
+        " ".join(verdict.sentence for verdict in said),
+        "Each cell is a system of two modes, and the latent is one number. The dot marks the "
+        "reference mode, which is the same in every system. The other has the cell's "
+        "predictability a and variance p. If the task's feature is the dot, a nuisance in a blue "
+        "cell takes its place.",
+        _size(sized, _judged(lines)) + _control(controlled, _judged(sources)),
+    )
+
+
+def _judged(verdicts: Mapping[str, boundaries.Verdict]) -> list[str]:
+    return [name for name, verdict in verdicts.items() if verdict.stands]
+
+
+def _size(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
+    if not grids:
+        return []
     lines = [LABELS[name] for name in theory.OBJECTIVE_NAMES]
     body = [
         [
@@ -87,42 +105,23 @@ def section(rows: Rows) -> Section:
         ]
         for name, own in grids.items()
     ]
-    return Section(
-        "Fingerprints",
-        " ".join(
-            own[name].sentence
-            for name in rows.objectives()
-            for own in (verdicts, sources)
-            if name in own
+    return [
+        Picture(
+            "plane",
+            plane_figures.fingerprints(grids, judged),
+            "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
+            + " The black steps are the measured boundary." * bool(judged)
+            + " A faint panel has no verdict, and shows no preference." * (len(judged) < len(grids))
+            + " A cross marks where one of ours went against its own score."
+            * any(grids[name].having("predicted_mode_1") for name in judged),
         ),
-        "Each cell is a system of two modes, and the latent is one number. The dot marks the "
-        "reference mode, which is the same in every system. The other has the cell's "
-        "predictability a and variance p. If the task's feature is the dot, a nuisance in a blue "
-        "cell takes its place.",
-        list[Picture | Table](
-            [
-                Picture(
-                    "plane",
-                    plane_figures.fingerprints(grids, judged),
-                    "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
-                    + " The black steps are the measured boundary." * bool(judged)
-                    + " A faint panel has no verdict, and shows no preference."
-                    * (len(judged) < len(grids))
-                    + " A cross marks where one of ours went against its own line."
-                    * any(name in theory.OBJECTIVE_NAMES for name in judged),
-                ),
-                Table(
-                    ["Trained", "Systems", *lines, "Chose no mode"],
-                    body,
-                    "The share of the systems in which the winner is the one that each line names. "
-                    "A dash means that there is no verdict.",
-                ),
-            ]
-            if grids
-            else []
-        )
-        + _control(controlled, [name for name, verdict in sources.items() if verdict.stands]),
-    )
+        Table(
+            ["Trained", "Systems", *lines, "Chose no mode"],
+            body,
+            "The share of the systems in which the winner is the one that each line names. "
+            "A dash means that there is no verdict.",
+        ),
+    ]
 
 
 def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:

@@ -30,9 +30,14 @@ DEVELOPED_IN, DEVELOPED_UNDER = "reacher", ("stable", "large-flickering", "movin
 """Of the forecast's rule. Every other cell is held out."""
 REMEDIES = {
     "erase": {"tuning": {"losses": {"erase": True}}},
+    "inverse": {"tuning": {"losses": {"inverse": 10.0}}},
     "shuffle": {"tuning": {"losses": {"still": 0.05}}},
 }
-TITLES = {"erase": "with the eraser", "shuffle": "with the shuffle"}
+TITLES = {
+    "erase": "with the eraser",
+    "inverse": "with inverse dynamics",
+    "shuffle": "with the shuffle",
+}
 
 
 def measure(trial: Trial) -> Outcome:
@@ -47,8 +52,12 @@ def measure(trial: Trial) -> Outcome:
 
 
 def wanted(cell: Cell, setup: Setup) -> bool:
-    """Of ours, only JEPA has the shuffle."""
-    return cell.variant != "shuffle" or cell.objective == "jepa" or cell.objective not in OBJECTIVES
+    """Of ours, only JEPA has a remedy other than the eraser."""
+    return (
+        cell.variant in ("", "erase")
+        or cell.objective == "jepa"
+        or cell.objective not in OBJECTIVES
+    )
 
 
 def section(rows: Rows, world: WorldFacts) -> Section:

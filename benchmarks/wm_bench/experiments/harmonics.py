@@ -69,7 +69,7 @@ def section(rows: Rows) -> Section:
     return Section(
         "Functions of the modes",
         report.headline(groups),
-        f"{INTRODUCTION} Here the encoder is an MLP, and the task a mode of a = {harmonics.TASK:.2f}.",
+        f"{INTRODUCTION} Here an MLP encodes the modes. The task's has a = {harmonics.TASK:.2f}.",
         report.blocks(groups),
     )
 

@@ -66,6 +66,12 @@ class Leaderboard:
     def _rank(self, entry: Entry) -> tuple[bool, float]:
         return (False, -entry.worst.mean("success")) if self.is_ranked(entry) else (True, 0)
 
+    def _is_trapped(self, entry: Entry) -> bool:
+        """If it is of this run, and none of its models has a remedy."""
+        tried = any(cell.variant for own in self.entries if not own.stored for cell in own.rows)
+        fresh = self.is_ranked(entry) and not (entry.stored or tried)
+        return fresh and entry.worst.mean("success") < self.needed
+
     def headline(self) -> str:
         sentences, unable = [], []
         for place, entry in enumerate(self.entries, 1):
@@ -79,6 +85,8 @@ class Leaderboard:
                 )
             elif entry.grey and not self.is_able(entry):
                 unable.append(entry.label)
+        if any(self._is_trapped(entry) for entry in self.entries):
+            sentences.append("To try a remedy, add --variants main erase.")
         if unable:
             sentences.append(
                 f"{listed(unable)} cannot do the task under grey, which takes {self.needed:.0%}, "

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+
+from wm_agents import checkpoint
+from wm_agents.batch import Batch
+from wm_agents.erasing.eraser import Eraser
+from wm_agents.networks.linear import LinearNetworks
+from wm_agents.networks.mlp import Sizes
+from wm_agents.networks.pixels import PixelNetworks, PixelSettings
+from wm_agents.networks.vectors import VectorNetworks
+from wm_agents.objectives import FULL_OBJECTIVES, JEPA, VAE
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.trainer import TrainSettings, train
+from wm_bench.pixels.data import DataSettings
+from wm_bench.worlds import WORLDS
+from wm_envs.nuisance import Patch
+
+ERASE = ObjectiveSettings(erase=True)
+
+
+def columns(count):
+    return VectorNetworks(count, Sizes(2, 1, (16,), 4, 1.0))
+
+
+def windows():
+    """A position; a still switch that reverses the action; a still target; a constant; noise."""
+    position, switch, target, constant, action, step = torch.randn(6, 1024)
+    following = position + switch.sign() * action + 0.1 * step
+    seen = [
+        [own, switch.sign(), target, constant, torch.randn(1024)] for own in (position, following)
+    ]
+    observations = torch.stack([torch.stack(own, 1) for own in seen])
+    return Batch(observations, action[None, :, None], -(following - target).abs()[None])
+
+
+@pytest.mark.parametrize("rewarded", [True, False])
+def test_it_keeps_what_actions_change_what_changes_their_effect_and_what_is_rewarded(rewarded):
+    torch.manual_seed(0)
+    eraser = Eraser(columns(5))
+    eraser.fit(windows if rewarded else lambda: Batch(*windows()))
+    assert eraser.erased.tolist() == [False, False, not rewarded, True, True]
+
+
+def test_a_nuisance_that_is_mixed_into_the_tasks_values_stays():
+    torch.manual_seed(0)
+    mixing, eraser = torch.eye(5) + torch.eye(5).roll(1, 0), Eraser(columns(5))
+    eraser.fit(lambda: (batch := windows()).showing(batch.observations @ mixing))
+    assert not eraser.erased.any()
+
+
+def test_if_nothing_tells_of_the_actions_it_warns_and_blanks_nothing():
+    torch.manual_seed(0)
+    eraser = Eraser(columns(3))
+    with pytest.warns(UserWarning, match="blanks nothing"):
+        eraser.fit(lambda: Batch(torch.randn(2, 4096, 3), torch.randn(1, 4096, 1)))
+    assert not eraser.erased.any()
+
+
+@pytest.mark.parametrize("kind", [VAE, FULL_OBJECTIVES["dreamer"]])
+def test_neither_the_loss_nor_a_saved_model_sees_what_is_erased(kind, tmp_path):
+    torch.manual_seed(0)
+    model, seen = kind(columns(5), ERASE), []
+    loss = model.loss
+    model.loss = lambda batch: seen.append(batch.observations) or loss(batch)
+    train(model, windows, TrainSettings(2, 0.01), progress=iter)
+    assert (seen[-1].std((0, 1)) > 0.1).tolist() == [True, True, True, False, False]
+    (path := tmp_path / "model.safetensors").write_bytes(checkpoint.dumps(model))
+    latents = checkpoint.load(path).embed(torch.eye(6, 5))
+    assert (latents[:5] != latents[5]).any(1).tolist() == [True, True, True, False, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "law", "door"),
+    [
+        ("reacher", {"speed": 1}, "fixed"),
+        ("reacher", {"texture": "noise", "patch_size": 9}, "fixed"),
+        ("rooms", {}, "random"),
+    ],
+)
+def test_in_frames_it_blanks_the_patch_and_spares_the_scene(name, law, door):
+    torch.manual_seed(0)
+    world, patch = WORLDS[name].under({"door": door}), Patch("stable", **law)
+    data = world.data(patch, DataSettings(10_000, window=2, batch=512, memory=0), 0)
+    eraser = Eraser(PixelNetworks(data.median_frame(), data.action_size, PixelSettings()))
+    eraser.fit(data.next_batch)
+    frames = data.next_batch().observations[0]
+    spread, left = (own.float().var(0).sum(-1).flatten() for own in (frames, eraser(frames)))
+    covered = np.isin(range(36 * 36), patch.look.pixels(36, 36, 2))
+    assert spread[covered].median() > 0
+    assert not left[covered].any()
+    assert left.sum() > 0.999 * spread[~covered].sum()
+
+
+def test_what_it_cannot_take_is_refused_at_once():
+    with pytest.raises(ValueError, match="up to 72 px"):
+        Eraser(PixelNetworks(torch.zeros(90, 90, 3), 2, PixelSettings()))
+    with pytest.raises(ValueError, match="not linear maps"):
+        JEPA(LinearNetworks(2, 1, 1, 1), ERASE)

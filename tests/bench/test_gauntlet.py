@@ -1,0 +1,161 @@
+"""The gauntlet's leaderboard and forecast, and the count of harmonics."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import wm_bench
+from wm_agents.objectives import OBJECTIVES
+from wm_bench.experiments import EXPERIMENTS, gauntlet, harmonics
+from wm_bench.linear.harmonics import task_dimensions
+from wm_bench.pixels.evaluation import patch_of
+from wm_bench.pixels.forecast import forecast
+from wm_bench.report import forecasts
+from wm_bench.report.harmonics import entries
+from wm_bench.report.leaderboard import Leaderboard
+from wm_bench.runs import published
+from wm_bench.runs.cell import Cell, Worker
+from wm_bench.runs.rows import Rows
+from wm_bench.worlds import WORLDS
+
+ARM = EXPERIMENTS["gauntlet"].on("reacher")
+LAPTOP = ARM.presets["laptop"]
+
+
+def cell(condition, objective="Mine", seed=0):
+    form = "reference" if objective == "random" else "full"
+    return Cell("gauntlet", ARM.env, condition, objective, form, "", seed)
+
+
+def board(rates, settings=LAPTOP):
+    metrics = {
+        cell(condition, name): {"success": rate, "tasks": 200, "patch_share": 0}
+        for name, own in (rates | {"random": [0.1]}).items()
+        for condition, rate in zip(gauntlet.LAWS, own, strict=False)
+    }
+    return Leaderboard(Rows(metrics, settings=settings), ["random"], {})
+
+
+def test_the_nuisances_of_a_version_never_change():
+    stable, flickering = {"nuisance": "stable"}, {"nuisance": "unpredictable"}
+    first = [{"nuisance": "grey"}, flickering, flickering | {"patch_size": 9}]
+    first += [
+        stable | own for own in ({"cycle": 40}, {}, {"speed": 1}, {"patch_size": 9, "drift": 4})
+    ]
+    assert [*gauntlet.LAWS.values()] == {1: first}[gauntlet.VERSION]
+
+
+def test_a_users_model_is_ranked_among_the_stored_ones_by_its_worst_case():
+    made = board({"Steady": [0.995] * 7, "Brittle": [1, 1, 1, 1, 0.0, 1, 1]})
+    ranked = [entry for entry in made.entries if made.is_ranked(entry)]
+    assert (ranked[0].name, ranked[-1].name) == ("Steady", "Brittle")
+    assert {"JEPA (stored)", "VAMP (stored)"} < {entry.name for entry in ranked}
+    worst = [entry.worst.mean("success") for entry in ranked]
+    assert worst == sorted(worst, reverse=True)
+    assert "100% under grey and 0% under the stable patch" in made.headline()
+    assert "other settings" not in made.headline()
+
+
+def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
+    made = board({"Weak": [0.54] * 7, "Able": [0.56] * 7, "Part": [1, 1]})
+    lines = {line[0].split()[-1]: line for line in made.blocks()[0].body}
+    assert lines["Weak"][2:4] == ["", "cannot do the task"]
+    assert lines["Part"][2:4] == ["", "unfinished"]
+    assert lines["Able"][2].startswith("56.0 (")
+    assert lines["Random"][1].startswith("10.0 (")
+    assert "Weak cannot do the task under grey, which takes 55%" in made.headline()
+
+
+def test_stored_rows_own_up_to_other_settings_and_keep_out_of_other_nuisances():
+    rates = {"Mine": [1] * 7}
+    assert "tasks is 200 there and 9 here" in board(rates, replace(LAPTOP, tasks=9)).headline()
+    other = replace(LAPTOP, conditions=gauntlet.LAWS | {"stable": {"nuisance": "grey"}})
+    assert [entry.name for entry in board(rates, other).entries] == ["Mine"]
+
+
+def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
+    def model(share, said, r2):
+        return {"patch_share": share, "r2_x": r2, "forecast_enters": said, "forecast_leaves_x": 0}
+
+    metrics = {cell("grey", seed=seed): {"r2_x": 0.9} for seed in range(4)}
+    held = [model(0.25, 1, 0.69), model(0, 1, 0.71), model(0.24, 0, 0.9), model(0, 0, 1)]
+    metrics |= {cell("cycling", seed=seed): own for seed, own in enumerate(held)}
+    metrics[cell("stable")] = model(1, 0, 0.9)
+    sentence, (score, misses) = forecasts.summary(
+        Rows(metrics), lambda own: own.condition == "stable"
+    )
+    assert [line[1:] for line in score.body[:3]] == [
+        ["1 of 1", "2 of 3", "83%"],
+        ["0 of 1", "3 of 3", "50%"],
+        ["0 of 1", "0 of 0", "–"],
+    ]
+    assert "83% on whether the nuisance enters" in sentence
+    assert [line[1:] for line in misses.body] == [
+        ["held out", "enters", "0.00 (seed 1)"],
+        ["held out", "x stays", "0.21 (seed 0)"],
+        ["developed on", "stays out", "1.00 (seed 0)"],
+    ]
+
+
+@pytest.mark.slow
+def test_the_stored_forecasts_are_the_rules_own():
+    rows = published.read(published.LEADERBOARD / "gauntlet-reacher.csv").having("forecast_enters")
+    for condition in ("stable", "large-flickering", "cycling"):
+        for own, stored in rows.where(condition=condition, seed=0).metrics.items():
+            patch = patch_of(gauntlet.LAWS[condition])
+            said = forecast(own.objective, LAPTOP, WORLDS["reacher"], patch, 0)
+            assert said == pytest.approx({name: stored[name] for name in said})
+
+
+def test_a_palette_offers_one_function_fewer_than_it_has_colours():
+    setup = replace(LAPTOP, data=replace(LAPTOP.data, episodes=200))
+    patches = [patch_of({"nuisance": "stable", "palette": count}) for count in (1, 2, 3)]
+    said = [forecast("vamp", setup, WORLDS["reacher"], patch, 0) for patch in patches]
+    assert [12 * own["forecast_share"] for own in said] == [0, 1, 2]
+
+
+@pytest.mark.slow
+def test_only_our_scored_objectives_have_a_forecast_and_only_without_a_remedy(tmp_path):
+    mine = type("spr", (OBJECTIVES["spr"],), {})
+    for number, (objectives, changes, expected) in enumerate(
+        [
+            (["vamp", "tdmpc", mine], {}, {"vamp"}),
+            (["jepa"], {"tunings.jepa.losses.inverse": 1}, set()),
+        ]
+    ):
+        options = {
+            "world": "reacher",
+            "preset": "smoke",
+            "workers": 1,
+            "out": tmp_path / str(number),
+        }
+        rows = wm_bench.run("gauntlet", objectives=objectives, set=changes, **options)
+        assert {*rows.query("metric == 'forecast_enters'").objective} == expected
+
+
+def test_the_tasks_dimensions_count_what_varies_at_a_fixed_nuisance():
+    nuisance, task = torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 2).view(2, 2, 2).unbind(-1)
+    assert task_dimensions(torch.stack([nuisance, -nuisance], -1)) == 0
+    assert task_dimensions(torch.stack([nuisance, task, task * nuisance], -1)) == pytest.approx(2)
+
+
+def test_the_width_of_entry_is_each_seeds_least():
+    dimensions = {0: [0, 0.6, 0.1, 1], 1: [0, 0, 0.4, 0.4]}
+    metrics = {
+        cell(f"a-k{width}", seed=seed): {"latent": width, "task_dimensions": value}
+        for seed, own in dimensions.items()
+        for width, value in enumerate(own, 1)
+    }
+    np.testing.assert_array_equal(entries(Rows(metrics)), [2, np.nan])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "entered"), [(3, False), (4, True)])
+def test_the_task_enters_after_the_functions_of_a_palette(width, entered):
+    own = Cell("harmonics", "", f"palette4-k{width}", "jepa", "simplified", "", 100)
+    settings = harmonics.EXPERIMENT.presets["laptop"]
+    metrics = harmonics.run(own, settings, Worker(torch.device("cpu"))).metrics
+    assert (metrics["counted_width"], metrics["task_dimensions"] > 0.5) == (4, entered)
+    assert metrics["loss"] == pytest.approx(metrics["optimal_loss"], abs=0.05)
