@@ -12,6 +12,8 @@ from wm_agents.device import CPU
 from wm_agents.erasing import groups, relevance
 
 TRANSITIONS = 16_384
+FEWEST = 100
+"""A value that departs from its median in fewer of them cannot be judged, and is left alone."""
 MOST_GROUPS = 16
 """The smaller ones beyond these are tested as one."""
 MOST_SIDE, MOST_COLUMNS = 72, 256
@@ -57,7 +59,8 @@ class Eraser(nn.Module):
         """On the CPU, from the first transition of each window."""
         values, targets = _sample(next_batch)
         before = values[0]
-        varying = (before != before[0]).any(0)
+        usual = before[: relevance.SPANNING].median(0).values
+        varying = (before != usual).count_nonzero(0) >= FEWEST
         labels = groups.groups(before, groups.pairs(self.fill.shape))
         spread = before[: relevance.SPANNING].float().var(0)
         largest = labels.bincount(spread).argsort(descending=True, stable=True)[:MOST_GROUPS]
@@ -68,14 +71,14 @@ class Eraser(nn.Module):
         if len(members) > 1:
             summaries = [relevance.summary(values[..., own]) for own in members]
             kept = relevance.relevant(summaries, targets)
-        if not any(kept):
+        if members and not any(kept):
             warnings.warn("erase blanks nothing: no value here tells of the actions", stacklevel=2)
             return
         erased = torch.zeros_like(varying)
         for own, keeps in zip(members, kept, strict=True):
             erased[own] = not keeps
         self.erased.copy_(erased.view_as(self.erased))
-        self.fill.copy_(before[: relevance.SPANNING].median(0).values.view_as(self.fill))
+        self.fill.copy_(usual.view_as(self.fill))
 
 
 def _sample(next_batch: Callable[[], Batch]) -> tuple[Tensor, Tensor]:

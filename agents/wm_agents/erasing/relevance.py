@@ -33,37 +33,30 @@ def summary(values: Tensor) -> Tensor:
 
 
 def relevant(summaries: list[Tensor], targets: Tensor) -> list[bool]:
-    """For each group, whether a held-out error rises if another transition's takes its place.
+    """For each group, whether a held-out error rises without it.
 
-    Those that have failed stay replaced, so that many small losses cannot add up to a large one.
+    It is replaced by another transition's, and by its mean. Those that fail stay replaced, so
+    that many small losses cannot add up to a large one.
     """
     targets = (targets - targets.mean(0)) / targets.std(0).clamp(min=1e-20)
     inputs, split = torch.cat(summaries, 1), 3 * len(targets) // 4
-    model, held_out = _fitted(inputs[:split], targets[:split]), _unseen(inputs, split)
+    model = _fitted(inputs[:split], targets[:split])
 
     def errors(parts: list[Tensor]) -> Tensor:
-        return (model(torch.cat(parts, 1)) - targets[held_out]).square()
+        return (model(torch.cat(parts, 1)) - targets[split:]).square()
 
-    parts, order = [own[held_out] for own in summaries], torch.randperm(len(held_out))
+    parts, order = [own[split:] for own in summaries], torch.randperm(len(targets) - split)
     usual, found = errors(parts), []
     for number, part in enumerate(parts):
-        parts[number] = part[order]
-        rises = errors(parts) - usual
-        least = (LEAST_SCORE * rises.std(0) / len(rises) ** 0.5).clamp(min=LEAST_GAIN)
-        found.append(bool((rises.mean(0) > least).any()))
-        if found[-1]:
-            parts[number] = part
+        # A model can know an episode by its nuisance. That does not beat having none at all.
+        for stand_in in (part[order], torch.zeros_like(part), part):
+            parts[number] = stand_in
+            rises = errors(parts) - usual
+            least = (LEAST_SCORE * rises.std(0) / len(rises) ** 0.5).clamp(min=LEAST_GAIN)
+            if not (rises.mean(0) > least).any():
+                break
+        found.append(parts[number] is part)
     return found
-
-
-def _unseen(inputs: Tensor, split: int) -> Tensor:
-    """The rows from `split` on, less repeats of earlier ones, if that leaves most of them.
-
-    A model can know a repeated transition by its nuisance.
-    """
-    kinds = inputs.unique(dim=0, return_inverse=True)[1]
-    new = ~torch.isin(kinds[split:], kinds[:split])
-    return split + (new | (new.float().mean() < 0.5)).nonzero()[:, 0]
 
 
 @torch.enable_grad()
