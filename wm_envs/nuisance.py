@@ -129,8 +129,9 @@ def _hues() -> np.ndarray:
 
 
 @kernel
-def _hue_of(red: int, green: int, blue: int) -> int:
+def _hue_of(colour: np.ndarray) -> np.int64:
     """Its row of `_hues`."""
+    red, green, blue = np.int64(colour[0]), np.int64(colour[1]), np.int64(colour[2])
     if red == 255:
         return (green - blue) % HUES
     return 510 + blue - red if green == 255 else 1020 + red - green
@@ -193,9 +194,7 @@ def _turn(
                 cells = int(speed * (age + 1) + 1e-9) - int(speed * age + 1e-9)
                 colours[i, 3] = (colours[i, 3] + cells) % PLACES
             if cycle:
-                hue = _hue_of(
-                    np.int64(colours[i, 0]), np.int64(colours[i, 1]), np.int64(colours[i, 2])
-                )
+                hue = _hue_of(colours[i])
                 hue += HUES * (age + 1) // cycle - HUES * age // cycle
                 for channel in range(3):
                     colours[i, channel] = hues[hue % HUES, channel]

@@ -29,7 +29,7 @@ def transitions(count=200_000):
 
 
 @pytest.mark.parametrize(
-    ("objective", "latent"), [*((o, 3) for o in OBJECTIVES), ("vae", 8), ("dreamer", 8)]
+    ("objective", "latent"), [*((o, 3) for o in theory.OBJECTIVE_NAMES), ("vae", 8), ("dreamer", 8)]
 )
 def test_training_reaches_the_predicted_modes_and_loss(objective, latent):
     data, modes = transitions()
@@ -44,7 +44,7 @@ def test_training_reaches_the_predicted_modes_and_loss(objective, latent):
     assert fit.loss == pytest.approx(solution.loss, rel=0.01)
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", theory.OBJECTIVE_NAMES)
 def test_the_condensed_batch_has_the_loss_of_the_whole_dataset(objective):
     (observations, actions), _ = transitions(500)
     data = Batch(torch.cat([observations, -observations], 1), torch.cat([actions, -actions], 1))

@@ -31,7 +31,7 @@ def frames(places):
 
 def windows(count=32):
     places = torch.randint(14, (2, count))
-    return Batch(frames(places), places.diff(dim=0)[..., None] / 5)
+    return Batch(frames(places), places.diff(dim=0)[..., None] / 5, places[1:] / 14)
 
 
 def build(objective, **kinds):

@@ -91,7 +91,8 @@ def test_a_run_has_a_row_for_every_cell(smoke):
     }
     assert len(found("push-traps", "predicted_trap")) == 5 * 4
     assert found("cures", "loss_inverse", "condition", "variant") == [
-        *("grey inverse-dynamics", "stable inverse-dynamics")
+        *("grey erase-inverse", "grey inverse-dynamics"),
+        *("stable erase-inverse", "stable inverse-dynamics"),
     ]
     assert found("push", "success", "objective", "form") == [
         *("dreamer full", "e2c full", "jepa full", "obs full"),
@@ -109,15 +110,15 @@ def test_a_run_has_a_row_for_every_cell(smoke):
 def test_the_page_is_one_file_with_every_experiment(smoke):
     page = (smoke / "report.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == EXPERIMENTS
-    assert re.findall('src="(.{15})', page).count("data:image/png;") == 26
-    assert page.count('src="') == 26 + page.count('src="data:image/gif;') == 27
+    assert re.findall('src="(.{15})', page).count("data:image/png;") == 27
+    assert page.count('src="') == 27 + page.count('src="data:image/gif;') == 28
     assert "these figures mean nothing" in page
-    assert len(list((smoke / "figures").glob("*.pdf"))) == 26
+    assert len(list((smoke / "figures").glob("*.pdf"))) == 27
 
 
 def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
     models = [checkpoint.load(path) for path in (smoke / "checkpoints").iterdir()]
-    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 12
+    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 18
 
 
 def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsys):

@@ -102,7 +102,8 @@ def test_a_refitted_predictor_learns_on_the_latents_that_the_planner_gets():
         ("class Mine(Objective)", "Mine", "line 2"),
         ("import no_such_thing", "Mine", "No module named 'no_such_thing'"),
         ("class Mine(Objective): loss = print; tuned_as = 'gan'", "Mine", "unknown Mine.tuned_as"),
-        ("", "Jepa", "is taken"),
+        ("", "jepa", "rename the class"),
+        ("", "Random", "rename the class"),
         ("", "=1+1", "unknown objective"),
     ],
 )

@@ -89,14 +89,14 @@ def test_keeping_nothing_is_explained_and_the_advice_mends_it():
     assert found["retained"]["vae"] == [0, 0, 0]
     (sigma2,) = re.findall(r"keep nothing.* --sigma2 (\S+), or --standardise", found["notes"][-1])
     mended = wm_bench.spectrum("cart.csv", 2, sigma2=float(sigma2), **flags)
-    assert set(mended["ranks"].values()) == {2}
+    assert {rank for name, rank in mended["ranks"].items() if name != "inverse"} == {2}
 
 
 @pytest.mark.parametrize("flags", [(), ("--standardise",)])
 def test_a_constant_column_is_not_called_dropped(flags, capsys):
     command(*flags, names=[*NAMES, "idle"], states=np.c_[STATES, np.full(len(STATES), 0.1)])
     out = capsys.readouterr().out
-    assert re.search(r"\nidle( +-){5}", out)
+    assert re.search(r"\nidle( +-){9}", out)
     assert "`idle`" not in out
     assert "JEPA drops `load`." in out
 

@@ -18,7 +18,7 @@ from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store
 
 MINE = Path(__file__).with_name("mine.py")
-QUICK = ["run", "fingerprint", "--preset=smoke", "--workers=1", "--set=side=1"]
+QUICK = ["run", "fingerprint", "--preset=smoke", "--workers=1", "--set", "shares=0", "side=1"]
 
 
 def untimed(folder):

@@ -127,6 +127,10 @@ def test_the_default_system_gets_the_theorys_sets_and_no_warning(capsys):
         "e2c": [0, 4, 5],
         "dreamer": [0, 1, 4],
         "jepa": [4, 5, 6],
+        "infonce": [4, 5, 6],
+        "inverse": [4, 5, 6],
+        "spr": [3, 4, 6],
+        "vamp": [3, 4, 6],
     }
     assert err.startswith("read log.npz as arrays of episodes × steps (npz): 500 episodes, 99,500")
     assert "warning" not in err

@@ -30,12 +30,12 @@ def shown(places):
     return np.pad(places, [(0, 0)] * (places.ndim - 1) + [(0, 1)]) * UNITS + ORIGIN
 
 
-def logged(path, pushes, actions=None):
+def logged(path, pushes, actions=None, **columns):
     """A point that is moved by `pushes` (episodes, steps, 2), which the log holds as `actions`."""
     places = [np.random.default_rng(0).uniform(-1, 1, (len(pushes), 2))]
     for push in pushes.swapaxes(0, 1):
         places.append(moved(places[-1], push))
-    columns = {} if actions is None else {"actions": actions}
+    columns |= {} if actions is None else {"actions": actions}
     np.savez(path, observations=shown(np.stack(places, 1)), **columns)
     return path
 
@@ -106,7 +106,7 @@ def test_discrete_actions_are_learned_and_given_as_the_log_has_them(kind, tmp_pa
 @pytest.mark.parametrize("form", ["simplified", "full"])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_each_objective_trains_on_vectors_and_is_saved(objective, form, tmp_path):
-    log = logged(tmp_path / "log.npz", uniform(4), 100 * uniform(4))
+    log = logged(tmp_path / "log.npz", uniform(4), 100 * uniform(4), rewards=uniform(4)[..., 0])
     given = {"objective": objective, "form": form, "preset": "smoke"}
     trained = wm_bench.train(log, out=tmp_path / "agent", **given)
     agent, seen = wm_bench.load(tmp_path / "agent"), datasets.read(log)[0].states

@@ -28,10 +28,10 @@ class InfoNCE(Objective):
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         latents, predicted, following = self.transitions(batch)
         with full_precision(following.device):
-            predicted = predicted.float()
+            predicted, following = predicted.float(), following.float()
             if self.settings.negatives == "window":
                 # With the first latent last, each step's answer is on the diagonal here too.
-                following = torch.cat([following, latents[:1]]).transpose(0, 1)
+                following = torch.cat([following, latents[:1].float()]).transpose(0, 1)
                 predicted = predicted.transpose(0, 1)
             # A softmax takes no notice of ‖ẑ‖².
             logits = predicted @ following.mT - following.square().sum(-1).unsqueeze(-2) / 2

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wm_bench.pixels.probes import ENTERS, LEAVES
 from wm_bench.report.section import LABELS, Table
@@ -30,7 +30,7 @@ def calls(rows: Rows) -> Iterator[Call]:
     for cell, metrics in rows.having("forecast_enters").metrics.items():
         share = metrics["patch_share"]
         yield Call(cell, "", bool(metrics["forecast_enters"]), share >= ENTERS, share)
-        grey = rows.metrics.get(Cell(**vars(cell) | {"condition": "grey"}), {})
+        grey = rows.metrics.get(replace(cell, condition="grey"), {})
         for name, forecast in metrics.items():
             if (probe := name.replace("forecast_leaves_", "r2_")) != name and probe in grey:
                 lost = grey[probe] - metrics[probe]

@@ -48,9 +48,9 @@ def agreement(rows: Rows) -> str:
         did = "did" if linear else "kept exactly the modes that the theory predicts"
         sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} {did}")
         sentences[-1] += f"; the others are from {listed(others)}." if others else "."
-    if others := rows.where(form="simplified").having("predicted_mode_0"):
-        names = listed([LABELS[name] for name in others.objectives()])
-        sentences.append(f"Of the models of {names}, {tally(others)} kept what their scores say.")
+    if newer := rows.where(form="simplified").having("predicted_mode_0"):
+        names = listed([LABELS[name] for name in newer.objectives()])
+        sentences.append(f"Of the models of {names}, {tally(newer)} kept what their scores say.")
     for objective in (own := rows.having("predicted_mode_0", False)).objectives():
         kept = []
         for condition in sorted({cell.condition for cell in own.where(objective=objective)}):
