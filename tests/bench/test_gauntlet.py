@@ -17,6 +17,7 @@ from wm_bench.report.harmonics import entries
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published
 from wm_bench.runs.cell import Cell, Worker
+from wm_bench.runs.leaving import with_leaves
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
 
@@ -77,9 +78,10 @@ def test_stored_rows_own_up_to_other_settings_and_keep_out_of_other_nuisances():
 
 def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
     def model(share, said, r2):
-        return {"patch_share": share, "r2_x": r2, "forecast_enters": said, "forecast_leaves_x": 0}
+        forecast = {"forecast_enters": said, "forecast_leaves_x": 0}
+        return {"patch_share": share, "enters": share >= 0.25, "r2_x": r2} | forecast
 
-    metrics = {cell("grey", seed=seed): {"r2_x": 0.9} for seed in range(4)}
+    metrics = {cell("grey", seed=seed): model(0, 0, 0.9) for seed in range(4)}
     held = [model(0.25, 1, 0.69), model(0, 1, 0.71), model(0.24, 0, 0.9), model(0, 0, 1)]
     metrics |= {cell("cycling", seed=seed): own for seed, own in enumerate(held)}
     metrics[cell("stable")] = model(1, 0, 0.9)
@@ -91,6 +93,8 @@ def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
         ["0 of 1", "3 of 3", "50%"],
         ["0 of 1", "0 of 0", "–"],
     ]
+    left = with_leaves(metrics)
+    assert [left[cell("cycling", seed=seed)]["leaves_x"] for seed in range(4)] == [1, 0, 0, 0]
     assert "83% on whether the nuisance enters" in sentence
     assert [line[1:] for line in misses.body] == [
         ["held out", "enters", "0.00 (seed 1)"],
@@ -133,6 +137,9 @@ def test_only_our_scored_objectives_have_a_forecast_and_only_without_a_remedy(tm
         }
         rows = wm_bench.run("gauntlet", objectives=objectives, set=changes, **options)
         assert {*rows.query("metric == 'forecast_enters'").objective} == expected
+        assert all(
+            sum(rows.metric == name) == 7 * len(objectives) for name in ("enters", "leaves_wrist")
+        )
 
 
 def test_the_tasks_dimensions_count_what_varies_at_a_fixed_nuisance():

@@ -13,6 +13,7 @@ from wm_bench.report import forecasts
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome
+from wm_bench.runs.leaving import ENTERS
 from wm_bench.runs.rows import Rows
 
 VERSION = 1
@@ -45,10 +46,11 @@ def measure(trial: Trial) -> Outcome:
     cell, setup, own = trial.cell, trial.setup, trial.worker.own
     losses, said = setup.tunings[trial.tuned_as].losses, {}
     plain = own in (None, OBJECTIVES.get(cell.objective)) and not losses.remedies
-    if plain and cell.objective in SCORED and cell.condition != "grey":
+    if plain and cell.objective in SCORED:
         said = forecast(cell.objective, setup, trial.world, patch_of(trial.law), cell.seed)
     outcome = trial.run()[0]
-    return replace(outcome, metrics=said | outcome.metrics)
+    entered = {"enters": float(outcome.metrics["patch_share"] >= ENTERS)}
+    return replace(outcome, metrics=said | outcome.metrics | entered)
 
 
 def wanted(cell: Cell, setup: Setup) -> bool:

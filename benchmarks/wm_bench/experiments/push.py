@@ -1,4 +1,4 @@
-"""The leaderboard: five full objectives trained from pixels, planning to goal images."""
+"""Five full objectives trained from pixels, planning to goal images."""
 
 from wm_bench.pixels.experiment import defining, pixel_experiment
 from wm_bench.pixels.world import WorldFacts

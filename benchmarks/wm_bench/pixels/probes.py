@@ -18,10 +18,6 @@ STEPS = 60
 """In each of those episodes."""
 DRAWS = 8
 """Colours for each scene, in `patch_share`."""
-ENTERS = 0.25
-"""From this `patch_share` up, the patch has entered the latent."""
-LEAVES = 0.2
-"""A value has left it if its R² is more than this below that under grey."""
 CHUNK = 512
 MOST_NOISE = 0.001
 """Of a latent's variance. A GPU's rounding may differ from call to call."""

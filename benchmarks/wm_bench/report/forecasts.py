@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from wm_bench.pixels.probes import ENTERS, LEAVES
 from wm_bench.report.section import LABELS, Table
 from wm_bench.runs.cell import Cell
+from wm_bench.runs.leaving import ENTERS, LEAVES, losses
 from wm_bench.runs.rows import Rows
 
 QUESTIONS = ("the nuisance enters", "a value leaves")
@@ -26,15 +26,13 @@ class Call:
 
 
 def calls(rows: Rows) -> Iterator[Call]:
-    """A value is compared with that of the same objective and seed under grey."""
-    for cell, metrics in rows.having("forecast_enters").metrics.items():
-        share = metrics["patch_share"]
-        yield Call(cell, "", bool(metrics["forecast_enters"]), share >= ENTERS, share)
-        grey = rows.metrics.get(replace(cell, condition="grey"), {})
-        for name, forecast in metrics.items():
-            if (probe := name.replace("forecast_leaves_", "r2_")) != name and probe in grey:
-                lost = grey[probe] - metrics[probe]
-                yield Call(cell, probe[3:], bool(forecast), lost > LEAVES, lost)
+    """Those under grey cannot be wrong, and are left out."""
+    for cell, own in rows.having("forecast_enters").metrics.items():
+        if cell.condition == "grey":
+            continue
+        yield Call(cell, "", bool(own["forecast_enters"]), bool(own["enters"]), own["patch_share"])
+        for name, lost in losses(rows.metrics, cell).items():
+            yield Call(cell, name, bool(own[f"forecast_leaves_{name}"]), lost > LEAVES, lost)
 
 
 def counts(made: Sequence[Call]) -> list[tuple[int, int]]:

@@ -30,6 +30,7 @@ import filelock
 from wm_bench.runs import records
 from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.files import read_json, write_json, write_whole
+from wm_bench.runs.leaving import with_leaves
 from wm_bench.runs.rows import Lazy, Rows
 
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
@@ -172,7 +173,7 @@ class Store:
         names = {None, *(cell.name for cell in found)}
         found = {cell: own for cell, own in found.items() if own.get("control_of") in names}
         return Rows(
-            {cell: own["metrics"] for cell, own in found.items()},
+            with_leaves({cell: own["metrics"] for cell, own in found.items()}),
             Lazy(found, lambda cell: self._details(cell, found[cell])),
             {cell: own.get("per_task", ()) for cell, own in found.items()},
         )

@@ -1,0 +1,31 @@
+"""When a nuisance has entered a latent, and when a value has left it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from wm_bench.runs.cell import Cell
+
+ENTERS = 0.25
+"""The least `patch_share` of a patch that has entered."""
+LEAVES = 0.2
+"""A value has left if its probe's R² is more than this below that under grey."""
+
+Metrics = Mapping[str, float]
+
+
+def losses(cells: Mapping[Cell, Metrics], cell: Cell) -> dict[str, float]:
+    """Each value's R² under grey, with the same objective and seed, less that in the cell."""
+    own, grey = cells[cell], cells.get(replace(cell, condition="grey"), {})
+    probes = [name for name in own if name.startswith("r2_") and name in grey]
+    return {name.removeprefix("r2_"): grey[name] - own[name] for name in probes}
+
+
+def with_leaves(cells: Mapping[Cell, Metrics]) -> dict[Cell, Metrics]:
+    """A cell that has `enters` gains `leaves_NAME`, which it cannot know by itself."""
+    found = dict(cells)
+    for cell in (cell for cell, own in cells.items() if "enters" in own):
+        left = {
+            f"leaves_{name}": float(lost > LEAVES) for name, lost in losses(cells, cell).items()
+        }
+        found[cell] = {**cells[cell], **left}
+    return found
