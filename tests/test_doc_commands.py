@@ -1,0 +1,55 @@
+"""Each `wm-bench` command in the docs' code blocks runs, at the preset that checks the wiring."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from wm_bench.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+ELSEWHERE = r"hf:|--ray|check-gpu|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
+"""These need a hub, a cluster, a GPU or the reader's own files. Each has tests of its own."""
+SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
+DONE = set()
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    lines = [line for block in blocks for line in block.splitlines()]
+    ours = [line for line in lines if line.startswith("wm-bench") and not re.search(ELSEWHERE, line)]
+    return [shlex.split(line.replace("~/", ""), comments=True)[1:] for line in ours]
+
+
+def shrunk(words):
+    usual = {"run": ["--preset", "--workers", "--seeds"], "train": ["--preset"]}.get(words[0], [])
+    given = {word: SHRUNK[word] for word in [*usual, *words] if word in SHRUNK}
+    rest = [b for a, b in zip(["", *words], words, strict=False) if SHRUNK.keys().isdisjoint((a, b))]
+    return [*rest, *(f"{flag}={value}" for flag, value in given.items())]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.stem)
+def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    text = page.read_text("utf-8")
+    if mine := re.search(r"```python\n([^`]*class Mine.*?)```", text, re.DOTALL):
+        Path("mine.py").write_text(mine[1])
+    if "python examples/log_pendulum.py" in text:
+        runpy.run_path("examples/log_pendulum.py", run_name="__main__")
+    if "audit arm.safetensors" in text and "--out arm.safetensors" not in text:
+        main(["train", "--world=reacher", "--preset=smoke", "--out=arm.safetensors"])
+    for number, words in enumerate(map(shrunk, commands(page))):
+        if words[0] == "run":
+            if str(words) in DONE:
+                continue
+            DONE.add(str(words))
+            words += [f"--out=run{number}"]
+        capsys.readouterr()
+        main(words)
+        assert any(capsys.readouterr()), words
