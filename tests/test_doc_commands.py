@@ -20,14 +20,18 @@ DONE = set()
 def commands(page):
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     lines = [line for block in blocks for line in block.splitlines()]
-    ours = [line for line in lines if line.startswith("wm-bench") and not re.search(ELSEWHERE, line)]
+    ours = [
+        line for line in lines if line.startswith("wm-bench") and not re.search(ELSEWHERE, line)
+    ]
     return [shlex.split(line.replace("~/", ""), comments=True)[1:] for line in ours]
 
 
 def shrunk(words):
     usual = {"run": ["--preset", "--workers", "--seeds"], "train": ["--preset"]}.get(words[0], [])
     given = {word: SHRUNK[word] for word in [*usual, *words] if word in SHRUNK}
-    rest = [b for a, b in zip(["", *words], words, strict=False) if SHRUNK.keys().isdisjoint((a, b))]
+    rest = [
+        b for a, b in zip(["", *words], words, strict=False) if SHRUNK.keys().isdisjoint((a, b))
+    ]
     return [*rest, *(f"{flag}={value}" for flag, value in given.items())]
 
 

@@ -91,7 +91,7 @@ class TorchPatch(nn.Module):
 
     def forward(self, frames: Tensor, colours: Tensor) -> None:
         """Paints contiguous frames (n, height, width, 3) in place, with n colours (..., 3)."""
-        numbers = colours.reshape(len(frames), 1, -1).long()
+        numbers = colours.reshape(len(frames), 1, colours.shape[-1]).long()
         colours, pixels = numbers[..., :3], self.places[numbers[:, 0, -1] % len(self.places)]
         if self.noise:
             shifts = 8 * torch.arange(3, device=frames.device)

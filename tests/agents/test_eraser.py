@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,7 @@ from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import FULL_OBJECTIVES, JEPA, VAE
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import TrainSettings, train
+from wm_bench.linear.data import draw_windows
 from wm_bench.pixels.data import DataSettings
 from wm_bench.worlds import WORLDS
 from wm_envs.nuisance import Patch
@@ -75,7 +78,7 @@ def test_neither_the_loss_nor_a_saved_model_sees_what_is_erased(kind, tmp_path):
     ("name", "law", "door"),
     [
         ("reacher", {"speed": 1}, "fixed"),
-        ("reacher", {"texture": "noise", "patch_size": 9}, "fixed"),
+        ("reacher", {"drift": 4, "patch_size": 9}, "fixed"),
         ("rooms", {}, "random"),
     ],
 )
@@ -98,3 +101,25 @@ def test_what_it_cannot_take_is_refused_at_once():
         Eraser(PixelNetworks(torch.zeros(90, 90, 3), 2, PixelSettings()))
     with pytest.raises(ValueError, match="not linear maps"):
         JEPA(LinearNetworks(2, 1, 1, 1), ERASE)
+
+
+@pytest.mark.parametrize("episodes", [60, 200])
+def test_a_small_logs_constants_are_not_tied_to_the_task_by_chance(episodes):
+    torch.manual_seed(0)
+    actions = torch.randn(40, episodes, 2)
+    places = torch.cat([torch.randn(1, episodes, 2), 0.2 * actions]).cumsum(0)
+    log = Batch(torch.cat([places, torch.randn(episodes, 3).expand(41, -1, -1)], -1), actions)
+    eraser = Eraser(columns(5))
+    eraser.fit(lambda: draw_windows(log, 2, 1024, torch.default_generator))
+    assert eraser.erased.tolist() == [False, False, True, True, True]
+
+
+def test_it_stands_ahead_of_a_users_own_way_to_encode():
+    class Mine(JEPA):
+        def encode(self, observations):
+            return self.encoder(observations.flip(-1) / 2)
+
+    torch.manual_seed(0)
+    train(model := Mine(columns(5), ERASE), windows, TrainSettings(1, 0.01), progress=iter)
+    latents = copy.deepcopy(model).encode(torch.eye(6, 5))
+    assert (latents[:5] != latents[5]).any(1).tolist() == [True, True, True, False, False]

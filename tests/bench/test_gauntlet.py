@@ -17,6 +17,7 @@ from wm_bench.report.harmonics import entries
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published
 from wm_bench.runs.cell import Cell, Worker
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.leaving import with_leaves
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
@@ -166,3 +167,26 @@ def test_the_task_enters_after_the_functions_of_a_palette(width, entered):
     metrics = harmonics.run(own, settings, Worker(torch.device("cpu"))).metrics
     assert (metrics["counted_width"], metrics["task_dimensions"] > 0.5) == (4, entered)
     assert metrics["loss"] == pytest.approx(metrics["optimal_loss"], abs=0.05)
+
+
+def test_a_rate_or_a_batch_that_the_user_sets_holds_for_every_objective():
+    given = {"training.learning_rate": 0.1, "data.batch": 10, "tunings.spr.learning_rate": 0.2}
+    setup = Changes.of(given).apply(LAPTOP)
+    assert {setup.data_of(name).batch for name in OBJECTIVES} == {10}
+    rates = {name: setup.training_of(name).learning_rate for name in OBJECTIVES}
+    assert rates == dict.fromkeys(OBJECTIVES, 0.1) | {"spr": 0.2}
+
+
+def test_a_remedy_of_jepas_is_refused_for_a_class_that_would_ignore_it():
+    worker = Worker(torch.device("cpu"), own=OBJECTIVES["infonce"])
+    with pytest.raises(ValueError, match="needs a class that extends JEPA"):
+        ARM.run(replace(cell("grey"), variant="shuffle"), ARM.presets["smoke"], worker)
+
+
+def test_a_random_doors_agent_is_evaluated_with_that_door(tmp_path):
+    cures = EXPERIMENTS["cures"].on("rooms")
+    own = Cell("cures", cures.env, "door-stable", "jepa", "full", "", 0)
+    outcome = cures.run(own, cures.presets["smoke"], Worker(torch.device("cpu")))
+    (path := tmp_path / "agent.safetensors").write_bytes(outcome.checkpoint)
+    again = wm_bench.evaluate(wm_bench.load(path))
+    assert all(again[name] == outcome.metrics[name] for name in ("r2_door", "patch_share"))

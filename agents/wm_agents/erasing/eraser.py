@@ -46,9 +46,9 @@ class Eraser(nn.Module):
         place = observations.device
         return torch.where(self.erased.to(place), self.fill.to(observations), observations)
 
-    def before(self, encoder: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        """As an encoder's forward pre-hook."""
-        return self(inputs[0]), *inputs[1:]
+    def ahead_of(self, method: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """Call a model's method, whose last input is observations. A training's come erased."""
+        return method(*inputs) if self.training else method(*inputs[:-1], self(inputs[-1]))
 
     def fitted_to(self, next_batch: Callable[[], Batch]) -> Callable[[], Batch]:
         """Fit, and give the batches that follow erased too, as a decoder's targets must be."""
@@ -61,7 +61,7 @@ class Eraser(nn.Module):
         before = values[0]
         usual = before[: relevance.SPANNING].median(0).values
         varying = (before != usual).count_nonzero(0) >= FEWEST
-        labels = groups.groups(before, groups.pairs(self.fill.shape))
+        labels = groups.groups(values, groups.pairs(self.fill.shape))
         spread = before[: relevance.SPANNING].float().var(0)
         largest = labels.bincount(spread).argsort(descending=True, stable=True)[:MOST_GROUPS]
         members = [varying & (labels == label) for label in largest]

@@ -1,11 +1,16 @@
-"""Splits an observation's values into groups, between which there is no correlation."""
+"""Splits an observation's values into groups that vary apart from each other."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 
-LEAST_CORRELATION = 0.05
+ALIKE, CHANGING_TOGETHER = 0.5, 0.05
+"""The least correlation of two values, or of their changes, that puts them in one group.
+
+The first is high, as values that are still for an episode are correlated by chance in a small log.
+"""
 LEAST_SCORE = 4.0
 """Standard errors. Values that seldom vary can be well correlated by one coincidence."""
 CHUNK = 256
@@ -22,19 +27,24 @@ def pairs(shape: tuple[int, ...]) -> Tensor:
 
 
 def groups(values: Tensor, compared: Tensor) -> Tensor:
-    """For samples (n, d), each value's group, which is known by its lowest index."""
-    first, second = compared
-    mean = sum(chunk.double().sum(0) for chunk in values.split(CHUNK)) / len(values)
-    spread, shared, noise = torch.zeros(values.shape[1]), *torch.zeros(2, len(first))
-    for chunk in values.split(CHUNK):
-        centred = (chunk - torch.as_tensor(mean)).float().T.contiguous()
-        products = centred[first] * centred[second]
-        spread += centred.square().sum(1)
-        shared += products.sum(1)
-        noise += products.square_().sum(1)
-    least = LEAST_CORRELATION * spread[first].sqrt() * spread[second].sqrt()
-    links = compared[:, shared.abs() > torch.maximum(least, LEAST_SCORE * noise.sqrt())]
-    return _connected(values.shape[1], links)
+    """For values (2, n, d) before and after a step, each one's group, known by its lowest index."""
+    mean = torch.stack([chunk.double().sum(0) for chunk in values[0].split(CHUNK)]).sum(0)
+    chunks, mean = values.split(CHUNK, 1), mean / values.shape[1]
+    levels = _linked((own[0] - mean for own in chunks), compared, ALIKE)
+    changes = _linked((own.double().diff(dim=0)[0] for own in chunks), compared, CHANGING_TOGETHER)
+    return _connected(values.shape[2], compared[:, levels | changes])
+
+
+def _linked(chunks: Iterable[Tensor], compared: Tensor, least: float) -> Tensor:
+    """For each pair, whether samples of mean 0 have that correlation, and not by chance."""
+    (first, second), (spread, shared, noise) = compared, torch.zeros(3)
+    for chunk in chunks:
+        samples = chunk.float().T.contiguous()
+        products = samples[first] * samples[second]
+        spread, shared = spread + samples.square().sum(1), shared + products.sum(1)
+        noise = noise + products.square_().sum(1)
+    enough = least * spread[first].sqrt() * spread[second].sqrt()
+    return shared.abs() > torch.maximum(enough, LEAST_SCORE * noise.sqrt())
 
 
 def _connected(count: int, links: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from typing import Any, ClassVar, Protocol
 
@@ -125,7 +126,8 @@ class Objective(nn.Module, ABC):
         self.build(networks)
         if settings.erase:
             self._eraser = Eraser(networks)
-            self.encoder.register_forward_pre_hook(self._eraser.before)
+            for name in ("encode", "embed", "correct"):
+                setattr(self, name, partial(self._eraser.ahead_of, getattr(self, name)))
 
     @classmethod
     def settings_type(cls) -> Any:

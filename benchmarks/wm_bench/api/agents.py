@@ -68,6 +68,7 @@ def evaluate(
     if "data" in origin:
         _check_log(agent, place, world is None)
     law = origin.get("patch", {}) if patch is None else patch
+    place = place.under(law)
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)
     tasks = checks.integer("tasks", origin.get("tasks", Setup.tasks) if tasks is None else tasks, 1)
     scenes = origin.get("probe_scenes", Setup.probe_scenes)

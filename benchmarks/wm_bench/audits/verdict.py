@@ -21,8 +21,9 @@ KEPT, LOST = 0.8, 0.5
 POINTS = 0.1
 """Of success, below which a difference is not called one."""
 ADVICE = (
-    "To keep it out, train with the setting erase=true, which blanks what has no bearing on "
-    "actions or rewards (docs/remedies.md)."
+    "The eraser keeps such a patch out of a model that trains here: give train or run "
+    "--set tunings.jepa.losses.erase=true, or Mine.erase=true for your class Mine. "
+    "docs/remedies.md has more."
 )
 
 

@@ -45,8 +45,9 @@ def run(
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 
     Args:
-        experiments: One or more of modes, traps, boundary, horizon, circles, push, stable-token,
-            retention, latent-width, push-traps, cures, fingerprint and model-free.
+        experiments: One or more of gauntlet, modes, traps, boundary, horizon, harmonics, circles,
+            push, stable-token, retention, latent-width, push-traps, cures, fingerprint and
+            model-free.
         out: The run's folder; by default runs/EXPERIMENT-PRESET, with another --world before
             the preset.
         preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from wm_agents.erasing.eraser import MOST_SIDE
 from wm_bench.pixels.experiment import defining, pixel_experiment
 from wm_bench.pixels.settings import Changes, Law, Setup
 from wm_bench.pixels.world import WorldFacts
@@ -54,8 +55,10 @@ TITLES = {name: cure.label for name, cure in CURES.items()} | {
 
 
 def wanted(cell: Cell, setup: Setup) -> bool:
-    """A variant that would only train the main rows' model again is left out."""
+    """A variant that would only train the main rows' model again, or cannot run, is left out."""
     if cell.condition.removeprefix(DOOR) not in CURES[cell.variant].conditions:
+        return False
+    if cell.variant.startswith("erase") and setup.data.size > MOST_SIDE:
         return False
     return not cell.variant or _model(setup.varied(cell.variant, "jepa")) != _model(setup)
 

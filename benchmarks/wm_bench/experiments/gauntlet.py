@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_agents.theory import SCORED
 from wm_bench.pixels.evaluation import patch_of
 from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
@@ -44,6 +44,8 @@ TITLES = {
 def measure(trial: Trial) -> Outcome:
     """The forecast knows only our scores, and no remedy."""
     cell, setup, own = trial.cell, trial.setup, trial.worker.own
+    if cell.variant not in ("", "erase") and not issubclass(own or JEPA, JEPA):
+        raise ValueError(f"the variant {cell.variant} needs a class that extends JEPA; try erase")
     losses, said = setup.tunings[trial.tuned_as].losses, {}
     plain = own in (None, OBJECTIVES.get(cell.objective)) and not losses.remedies
     if plain and cell.objective in SCORED:

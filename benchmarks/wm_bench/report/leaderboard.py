@@ -165,5 +165,5 @@ def _stored(rows: Rows) -> tuple[Rows, str]:
             shared = {name: own[name] for name in theirs.keys() - {"tunings", "variants"}}
             found = differences({name: theirs[name] for name in sorted(shared)}, shared)
             caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
-            return published.read(path), caveat * bool(found)
+            return published.read(path).where(part=part), caveat * bool(found)
     return Rows({}), ""

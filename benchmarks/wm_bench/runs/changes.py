@@ -15,6 +15,8 @@ Assignments = Mapping[str, Any] | Iterable[str] | str
 """Values by their paths, or texts as on the command line."""
 TWINS = {"data.block": "planner.block", "data.memory": "planner.memory"}
 """These must be equal, so a change of one alone is made to both."""
+OVERRULED = {"training.learning_rate": "learning_rate", "data.batch": "batch"}
+"""A tuning may have its own value for these, which gives way to one that the user sets."""
 MOST_SWEPT = 1_000
 """Combinations of values in a sweep."""
 
@@ -65,6 +67,10 @@ class Changes:
         twins = TWINS | {second: first for first, second in TWINS.items()}
         led = [path for path in self.values if path in twins and hasattr(settings, "data")]
         followed = Changes({twins[path]: self.values[path] for path in led}) | self
+        for name, tuning in getattr(settings, "tunings", {}).items():
+            for path, own in OVERRULED.items():
+                if path in self.values and getattr(tuning, own) is not None:
+                    followed = Changes({f"tunings.{name}.{own}": None}) | followed
         return override(settings, followed._nested())
 
     def _nested(self) -> dict[str, Any]:

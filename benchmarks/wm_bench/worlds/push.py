@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents.networks.pixels import PixelSettings
+from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.planner import PlannerSettings
 from wm_agents.trainer import TrainSettings
@@ -64,6 +65,16 @@ def _traps(pace: float) -> Setup:
     return replace(NUISANCE, tunings=tunings, training=replace(NUISANCE.training, bf16=True))
 
 
+def _gauntlet() -> Setup:
+    """Of the newer objectives, only inverse dynamics and TD-MPC were tried here."""
+    usual, roomy = _traps(1.0), replace(_ROOMY, latent=24)
+    newer = Tuning(
+        roomy, usual.tunings["jepa"].losses, 2 / 3, window=2, learning_rate=6e-3, batch=96
+    )
+    tunings = dict.fromkeys(OBJECTIVES, newer) | usual.tunings
+    return replace(usual, tunings=tunings, probe_scenes=6_000)
+
+
 class Push(DrawnWorld):
     name, title, env, scene = "push", "Push-T", "NuisancePushGoal-v0", SCENE
     rule = (
@@ -72,7 +83,7 @@ class Push(DrawnWorld):
         "the pusher's goal, so a model at its level has lost all control of the block."
     )
     parts = {"pusher": (0, 1), "block": (2, 3, 4)}
-    setup = NUISANCE
+    setup, gauntlet = NUISANCE, _gauntlet()
     variants = {"cnn": {"tuning": {"networks": _CNN, "window": 2}, "training": {"bf16": True}}}
     floors = ("random", "walk")
     subsets = {"turned": "the block must turn by over 20°"}
@@ -84,9 +95,9 @@ class Push(DrawnWorld):
     simulated = "body"
 
     def presets(self, purpose: Purpose) -> dict[str, Setup]:
-        if purpose == "nuisance":
+        if purpose in ("nuisance", "gauntlet"):
             return super().presets(purpose)
-        if purpose in ("traps", "gauntlet"):
+        if purpose == "traps":
             return around(_traps(1.5), _traps(0.6))
         laptop = FULL if purpose == "full" else SIMPLIFIED
         brief = replace(laptop.training, steps=8_000)
