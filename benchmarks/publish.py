@@ -34,6 +34,9 @@ FIGURES = {
     ("retention", f"retention{ARM}"): {"sweep": "retention"},
     ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
     ("push-traps", "push-traps"): {"success": "push-traps"},
+    ("gauntlet-reacher", f"gauntlet{ARM}"): {"leaderboard": "gauntlet"},
+    ("newer", "fingerprint"): {"control": "fingerprint-control"},
+    ("harmonics", "harmonics"): {"widths": "harmonics"},
 }
 """For each file of rows and part of its run: the images that its report's figures become."""
 
@@ -63,8 +66,10 @@ def read(name: str) -> Rows:
 
 
 def section(name: str, part: str) -> Section:
-    rows, stored = read(name).where(part=part), published.settings(path_of(name))
-    experiment = experiment_of(next(iter(rows)), stored.get(f"{part} world"))
+    """That of `harmonics` on modes also shows its rows from worlds of frames."""
+    rows, stored = read(name), published.settings(path_of(name))
+    experiment = experiment_of(next(iter(rows.where(part=part))), stored.get(f"{part} world"))
+    rows = rows if part == "harmonics" else rows.where(part=part)
     settings = experiment.presets["laptop"]
     if stored:
         settings = restored(stored[part], settings)

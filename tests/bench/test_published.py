@@ -5,8 +5,11 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
+from wm_bench.experiments.gauntlet import LAWS
+from wm_bench.report.section import LABELS
 from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
@@ -35,3 +38,32 @@ def test_published_rows_are_the_runs_own(tmp_path, monkeypatch):
     assert published.metrics == rows.metrics
     (cell,) = rows.where(condition="stable", variant="")
     assert published.details[cell]["plans"] == rows.details[cell]["plans"]
+
+
+def table_lines(rows, conditions):
+    """For each agent, its label and its success under each condition, as the docs have them."""
+    lines = {}
+    for objective, variant in sorted({(cell.objective, cell.variant) for cell in rows}):
+        own = rows.where(objective=objective, variant=variant)
+        rates = [100 * own.where(condition=name).mean("success") for name in conditions]
+        label = f"`{variant}`" if variant else LABELS[objective]
+        lines[objective, variant] = " | ".join(["", label, *(f"{rate:.1f}" for rate in rates), ""])
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "page", "conditions"),
+    [
+        ("gauntlet-reacher", "Reacher", "gauntlet", LAWS),
+        ("gauntlet-others", "Rooms", "gauntlet", LAWS),
+        ("gauntlet-others", "Push", "gauntlet", LAWS),
+        ("cures-door", "Rooms", "remedies", ["door-grey", "door-stable"]),
+        ("cures-push", "Push", "remedies", ["grey", "stable"]),
+    ],
+)
+def test_the_docs_tables_are_the_rows(name, env, page, conditions):
+    rows = PUBLISH["read"](name).where(env=f"Nuisance{env}Goal-v0")
+    assert rows
+    for (_, variant), line in table_lines(rows, conditions).items():
+        text = (ROOT / "docs" / f"{'remedies' if variant else page}.md").read_text("utf-8")
+        assert line.strip() in text

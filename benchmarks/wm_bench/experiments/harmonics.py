@@ -21,6 +21,7 @@ from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
+from wm_bench.worlds import WORLDS
 
 NUISANCES = {f"palette{n}": Nuisance(n) for n in (2, 4, 8)} | {
     "gaussian0.8": Nuisance(0, (0.8,)),
@@ -65,7 +66,10 @@ def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
 
 
 def section(rows: Rows) -> Section:
-    groups = report.cases(rows, TITLES, "modes")
+    """The docs give it rows from our worlds of frames too."""
+    groups = report.cases(rows.where(env=modes.ENV_ID), TITLES, "modes")
+    for world in WORLDS.values():
+        groups |= report.cases(rows.where(env=world.env), TITLES, world.title)
     return Section(
         "Functions of the modes",
         report.headline(groups),
