@@ -87,7 +87,7 @@ class Plain(JEPA):
         return super().loss(batch)
 """
     )
-    command += ["--set", "side=1", "pairs.full.training.steps=60"]
+    command += ["--set", "side=1", "shares=0", "pairs.full.training.steps=60"]
     spread, alone = tmp_path / "spread", tmp_path / "alone"
     run = launch(*command, f"--ray={address}", "--snapshot-seconds=0", f"--out={spread}")
     deadline = time.monotonic() + 120

@@ -88,7 +88,7 @@ def test_four_new_files_run_together(tmp_path, monkeypatch):
     assert "A new loss" in page
 
     command.remove("traps")
-    change = "--set=tunings.jepa.networks.encoder_kind=new"
+    change = "--set=tunings.new.networks.encoder_kind=new"
     subprocess.run([*command, change, f"--out={tmp_path / 'encoder'}"], check=True)
     (path,) = (tmp_path / "encoder" / "checkpoints").iterdir()
     assert b"encoder.head.weight" in path.read_bytes()

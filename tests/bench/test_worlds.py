@@ -93,11 +93,12 @@ def test_every_pixel_experiment_runs_in_every_other_world(tmp_path):
     names = [name for name, own in EXPERIMENTS.items() if own.on and name != "stable-token"]
     main(["run", *names, *SMOKE, f"--out={tmp_path}", "--world", *OTHERS])
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert re.findall('<section id="(.*?)"', page) == [f"{n}-{w}" for n in names for w in OTHERS]
-    assert all(
-        "random" in section.lower()
-        for section in re.sub('src=".*?"', "", page).split("<section")[1:]
+    sections = dict(
+        re.findall('(?s)<section id="(.*?)"(.*?)</section', re.sub('src=".*?"', "", page))
     )
+    assert "modes" in sections.pop("harmonics")
+    assert [*sections] == [f"{name}-{world}" for name in names for world in OTHERS]
+    assert all("random" in section.lower() for section in sections.values())
     assert not re.search(r"\bnan\b", re.sub('src=".*?"', "", page))
 
 
