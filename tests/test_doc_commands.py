@@ -1,8 +1,9 @@
 """Each `wm-bench` command in the docs' code blocks runs, at the preset that checks the wiring."""
 
 import re
-import runpy
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ def shrunk(words):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.stem)
 def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("examples").symlink_to(ROOT / "examples")
@@ -45,7 +46,7 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
     if mine := re.search(r"```python\n([^`]*class Mine.*?)```", text, re.DOTALL):
         Path("mine.py").write_text(mine[1])
     if "python examples/log_pendulum.py" in text:
-        runpy.run_path("examples/log_pendulum.py", run_name="__main__")
+        subprocess.run([sys.executable, "examples/log_pendulum.py"], check=True)
     if "audit arm.safetensors" in text and "--out arm.safetensors" not in text:
         main(["train", "--world=reacher", "--preset=smoke", "--out=arm.safetensors"])
     for number, words in enumerate(map(shrunk, commands(page))):
