@@ -31,11 +31,13 @@ DEVELOPED_IN, DEVELOPED_UNDER = "reacher", ("stable", "large-flickering", "movin
 """Of the forecast's rule. Every other cell is held out."""
 REMEDIES = {
     "erase": {"tuning": {"losses": {"erase": True}}},
+    "erase-inverse": {"tuning": {"losses": {"erase": True, "inverse": 10.0}}},
     "inverse": {"tuning": {"losses": {"inverse": 10.0}}},
     "shuffle": {"tuning": {"losses": {"still": 0.05}}},
 }
 TITLES = {
     "erase": "with the eraser",
+    "erase-inverse": "with the eraser and inverse dynamics",
     "inverse": "with inverse dynamics",
     "shuffle": "with the shuffle",
 }
