@@ -1,4 +1,4 @@
-"""The two ways in which this package compiles a function."""
+"""The three ways in which this package compiles a function."""
 
 import warnings
 from collections.abc import Callable
@@ -17,16 +17,15 @@ def kernel(function: Function) -> Function:
     No `parallel`, which kills forked workers, and no `fastmath`, which would let the compiler
     change a released env's trajectories.
     """
-    compile = partial(numba.njit, function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    try:
-        return cast(Function, compile(cache=True))
-    except RuntimeError:
-        warnings.warn(
-            "wm_envs has no folder to cache its kernels in, so each process compiles them again; "
-            "set NUMBA_CACHE_DIR to one that can be written to",
-            stacklevel=1,
-        )
-        return cast(Function, compile())
+    return _cached(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel so short that its call is much of its cost.
+
+    It keeps the GIL and counts no references, so it may neither make an array nor return one.
+    """
+    return _cached(function, _nrt=False)
 
 
 def inline(function: Function) -> Function:
@@ -37,3 +36,16 @@ def inline(function: Function) -> Function:
     """
     register = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
     return cast(Function, register(function))
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    compile = partial(numba.njit, function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return cast(Function, compile(cache=True))
+    except RuntimeError:
+        warnings.warn(
+            "wm_envs has no folder to cache its kernels in, so each process compiles them again; "
+            "set NUMBA_CACHE_DIR to one that can be written to",
+            stacklevel=1,
+        )
+        return cast(Function, compile())

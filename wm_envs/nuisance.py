@@ -69,6 +69,8 @@ class Patch:
         self.look = Look() if self.nuisance == "grey" else look
         self.colours = _hues() if self.cycle else _palette(self.palette)
         """Those that it can have, (n, 3), or none if it can have any."""
+        self.changes = nuisance == "unpredictable" or any((self.drift, self.speed, self.cycle))
+        """Whether `advance` does anything."""
 
     def blank(self, count: int) -> np.ndarray:
         """Colours for `draw` to fill: uint8 (count, 3), or with a place (count, 4)."""

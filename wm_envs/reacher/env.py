@@ -3,7 +3,7 @@
 from math import isfinite
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from wm_envs.reacher.world import ReacherGoalWorld, ReacherWorld
 from wm_envs.single import WorldEnv
@@ -18,12 +18,11 @@ class NuisanceReacherEnv(WorldEnv):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         # An arm's physics cost far less than the arrays of a batch, so the usual call skips those.
-        usual = type(action) is np.ndarray and action.shape == (2,) and action.dtype.char in "fd"
-        if usual and self.world.obs_type == "state" and self.render_mode != "human":
+        world, usual = self.world, type(action) is ndarray and action.shape == (2,)
+        if usual and world.obs_type == "state" and self.render_mode != "human":
             shoulder, wrist = action.tolist()
-            if isfinite(shoulder + wrist):
-                observation, reward, info = self.world.step_alone(shoulder, wrist)
-                return observation, reward, False, False, info
+            if type(shoulder) is type(wrist) is float and isfinite(shoulder + wrist):
+                return world.step_alone(shoulder, wrist)
         return super().step(action)
 
 

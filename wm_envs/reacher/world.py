@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
-from wm_envs.kernel import inline, kernel
+from wm_envs.kernel import brief_kernel, inline, kernel
 from wm_envs.reacher import physics, tasks
 from wm_envs.reacher.render import WIDTH, Renderer
 from wm_envs.scene_world import GoalWorld, SceneWorld
@@ -23,6 +23,8 @@ SHARE = 2048
 """The fewest arms that are worth waking a thread for."""
 TOUCH = tasks.TARGET_RADIUS + physics.RADIUS
 """The finger touches the target when their centres are this near."""
+BLANK = np.zeros(6, np.float32)
+"""An observation. To copy it is quicker than to make one."""
 
 
 class ReacherWorld(SceneWorld):
@@ -53,13 +55,14 @@ class ReacherWorld(SceneWorld):
         split(self.threads, _step, (which, actions, self.state["pose"], rewards), least=SHARE)
         return rewards, np.zeros(len(which), bool)
 
-    def step_alone(self, shoulder: float, wrist: float) -> tuple[np.ndarray, float, Arrays]:
-        """A batch of one's state observation, reward and info after a step, in one kernel."""
-        state, observation = self.state, np.empty(6, np.float32)
+    def step_alone(self, shoulder: float, wrist: float) -> tuple[Any, float, bool, bool, Arrays]:
+        """Gymnasium's `step` for a batch of one with state observations, in one kernel."""
+        state, observation = self.state, BLANK.copy()
         poses = state["pose"]
         reward = _step_alone(poses, shoulder, wrist, observation)
-        self.patch.advance(ONLY, state["patch_stream"], state["colour"], state["colour_age"])
-        return observation, reward, {"state": poses[0].copy()}
+        if self.patch.changes:
+            self.patch.advance(ONLY, state["patch_stream"], state["colour"], state["colour_age"])
+        return observation, reward, False, False, {"state": poses.flatten()}
 
     def numbers(self, poses: np.ndarray) -> np.ndarray:
         observations = np.empty(poses.shape, np.float32)
@@ -106,7 +109,7 @@ def _step(which: np.ndarray, actions: np.ndarray, states: np.ndarray, rewards: n
         rewards[near[j]] = _reward(states[near[j]])
 
 
-@kernel
+@brief_kernel
 def _step_alone(
     states: np.ndarray, shoulder: float, wrist: float, observation: np.ndarray
 ) -> float:

@@ -4,6 +4,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 
 from wm_envs.reacher import SCENE, Renderer, collect, physics
 from wm_envs.reacher.render import ARM, FLOOR, TARGET
@@ -47,6 +48,18 @@ def test_a_batch_of_several_blocks_moves_bit_for_bit_as_each_arm_alone():
         physics.advance(alone[i], *actions[i])
     physics.step(which, actions, states)
     np.testing.assert_array_equal(states, alone)
+
+
+@pytest.mark.parametrize("law", [{}, {"drift": 9}, {"speed": 2}, {"cycle": 7}, {"hold": 2}])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64])
+def test_the_quick_step_of_one_arm_equals_the_general_one(law, dtype):
+    nuisance = "unpredictable" if "hold" in law else "stable"
+    keywords = {"obs_type": "state", "nuisance": nuisance, "render_mode": "rgb_array", "size": 36}
+    quick, general = (gym.make(ID, **keywords, **law) for _ in range(2))
+    quick.reset(seed=0), general.reset(seed=0)
+    for action in np.random.default_rng(0).uniform(-2, 2, (9, 2)).astype(dtype):
+        assert data_equivalence(quick.step(action), general.step(action.tolist()), exact=True)
+        np.testing.assert_array_equal(quick.render(), general.render())
 
 
 def test_the_reward_is_1_while_the_finger_touches_the_target_for_500_steps():
