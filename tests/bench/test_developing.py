@@ -1,7 +1,7 @@
 """What it takes to develop a loss: its settings, sweeps, hooks, parts, dry runs and live curves."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 import torch
@@ -207,6 +207,9 @@ def test_a_page_shows_models_that_had_different_numbers_of_tasks(tmp_path):
 def test_each_listed_setting_has_a_meaning_and_can_be_set_to_its_value(name):
     listed, usual = wm_bench.settings(name), EXPERIMENTS[name].presets["laptop"]
     assert [*listed.query("meaning == ''").name] == []
+    if hasattr(usual, "tunings"):  # `data.batch` would overrule the batch of one not listed.
+        used = EXPERIMENTS[name].objectives
+        usual = replace(usual, tunings={own: usual.tunings[own] for own in used})
     assert Changes.of(listed.name + "=" + listed.value).apply(usual) == usual
 
 
