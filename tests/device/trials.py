@@ -20,8 +20,8 @@ from wm_bench.gpu_check.supervisor import result_of
 from wm_bench.gpu_check.training import BRIEF, CASES, Case
 
 PLAIN = Case(networks={"encoder_kind": "linear"})
-IN_FLOAT64 = ["train-full-vae", "train-pooled-soap", "train-columns", "plan-dreamer"]
-IN_FLOAT64 += ["cell-jepa", "cell-linear", "cell-audit"]
+IN_FLOAT64 = ["train-full-vae", "train-pooled-soap", "train-columns", "train-vamp"]
+IN_FLOAT64 += ["train-eraser", "plan-dreamer", "cell-jepa", "cell-linear", "cell-audit"]
 
 
 def waits(model, next_batch, settings):

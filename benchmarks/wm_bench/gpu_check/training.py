@@ -47,9 +47,10 @@ class Case:
     networks: dict[str, Any] = field(default_factory=dict)
     losses: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
+    batch: int = 16
 
     def data(self, device: torch.device = devices.CPU) -> Batches:
-        settings = DataSettings(episodes=32, steps=20, size=18, batch=16)
+        settings = DataSettings(episodes=32, steps=20, size=18, batch=self.batch)
         return worlds.find(self.world).data(Patch("stable"), settings, 0, device)
 
     def model(self, data: Batches) -> Objective:
@@ -66,11 +67,12 @@ class Case:
         return _compared(self.made, override(BRIEF, self.training), device)
 
 
+MLP = {"encoder_kind": "mlp"}
 VIT = {"encoder_kind": "vit", "patch": 6, "vit": {"width": 32, "head_width": 16, "hidden": 64}}
 TRANSFORMERS = VIT | {"predictor_kind": "transformer", "transformer": VIT["vit"]}
 CASES = {
     **{f"full-{name}": Case(name) for name in ("vae", "obs", "e2c", "dreamer", "jepa")},
-    **{name: Case(name, False) for name in ("vae", "obs", "e2c", "dreamer")},
+    **{name: Case(name, False) for name in OBJECTIVES if name != "jepa"},
     "pooled-soap": Case(
         world="reacher",
         networks={"encoder_kind": "pooled", "predictor_kind": "motion"},
@@ -87,6 +89,8 @@ CASES = {
         losses={"inverse": 1.0, "centred": 0.1, "still": 0.05},
         training={"blind": 0.3},
     ),
+    # The eraser draws many thousand transitions to fit itself.
+    "eraser": Case(world="reacher", networks=MLP, losses={"erase": True}, batch=512),
     "transformers-recomputed": Case(networks=TRANSFORMERS, training={"recompute": True}),
     "vit-bf16": Case("obs", networks=VIT | {"decoder_kind": "vit"}, training={"bf16": True}),
     "transformers-bf16": Case(networks=TRANSFORMERS, training={"bf16": True}),
