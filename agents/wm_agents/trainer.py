@@ -14,7 +14,7 @@ from torch import Tensor
 from wm_agents import compiling, fused
 from wm_agents import device as devices
 from wm_agents.batch import Batch
-from wm_agents.erasing.eraser import Eraser
+from wm_agents.erasing.eraser import FEWEST, TRANSITIONS, Eraser
 from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.objectives import Objective
 from wm_agents.snapshots import Snapshots, capture, restore
@@ -60,12 +60,16 @@ class TrainSettings:
     """
     recompute: bool = False
     """Run a ViT's blocks again for the gradient, in place of keeping their activations."""
+    erase_sample: int = TRANSITIONS
+    """Transitions that the eraser studies, if the objective has one."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.blind < 1:
             raise ValueError(f"blind must be at least 0 and below 1, got {self.blind}")
         if self.clip is not None and self.clip <= 0:
             raise ValueError(f"clip must be above 0, got {self.clip}")
+        if self.erase_sample < FEWEST:
+            raise ValueError(f"erase_sample must be at least {FEWEST}, got {self.erase_sample}")
 
 
 def progress_bar(steps: range) -> Iterable[int]:
@@ -101,7 +105,7 @@ def train(
     device = device or devices.choose()
     model.to(device)
     for eraser in (own for own in model.children() if isinstance(own, Eraser)):
-        next_batch = eraser.fitted_to(next_batch)
+        next_batch = eraser.fitted_to(next_batch, settings.erase_sample)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True

@@ -50,14 +50,14 @@ class Eraser(nn.Module):
         """Call a model's method, whose last input is observations. A training's come erased."""
         return method(*inputs) if self.training else method(*inputs[:-1], self(inputs[-1]))
 
-    def fitted_to(self, next_batch: Callable[[], Batch]) -> Callable[[], Batch]:
+    def fitted_to(self, next_batch: Callable[[], Batch], transitions: int) -> Callable[[], Batch]:
         """Fit, and give the batches that follow erased too, as a decoder's targets must be."""
-        self.fit(next_batch)
+        self.fit(next_batch, transitions)
         return lambda: (batch := next_batch()).showing(self(batch.observations))
 
-    def fit(self, next_batch: Callable[[], Batch]) -> None:
+    def fit(self, next_batch: Callable[[], Batch], transitions: int = TRANSITIONS) -> None:
         """On the CPU, from the first transition of each window."""
-        values, targets = _sample(next_batch)
+        values, targets = _sample(next_batch, transitions)
         before = values[0]
         usual = before[: relevance.SPANNING].median(0).values
         varying = (before != usual).count_nonzero(0) >= FEWEST
@@ -81,10 +81,10 @@ class Eraser(nn.Module):
         self.fill.copy_(usual.view_as(self.fill))
 
 
-def _sample(next_batch: Callable[[], Batch]) -> tuple[Tensor, Tensor]:
+def _sample(next_batch: Callable[[], Batch], transitions: int) -> tuple[Tensor, Tensor]:
     """Values (2, n, d) before and after a step, and its action and reward (n, ·)."""
     values, targets, count = [], [], 0
-    while count < TRANSITIONS:
+    while count < transitions:
         batch = next_batch().to(CPU)
         values.append(batch.observations[:2].flatten(2).clone())
         rewards = [] if batch.rewards is None else [batch.rewards[0, :, None]]

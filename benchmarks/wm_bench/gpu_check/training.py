@@ -47,10 +47,9 @@ class Case:
     networks: dict[str, Any] = field(default_factory=dict)
     losses: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
-    batch: int = 16
 
     def data(self, device: torch.device = devices.CPU) -> Batches:
-        settings = DataSettings(episodes=32, steps=20, size=18, batch=self.batch)
+        settings = DataSettings(episodes=32, steps=20, size=18, batch=16)
         return worlds.find(self.world).data(Patch("stable"), settings, 0, device)
 
     def model(self, data: Batches) -> Objective:
@@ -89,8 +88,9 @@ CASES = {
         losses={"inverse": 1.0, "centred": 0.1, "still": 0.05},
         training={"blind": 0.3},
     ),
-    # The eraser draws many thousand transitions to fit itself.
-    "eraser": Case(world="reacher", networks=MLP, losses={"erase": True}, batch=512),
+    "eraser": Case(
+        world="reacher", networks=MLP, losses={"erase": True}, training={"erase_sample": 2_048}
+    ),
     "transformers-recomputed": Case(networks=TRANSFORMERS, training={"recompute": True}),
     "vit-bf16": Case("obs", networks=VIT | {"decoder_kind": "vit"}, training={"bf16": True}),
     "transformers-bf16": Case(networks=TRANSFORMERS, training={"bf16": True}),

@@ -132,7 +132,7 @@ def _smoke(laptop: Setup) -> Setup:
         laptop,
         data=replace(laptop.data, episodes=50, batch=16),
         tunings={name: replace(own, batch=None) for name, own in laptop.tunings.items()},
-        training=replace(laptop.training, steps=10, fused=False, soap=False),
+        training=replace(laptop.training, steps=10, fused=False, soap=False, erase_sample=128),
         refit_steps=5,
         planner=replace(laptop.planner, samples=20, iterations=2, elites=8),
         tasks=4,
