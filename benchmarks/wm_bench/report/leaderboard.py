@@ -7,7 +7,7 @@ from wm_bench.report import charts, pixels
 from wm_bench.report.section import LABELS, Picture, Table, listed
 from wm_bench.runs import published
 from wm_bench.runs.rows import Rows
-from wm_bench.runs.stored_settings import as_json, describe, differences
+from wm_bench.runs.stored_settings import as_json, describe, differences, restored
 
 ABLE = 0.5
 """A model does the task if its success under grey is this far from the highest floor to 100%."""
@@ -162,8 +162,8 @@ def _stored(rows: Rows) -> tuple[Rows, str]:
     for path in sorted(published.LEADERBOARD.glob("*.csv")):
         theirs = published.settings(path).get(part, {})
         if theirs.get("conditions") == own["conditions"]:
-            shared = {name: own[name] for name in theirs.keys() - {"tunings", "variants"}}
-            found = differences({name: theirs[name] for name in sorted(shared)}, shared)
+            shared = {name: theirs[name] for name in theirs.keys() - {"tunings", "variants"}}
+            found = differences(as_json(restored(shared, rows.settings)), own)
             caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
             return published.read(path).where(part=part), caveat * bool(found)
     return Rows({}), ""
