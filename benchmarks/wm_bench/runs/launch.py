@@ -22,7 +22,7 @@ from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import describe, differences, recorded
 
 INTERIM_SECONDS = 30
-"""The least work between two pages, as drawing one takes some seconds."""
+"""The least work between two pages, for each second that it takes to draw one."""
 
 
 def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
@@ -76,16 +76,17 @@ def start(
 
 
 def _interim_pages(store: Store) -> Callable[[list[str]], bool]:
-    last = time.monotonic()
+    due = time.monotonic() + INTERIM_SECONDS
 
     def write(parts: list[str]) -> bool:
-        nonlocal last
-        if time.monotonic() < last + INTERIM_SECONDS:
+        nonlocal due
+        if (started := time.monotonic()) < due:
             return False
         with suppress(Exception):  # The cells go on, and the last page raises it again.
             write_report([store], page := (store.folder / "report.html").resolve())
             print(f"done so far: {', '.join(parts)}; see {page.as_uri()}", file=sys.stderr)
-        last = time.monotonic()
+        now = time.monotonic()
+        due = now + INTERIM_SECONDS * max(1, now - started)
         return True
 
     return write
