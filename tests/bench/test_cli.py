@@ -53,23 +53,30 @@ def refusal(arguments, capsys):
     return output.err
 
 
+def run_into(folder, experiments):
+    main(["run", *experiments, *SMOKE, "--first-seed", "7", "--workers", "2", "--out", str(folder)])
+    return folder
+
+
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("smoke")
-    main(["run", *EXPERIMENTS, *SMOKE, "--first-seed", "7", "--workers", "2", "--out", str(folder)])
-    return folder
+    quick = ["modes", "boundary", "push", "stable-token", "model-free"]
+    return run_into(tmp_path_factory.mktemp("smoke"), quick)
+
+
+@pytest.fixture(scope="module")
+def every(smoke, tmp_path_factory):
+    return run_into(shutil.copytree(smoke, tmp_path_factory.mktemp("every") / "run"), EXPERIMENTS)
 
 
 @pytest.fixture
 def copy(smoke, tmp_path):
-    """Without the cells whose figures would only take time to draw again."""
-    slow = ("traps", "fingerprint", "horizon", "circles", "retention", "latent-", "push-", "cures")
-    ignore = shutil.ignore_patterns(*(f"{name}*" for name in slow))
-    return shutil.copytree(smoke, tmp_path / "run", ignore=ignore)
+    return shutil.copytree(smoke, tmp_path / "run")
 
 
-def test_a_run_has_a_row_for_every_cell(smoke):
-    rows = read(smoke)
+@pytest.mark.slow
+def test_a_run_has_a_row_for_every_cell(every):
+    rows = read(every)
     assert ",".join(rows[0]) == "experiment,env,condition,objective,form,variant,seed,metric,value"
 
     def found(experiment, metric, *columns):
@@ -107,17 +114,19 @@ def test_a_run_has_a_row_for_every_cell(smoke):
     assert {row["seed"] for row in rows} == {"7"}
 
 
-def test_the_page_is_one_file_with_every_experiment(smoke):
-    page = (smoke / "report.html").read_text("utf-8")
+@pytest.mark.slow
+def test_the_page_is_one_file_with_every_experiment(every):
+    page = (every / "report.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == EXPERIMENTS
     assert re.findall('src="(.{15})', page).count("data:image/png;") == 27
     assert page.count('src="') == 27 + page.count('src="data:image/gif;') == 28
     assert "these figures mean nothing" in page
-    assert len(list((smoke / "figures").glob("*.pdf"))) == 27
+    assert len(list((every / "figures").glob("*.pdf"))) == 27
 
 
-def test_every_trained_model_has_a_checkpoint_that_opens(smoke):
-    models = [checkpoint.load(path) for path in (smoke / "checkpoints").iterdir()]
+@pytest.mark.slow
+def test_every_trained_model_has_a_checkpoint_that_opens(every):
+    models = [checkpoint.load(path) for path in (every / "checkpoints").iterdir()]
     assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 18
 
 

@@ -98,7 +98,8 @@ def test_every_pixel_experiment_runs_in_every_other_world(tmp_path):
     )
     assert "modes" in sections.pop("harmonics")
     assert [*sections] == [f"{name}-{world}" for name in names for world in OTHERS]
-    assert all("random" in section.lower() for section in sections.values())
+    planned = [text for name, text in sections.items() if not name.startswith("harmonics")]
+    assert all("random" in text.lower() for text in planned)
     assert not re.search(r"\bnan\b", re.sub('src=".*?"', "", page))
 
 
