@@ -44,6 +44,7 @@ def cluster(monkeypatch):
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "nowhere")
+        monkeypatch.setenv("RAY_health_check_period_ms", "300")
         monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         address, nodes = f"{HOST}:{(port := free_port())}", []
 
@@ -95,6 +96,7 @@ class Plain(JEPA):
         assert run.poll() is None, run.stderr.read()
         assert time.monotonic() < deadline
         time.sleep(0.05)
+    assert not [*spread.glob("snapshots/*seed2*")], "three cells run on two cores"
     text = file.read_text()
     file.unlink()
     kill(second)

@@ -94,5 +94,9 @@ def _reach(address: str) -> None:
 
 
 def _work(job: Job, mail: Any) -> Done | Failed:
-    # As bytes, which spares the queue's process the import of PyTorch.
-    return work(job, lambda event: mail.put(pickle.dumps((job.name, event))))
+    def tell(event: Event) -> None:
+        # As bytes, which spares the queue's process the import of PyTorch. `mail.put` would wait
+        # in `ray.get`, during which Ray gives this job's core to one more job.
+        mail.actor.put_nowait.remote(pickle.dumps((job.name, event))).future().result()
+
+    return work(job, tell)
