@@ -14,6 +14,8 @@ COMPONENTS = 32
 SPANNING = 2_048
 """Samples from which those are found."""
 HIDDEN, STEPS, BATCH, RATE = (64, 64), 400, 256, 0.01
+ROWS_A_STEP = 16
+"""With few rows the model takes fewer steps, as it would learn them by heart."""
 LEAST_SCORE = 5.0
 """Standard errors by which the error must rise without a group."""
 LEAST_GAIN = 0.002
@@ -63,8 +65,9 @@ def relevant(summaries: list[Tensor], targets: Tensor) -> list[bool]:
 def _fitted(inputs: Tensor, targets: Tensor) -> torch.nn.Module:
     model = mlp(inputs.shape[1], *HIDDEN, targets.shape[1])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
-    for step, rows in enumerate(torch.randint(len(inputs), (STEPS, BATCH))):
-        optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
+    steps = min(STEPS, len(inputs) // ROWS_A_STEP)
+    for step, rows in enumerate(torch.randint(len(inputs), (steps, BATCH))):
+        optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
         optimiser.zero_grad()
         (model(inputs[rows]) - targets[rows]).square().mean().backward()
         optimiser.step()

@@ -137,6 +137,7 @@ def _smoke(laptop: Setup) -> Setup:
         planner=replace(laptop.planner, samples=20, iterations=2, elites=8),
         tasks=4,
         probe_scenes=200,
+        error_batches=2,
     )
 
 

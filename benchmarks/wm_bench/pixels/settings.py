@@ -61,9 +61,11 @@ class Setup:
     """The patch that each of an experiment's conditions stands for."""
     variants: dict[str, Changes] = field(default_factory=dict)
     """What each of its variants changes."""
+    error_batches: int = 16
+    """Batches of training data on which `error_weights` measures the model's errors."""
 
     def __post_init__(self) -> None:
-        at_least_one(self, "tasks")
+        at_least_one(self, "tasks", "error_batches")
         checks.integer("probe_scenes", self.probe_scenes, 2)
         for objective in self.tunings:
             self.data_of(objective)  # These check the tuning.

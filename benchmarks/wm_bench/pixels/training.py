@@ -22,7 +22,6 @@ from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import Worker
 
-ERROR_BATCHES = 16
 SHARE_EVERY, SHARE_SCENES = 100, 32
 """For the curve of `patch_share`: the steps between two points, and the scenes of each."""
 
@@ -73,7 +72,7 @@ def train(
         metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated(device)
     weights = None
     if setup.distance_floor is not None:
-        batches = (data.next_batch().to(device) for _ in range(ERROR_BATCHES))
+        batches = (data.next_batch().to(device) for _ in range(setup.error_batches))
         weights = error_weights(model, batches, setup.distance_floor)
     origin = {"world": world and world.name, "patch": dict(law), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
