@@ -20,7 +20,7 @@ lint: $(READY)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[view,data,ray,hf,log,dev]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[view,data,ray,hf,log,dev]"
 # Its torchvision may replace torch, or fail to import beside it. The tests use none of that.
 	$(BIN)/pip install --constraint constraints.txt --no-deps stable-worldmodel
 	touch $@
