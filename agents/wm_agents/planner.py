@@ -13,8 +13,9 @@ from wm_agents.world_model import StatefulModel, WorldModel
 Cost = Callable[[Tensor, Tensor], Tensor]
 """From what the model predicts (horizon, tasks, samples, k) and the actions that lead to them
 (horizon, tasks, samples, block × m) to each plan's cost (tasks, samples)."""
-CPU_ROWS = 4096
-"""Plans that a CPU rolls out at once, so that the predictor's activations stay in its cache."""
+CPU_ROWS = 2048
+"""Plans that a CPU rolls out at once, so that the predictor's activations stay in its cache. In
+bf16 it takes twice as many."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,8 @@ class Planner:
         past = past[:, :, None].expand(-1, -1, settings.samples, -1)
         mean = mean[:, :, None]
         deviation = torch.full_like(mean, settings.deviation)
-        tasks = max(CPU_ROWS // settings.samples, 1) if latents.is_cpu else len(latents)
+        rows = CPU_ROWS * (2 if torch.is_autocast_enabled("cpu") else 1)
+        tasks = max(rows // settings.samples, 1) if latents.is_cpu else len(latents)
         starts, pasts = latents.split(tasks), past.split(tasks, 1)
         for _ in range(settings.iterations):
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
