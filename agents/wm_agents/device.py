@@ -1,7 +1,7 @@
 """Where to compute, and in what precision."""
 
 import re
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
@@ -68,7 +68,8 @@ def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContex
 
 def full_precision(device: torch.device) -> AbstractContextManager:
     """Within this, `mixed_precision` is off."""
-    return torch.autocast(device.type, enabled=False)
+    is_on = torch.is_autocast_enabled(device.type)
+    return torch.autocast(device.type, enabled=False) if is_on else nullcontext()
 
 
 def random_state(device: torch.device) -> Tensor | None:

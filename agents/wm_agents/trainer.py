@@ -1,7 +1,7 @@
 """The one training loop, for every objective and every kind of network."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import accumulate, pairwise
@@ -148,7 +148,7 @@ def train(
         optimiser.zero_grad()
         values.sum().backward()
         if settings.clip is not None:
-            torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
+            _clip(parameters, settings.clip, device)
         optimiser.step()
         with torch.no_grad():
             model.after_step()
@@ -176,6 +176,17 @@ def _terms(model: Objective) -> Callable[[Batch], dict[str, Tensor]]:
     if type(model).total_loss is Objective.total_loss:
         return model.loss
     return lambda batch: {"total": model.total_loss(batch)}
+
+
+def _clip(parameters: Sequence[Tensor], most: float, device: torch.device) -> None:
+    """A CPU can look at the norm with no wait, and most steps need no scaling."""
+    gradients = [own.grad for own in parameters if own.grad is not None]
+    if device.type == "cpu" and gradients:
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        if (scale := most / (norm + 1e-6)) < 1:
+            torch._foreach_mul_(gradients, scale)
+    else:
+        torch.nn.utils.clip_grad_norm_(parameters, most)
 
 
 def _rate(settings: TrainSettings, step: int, steps: int) -> float:

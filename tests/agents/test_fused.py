@@ -1,5 +1,7 @@
 """Each kernel gives the values and gradients of the PyTorch code that it stands in for."""
 
+from unittest import mock
+
 import pytest
 import torch
 
@@ -69,3 +71,12 @@ def test_the_strongest_pixels_are_found_also_among_ties(count):
     everything = foreground.images(frames).flatten(2).mT
     there = everything.gather(1, indices.long()[..., None].expand(-1, -1, 3))
     torch.testing.assert_close(own, there * own.any(-1, keepdim=True))
+
+
+def test_a_frames_differences_are_the_same_to_the_bit():
+    frames, background = scenes(patch_size=9)
+    foreground = Foreground(background)
+    with fused.enabled(), mock.patch.object(torch.Tensor, "sub_", side_effect=AssertionError):
+        own = foreground.images(frames.transpose(0, 1))
+    torch.testing.assert_close(own, foreground.images(frames.transpose(0, 1)), rtol=0, atol=0)
+    assert own.is_contiguous(memory_format=torch.channels_last)

@@ -128,3 +128,26 @@ def test_soap_decays_a_matrix_as_adamw_does():
     matrix.grad = torch.zeros(2, 3)
     Soap([matrix], lr=0.1, weight_decay=0.5).step()
     torch.testing.assert_close(matrix.data, torch.full((2, 3), 0.95))
+
+
+def test_soap_steps_all_but_matrices_exactly_as_adamw_does():
+    ends = []
+    for kind in (torch.optim.AdamW, Soap):
+        torch.manual_seed(0)
+        vectors = [torch.nn.Parameter(torch.randn(5)) for _ in range(2)]
+        optimiser = kind(vectors, lr=0.1, betas=(0.8, 0.9), weight_decay=0.3, fused=True)
+        for step in range(6):
+            vectors[0].grad, vectors[1].grad = torch.randn(5), torch.randn(5) if step % 2 else None
+            optimiser.step()
+        ends.append(torch.stack(vectors))
+    assert torch.equal(*ends)
+
+
+@pytest.mark.parametrize("clip", [0.01, 1e6])
+def test_the_gradient_is_clipped_as_pytorch_clips_it(clip):
+    (model, batch), (other, _) = setup(), setup()
+    for own, most in [(model, clip), (other, None)]:
+        train(own, lambda: batch, TrainSettings(1, 0.0, clip=most), CPU, iter)
+    assert 0.01 < torch.nn.utils.clip_grad_norm_(other.parameters(), clip) < 1e6
+    for own, expected in zip(model.parameters(), other.parameters(), strict=True):
+        torch.testing.assert_close(own.grad, expected.grad, rtol=0, atol=0)

@@ -1,4 +1,4 @@
-"""`Foreground.strongest`, by counting in place of sorting."""
+"""`Foreground.images` in one pass, and `Foreground.strongest` by counting in place of sorting."""
 
 import numpy as np
 import torch
@@ -7,6 +7,23 @@ from torch import Tensor
 from wm_agents.fused import kernel
 
 LARGEST = 3 * 255
+
+
+def scaled_differences(frames: Tensor, background: Tensor, gain: float) -> Tensor:
+    """Of uint8 frames (n, size, size, 3) from the background, in float32."""
+    result = torch.empty(frames.shape, dtype=torch.float32)
+    rows, out = (own.flatten(1).numpy() for own in (frames.contiguous(), result))
+    _subtract(rows, background.numpy().ravel(), np.float32(gain), out)
+    return result
+
+
+@kernel
+def _subtract(
+    frames: np.ndarray, background: np.ndarray, gain: np.float32, out: np.ndarray
+) -> None:
+    for n in range(len(frames)):
+        for i in range(len(background)):
+            out[n, i] = np.float32(np.int32(frames[n, i]) - np.int32(background[i])) * gain
 
 
 def strongest(frames: Tensor, background: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -10,20 +10,28 @@ from wm_agents.fused import kernel
 
 
 class EppsPulley(torch.autograd.Function):
-    """Σ weights × |φ̂ − gaussian|² for phases (..., B) at the first knot, as (...)."""
+    """B Σ weights × |φ̂ − gaussian|² for latents (..., T, B, k), averaged over T and directions.
+
+    `axes` (directions, k) take a latent to its phases at the first knot.
+    """
 
     @staticmethod
-    def forward(ctx: Any, phases: Tensor, gaussian: Tensor, weights: Tensor) -> Tensor:
-        rows = phases.detach().reshape(-1, phases.shape[-1])
-        statistics, slopes = torch.zeros(len(rows)), torch.zeros(rows.shape)
-        tensors = rows.cos(), rows.sin(), gaussian, weights, statistics, slopes
-        _integrate(*(tensor.numpy() for tensor in tensors))
-        ctx.slopes = slopes.view(phases.shape)
-        return statistics.view(phases.shape[:-1])
+    def forward(
+        ctx: Any, latents: Tensor, axes: Tensor, gaussian: Tensor, weights: Tensor
+    ) -> Tensor:
+        phases = axes @ latents.mT
+        *leading, steps, directions, batch = phases.shape
+        cosines, sines = (own.numpy().reshape(-1, batch) for own in (phases.cos(), phases.sin()))
+        statistics, slopes = np.zeros(len(sines), np.float32), np.zeros_like(sines)
+        _integrate(cosines, sines, gaussian.numpy(), weights.numpy(), statistics, slopes)
+        ctx.axes, ctx.slopes = axes, torch.from_numpy(slopes.reshape(phases.shape))
+        ctx.count = steps * directions
+        return batch * torch.from_numpy(statistics.reshape(*leading, steps, -1)).mean((-2, -1))
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return gradients[0][..., None] * ctx.slopes, None, None
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
+        scales = (gradients[0] * ctx.slopes.shape[-1] / ctx.count)[..., None, None, None]
+        return (ctx.axes.T @ (scales * ctx.slopes)).mT, None, None, None
 
 
 @kernel

@@ -5,6 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
+from wm_agents import fused
+from wm_agents.fused.foreground import scaled_differences
+
 GAIN = 4 / 255
 """Brings a typical object's difference from the background to about 1."""
 
@@ -25,8 +28,11 @@ class Foreground(nn.Module):
     def images(self, frames: Tensor) -> Tensor:
         """uint8 frames (..., size, size, 3) as differences (n, 3, size, size), channels last."""
         self.check(frames)
-        background = self.background.view(frames.shape[-3:]).float()
-        levels = frames.reshape(-1, *background.shape).to(torch.float32, copy=True)
+        frames = frames.reshape(-1, *frames.shape[-3:])
+        if fused.applies(frames) and frames.dtype == torch.uint8:
+            return scaled_differences(frames, self.background, GAIN).permute(0, 3, 1, 2)
+        background = self.background.view(frames.shape[1:]).float()
+        levels = frames.to(torch.float32, copy=True)
         return levels.sub_(background).mul_(GAIN).permute(0, 3, 1, 2)
 
     def check(self, frames: Tensor) -> None:

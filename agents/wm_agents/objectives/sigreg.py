@@ -1,5 +1,6 @@
 """SIGReg (Balestriero and LeCun, 2025): a test of whether latents are N(0, I), used as a loss."""
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -18,21 +19,27 @@ def sigreg(latents: Tensor, directions: int = 32, knots: int = 17) -> Tensor:
     """
     device = latents.device
     with full_precision(device):
-        # The integrand is even, and 0 at t = 0.
-        t = torch.linspace(0, 3, knots, device=device)[1:]
-        gaussian = torch.exp(-t.square() / 2)
-        weights = 2 * t[0] * gaussian
-        weights[-1] /= 2
+        t, gaussian, weights = (_kept_rule if fused.applies(latents) else _rule)(knots, device)
         axes = torch.randn(latents.shape[-1], directions, 1, device=device)
         axes = axes / axes.norm(dim=0)
         if fused.applies(latents):
-            phases = (t[0] * axes[..., 0]).T @ latents.float().mT
-            statistic = EppsPulley.apply(phases, gaussian, weights)
-        else:
-            phasor = _MeanPhasor.apply(latents.float() @ (axes * t).flatten(1))
-            real, imaginary = (part.unflatten(-1, (directions, -1)) for part in phasor)
-            statistic = ((real - gaussian).square() + imaginary.square()) @ weights
+            return EppsPulley.apply(latents.float(), (t[0] * axes[..., 0]).T, gaussian, weights)
+        phasor = _MeanPhasor.apply(latents.float() @ (axes * t).flatten(1))
+        real, imaginary = (part.unflatten(-1, (directions, -1)) for part in phasor)
+        statistic = ((real - gaussian).square() + imaginary.square()) @ weights
         return latents.shape[-2] * statistic.mean((-2, -1))
+
+
+def _rule(knots: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The knots t, e^(−t²/2), and the weights. The integrand is even, and 0 at t = 0."""
+    t = torch.linspace(0, 3, knots, device=device)[1:]
+    gaussian = torch.exp(-t.square() / 2)
+    weights = 2 * t[0] * gaussian
+    weights[-1] /= 2
+    return t, gaussian, weights
+
+
+_kept_rule = cache(_rule)
 
 
 class _MeanPhasor(torch.autograd.Function):
