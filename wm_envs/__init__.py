@@ -23,4 +23,5 @@ for _name, _module, _steps in [
         entry_point=f"wm_envs.{_module}.env:{_name}Env",
         vector_entry_point=f"wm_envs.{_module}.env:{_name}VectorEnv",
         max_episode_steps=_steps,
+        disable_env_checker=True,  # Its wrapper slows each step. The tests run its checks.
     )

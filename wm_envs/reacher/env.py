@@ -1,13 +1,21 @@
 """`NuisanceReacher-v0` and `NuisanceReacherGoal-v0`."""
 
+from itertools import chain, repeat, starmap
 from math import isfinite
 from typing import Any
 
-from numpy import ndarray
+from numpy import empty, ndarray
 
-from wm_envs.reacher.world import ReacherGoalWorld, ReacherWorld
+from wm_envs.reacher.world import ReacherGoalWorld, ReacherWorld, step_alone
 from wm_envs.single import WorldEnv
 from wm_envs.vector import WorldVectorEnv
+from wm_envs.world import ONLY
+
+OBSERVATIONS, POSES = (
+    chain.from_iterable(starmap(empty, repeat(((64, 6), kind)))) for kind in ("float32", "float64")
+)
+"""Endless new rows, as to take a row of a block is quicker than to make an array. No Python code
+runs in them, so threads may share them."""
 
 
 class NuisanceReacherEnv(WorldEnv):
@@ -22,7 +30,12 @@ class NuisanceReacherEnv(WorldEnv):
         if usual and world.obs_type == "state" and self.render_mode != "human":
             shoulder, wrist = action.tolist()
             if type(shoulder) is type(wrist) is float and isfinite(shoulder + wrist):
-                return world.step_alone(shoulder, wrist)
+                state, observation, pose = world.state, next(OBSERVATIONS), next(POSES)
+                reward = step_alone(state["pose"], shoulder, wrist, observation, pose)
+                if world.patch.changes:
+                    colour = state["patch_stream"], state["colour"], state["colour_age"]
+                    world.patch.advance(ONLY, *colour)
+                return observation, reward, False, False, {"state": pose}
         return super().step(action)
 
 

@@ -12,7 +12,7 @@ from wm_envs.reacher import physics, tasks
 from wm_envs.reacher.render import WIDTH, Renderer
 from wm_envs.scene_world import GoalWorld, SceneWorld
 from wm_envs.threads import split
-from wm_envs.world import ONLY, Arrays
+from wm_envs.world import Arrays
 
 FASTEST = 20.0
 """A bound on a joint's speed. Full torque against the damping gives 5."""
@@ -23,8 +23,6 @@ SHARE = 2048
 """The fewest arms that are worth waking a thread for."""
 TOUCH = tasks.TARGET_RADIUS + physics.RADIUS
 """The finger touches the target when their centres are this near."""
-BLANK = np.zeros(6, np.float32)
-"""An observation. To copy it is quicker than to make one."""
 
 
 class ReacherWorld(SceneWorld):
@@ -54,15 +52,6 @@ class ReacherWorld(SceneWorld):
         rewards = np.zeros(len(which))
         split(self.threads, _step, (which, actions, self.state["pose"], rewards), least=SHARE)
         return rewards, np.zeros(len(which), bool)
-
-    def step_alone(self, shoulder: float, wrist: float) -> tuple[Any, float, bool, bool, Arrays]:
-        """Gymnasium's `step` for a batch of one with state observations, in one kernel."""
-        state, observation = self.state, BLANK.copy()
-        poses = state["pose"]
-        reward = _step_alone(poses, shoulder, wrist, observation)
-        if self.patch.changes:
-            self.patch.advance(ONLY, state["patch_stream"], state["colour"], state["colour_age"])
-        return observation, reward, False, False, {"state": poses.flatten()}
 
     def numbers(self, poses: np.ndarray) -> np.ndarray:
         observations = np.empty(poses.shape, np.float32)
@@ -110,12 +99,17 @@ def _step(which: np.ndarray, actions: np.ndarray, states: np.ndarray, rewards: n
 
 
 @brief_kernel
-def _step_alone(
-    states: np.ndarray, shoulder: float, wrist: float, observation: np.ndarray
+def step_alone(
+    states: np.ndarray, shoulder: float, wrist: float, observation: np.ndarray, copy: np.ndarray
 ) -> float:
-    physics.advance(states[0], shoulder, wrist)
+    """Step a batch of one. Fills in its observation and a copy of its state; returns its reward."""
+    state = states[0]
+    physics.advance(state, shoulder, wrist)
     _narrow(states, observation)
-    return _reward(states[0])
+    for j in range(len(state)):
+        copy[j] = state[j]
+    near = physics.finger_may_be_within(state, state[4], state[5], TOUCH)
+    return _reward(state) if near else 0.0
 
 
 @kernel
