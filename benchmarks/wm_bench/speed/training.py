@@ -13,11 +13,14 @@ from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.soap import TURN_EVERY
-from wm_bench.speed.comparisons import Comparison, batched, compare
+from wm_bench.speed.comparisons import Comparison, compare
 from wm_bench.worlds.reacher import WORLD
 from wm_envs.nuisance import Patch
 
 TARGET = 0.8
+TURN = 4
+"""Steps that each side takes in its turn. In longer turns, a machine's changing load is larger than
+the difference."""
 
 
 def measure(seconds: float) -> Iterator[Comparison]:
@@ -27,23 +30,6 @@ def measure(seconds: float) -> Iterator[Comparison]:
     data = WORLD.data(Patch("stable"), setup.data, 0)
     networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
     model, bare = JEPA(networks, tuning.losses), JEPA(networks, tuning.losses)
-    rates: list[float] = []
-
-    def timed(steps: range, seconds: float) -> Iterator[int]:
-        """Whole cycles of the optimiser, which renews its bases once in each, after a first."""
-        yield from steps[:TURN_EVERY]
-        started = time.perf_counter()
-        for cycles in count(1):
-            yield from steps[cycles * TURN_EVERY : (cycles + 1) * TURN_EVERY]
-            if (elapsed := time.perf_counter() - started) >= seconds:
-                rates.append(cycles * TURN_EVERY / elapsed)
-                return
-
-    def whole(seconds: float) -> float:
-        endless = replace(training, steps=10**9)
-        trainer.train(model, data.next_batch, endless, devices.CPU, lambda own: timed(own, seconds))
-        return rates.pop()
-
     encoder, batch = bare.encoder, data.next_batch()
     assert isinstance(encoder, ImageEncoder)
     images, actions = encoder.foreground.images(batch.observations), batch.actions.flatten(0, 1)
@@ -55,5 +41,27 @@ def measure(seconds: float) -> Iterator[Comparison]:
             predicted = bare.predictor(latents[: len(actions)], actions)
         torch.cat([latents, predicted]).square().sum().backward()
 
+    rates: list[float] = []
+
+    def timed(steps: range, seconds: float) -> Iterator[int]:
+        """Whole cycles of the optimiser, which renews its bases once in each, after a first."""
+        yield from steps[:TURN_EVERY]
+        ours = theirs = 0.0
+        for done in count(TURN, TURN):
+            started = time.perf_counter()
+            yield from steps[TURN_EVERY + done - TURN : TURN_EVERY + done]
+            between = time.perf_counter()
+            for _ in range(TURN):
+                passes()
+            ours, theirs = ours + between - started, theirs + time.perf_counter() - between
+            if done % TURN_EVERY == 0 and ours >= seconds:
+                rates.extend([done / theirs, done / ours])
+                return
+
+    def whole(seconds: float) -> float:
+        endless = replace(training, steps=10**9)
+        trainer.train(model, data.next_batch, endless, devices.CPU, lambda own: timed(own, seconds))
+        return rates.pop()
+
     against = "its bare forward and backward pass"
-    yield compare("a training step", whole, against, batched(passes, 1), TARGET, seconds)
+    yield compare("a training step", whole, against, lambda _: rates.pop(), TARGET, seconds)
