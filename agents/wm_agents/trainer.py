@@ -104,6 +104,7 @@ def train(
     """
     device = device or devices.choose()
     model.to(device)
+    _keep_freed_memory()
     for eraser in (own for own in model.children() if isinstance(own, Eraser)):
         next_batch = eraser.fitted_to(next_batch, settings.erase_sample)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -176,6 +177,12 @@ def _terms(model: Objective) -> Callable[[Batch], dict[str, Tensor]]:
     if type(model).total_loss is Objective.total_loss:
         return model.loss
     return lambda batch: {"total": model.total_loss(batch)}
+
+
+def _keep_freed_memory() -> None:
+    """glibc keeps up to twice the largest block that was freed, if that had under 32 MiB. It would
+    otherwise give a step's activations back to the system, and page them in again."""
+    bytes(30 * 2**20)
 
 
 def _clip(parameters: Sequence[Tensor], most: float, device: torch.device) -> None:
