@@ -1,5 +1,6 @@
 """`NuisanceReacher-v0` and `NuisanceReacherGoal-v0`."""
 
+from collections.abc import Iterator
 from itertools import chain, repeat, starmap
 from math import isfinite
 from typing import Any
@@ -11,11 +12,16 @@ from wm_envs.single import WorldEnv
 from wm_envs.vector import WorldVectorEnv
 from wm_envs.world import ONLY
 
-OBSERVATIONS, POSES = (
-    chain.from_iterable(starmap(empty, repeat(((64, 6), kind)))) for kind in ("float32", "float64")
-)
-"""Endless new rows, as to take a row of a block is quicker than to make an array. No Python code
-runs in them, so threads may share them."""
+
+def _rows(dtype: str) -> Iterator[Any]:
+    """Endless new rows, as to take a row of a block is quicker than to make an array.
+
+    It runs no Python code, so threads may share it.
+    """
+    return chain.from_iterable(starmap(empty, repeat(((64, 6), dtype))))
+
+
+OBSERVATIONS, POSES = _rows("float32"), _rows("float64")
 
 
 class NuisanceReacherEnv(WorldEnv):
