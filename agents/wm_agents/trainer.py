@@ -186,12 +186,11 @@ def _keep_freed_memory() -> None:
 
 
 def _clip(parameters: Sequence[Tensor], most: float, device: torch.device) -> None:
-    """A CPU can look at the norm with no wait, and most steps need no scaling."""
+    """On a CPU, torch's own clipping spends a third of its time on preparations."""
     gradients = [own.grad for own in parameters if own.grad is not None]
     if device.type == "cpu" and gradients:
         norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        if (scale := most / (norm + 1e-6)) < 1:
-            torch._foreach_mul_(gradients, scale)
+        torch._foreach_mul_(gradients, (most / (norm + 1e-6)).clamp(max=1))
     else:
         torch.nn.utils.clip_grad_norm_(parameters, most)
 
