@@ -53,7 +53,7 @@ class Agent:
         """Begin new episodes. `seed` is that of the planner's noise."""
         generator = torch.Generator().manual_seed(seed)
         given = self.action_size, self.planner, generator, action_kinds.one_hot_parts(self.actions)
-        self._plans = Planner(self.model, self._cost, *given)
+        self._plans = Planner(self.model, self._cost, *given, ends_only=True)
         self._last_goals: Tensor | None = None
         self._waiting: deque[np.ndarray] = deque()
 

@@ -92,6 +92,8 @@ class Planner:
 
     Each `discrete` part of a sampled action becomes the one-hot vector of its largest number. The
     best sample is then carried out, as a mean of such plans is no plan.
+
+    With `ends_only`, the cost gets only the last step of each prediction, which saves copying.
     """
 
     def __init__(
@@ -102,9 +104,10 @@ class Planner:
         settings: PlannerSettings,
         generator: torch.Generator,
         discrete: Sequence[slice] = (),
+        ends_only: bool = False,
     ) -> None:
         self.model, self.cost, self.settings, self.discrete = model, cost, settings, discrete
-        self.action_size, self.generator = action_size, generator
+        self.action_size, self.generator, self.ends_only = action_size, generator, ends_only
         self._blocks: Tensor | None = None
         """(blocks, tasks, block × m): the last `memory` carried out, then the rest of the plan."""
         self._expected: Tensor | None = None
@@ -169,7 +172,7 @@ class Planner:
             actions = torch.cat(blocks[t : t + len(past) + 1], -1) if len(past) else block
             latents = self.model.predict(latents, actions)
             path.append(latents)
-        return torch.stack(path)
+        return latents[None] if self.ends_only else torch.stack(path)
 
     def _noise(self, horizon: int) -> Tensor:
         """(horizon, 1, samples, block × m), of variance 1, in pairs of opposite sign."""

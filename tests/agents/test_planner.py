@@ -48,6 +48,19 @@ def test_mppi_finds_it_too_whatever_the_costs_scale(scale):
     torch.testing.assert_close(controller.plan(starts), expected, atol=0.08, rtol=0)
 
 
+def test_a_cost_of_the_end_alone_gives_the_same_plans_without_the_path():
+    def planned(ends_only):
+        def cost(latents, actions):
+            assert len(latents) == (1 if ends_only else SETTINGS.horizon)
+            return latents[-1].square().sum(-1)
+
+        generator = torch.Generator().manual_seed(0)
+        starts = torch.linspace(-2, 2, 100).view(50, 2)
+        return Planner(Walker(), cost, 2, SETTINGS, generator, ends_only=ends_only).plan(starts)
+
+    assert torch.equal(planned(True), planned(False))
+
+
 def test_mppi_weighs_every_plan_by_its_cost():
     plans, costs = torch.tensor([1.0, 2, 4]).view(1, 1, 3, 1), torch.tensor([[7.0, 9, 11]])
     mean, deviation = METHODS["mppi"](plans, costs, replace(SETTINGS, temperature=1.0))
