@@ -31,13 +31,12 @@ def _draw_scenes(
         frame, q1, q12 = frames[i], poses[i, 0], poses[i, 0] + poses[i, 1]
         clear(frame, background)
         if poses.shape[1] == 6:
-            x, y = centre + poses[i, 4], centre - poses[i, 5]
-            _draw_capsule(frame, x, y, x, y, TARGET_RADIUS, TARGET)
+            _draw_disc(frame, centre + poses[i, 4], centre - poses[i, 5], TARGET_RADIUS, TARGET)
         wrist_x, wrist_y = centre + LINK * math.cos(q1), centre - LINK * math.sin(q1)
         x, y = wrist_x + LINK * math.cos(q12), wrist_y - LINK * math.sin(q12)
         _draw_capsule(frame, centre, centre, wrist_x, wrist_y, RADIUS, ARM)
         _draw_capsule(frame, wrist_x, wrist_y, x, y, RADIUS, ARM)
-        _draw_capsule(frame, x, y, x, y, RADIUS, FINGER)
+        _draw_disc(frame, x, y, RADIUS, FINGER)
         paint(frame, colours[i], places, levels, noise)
 
 
@@ -65,6 +64,30 @@ def _draw_capsule(
             out_x, out_y = dx - t * along_x, dy - t * along_y
             share = clamp((reach - math.sqrt(out_x * out_x + out_y * out_y)) / pixel, 1.0)
             tint(frame, row, column, colour, share if column < stop else 0.0)
+
+
+@kernel
+def _draw_disc(frame: np.ndarray, x: float, y: float, radius: float, colour: Colour) -> None:
+    """A capsule of no length. Its core is filled at once, and only its rim is blended."""
+    cell, pixel = layout(frame, WIDTH)
+    reach, core, flat = radius + pixel / 2, radius - pixel / 2, frame.flat
+    for row in span(frame, WIDTH, y - reach, y + reach):
+        dy = (row - cell + 0.5) * pixel - y
+        half = math.sqrt(max(reach * reach - dy * dy, 0.0))
+        start, stop = ends(frame, WIDTH, x - half, x + half)
+        core_start = core_stop = stop
+        if abs(dy) < core:
+            half = math.sqrt(core * core - dy * dy)
+            core_start, core_stop = ends(frame, WIDTH, x - half, x + half)
+        first = 3 * (row * len(frame) + core_start)
+        for step in range(core_stop - core_start):
+            for channel in range(3):
+                flat[first + 3 * step + channel] = np.uint8(colour[channel])
+        for left, right in ((start, core_start), (core_stop, stop)):
+            for column in range(left, right):
+                dx = (column - cell + 0.5) * pixel - x
+                share = clamp((reach - math.sqrt(dx * dx + dy * dy)) / pixel, 1.0)
+                tint(frame, row, column, colour, share)
 
 
 class Renderer(SceneRenderer):
