@@ -44,10 +44,10 @@ def _draw_scenes(
 def _draw_capsule(
     frame: np.ndarray, x0: float, y0: float, x1: float, y1: float, radius: float, colour: Colour
 ) -> None:
-    """All within `radius` of a segment. Its edge fades over one pixel."""
+    """All within `radius` of a segment of some length. Its edge fades over one pixel."""
     cell, pixel = layout(frame, WIDTH)
     reach, along_x, along_y = radius + pixel / 2, x1 - x0, y1 - y0
-    inverse = 1.0 / max(along_x * along_x + along_y * along_y, 1e-30)
+    inverse = 1.0 / (along_x * along_x + along_y * along_y)
     left, right = min(x0, x1) - reach, max(x0, x1) + reach
     # A row meets the strip round the segment's line within `half` of that line.
     slope, half = 0.0, math.inf
@@ -68,7 +68,7 @@ def _draw_capsule(
 
 @kernel
 def _draw_disc(frame: np.ndarray, x: float, y: float, radius: float, colour: Colour) -> None:
-    """A capsule of no length. Its core is filled at once, and only its rim is blended."""
+    """Its edge fades as a capsule's does. Its core is filled at once, with no blending."""
     cell, pixel = layout(frame, WIDTH)
     reach, core, flat = radius + pixel / 2, radius - pixel / 2, frame.flat
     for row in span(frame, WIDTH, y - reach, y + reach):
