@@ -186,7 +186,7 @@ def _keep_freed_memory() -> None:
 
 
 def _clip(parameters: Sequence[Tensor], most: float, device: torch.device) -> None:
-    """On a CPU, torch's own clipping spends a third of its time on preparations."""
+    """On a CPU, torch's own clipping gives the same result in about twice the time."""
     gradients = [own.grad for own in parameters if own.grad is not None]
     if device.type == "cpu" and gradients:
         norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
