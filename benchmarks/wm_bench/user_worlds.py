@@ -1,6 +1,9 @@
 """What `--world` may be: one of ours, `gym:ID`, or the user's function, env or world."""
 
-from collections.abc import Callable, Sequence
+import ast
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +12,21 @@ import gymnasium as gym
 from wm_bench import user_code, worlds
 from wm_bench.gym_worlds.world import GymWorld
 from wm_bench.pixels.world import PixelWorld
+from wm_bench.worlds import rooms
 
-Given = str | PixelWorld | gym.Env | Callable[[], Any]
+Given = str | PixelWorld | gym.Env | Callable[..., Any]
+Options = Mapping[str, Any] | Iterable[str] | str
+"""An env's keywords, or texts NAME=VALUE as on the command line."""
 GYM = "gym:"
 NEEDED = ("name", "title", "env", "rule", "setup", "action_size")
 
 
-def find(given: Given, **options: Any) -> PixelWorld:
-    """`options` are `GymWorld`'s, such as `policy` and `data`, each None unless asked for."""
-    options = {name: value for name, value in options.items() if value is not None}
+def find(given: Given, options: Options | None = None, **more: Any) -> PixelWorld:
+    """`more` are `GymWorld`'s, such as `policy` and `data`, each None unless asked for."""
+    options = _keywords(options or {})
+    more = {name: value for name, value in more.items() if value is not None}
     if isinstance(given, str) and given.startswith(GYM):
-        return GymWorld(given.removeprefix(GYM), **options)
+        return GymWorld(given.removeprefix(GYM), options=options, **more)
     name, found = None, given
     if isinstance(given, str) and user_code.is_spec(given):
         place, _, function = given.rpartition(":")
@@ -33,31 +40,56 @@ def find(given: Given, **options: Any) -> PixelWorld:
                 f"FILE.py:NAME or MODULE:NAME{hint}"
             )
         found = worlds.WORLDS[given]
+        if found is rooms.WORLD:
+            found, options = rooms.with_options(options), {}
     if callable(found):
         try:
-            made = found()
+            made = found(**options)
         except Exception as error:
             raise user_code.failure(f"{name or given} fails when it is called", error) from None
-        found = made if isinstance(made, PixelWorld) else found
+        if isinstance(made, PixelWorld):
+            found, options = made, {}
     if not isinstance(found, PixelWorld):
-        return GymWorld(found, name=name, **options)
+        return GymWorld(found, name=name, options=options, **more)
     if lacking := [name for name in NEEDED if not hasattr(found, name)]:
         raise ValueError(f"the PixelWorld {type(found).__name__} lacks {', '.join(lacking)}")
     if options:
+        raise ValueError(f"{found.name} takes no --world-option, but got {', '.join(options)}")
+    if more:
         raise ValueError(
-            f"--{min(options)} is for a world that is given as a Gymnasium env, not {found.name}"
+            f"--{min(more)} is for a world that is given as a Gymnasium env, not {found.name}"
         )
     return found
 
 
-def find_each(given: Sequence[Given], **options: Any) -> list[PixelWorld]:
-    if not given and any(value is not None for value in options.values()):
+def find_each(given: Sequence[Given], options: Options | None, **more: Any) -> list[PixelWorld]:
+    if not given and (options or any(value is not None for value in more.values())):
         given = [worlds.DEFAULT]  # Which refuses them.
     unique = {own if isinstance(own, str) else id(own): own for own in given}
-    return [find(own, **options) for own in unique.values()]
+    return [find(own, options, **more) for own in unique.values()]
 
 
 def needs_no_code(name: str) -> bool:
     """Whether a checkpoint may name it. A file never makes us import or run the user's code."""
     registered = name.startswith(GYM) and name.removeprefix(GYM) in gym.registry
     return registered or name in worlds.WORLDS
+
+
+def _keywords(options: Options) -> dict[str, Any]:
+    if isinstance(options, Mapping):
+        return dict(options)
+    keywords = {}
+    for text in [options] if isinstance(options, str) else options:
+        name, equals, value = text.partition("=")
+        if not (equals and name.isidentifier()):
+            raise ValueError(f"--world-option takes NAME=VALUE, got {text!r}")
+        keywords[name] = _value(value)
+    return keywords
+
+
+def _value(text: str) -> Any:
+    """As JSON or Python spells it, or else a word."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError):
+            return parse(text)
+    return text

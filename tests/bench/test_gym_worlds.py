@@ -167,6 +167,29 @@ def test_an_env_that_is_given_is_left_as_it_was():
     assert (env.observe()[0].tolist(), env.render_mode) == (before.tolist(), None)
 
 
+def test_an_env_gets_its_options_and_they_name_its_rows():
+    def make(step=1, label=None):
+        assert label == "slow"
+        return gym.wrappers.TransformReward(toys.Dot(), lambda reward: step * reward)
+
+    slow, other = (user_worlds.find(make, [f"step={step}", "label=slow"]) for step in (".5", "2"))
+    assert slow.env == "make label=slow step=0.5"
+    assert slow.version() != other.version()
+    assert 0.25 < batch_of(slow).rewards.max() <= 0.5
+    mars = user_worlds.find("gym:Pendulum-v1", {"g": 3.7})
+    assert mars.goal_env().view.env.unwrapped.g == 3.7
+    assert not user_worlds.needs_no_code(mars.name)
+
+
+def test_the_rooms_take_a_random_door_as_a_world_apart(tmp_path, capsys):
+    world = ["--world=rooms", "--world-option", "door=random"]
+    main(["train", "--preset=smoke", f"--out={(path := tmp_path / 'agent')}", *world])
+    with pytest.raises(ValueError, match="rooms door=random: give it as --world"):
+        wm_bench.evaluate(path)
+    main(["evaluate", str(path), *world])
+    assert "r2_door" in capsys.readouterr().out
+
+
 def test_a_high_floor_is_warned_of():
     world = GymWorld(toys.Dot, rule=lambda state, goal: abs(state - goal)[0] < 0.2)
     agent = wm_bench.train(world=world, preset="smoke")
@@ -198,6 +221,11 @@ class Breaks(toys.Dot):
         (toys.Dot, {"policy": lambda observation: 1 / 0}, "or its policy or rule, does not run"),
         (Bare, {}, "the PixelWorld Bare lacks name, title, env"),
         (toys.Dot, {"policy": toys.rightwards, "data": "a.h5"}, "not both"),
+        ("reacher", {"world_option": "door=random"}, "takes no --world-option, but got door"),
+        ("rooms", {"world_option": "dor=random"}, "dor.*door"),
+        ("rooms", {"world_option": "random"}, "takes NAME=VALUE"),
+        ("gym:Pendulum-v1", {"world_option": "G=1"}, "unexpected keyword argument 'G'"),
+        (toys.Dot(), {"world_option": "g=1"}, "this env is made already"),
         ("reacher", {"rule": toys.same_side}, "--rule is for a world that is given as a Gym"),
     ],
 )

@@ -56,6 +56,7 @@ def evaluate(
     seed: int | None = None,
     tasks: int | None = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
+    world_option: user_worlds.Options | None = None,
 ) -> dict[str, float]:
     """An agent's success and probes, and as `floor_NAME` the success of each floor.
 
@@ -64,7 +65,7 @@ def evaluate(
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     origin = agent.origin
-    place = world_of(origin, world, rule)
+    place = world_of(origin, world, rule, world_option)
     if "data" in origin:
         _check_log(agent, place, world is None)
     law = origin.get("patch", {}) if patch is None else patch
@@ -99,12 +100,18 @@ def _check_log(agent: Agent, place: PixelWorld, unasked: bool) -> None:
         warnings.warn(f"{start}; without --world it is tested in {place.title}", stacklevel=3)
 
 
-def world_of(origin: Mapping[str, Any], given: user_worlds.Given | None, rule: Any) -> PixelWorld:
+def world_of(
+    origin: Mapping[str, Any],
+    given: user_worlds.Given | None,
+    rule: Any,
+    options: user_worlds.Options | None,
+) -> PixelWorld:
     """The one that is given, or else the one in which an agent was trained."""
     if given is None:
         given = origin.get("world") or worlds.DEFAULT
         if not user_worlds.needs_no_code(given):
             raise ValueError(
-                f"this agent was trained in a world of your own, {given}: give it as --world"
+                f"this agent was trained in a world of your own, {given}: give it as --world, "
+                "with any --world-option"
             )
-    return user_worlds.find(given, rule=rule)
+    return user_worlds.find(given, options, rule=rule)

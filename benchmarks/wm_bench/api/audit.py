@@ -22,7 +22,7 @@ from wm_bench.report.html import Part, write_page
 from wm_bench.runs.cell import MAX_SEED
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.runs.files import check_writable, read_json, write_json, write_whole
-from wm_bench.user_worlds import Given
+from wm_bench.user_worlds import Given, Options
 from wm_envs import checks
 
 FORMAT_VERSION = 1
@@ -35,6 +35,7 @@ def audit(
     *,
     out: Path | str | None = None,
     world: Given | None = None,
+    world_option: Options | None = None,
     objective: user_objectives.Given | None = None,
     fit_predictor: bool = False,
     tasks: int | None = None,
@@ -52,7 +53,7 @@ def audit(
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     name, model = opened(model, objective, device)
-    place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule)
+    place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule, world_option)
     subject = subject_of(name, model, place)
     planner = place.setup.planner if fit_predictor else subject.agent.planner
     changes = Changes.of(set or ()) | Changes.of({} if tasks is None else {"tasks": tasks})

@@ -38,6 +38,7 @@ def run(
     *more: str,
     out: Path | str | None = None,
     world: user_worlds.Given | Sequence[user_worlds.Given] | None = None,
+    world_option: user_worlds.Options | None = None,
     objectives: user_objectives.Given | Sequence[user_objectives.Given] | None = None,
     preset: str = "laptop",
     seeds: int = 1,
@@ -63,8 +64,8 @@ def run(
     """Run experiments, write the folder `out`, and return its results.csv. Run again, it goes on.
 
     The arguments are the flags of `wm-bench run`. Objectives, worlds, policies and rules may be
-    the objects themselves, and `set` and `sweep` dicts, such as {"Mine.tau": [0.9, 0.99]}.
-    The result's `attrs["report"]` is the page's path.
+    the objects themselves, and `world_option`, `set` and `sweep` dicts, such as
+    {"Mine.tau": [0.9, 0.99]}. The result's `attrs["report"]` is the page's path.
 
     With `dry_run` nothing is written. The result then has a row for each cell, which says whether
     it is `done` and how many `seconds` it should take, and its `attrs["workers"]` run at once.
@@ -85,7 +86,9 @@ def run(
     first = checks.integer("--first-seed", first_seed, 0)
     names = [*several(experiments), *more]
     columns = {"observation": observation, "action": action, "episode": episode}
-    places = user_worlds.find_each(several(world), policy=policy, data=data, rule=rule, **columns)
+    places = user_worlds.find_each(
+        several(world), world_option, policy=policy, data=data, rule=rule, **columns
+    )
     request = Request(
         choose(names, places),
         preset,

@@ -26,6 +26,7 @@ def settings(
     experiment: str,
     *,
     world: user_worlds.Given | None = None,
+    world_option: user_worlds.Options | None = None,
     objectives: user_objectives.Given | Sequence[user_objectives.Given] | None = None,
     preset: str = "laptop",
 ) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def settings(
 
     A value is JSON. Of the tunings, only those that the objectives use are listed.
     """
-    (chosen,) = choose([experiment], user_worlds.find_each(several(world)))
+    (chosen,) = choose([experiment], user_worlds.find_each(several(world), world_option))
     request = Request([chosen], preset, range(1), user_objectives.resolve(several(objectives)))
     used = {*map(request.tuning_of, request.objectives or chosen.objectives)}
     rows = [

@@ -35,6 +35,7 @@ def train(
     out: Path | str | None = None,
     objective: user_objectives.Given = "jepa",
     world: user_worlds.Given | None = None,
+    world_option: user_worlds.Options | None = None,
     nuisance: str | None = None,
     policy: Callable[[Any], Any] | str | None = None,
     preset: str = "laptop",
@@ -49,8 +50,8 @@ def train(
     """Train one objective, in this process, and return it with its planner.
 
     The arguments are the flags of `wm-bench train`, but `out` may be left out. The objective, the
-    world and the policy may be the objects themselves, and `set` a dict. The agent's
-    `origin["losses"]` has the final loss, and the last point of each term's curve.
+    world and the policy may be the objects themselves, and `world_option` and `set` dicts. The
+    agent's `origin["losses"]` has the final loss, and the last point of each term's curve.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))
@@ -67,9 +68,11 @@ def train(
         world is None or (isinstance(world, str) and world in worlds.WORLDS)
     ):
         named = worlds.DEFAULT if world is None else world
-        place, dataset = user_worlds.find(named, policy=policy, data=dataset), None
+        place, dataset = user_worlds.find(named, world_option, policy=policy, data=dataset), None
     elif nuisance:
         raise ValueError(f"--nuisance cannot change the patch in the frames of {dataset.path}")
+    elif world_option:
+        raise ValueError(f"--world-option cannot change the frames of {dataset.path}")
     elif policy is not None:
         raise ValueError("give --policy or a dataset, not both")
     else:

@@ -11,6 +11,7 @@ def audit(
     /,
     out: Path,
     world: str | None = None,
+    world_option: Repeated = (),
     objective: str | None = None,
     fit_predictor: bool = False,
     tasks: int | None = None,
@@ -26,6 +27,7 @@ def audit(
             FILE.py:NAME for what gives an object with `encode` when it is called.
         out: The audit's folder.
         world: As for `run`; by default the one that a checkpoint was trained in, or else push.
+        world_option: As for `run`.
         objective: For a checkpoint of a loss of your own, its class as FILE.py:CLASS.
         fit_predictor: Fit a predictor on the frozen encoder, and plan with that.
         tasks: Goal tasks under each nuisance; by default 100, or 30 for frames above 72 px.
@@ -35,6 +37,6 @@ def audit(
         device: Where to compute; auto is CUDA when there is a GPU.
         set: Changes as NAME=VALUE, with the names of audit.json, such as scenes=8000.
     """
-    results = wm_bench.audit(**joined(locals(), "set"))
+    results = wm_bench.audit(**joined(locals(), "set", "world_option"))
     print(results.attrs["verdict"])
     print(results.attrs["report"].resolve().as_uri())

@@ -1,16 +1,18 @@
 """`wm-bench evaluate`"""
 
 import json as jsonlib
+from itertools import chain
 from pathlib import Path
 
 import wm_bench
-from wm_bench.commands.flags import Device
+from wm_bench.commands.flags import Device, Repeated
 
 
 def evaluate(
     checkpoint: Path,
     /,
     world: str | None = None,
+    world_option: Repeated = (),
     nuisance: str | None = None,
     seed: int | None = None,
     tasks: int | None = None,
@@ -24,6 +26,7 @@ def evaluate(
     Args:
         checkpoint: From a run's folder checkpoints, or from `train`.
         world: As for `run`; by default the one that it was trained in.
+        world_option: As for `run`.
         nuisance: grey, stable or unpredictable; by default the patch that it was trained under.
         seed: Of the tasks; by default its own, which repeats its rows.
         tasks: How many; by default as many as in its run.
@@ -36,6 +39,6 @@ def evaluate(
 
     agent = wm_bench.load(checkpoint, objective).to(devices.choose(device))
     patch = {"nuisance": nuisance} if nuisance else None
-    metrics = wm_bench.evaluate(agent, world, patch, seed, tasks, rule)
+    metrics = wm_bench.evaluate(agent, world, patch, seed, tasks, rule, [*chain(*world_option)])
     lines = [f"{name:18}{value:z.4g}" for name, value in metrics.items()]
     print(jsonlib.dumps(metrics) if json else "\n".join(lines))

@@ -31,6 +31,7 @@ def run(
     gpus: float = 1.0,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
     world: Repeated = (),
+    world_option: Repeated = (),
     variants: tuple[str, ...] = (),
     sweep: Repeated = (),
     policy: str | None = None,
@@ -67,6 +68,8 @@ def run(
         snapshot_seconds: How often a training is saved, so that it can go on after a stop.
         world: For the experiments on pixels, any of push (the default), reacher, rooms, gym:ID
             for a Gymnasium env, and FILE.py:NAME or MODULE:NAME for a function that makes one.
+        world_option: Keywords for the env or its function, as NAME=VALUE, such as g=3.7 for
+            gym:Pendulum-v1, or door=random for rooms.
         variants: Which variants to train, where main is the rows without one. stable-token
             trains blind, vit (on the arm) and cnn (on Push-T) only if they are named here.
         sweep: Train once for each value, as NAME=A,B,C, with the names of --set. Several names
@@ -75,7 +78,7 @@ def run(
             as FILE.py:NAME or MODULE:NAME; by default actions are random.
         data: In a Gymnasium env, a dataset of its frames and actions to train on instead.
         rule: In a Gymnasium env, a function of the true state and the goal's that says whether the
-            goal is reached; by default within a fifth of the start's distance.
+            goal is reached; by default the frames are compared.
         dry_run: Check everything, try a few steps, and list the cells with an estimate of their
             time. Nothing is written.
         log: Show the curves while they train. It needs the extra `log`.
@@ -83,7 +86,7 @@ def run(
         action: Its columns of actions. Name the experiments before this flag.
         episode: Its column that tells episodes apart, or none for one long recording.
     """
-    flags = joined(locals(), "set", "sweep", "world", "observation", "action")
+    flags = joined(locals(), "set", "sweep", "world", "world_option", "observation", "action")
     if not experiments and (observation or action):
         raise ValueError("name an experiment, and do so before --observation and --action")
     flags = with_dataset(flags)

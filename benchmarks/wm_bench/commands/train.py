@@ -20,6 +20,7 @@ def train(
     form: Literal["simplified", "full"] = "simplified",
     set: Repeated = (),
     world: str | None = None,
+    world_option: Repeated = (),
     nuisance: str | None = None,
     policy: str | None = None,
     observation: Repeated = (),
@@ -41,6 +42,7 @@ def train(
         set: Changes to the preset, as for `run`.
         world: As for `run`. It takes that world's presets and planner; by default of the one in
             which the dataset was collected. Another log gets stock networks.
+        world_option: As for `run`.
         nuisance: The patch on the frames that a world gives: grey (the default), stable or
             unpredictable.
         policy: As for `run`.
@@ -49,7 +51,7 @@ def train(
         action: Its columns of actions, in any units, or none.
         episode: Its column that tells episodes apart, or none for one long recording.
     """
-    flags = joined(locals(), "set", "observation", "action")
+    flags = joined(locals(), "set", "world_option", "observation", "action")
     for names in (flags["observation"], flags["action"]):
         # A flag of several values takes a path that follows it for one more.
         if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():

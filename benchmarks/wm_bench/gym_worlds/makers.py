@@ -2,7 +2,7 @@
 
 import pickle
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -19,22 +19,24 @@ OUR_IDS = tuple(
 """Their rows are those of our own worlds and experiments."""
 
 
-def maker(env: Any) -> Callable[[], gym.Env]:
+def maker(env: Any, options: Mapping[str, Any]) -> Callable[[], gym.Env]:
     if isinstance(env, str):
-        return partial(by_id, env)
+        return partial(by_id, env, **options)
     if isinstance(env, gym.Env):
+        if options:
+            raise ValueError("--world-option is for an id or a function; this env is made already")
         return _Copier(env)
     if not callable(env):
         raise ValueError(
             "a world must be an id, a single Gymnasium env or a function that makes one, "
             f"got {type(env).__name__}"
         )
-    return env
+    return partial(env, **options)
 
 
-def by_id(name: str) -> gym.Env:
+def by_id(name: str, /, **options: Any) -> gym.Env:
     try:
-        env = gym.make(name)
+        env = gym.make(name, **options)
     except gym.error.UnregisteredEnv as error:
         raise ValueError(
             f"{error} If a package registers it, name that too, as gym:PACKAGE:{name}"
@@ -42,7 +44,8 @@ def by_id(name: str) -> gym.Env:
     if "rgb_array" not in env.metadata.get("render_modes", ()) or env.render_mode == "rgb_array":
         return env
     env.close()
-    return gym.make(name, render_mode="rgb_array")
+    options["render_mode"] = "rgb_array"
+    return gym.make(name, **options)
 
 
 def name_of(given: Any, made: gym.Env) -> str:

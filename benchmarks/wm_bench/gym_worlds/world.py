@@ -1,6 +1,6 @@
 """`GymWorld`"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -39,13 +39,14 @@ class GymWorld(PixelWorld):
         goal_steps: how many random actions lead to a goal. A task may take twice as many.
         name: for the rows; by default the id, or the name of the function or of the env's class.
         observation, action, episode: choose the columns of `data`.
+        options: keywords for `gymnasium.make`, or for the function. They join the rows' name.
     """
 
     floors, demo = (*tasks.HOLDS,), presets.DEMO
 
     def __init__(
         self,
-        env: str | Callable[[], gym.Env] | gym.Env,
+        env: str | Callable[..., gym.Env] | gym.Env,
         policy: episodes.Policy | str | None = None,
         data: user_data.Given | None = None,
         rule: Rule | str | None = None,
@@ -54,10 +55,13 @@ class GymWorld(PixelWorld):
         observation: Names = None,
         action: Names = None,
         episode: Names = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         if policy is not None and data is not None:
             raise ValueError("give --policy or --data, not both")
-        self.make, self.goal_steps = makers.maker(env), checks.integer("goal_steps", goal_steps, 1)
+        options = dict(sorted((options or {}).items()))
+        self.make = makers.maker(env, options)
+        self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
         self.policy = None if policy is None else user_code.function(policy, "--policy")
         self.own_rule = None if rule is None else user_code.function(rule, "--rule")
         self.dataset = user_data.opened(data, observation, action, episode)
@@ -70,9 +74,10 @@ class GymWorld(PixelWorld):
                 raise
             others = ", or its policy or rule," * bool(policy or rule)
             raise user_code.failure(f"{name or env}{others} does not run", error) from None
-        self.title = name or makers.name_of(env, self._view.env)
+        words = [f"{key}={value}" for key, value in options.items()]
+        self.title = " ".join([name or makers.name_of(env, self._view.env), *words])
         self.env = f"gym:{self.title}" if self.title in makers.OUR_IDS else self.title
-        plain = isinstance(env, str) and rule is None and goal_steps == GOAL_STEPS
+        plain = isinstance(env, str) and rule is None and goal_steps == GOAL_STEPS and not options
         self.name = f"gym:{env}" if plain else f"{self.title} (as it was given)"
         self.rule = self._in_words()
 

@@ -1,5 +1,6 @@
 """The two rooms, with the arm's stock networks. A plan is longer, to pass the door."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.presets import brisk, stock
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.tasks import GoalTasks
+from wm_envs import checks
 from wm_envs.patch_look import Look
 from wm_envs.rooms import SCENE, physics
 from wm_envs.rooms.tasks import play_with_random_door
@@ -55,7 +57,20 @@ class _RandomDoor(Rooms):
         return super().values(states) | {"door": states[..., 2:3]}
 
     def tasks(self, count: int, seed: int, **keywords: Any) -> GoalTasks:
-        return super().tasks(count, seed, **keywords | {"door": "random"})
+        return GoalTasks(Rooms.env, count, seed, **keywords | {"door": "random"})
+
+
+class _AskedDoor(_RandomDoor):
+    """Named apart, so that its rows and checkpoints are not taken for the fixed door's."""
+
+    name, env = "rooms door=random", f"{Rooms.env} door=random"
+    title = "the two rooms with a random door"
 
 
 WORLD = Rooms()
+
+
+def with_options(options: Mapping[str, Any]) -> Rooms:
+    checks.keywords([name for name in options if name != "door"], ["door"])
+    door = checks.choice("door", options.get("door", "fixed"), ("fixed", "random"))
+    return _AskedDoor() if door == "random" else WORLD
