@@ -14,7 +14,7 @@ from torch import Tensor
 from wm_agents import compiling, fused
 from wm_agents import device as devices
 from wm_agents.batch import Batch
-from wm_agents.erasing.eraser import FEWEST, TRANSITIONS, Eraser
+from wm_agents.erasing.eraser import FEWEST, TRANSITIONS, eraser_of
 from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.objectives import Objective
 from wm_agents.snapshots import Snapshots, capture, restore
@@ -105,7 +105,7 @@ def train(
     device = device or devices.choose()
     model.to(device)
     _keep_freed_memory()
-    for eraser in (own for own in model.children() if isinstance(own, Eraser)):
+    if eraser := eraser_of(model):
         next_batch = eraser.fitted_to(next_batch, settings.erase_sample)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(

@@ -1,6 +1,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -14,6 +15,7 @@ from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import FULL_OBJECTIVES, JEPA, VAE
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import TrainSettings, train
+from wm_bench.cli import main
 from wm_bench.linear.data import draw_windows
 from wm_bench.pixels.data import DataSettings
 from wm_bench.worlds import WORLDS
@@ -123,3 +125,63 @@ def test_it_stands_ahead_of_a_users_own_way_to_encode():
     train(model := Mine(columns(5), ERASE), windows, TrainSettings(1, 0.01), progress=iter)
     latents = copy.deepcopy(model).encode(torch.eye(6, 5))
     assert (latents[:5] != latents[5]).any(1).tolist() == [True, True, True, False, False]
+
+
+def driven(step, turning=False):
+    """A position with a noisy sensor, a speed, a heading's cosine, a constant and a drift."""
+    position, speed, heading, constant, drift = torch.rand(5, 300) * 2 - 1
+    actions, seen = torch.rand(50, 300, 2) * 2 - 1, []
+    for push, turn in actions.permute(0, 2, 1):
+        along = (3 * heading).cos() if turning else torch.ones(300)
+        sensed = position + 0.02 * torch.randn(300)
+        seen.append(torch.stack([sensed, speed, along, constant, drift], 1))
+        speed, heading = 0.95 * speed + 0.2 * push, heading + 0.1 * turn
+        position, drift = position + step * speed * along, 0.9 * drift + 0.3 * torch.randn(300)
+    return Batch(torch.stack(seen), actions[:-1])
+
+
+def erased(log):
+    eraser = Eraser(columns(log.observations.shape[-1]))
+    eraser.fit(lambda: draw_windows(log, 2, 4096, torch.default_generator))
+    return eraser.erased.tolist()
+
+
+@pytest.mark.parametrize(("step", "turning"), [(0.01, False), (0.1, True)])
+def test_a_position_that_follows_a_speed_stays_despite_its_sensors_noise(step, turning):
+    torch.manual_seed(0)
+    assert erased(driven(step, turning)) == [False, False, False, True, True]
+
+
+def test_neither_a_columns_units_nor_a_clock_decide_what_is_blanked():
+    torch.manual_seed(0)
+    seen, actions = driven(0.01)
+    clock = torch.arange(50.0)[:, None, None].expand(-1, 300, 1)
+    seen = torch.cat([seen / 1000, clock, 1000 * torch.randn(50, 300, 20)], -1)
+    assert erased(Batch(seen, actions)) == [False] * 3 + [True] * 23
+
+
+def test_in_frames_too_a_position_apart_from_its_speed_stays():
+    torch.manual_seed(0)
+    seen, actions = driven(0.01)
+    frames = torch.zeros(50, 300, 4, 4, 3)
+    frames[:, :, [0, 0, 3], [0, 3, 3]] = 128 + 50 * seen[..., [0, 1, 4], None].clamp(-2.5, 2.5)
+    log = Batch(frames.round().byte(), actions)
+    eraser = Eraser(PixelNetworks(log.observations[0, 0], 2, PixelSettings()))
+    eraser.fit(lambda: draw_windows(log, 2, 4096, torch.default_generator))
+    assert eraser.erased.any(-1).nonzero().tolist() == [[3, 3]]
+
+
+@pytest.mark.parametrize(
+    ("observed", "said"),
+    [("x speed drift", "blanked 1 of 3 columns: drift"), ("x speed", "blanked nothing")],
+)
+def test_train_says_what_it_blanked(observed, said, tmp_path, capsys):
+    torch.manual_seed(0)
+    seen, actions = driven(0.01)
+    rows = torch.cat([seen[:-1], actions], -1).transpose(0, 1).flatten(0, 1).numpy()
+    table = pd.DataFrame(rows, columns=["x", "speed", "along", "constant", "drift", "action", "b"])
+    table.assign(episode=np.arange(len(rows)) // 49).to_csv(log := tmp_path / "a.csv", index=False)
+    changes = "tunings.jepa.losses.erase=true", "training.steps=1", "data.block=1"
+    flags = "--observation", *observed.split(), "--action=action", f"--out={tmp_path / 'agent'}"
+    main(["train", str(log), *flags, "--set", *changes])
+    assert capsys.readouterr().out.splitlines()[-1] == f"the eraser {said}"

@@ -1,5 +1,6 @@
 """A remedy for any objective: blank the parts of the observations on which actions have no bearing.
 
-`groups` splits an observation's values into parts that vary apart, `relevance` tests each part, and
-`eraser` blanks those that fail.
+`groups` splits an observation's values into parts that vary apart, `relevance` tests each part,
+`following` spares those that the relevant ones move, and `eraser` blanks the rest.
+`telling` puts that in words.
 """

@@ -9,13 +9,15 @@ from torch import Tensor, nn
 
 from wm_agents.batch import Batch
 from wm_agents.device import CPU
-from wm_agents.erasing import groups, relevance
+from wm_agents.erasing import following, groups, relevance
 
 TRANSITIONS = 16_384
 FEWEST = 100
 """A value that departs from its median in fewer of them cannot be judged, and is left alone."""
 MOST_GROUPS = 16
-"""The smaller ones beyond these are tested as one."""
+"""In a frame, the smaller ones beyond these are tested as one."""
+FAINT = 0.01
+"""A group of pixels with a smaller share of a frame's variance stays only if it is relevant."""
 MOST_SIDE, MOST_COLUMNS = 72, 256
 
 
@@ -62,8 +64,11 @@ class Eraser(nn.Module):
         usual = before[: relevance.SPANNING].median(0).values
         varying = (before != usual).count_nonzero(0) >= FEWEST
         labels = groups.groups(values, groups.pairs(self.fill.shape))
-        spread = before[: relevance.SPANNING].float().var(0)
-        largest = labels.bincount(spread).argsort(descending=True, stable=True)[:MOST_GROUPS]
+        if of_vectors := self.fill.ndim == 1:  # Columns have units of their own, unlike pixels.
+            values = (values - usual) / torch.where(varying, before.std(0), 1)
+        spread = values[0, : relevance.SPANNING].float().var(0)
+        largest = labels.bincount(spread).argsort(descending=True, stable=True)
+        largest = largest if of_vectors else largest[:MOST_GROUPS]
         members = [varying & (labels == label) for label in largest]
         members.append(varying & ~torch.isin(labels, largest))
         members = [own for own in members if own.any()]
@@ -71,6 +76,8 @@ class Eraser(nn.Module):
         if len(members) > 1:
             summaries = [relevance.summary(values[..., own]) for own in members]
             kept = relevance.relevant(summaries, targets)
+            eligible = [of_vectors or spread[own].sum() > FAINT * spread.sum() for own in members]
+            kept = following.with_followers(summaries, targets, kept, [*map(bool, eligible)])
         if members and not any(kept):
             warnings.warn("erase blanks nothing: no value here tells of the actions", stacklevel=2)
             return
@@ -79,6 +86,10 @@ class Eraser(nn.Module):
             erased[own] = not keeps
         self.erased.copy_(erased.view_as(self.erased))
         self.fill.copy_(usual.view_as(self.fill))
+
+
+def eraser_of(model: object) -> Eraser | None:
+    return getattr(model, "_eraser", None)
 
 
 def _sample(next_batch: Callable[[], Batch], transitions: int) -> tuple[Tensor, Tensor]:

@@ -30,8 +30,12 @@ def summary(values: Tensor) -> Tensor:
     chunks = values.split(SPANNING // 4, 1)
     before, after = torch.cat([(own - centre).float() @ directions for own in chunks], 1)
     # Each half has one scale, as to whiten it would magnify the faintest components.
-    halves = [own / own.std(0).max().clamp(min=1e-20) for own in (before, after - before)]
-    return torch.cat(halves, 1)
+    return torch.cat([own / _scale(own) for own in (before, after - before)], 1)
+
+
+def _scale(components: Tensor) -> Tensor:
+    """A clock's change has a size, but no spread."""
+    return torch.maximum(components.std(0), components.mean(0).abs()).max().clamp(min=1e-20)
 
 
 def relevant(summaries: list[Tensor], targets: Tensor) -> list[bool]:

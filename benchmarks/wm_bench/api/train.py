@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from wm_agents import device as devices
 from wm_agents.agent import Agent
+from wm_agents.erasing.eraser import eraser_of
+from wm_agents.erasing.telling import in_words
 from wm_agents.trainer import progress_bar
 from wm_bench import user_data, user_objectives, user_worlds, worlds
 from wm_bench.endings import guarded
@@ -51,7 +53,8 @@ def train(
 
     The arguments are the flags of `wm-bench train`, but `out` may be left out. The objective, the
     world and the policy may be the objects themselves, and `world_option` and `set` dicts. The
-    agent's `origin["losses"]` has the final loss, and the last point of each term's curve.
+    agent's `origin["losses"]` has the final loss, and the last point of each term's curve. With
+    an eraser, `origin["erased"]` says what that blanked.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))
@@ -97,7 +100,10 @@ def train(
     else:
         trained = training.train(tuning, batches, setup, seed, worker, place, law)
     terms = {term: points[-1][1] for term, points in trained.curves.points().items()}
-    trained.agent.origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
+    origin = trained.agent.origin
+    origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
+    if eraser := eraser_of(trained.agent.model):
+        origin["erased"] = in_words(eraser.erased, origin.get("observations", ()))
     if out is not None:
         write_whole(out, trained.agent.dumps())
     return trained.agent

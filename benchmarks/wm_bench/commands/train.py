@@ -56,6 +56,11 @@ def train(
         # A flag of several values takes a path that follows it for one more.
         if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():
             flags["data"] = Path(names.pop())
-    losses = wm_bench.train(**with_dataset(flags)).origin["losses"]
+    from wm_bench.logs.retained import printable
+
+    origin = wm_bench.train(**with_dataset(flags)).origin
+    losses = origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")
+    if "erased" in origin:
+        print(printable(origin["erased"]))

@@ -10,7 +10,7 @@ from wm_agents import trainer
 from wm_agents.agent import Agent
 from wm_agents.curves import Curves
 from wm_agents.distance import error_weights
-from wm_agents.erasing.eraser import Eraser
+from wm_agents.erasing.eraser import eraser_of
 from wm_agents.networks.pixels import ChosenNetworks, PixelNetworks, PixelSettings
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
@@ -66,7 +66,7 @@ def train(
     metrics |= curves.final() | {"train_steps": setup.training_of(objective).steps}
     if blind := setup.training_of(objective).blind:
         metrics["blind"] = blind
-    for eraser in (own for own in model.children() if isinstance(own, Eraser)):
+    if eraser := eraser_of(model):
         metrics["erased_values"] = int(eraser.erased.sum())
     if on_gpu:
         metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated(device)
