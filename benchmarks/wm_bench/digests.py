@@ -3,8 +3,7 @@
 import dis
 import hashlib
 import sys
-import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -14,10 +13,9 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from wm_bench import user_code
+from wm_bench import helpers, user_code
 
-LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-OURS = ("wm_envs", "wm_agents", "wm_bench")
+OURS = helpers.OURS
 BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__static_attributes__", "__slotnames__")
 
 
@@ -26,13 +24,26 @@ def short(*parts: bytes) -> str:
 
 
 def digest(*things: Any) -> str:
-    """What lies in a file counts with all of that file, and a library's code by its name.
+    """What lies in a file counts with that file and its helpers, and a library's code by its name.
 
     What a notebook or a script defines counts with its own code, and with the functions, classes,
     values and objects that it names. An object of a library's class counts by that class and by
     the networks that it holds.
     """
-    return short(*_parts(things, {}))
+    total = hashlib.sha256()
+    for part in _parts(things, {}):
+        total.update(part)
+    return total.hexdigest()[:16]
+
+
+def helpers_of(source: user_code.Source) -> list[bytes]:
+    """The files that it imports, and those of any module that it has loaded by other means."""
+    names = helpers.imports(source.text, source.package)
+    found = helpers.reached(names, source.package).values()
+    paths = {str(source.path), *(own.path for own in found)}
+    held = [_file_of(own) for own in vars(source.module()).values() if isinstance(own, ModuleType)]
+    others = [Path(file).read_bytes() for file in held if file and file not in paths]
+    return [own.contents for own in found if own.path not in ("", str(source.path))] + others
 
 
 def _parts(thing: Any, seen: dict[int, Any]) -> Iterator[bytes]:
@@ -70,33 +81,64 @@ def _members(thing: Any) -> list[Any]:
             return [thing.detach().float().cpu().numpy()]
         case np.ndarray():
             return [thing.tobytes()]
-        case gym.Env() | ModuleType():
+        case ModuleType():
+            return [type(thing), *_files([thing.__name__])]
+        case gym.Wrapper():
+            return [type(thing), thing.env]
+        case gym.Env():
             return [type(thing)]  # An env is told apart by what it does, as its state keeps moving.
     held = getattr(thing, "__dict__", {})
     if not _definition(type(thing)):
-        held = {name: own for name, own in held.items() if isinstance(own, torch.nn.Module)}
+        # A decorator such as `functools.cache` makes an object of a function.
+        held = {
+            name: own
+            for name, own in held.items()
+            if isinstance(own, torch.nn.Module) or name == "__wrapped__"
+        }
     return [type(thing), held]
 
 
 def _definition(thing: Any) -> list[Any]:
     parents = [*getattr(thing, "__bases__", ())]
     if source := user_code.source_holding(thing):
-        return [source.text, parents]
+        return [source.text, parents, *helpers_of(source)]
     if user_code.is_importable(module := thing.__module__ or "__main__"):
-        file = getattr(sys.modules.get(module), "__file__", None)
-        if not file or file.startswith(LIBRARIES) or module.startswith(OURS):
+        if not (file := _file_of(sys.modules.get(module))):
             return []
         if "<locals>" not in thing.__qualname__:
-            return [Path(file).read_bytes(), parents]
+            own = Path(file).read_bytes()
+            return [own, parents, *(each for each in _files([module]) if each != own)]
     if isinstance(thing, type):
         return [parents, {key: own for key, own in vars(thing).items() if key not in BOOKKEEPING}]
-    named = {name: thing.__globals__.get(name) for name in _globals(thing.__code__)}
+    # A notebook keeps no file, so only the compiled code tells what a function uses.
+    steps = [*_steps(thing.__code__)]
+    used = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+    named = {name: thing.__globals__.get(name) for name in used}
     enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
-    return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, enclosed, named]
+    given = thing.__defaults__, thing.__kwdefaults__
+    return [thing.__code__, *given, enclosed, named, *_files(_imported(steps, named))]
 
 
-def _globals(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _globals(constant)
+            yield from _steps(constant)
+
+
+def _imported(steps: list[dis.Instruction], named: Mapping[str, Any]) -> Iterator[str]:
+    """Each module that they import or name, and each of their words as a possible submodule."""
+    modules = {step.argval for step in steps if step.opname == "IMPORT_NAME"} - {""}
+    modules |= {own.__name__ for own in named.values() if isinstance(own, ModuleType)}
+    words = {step.argval for step in steps if step.opcode in dis.hasname}
+    return (f"{module}.{word}" for module in modules for word in words)
+
+
+def _files(modules: Iterable[str]) -> list[bytes]:
+    return [own.contents for own in helpers.reached(modules).values() if own.path]
+
+
+def _file_of(module: ModuleType | None) -> str | None:
+    """If it is the user's."""
+    file = getattr(module, "__file__", None)
+    return file if module and file and helpers.is_users(module.__name__, file) else None

@@ -28,8 +28,11 @@ class Source:
 
     def get(self, name: str) -> Any:
         """None if it has no such thing."""
-        module: Any = _MODULES.get(self) or _execute(self)
+        module: Any = self.module()
         return reduce(lambda own, part: getattr(own, part, None), name.split("."), module)
+
+    def module(self) -> ModuleType:
+        return _MODULES.get(self) or _execute(self)
 
     def need(self, name: str, what: str = "") -> Any:
         if (found := self.get(name)) is None:

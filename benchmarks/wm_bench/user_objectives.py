@@ -47,14 +47,14 @@ class Own:
         return self.kind is OBJECTIVES.get(self.name)
 
     def version(self) -> str:
-        """If named by its file: of that, and the user's other files with the class or a parent."""
+        """If named by its file: of that, its helpers, and the files with the class's parents."""
         if self.is_ours:
             return "ours"
         if not self.source:
             return digests.digest(self.kind)
         kinds = [kind for kind in self.kind.__mro__ if not re.match(OTHERS, kind.__module__)]
         files = [Path(inspect.getfile(kind)).read_bytes() for kind in kinds]
-        return digests.short(self.source.text.encode(), *files)
+        return digests.short(self.source.text.encode(), *files, *digests.helpers_of(self.source))
 
     def check(self, values: Mapping[str, Any]) -> None:
         """Refuse values that its settings do not take."""

@@ -20,6 +20,7 @@ import numpy as np
 import torch
 
 from wm_bench.experiments import EXPERIMENTS, experiment_of
+from wm_bench.helpers import Helpers, frozen
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
@@ -46,6 +47,8 @@ class Order:
     """What the cell records of its making."""
     digests: Sequence[str] = ()
     """All that its settings have had in this folder. A release that adds a setting adds one."""
+    helpers: Helpers = field(default_factory=dict)
+    """The user's files, as they were when the stamp was made."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,11 @@ Event = Step | Point | Snapshot | Done | Failed
 
 
 def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
+    with frozen(job.order.helpers):
+        return _work(job, tell)
+
+
+def _work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
     # One thread each, so that a result does not depend on how the run is spread.
     torch.set_num_threads(1)
     first, link = job.cells[0], _Link(job, tell)

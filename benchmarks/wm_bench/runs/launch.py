@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from wm_bench import worlds
+from wm_bench import helpers, worlds
 from wm_bench.report.page import write_report
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.experiment import Experiment
@@ -32,19 +32,22 @@ def plan(request: Request, manifest: Manifest) -> dict[Cell, Order]:
         own.part: manifest.start(own, preset, request.change) for own in request.experiments
     }
     orders = request.orders(settings)
-    digests = {name: own.version() for name, own in request.owns.items()}
+    with helpers.recorded() as read:
+        digests = {name: own.version() for name, own in request.owns.items()}
     values = {name: request.changes.of_objective(own) for name, own in request.owns.items()}
     label = " ".join([preset, *request.changes.words()])
     for experiment in request.experiments:
         manifest.admit(experiment, label, settings[experiment.part], _tunings(request, experiment))
         manifest.pin(experiment, digests, values)
         world = experiment.world
-        manifest.pin_world(experiment, None if worlds.is_ours(world) else world)
+        with helpers.recorded() as more:
+            manifest.pin_world(experiment, None if worlds.is_ours(world) else world)
+        files = {**read, **more}
         cells = [cell for cell in orders if cell.part == experiment.part]
         stamps = manifest.ask_for(experiment, settings[experiment.part], cells)
         digests_so_far = manifest.entries[experiment.part]["stamps"]
         for cell, stamp in stamps.items():
-            orders[cell] = replace(orders[cell], stamp=stamp, digests=digests_so_far)
+            orders[cell] = replace(orders[cell], stamp=stamp, digests=digests_so_far, helpers=files)
     manifest.check_cells()
     manifest.check_folder()
     return orders
