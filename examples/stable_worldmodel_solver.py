@@ -1,6 +1,6 @@
 """Plan with one of our models under a solver of stable-worldmodel.
 
-It needs `pip install stable-worldmodel opencv-python imageio`, and a trained agent:
+It needs `pip install stable-worldmodel==0.1.1 opencv-python imageio`, and a trained agent:
 
 wm-bench train --world reacher --out arm.safetensors
 python examples/stable_worldmodel_solver.py arm.safetensors [CEMSolver|MPPISolver]

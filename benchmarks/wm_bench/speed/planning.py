@@ -37,7 +37,7 @@ def measure(seconds: float, count: int = TASKS) -> Iterator[Comparison]:
 def beside_peer(seconds: float, count: int = TASKS) -> Iterator[Comparison]:
     """The peer takes one task at a time by default, and is also timed with all in one batch."""
     if not (solver := _peer()):
-        warnings.warn("the rows for plans need `pip install stable-worldmodel`", stacklevel=1)
+        warnings.warn("the plans' rows need `pip install stable-worldmodel==0.1.1`", stacklevel=1)
         return
     for world in (reacher.WORLD, push.WORLD):
         for against, batch in {PEER: 1, f"{PEER}, in one batch": count}.items():
