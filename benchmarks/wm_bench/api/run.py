@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 
 from wm_agents import device as devices
 from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
@@ -139,7 +140,10 @@ def _pool(
 ) -> tuple[Pool, Placement]:
     if ray is not None:
         checks.choice("device on a cluster", device, ("auto", "cpu", "cuda"))
-        cluster = Cluster(ray, device, gpus, workers)
+        # A run that would leave a GPU idle must not make the cluster start one.
+        given_one = Placement.asked(device, torch.device("cuda"), preset)
+        idle = device == "auto" and all(given_one.of(cell) == devices.CPU for cell in cells)
+        cluster = Cluster(ray, "cpu" if idle else device, gpus, workers)
         return cluster, Placement.asked(device, cluster.device, preset)
     placement = Placement.asked(device, devices.choose(device), preset)
     return LocalPool(workers or placement.usual_workers(cells, preset)), placement

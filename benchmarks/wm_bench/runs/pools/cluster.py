@@ -3,6 +3,7 @@
 import logging
 import pickle
 import socket
+import sys
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,15 +16,18 @@ import wm_envs
 from wm_bench.endings import own_handlers
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
+from wm_bench.runs.pools.scaling import provides_gpu
 from wm_envs.extras import require
 
 QUEUED = 1000
 """Jobs that Ray is shown at once, unless a number is given. An autoscaler goes by them."""
 CONNECT_SECONDS = 10
+JOIN_SECONDS = 30
+"""For a node with a GPU that was asked for, and that no autoscaler starts."""
 
 
 class Cluster:
-    """A job takes one core, and on CUDA `gpus` of a GPU. `auto` is CUDA if the cluster has one."""
+    """A job takes one core, and on CUDA `gpus` of a GPU. `auto` is CUDA if it has or adds one."""
 
     def __init__(self, address: str, device: str, gpus: float, size: int | None) -> None:
         self.ray = ray = require("ray", "ray")
@@ -36,14 +40,20 @@ class Cluster:
                 )
         except RuntimeError as error:  # Such as another version of Python or of Ray.
             raise ConnectionError(f"cannot use the Ray cluster at {address}: {error}") from None
-        has_gpu = ray.cluster_resources().get("GPU", 0) > 0
-        self.device = torch.device(
-            "cuda" if device == "cuda" or (device == "auto" and has_gpu) else "cpu"
-        )
+        # On the head, as that is the one node that a cluster cannot outlive.
+        on_head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+        has_gpu = device != "cpu" and ray.cluster_resources().get("GPU", 0) > 0
+        if device != "cpu" and not has_gpu:
+            print("the cluster has no GPU now; asking whether it can add one", file=sys.stderr)
+            patience = JOIN_SECONDS if device == "cuda" else 0
+            if has_gpu := provides_gpu(ray, gpus, on_head, patience):
+                print("it can, so the cells for a GPU wait for their nodes", file=sys.stderr)
+        self.device = torch.device("cuda" if has_gpu else "cpu")
         if device == "cuda" and not has_gpu:
             self.close()
             raise ValueError(
-                f"device 'cuda' was asked for, but the cluster at {address} has no GPU"
+                f"device 'cuda' was asked for, but the cluster at {address} has no GPU, and no "
+                "autoscaler starts a node with one"
             )
         self.size = size or QUEUED
         # The runner tries a lost job again itself, from its newest snapshots.
@@ -52,8 +62,6 @@ class Cluster:
             # A new process for each, as an error leaves CUDA unusable in its own.
             "cuda": ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0, max_calls=1)(_work),
         }
-        # On the head, as that is the one node that a cluster cannot outlive.
-        on_head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
         self.mail = require("ray.util.queue", "ray").Queue(actor_options=on_head)
         self.running: dict[Any, str] = {}
 
