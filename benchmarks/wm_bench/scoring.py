@@ -13,8 +13,9 @@ from wm_agents.planner import PlannerSettings
 from wm_agents.settings import override
 from wm_agents.world_model import WorldModel
 from wm_bench import stats, user_worlds, worlds
-from wm_bench.pixels import evaluation, outsider, probes
+from wm_bench.pixels import evaluation, footprint, outsider, probes
 from wm_bench.pixels.settings import Law
+from wm_bench.runs import limits
 from wm_bench.runs.cell import MAX_SEED
 from wm_envs import checks
 
@@ -43,6 +44,9 @@ def score(
         planner: changes to the world's tuned planner, such as {"method": "mppi"}. A
             `PlannerSettings` replaces it whole.
     """
+    sizes = {"size": size, "tasks": tasks, "probe_scenes": probe_scenes}
+    for name, value in sizes.items():
+        limits.check(name, value)
     shown, drawn = outsider.adapted(model, size)
     outsider.needs(model, "predict")
     checks.integer("seed", seed, 0, MAX_SEED)
@@ -52,6 +56,9 @@ def score(
         _warn_of_defaults(planner, place.setup.planner)
     else:
         planner = override(place.setup.planner, planner or {}, "planner.")
+    for name, value in vars(planner).items():
+        limits.check(f"planner.{name}", value)
+    footprint.check_tests(planner, checks.integer("tasks", tasks, 1), drawn, probe_scenes)
     on = torch.device(device)
     agent = Agent(shown, planner, drawn, place.action_size, None, False, {}, on, place.actions)
     outcome = evaluation.evaluate(agent, place, patch or {}, seed, tasks, probe_scenes)

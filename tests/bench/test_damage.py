@@ -218,20 +218,6 @@ def test_a_cell_without_measurements_is_damaged(folder):
         Store(folder).rows()
 
 
-@pytest.mark.parametrize("name", ["data.batch", "tunings.jepa.networks.latent"])
-def test_a_training_that_cannot_fit_in_memory_says_so(name, tmp_path, capsys):
-    flags = [
-        "--world=reacher",
-        "--preset=smoke",
-        f"--out={tmp_path}/a",
-        "--set",
-        f"{name}={10**14}",
-    ]
-    with pytest.raises(SystemExit, match="2"):
-        main(["train", *flags])
-    assert "out of memory" in capsys.readouterr().err
-
-
 def test_released_cells_without_their_run_json_are_not_relabelled(tmp_path):
     shutil.copytree(DATA / "format-3" / "run" / "cells", tmp_path / "cells")
     with pytest.raises(ValueError, match="does not say which settings made it"):

@@ -11,9 +11,10 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import LISTINGS, Objective
 from wm_bench import user_objectives, user_worlds, worlds
 from wm_bench.endings import guarded
-from wm_bench.pixels import evaluation, floors
+from wm_bench.pixels import evaluation, floors, footprint
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import PixelWorld
+from wm_bench.runs import limits
 from wm_bench.runs.cell import MAX_SEED
 from wm_envs import checks
 from wm_envs.scene import ACTION_SIZE
@@ -72,7 +73,9 @@ def evaluate(
     place = place.under(law)
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)
     tasks = checks.integer("tasks", origin.get("tasks", Setup.tasks) if tasks is None else tasks, 1)
+    limits.check("tasks", tasks)
     scenes = origin.get("probe_scenes", Setup.probe_scenes)
+    footprint.check_tests(agent.planner, tasks, agent.size, scenes)
     metrics = evaluation.evaluate(agent, place, law, seed, tasks, scenes).metrics
     levels = {
         name: float(place.reference(name, seed, tasks, agent.planner).solved.mean())

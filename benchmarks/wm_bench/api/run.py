@@ -13,7 +13,8 @@ from wm_agents import device as devices
 from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
 from wm_bench.api.arguments import as_table, several
 from wm_bench.endings import guarded
-from wm_bench.pixels import floors
+from wm_bench.pixels import floors, footprint
+from wm_bench.pixels.settings import Setup
 from wm_bench.runs import launch, live
 from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
 from wm_bench.runs.changes import Assignments, Changes, combinations
@@ -104,6 +105,9 @@ def run(
     usual = "-".join([*dict.fromkeys(names), *where * (where != [worlds.DEFAULT]), preset])
     store = Store(Path(out or Path("runs", usual)).expanduser())
     orders = launch.plan(request, Manifest(store, new=True))
+    for cell, order in orders.items() if ray is None else ():
+        if isinstance(order.settings, Setup) and cell.form != "reference":
+            footprint.check_cell(order.settings, request.tuning_of(cell.objective))
     curves = live.choose(log, store.folder) if log else None
     pool, on = _pool(orders, preset, device, workers, ray, gpus)
     with closing(pool):

@@ -15,7 +15,7 @@ from wm_bench.endings import guarded
 from wm_bench.offline import belonging
 from wm_bench.offline.log import Log
 from wm_bench.offline.survey import survey
-from wm_bench.pixels import training
+from wm_bench.pixels import footprint, training
 from wm_bench.pixels.data import Batches
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.file_data import open_batches
@@ -88,6 +88,8 @@ def train(
     worker = Worker(devices.choose(device), progress_bar, own=kind)
     tuning = user_objectives.tuned_as(name, kind)
     windows = setup.data_of(tuning), seed, worker.device
+    if dataset is None or dataset.frame:
+        footprint.check_batches(setup.data_of(tuning))
     batches: Batches
     if isinstance(place, Log):
         batches = place.data(setup.data_of(tuning), seed)

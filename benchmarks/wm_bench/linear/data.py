@@ -1,5 +1,6 @@
 """Episodes of a system of modes, to learn from and to be judged on."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
+from wm_envs import checks
 from wm_envs.modes import ACTION_SCALE
 
 ENV_ID = "SpectralModes-v0"
@@ -29,6 +31,7 @@ class Episodes:
     def record(self) -> tuple[Batch, Tensor]:
         """Whole episodes under unit Gaussian u, and the modes (T + 1, n, d) at each step."""
         shape = (EPISODE_STEPS, *self.env.action_space.shape)
+        checks.fits_in_memory(f"{self.env.num_envs:,} episodes", 32 * math.prod(shape))
         controls = np.random.default_rng(self.seed).standard_normal(shape, np.float32)
         first = self.env.reset(seed=self.seed)
         steps = [self.env.step(u / ACTION_SCALE) for u in controls]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wm_agents.settings import override
+from wm_bench.runs import limits
 from wm_bench.user_objectives import Own
 
 Assignments = Mapping[str, Any] | Iterable[str] | str
@@ -64,6 +65,8 @@ class Changes:
         return Changes({p: own for p, own in self.values.items() if p.split(".")[0] not in names})
 
     def apply(self, settings: Any) -> Any:
+        for path, value in self.values.items():
+            limits.check(path, value)
         twins = TWINS | {second: first for first, second in TWINS.items()}
         led = [path for path in self.values if path in twins and hasattr(settings, "data")]
         followed = Changes({twins[path]: self.values[path] for path in led}) | self

@@ -6,7 +6,6 @@ from itertools import takewhile
 from typing import Any
 
 from wm_agents.trainer import TrainSettings
-from wm_bench.pixels.tasks import TASKS_PER_SEED
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Failed, Job, Order
 from wm_bench.runs.placement import Placement
@@ -17,8 +16,6 @@ from wm_bench.runs.store import Store
 
 AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_steps")
 """How the names end of the settings that only say how much is done."""
-MOST = {"tasks": TASKS_PER_SEED, "episodes": 10**7, "scenes": 10**7, "restarts": 10**5}
-"""By how a name ends. A brief try would not show that a larger amount cannot be held."""
 
 
 def try_settings(
@@ -28,23 +25,12 @@ def try_settings(
 
     A user's objective is refused only if ours fails too. Its own faults are for its cells to show.
     """
-    for order in orders.values():
-        _check_amounts(order.settings)
     for jobs in _trials(request, orders, store, placement):
         faults = [*takewhile(bool, (_fault(job, pool) for job in jobs))]
         if len(faults) == len(jobs):
             (cell,) = jobs[0].cells
             given = " ".join([*request.changes.words(), cell.swept]).strip()
             raise ValueError(f"{cell.experiment} cannot run with {given}: {faults[1]}")
-
-
-def _check_amounts(settings: Any, path: str = "") -> None:
-    for field in fields(settings):
-        own, name = getattr(settings, field.name), path + field.name
-        if is_dataclass(own):
-            _check_amounts(own, f"{name}.")
-        elif (most := MOST.get(field.name.rpartition("_")[2])) and own > most:
-            raise ValueError(f"{name} may be {most:,} at most, got {own:,}")
 
 
 def _trials(
