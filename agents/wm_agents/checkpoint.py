@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from wm_agents import own_settings
+from wm_agents import finite, own_settings
 from wm_agents.networks.columns import ColumnNetworks
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.mlp import Sizes
@@ -41,6 +41,8 @@ def dumps(
     model: Objective, agent: dict[str, Any] | None = None, distance: Tensor | None = None
 ) -> bytes:
     """The contents of a checkpoint file: the weights, and all that `read` needs to use them."""
+    if spoilt := finite.spoilt_weight(model):
+        raise ValueError(f"the model is not saved, as its {spoilt} holds NaN or infinity")
     ours = ((form, name) for name, own in LISTINGS.items() if (form := own.form_of(model)))
     form, name = next(ours, ("own", type(model).__name__))
     description = {

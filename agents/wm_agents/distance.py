@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from wm_agents import finite
 from wm_agents.batch import Batch
 from wm_agents.device import precise
 from wm_agents.world_model import WorldModel, correct, embed, expect
@@ -26,9 +27,11 @@ def error_weights(model: WorldModel, batches: Iterable[Batch], floor: float) -> 
         for action, seen in zip(actions, observations[1:], strict=True):
             states = model.predict(states, action)
             latents.append(embed(model, seen))
-            errors.append(expect(model, states) - latents[-1])
+            errors.append(finite.latents(expect(model, states)) - latents[-1])
             states = correct(model, states, seen)
     stacked = precise(torch.cat(errors))
     variances, directions = torch.linalg.eigh(stacked.T @ stacked / len(stacked))
     least = floor * torch.cat(latents).var(0).mean()
-    return (directions / (variances + least.to(stacked.device)).sqrt()).float().to(least.device)
+    # A latent that has collapsed has neither errors nor variance.
+    deviations = (variances + least.to(stacked.device)).clamp(min=1e-30).sqrt()
+    return (directions / deviations).float().to(least.device)

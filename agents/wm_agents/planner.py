@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from wm_agents import finite
 from wm_agents.settings import at_least_one
 from wm_agents.world_model import StatefulModel, WorldModel
 
@@ -154,7 +155,7 @@ class Planner:
                 plans.clamp_(-settings.limit, settings.limit)
             paths = [*map(self._roll_out, starts, pasts, plans.split(tasks, 1))]
             costs = self.cost(torch.cat(paths, 1) if len(paths) > 1 else paths[0], plans)
-            mean, deviation = METHODS[settings.method](plans, costs, settings)
+            mean, deviation = METHODS[settings.method](plans, finite.costs(costs), settings)
         if self.discrete and settings.iterations:
             return plans[:, torch.arange(len(costs), device=costs.device), costs.argmin(1)]
         return mean[:, :, 0]

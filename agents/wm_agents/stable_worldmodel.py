@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wm_agents import finite
 from wm_agents.agent import Agent
 from wm_agents.world_model import embed, expect
 
@@ -53,7 +54,7 @@ class CostModel:
             states = agent.model.predict(states, window)
         differences = expect(agent.model, states) - goals[:, None]
         weighted = differences if agent.weights is None else differences @ agent.weights
-        return weighted.square().sum(-1).to(action_candidates.device)
+        return finite.costs(weighted.square().sum(-1)).to(action_candidates.device)
 
     def _frames(self, info_dict: dict[str, Any], name: str) -> Tensor:
         if name not in info_dict:

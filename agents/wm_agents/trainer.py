@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 from torch import Tensor
 
-from wm_agents import compiling, fused
+from wm_agents import compiling, finite, fused
 from wm_agents import device as devices
 from wm_agents.batch import Batch
 from wm_agents.erasing.eraser import FEWEST, TRANSITIONS, eraser_of
@@ -95,8 +95,8 @@ def train(
 ) -> float:
     """Train `model` in place, and leave it on `device` (a GPU if there is one) in eval mode.
 
-    Returns the mean loss over the last 2% of the steps. A loss that is not finite raises
-    `FloatingPointError`, within `READ_EVERY` steps.
+    Returns the mean loss over the last 2% of the steps. A loss or a weight that is not finite
+    raises `FloatingPointError`, within `READ_EVERY` steps.
 
     If `snapshots` has one, the training goes on from there. The batches before it are drawn again
     and dropped, so that any source of batches comes to where it was. `log` is told of those steps
@@ -160,11 +160,15 @@ def train(
             _check(recent, list(terms), len(totals), settings)
             totals += recent.sum(1).tolist()
             logged.append((step + 1, dict(zip(terms, recent.mean(0).tolist(), strict=True))))
+            due = snapshots is not None and snapshots.is_due()
+            # No later loss would show these, before they are stored.
+            if (due or step + 1 == settings.steps) and (spoilt := finite.spoilt_weight(model)):
+                raise _diverged(step + 1, f"{spoilt} holds NaN or infinity", settings)
             if log:
                 log(*logged[-1])
             if watch:
                 watch(step + 1)
-            if snapshots and snapshots.is_due():
+            if snapshots and due:
                 history = {"totals": totals, "logged": logged}
                 snapshots.save(capture(model, optimiser, device) | history)
     model.eval()
@@ -205,8 +209,12 @@ def _check(values: Tensor, names: list[str], done: int, settings: TrainSettings)
     """`values` (steps, terms) are those of the steps after the first `done`."""
     if bad := (~values.isfinite()).nonzero().tolist():
         step, term = bad[0]
-        raise FloatingPointError(
-            f"training diverged at step {done + step + 1} of {settings.steps}: the loss term "
-            f"{names[term]!r} is {values[step, term]}. Check that the data are finite, or try a "
-            f"learning rate below {settings.learning_rate:g}"
-        )
+        cause = f"the loss term {names[term]!r} is {values[step, term]}"
+        raise _diverged(done + step + 1, cause, settings)
+
+
+def _diverged(step: int, cause: str, settings: TrainSettings) -> FloatingPointError:
+    return FloatingPointError(
+        f"training diverged at step {step} of {settings.steps}: {cause}. Check that the data are "
+        f"finite, or try a learning rate below {settings.learning_rate:g}"
+    )

@@ -4,6 +4,8 @@ from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
+from wm_agents import finite
+
 
 class WorldModel(Protocol):
     """Both methods take any leading dimensions."""
@@ -47,7 +49,8 @@ def correct(model: WorldModel, states: Tensor, observations: Tensor) -> Tensor:
 
 
 def embed(model: WorldModel, observations: Tensor) -> Tensor:
-    return (model.embed if isinstance(model, StatefulModel) else model.encode)(observations)
+    method = model.embed if isinstance(model, StatefulModel) else model.encode
+    return finite.latents(method(observations))
 
 
 def expect(model: WorldModel, states: Tensor) -> Tensor:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import torch
 
 from wm_agents import trainer
 from wm_agents.agent import Agent
+from wm_agents.batch import Batch
 from wm_agents.curves import Curves
 from wm_agents.distance import error_weights
 from wm_agents.erasing.eraser import eraser_of
@@ -70,10 +72,11 @@ def train(
         metrics["erased_values"] = int(eraser.erased.sum())
     if on_gpu:
         metrics["peak_gpu_bytes"] = torch.cuda.max_memory_allocated(device)
-    weights = None
+    weights, first = None, data.next_batch().to(device)
+    _check_predictions(model, first)
     if setup.distance_floor is not None:
-        batches = (data.next_batch().to(device) for _ in range(setup.error_batches))
-        weights = error_weights(model, batches, setup.distance_floor)
+        batches = (data.next_batch().to(device) for _ in range(setup.error_batches - 1))
+        weights = error_weights(model, chain([first], batches), setup.distance_floor)
     origin = {"world": world and world.name, "patch": dict(law), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     sizes = setup.data.size, data.action_size // setup.data.action_size(1)
@@ -109,6 +112,17 @@ def train_model(
         fit(refit, replace(setup.training, steps=setup.refit_steps, blind=0.0), None)
         model.predictor = refit.predictor
     return model, loss
+
+
+def _check_predictions(model: Objective, batch: Batch) -> None:
+    """The last step can leave weights that are finite, yet so large that the model overflows."""
+    with at_rest(model, batch.actions.device), torch.no_grad():
+        predicted = model.predict(model.encode(batch.observations[0]), batch.actions[0])
+    if not predicted.isfinite().all():
+        raise FloatingPointError(
+            "training diverged: the trained model's predictions hold NaN or infinity. Try a lower "
+            "learning rate"
+        )
 
 
 def _share_shower(world: PixelWorld, law: Law, size: int, seed: int, worker: Worker) -> Watch:

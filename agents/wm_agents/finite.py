@@ -1,0 +1,26 @@
+"""Refusals of NaN, which would otherwise be scored as a failure, or saved as a model."""
+
+from torch import Tensor, nn
+
+
+def latents(values: Tensor) -> Tensor:
+    if not values.isfinite().all():
+        raise ValueError("the model gives latents that hold NaN or infinity")
+    return values
+
+
+def costs(values: Tensor) -> Tensor:
+    """Of plans (tasks, samples). Some of a task's may be infinite, which rules those out."""
+    if not values.amin(1).isfinite().all():
+        raise ValueError(
+            "the plans cannot be compared, as their costs are NaN or infinite; check what the "
+            "model's predict gives"
+        )
+    return values
+
+
+def spoilt_weight(model: nn.Module) -> str | None:
+    """The name of the first that is no number. A buffer may be infinite, as a mask is."""
+    tests = [(name, ~own.isfinite()) for name, own in model.named_parameters()]
+    tests += [(name, own.isnan()) for name, own in model.named_buffers()]
+    return next((name for name, found in tests if found.any()), None)
