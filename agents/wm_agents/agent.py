@@ -68,17 +68,18 @@ class Agent:
                 f'an agent needs a goal env\'s observation, with "{self._keys[0]}" and "goal", '
                 f"got {found}"
             )
-        single = np.ndim(observation["goal"]) <= self._rank
+        given = {name: self._array(observation[name]) for name in self._keys}
+        single = given["goal"].ndim <= self._rank
         if not self._waiting:
-            batch = {name: np.asarray(observation[name])[None] for name in self._keys}
-            self._waiting.extend(self.plan(batch)[:, 0] if single else self.plan(observation))
+            batch = {name: own[None] for name, own in given.items()}
+            self._waiting.extend(self.plan(batch)[:, 0] if single else self.plan(given))
         return self._waiting.popleft()
 
     def plan(self, observations: Mapping[str, np.ndarray]) -> np.ndarray:
         """For a batch of tasks, the actions (steps, tasks, m) to carry out before the next call."""
         if isinstance(self.actions, LoggedActions) and not self.actions.steers:
             raise ValueError("this agent cannot act, as its log had no actions that vary")
-        seen, goals = (self._shown(observations[name]) for name in self._keys)
+        seen, goals = (self._shown(self._array(observations[name])) for name in self._keys)
         if self._last_goals is None or not torch.equal(goals, self._last_goals):
             with torch.inference_mode():
                 self._goals, self._last_goals = embed(self.model, goals)[:, None], goals.clone()
@@ -89,7 +90,7 @@ class Agent:
     @torch.inference_mode()
     def encode(self, observations: np.ndarray) -> np.ndarray:
         """The latents (..., k) of frames or vectors, as `act` takes them."""
-        given = np.asarray(observations)
+        given = self._array(observations)
         leading = given.shape[: -self._rank]
         shown = self._shown(given.reshape(-1, *given.shape[len(leading) :]))
         return embed(self.model, shown).cpu().numpy().reshape(*leading, -1)
@@ -137,6 +138,19 @@ class Agent:
     def _rank(self) -> int:
         return 1 if self.sees_vectors else 3
 
+    def _array(self, given: Any) -> np.ndarray:
+        """Vectors with named columns, as a DataFrame, one of its rows or a dict has, go by name."""
+        labels = _labels(given) if self.sees_vectors else []
+        if not (any(isinstance(own, str) for own in labels) and "observations" in self.origin):
+            return np.asarray(given)
+        names = self.origin["observations"]
+        if lacking := [name for name in names if name not in labels]:
+            raise ValueError(
+                f"this agent takes the columns {', '.join(names)}, but {lacking[0]} is not among "
+                f"{', '.join(map(str, labels))}; rename them, or give an array in that order"
+            )
+        return np.stack([np.asarray(given[name]) for name in names], -1)
+
     def _shown(self, observations: np.ndarray) -> Tensor:
         checked = self._vectors if self.sees_vectors else self._frames
         return devices.send(checked(observations), self.device)
@@ -166,3 +180,11 @@ class Agent:
         with devices.full_precision(self.device):
             weighted = differences if self.weights is None else differences @ self.weights
             return weighted.square().sum(-1)
+
+
+def _labels(table: Any) -> list[Any]:
+    if hasattr(table, "keys"):
+        return [*table.keys()]
+    if isinstance(table, np.ndarray):
+        return [*(table.dtype.names or ())]
+    return [*getattr(table, "column_names", getattr(table, "columns", ()))]
