@@ -164,6 +164,8 @@ def _regress(joint: np.ndarray, d: int, count: int) -> tuple[np.ndarray, ...]:
     # Each action explains 1 / count of the error by chance.
     error_alone = (after - lag**2 / now).clip(0)
     error = np.minimum(error * count / (count - len(u_now)), error_alone)
+    if not len(u_now):
+        error = error_alone  # Rounding must not pass for control.
     return persistence, (error_alone - error) / after, 1 - error / after, error
 
 

@@ -1,12 +1,14 @@
 """From a log's file to what each objective would keep of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wm_agents import theory
+from wm_agents.files import check_writable
+from wm_agents.spectrum.subspace_losses import FAINT
 from wm_bench import logs
 from wm_bench.logs import spectrum as study
 from wm_bench.logs.frames import box
@@ -128,6 +130,10 @@ def analyse(
         name: theory.solve(name, modes.variance, modes.predictability, k, weights, modes.control)
         for name in theory.SCORED
     }
+    # Chance gives any mode a little control, which the search for subspaces also disregards.
+    inverse = solutions["inverse"]
+    clear = [mode for mode in inverse.kept if inverse.scores[mode] > FAINT]
+    solutions["inverse"] = replace(inverse, kept=clear)
     if folder and frame:
         mode_images.write_images(folder, modes, frame)
     analysis = Analysis(log, findings, solutions, retained_of(log, findings, k, weights), folder)
