@@ -133,8 +133,7 @@ def test_only_a_file_that_shows_push_t_gets_its_recipe_unasked(tmp_path):
     assert (agent.origin["world"], agent.model.networks.settings.encoder_kind) == (None, "pooled")
     # Its model still takes the file's relative actions, ten at a time.
     assert (agent.actions, agent.model.networks.action_size) == (None, 20)
-    with pytest.warns(UserWarning, match="without --world it is tested in Push-T"):
-        assert "success" in wm_bench.evaluate(agent)
+    assert "success" in wm_bench.evaluate(agent, "reacher")
     assert wm_bench.train(arm, preset="smoke", world="reacher").origin["world"] == "reacher"
 
 
@@ -146,4 +145,13 @@ def test_absolute_actions_train_an_agent_that_gives_such_actions(tmp_path):
     frames = datasets.read(path)[0].pixels
     assert abs(agent.act({"pixels": frames[0], "goal": frames[-1]}) - 300).max() < 100
     with pytest.raises(ValueError, match="its actions are not those of Push-T"):
-        wm_bench.evaluate(agent)
+        wm_bench.evaluate(agent, "push")
+
+
+@pytest.mark.parametrize("judge", [wm_bench.evaluate, wm_bench.audit])
+@pytest.mark.parametrize("world", ["push", "reacher"])
+def test_a_logs_model_is_judged_in_no_world_that_nobody_named(judge, world, tmp_path):
+    log = foreign(tmp_path, f"--world={world}")
+    wm_bench.train(log, preset="smoke", out=tmp_path / "agent")
+    with pytest.raises(ValueError, match=rf"log {log.name}.*Name the world"):
+        judge(tmp_path / "agent")

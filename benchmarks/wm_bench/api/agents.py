@@ -66,9 +66,18 @@ def evaluate(
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     origin = agent.origin
+    if agent.sees_vectors:
+        raise ValueError(
+            f"{_from_log(origin)}. It sees vectors, and a world's tasks are frames: call its act "
+            'in your own env, with {"observation": …, "goal": …}'
+        )
     place = world_of(origin, world, rule, world_option)
-    if "data" in origin:
-        _check_log(agent, place, world is None)
+    fits = (agent.action_size, agent.actions) == (place.action_size, place.actions)
+    if "data" in origin and not fits:
+        raise ValueError(
+            f"{_from_log(origin)}, and its actions are not those of {place.title}. To score it in "
+            "the env that the log is from, name that env as --world when you train"
+        )
     law = origin.get("patch", {}) if patch is None else patch
     place = place.under(law)
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)
@@ -86,23 +95,6 @@ def evaluate(
     return metrics | {f"floor_{name}": level for name, level in levels.items()}
 
 
-def _check_log(agent: Agent, place: PixelWorld, unasked: bool) -> None:
-    """A log has no tasks, but its frames may be those of a world."""
-    start = f"this agent was trained on the log {agent.origin['data']}, which has no tasks"
-    if agent.sees_vectors:
-        raise ValueError(
-            f"{start}. It sees vectors, and a world's tasks are frames: call its act in your own "
-            'env, with {"observation": …, "goal": …}'
-        )
-    if (agent.action_size, agent.actions) != (place.action_size, place.actions):
-        raise ValueError(
-            f"{start}, and its actions are not those of {place.title}. To score it in the env that "
-            "the log is from, name that env as --world when you train"
-        )
-    if unasked:
-        warnings.warn(f"{start}; without --world it is tested in {place.title}", stacklevel=3)
-
-
 def world_of(
     origin: Mapping[str, Any],
     given: user_worlds.Given | None,
@@ -111,6 +103,11 @@ def world_of(
 ) -> PixelWorld:
     """The one that is given, or else the one in which an agent was trained."""
     if given is None:
+        if "data" in origin:
+            raise ValueError(
+                f"{_from_log(origin)}. Name the world in which to judge it, as --world "
+                f"{', '.join(worlds.WORLDS)} or your own env"
+            )
         given = origin.get("world") or worlds.DEFAULT
         if not user_worlds.needs_no_code(given):
             raise ValueError(
@@ -118,3 +115,7 @@ def world_of(
                 "with any --world-option"
             )
     return user_worlds.find(given, options, rule=rule)
+
+
+def _from_log(origin: Mapping[str, Any]) -> str:
+    return f"this agent was trained on the log {origin.get('data')}, which has no tasks"

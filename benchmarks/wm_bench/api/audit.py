@@ -16,7 +16,7 @@ from wm_bench.api.agents import world_of
 from wm_bench.api.arguments import as_table
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import usual
-from wm_bench.audits.subject import opened, subject_of
+from wm_bench.audits.subject import check_sees_frames, opened, subject_of
 from wm_bench.endings import guarded
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.cell import MAX_SEED
@@ -53,6 +53,7 @@ def audit(
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     name, model = opened(model, objective, device)
+    check_sees_frames(name, model)
     place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule, world_option)
     subject = subject_of(name, model, place)
     planner = place.setup.planner if fit_predictor else subject.agent.planner

@@ -106,6 +106,9 @@ def train(
     origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
     if eraser := eraser_of(trained.agent.model):
         origin["erased"] = in_words(eraser.erased, origin.get("observations", ()))
+    if dataset is not None and world is None and not dataset.recipe:
+        # Its frames may look like a world's, and earn its recipe, but nobody said that they are.
+        origin |= {"world": None, "data": dataset.path.name}
     if out is not None:
         write_whole(out, trained.agent.dumps())
     return trained.agent

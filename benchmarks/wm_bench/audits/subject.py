@@ -62,10 +62,13 @@ def opened(given: Any, objective: user_objectives.Given | None, device: str) -> 
     )
 
 
-def subject_of(name: str, model: Any, world: PixelWorld) -> Subject:
+def check_sees_frames(name: str, model: Any) -> None:
     bare = isinstance(model, Objective) and not isinstance(model.networks, PixelNetworks)
     if bare or (isinstance(model, Agent) and model.sees_vectors):
         raise ValueError(f"{name} is a model of vectors, and an audit needs a model of frames")
+
+
+def subject_of(name: str, model: Any, world: PixelWorld) -> Subject:
     if isinstance(model, Agent):
         fits = (model.action_size, model.actions) == (world.action_size, world.actions)
         return Subject(name, replace(model), fits, _misfit(world) * (not fits))
