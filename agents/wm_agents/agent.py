@@ -14,6 +14,7 @@ from wm_agents import actions as action_kinds
 from wm_agents import checkpoint
 from wm_agents import device as devices
 from wm_agents.actions import Actions, LoggedActions
+from wm_agents.files import write_whole
 from wm_agents.frames import resized
 from wm_agents.objectives import Objective
 from wm_agents.planner import Planner, PlannerSettings
@@ -117,7 +118,7 @@ class Agent:
         )
 
     def save(self, path: Path | str) -> None:
-        Path(path).write_bytes(self.dumps())
+        write_whole(Path(path), self.dumps())
 
     @classmethod
     def load(cls, path: Path | str, objective: type[Objective] | None = None) -> "Agent":

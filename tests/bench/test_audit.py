@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -11,7 +12,9 @@ from torch import nn
 
 import wm_bench
 from wm_agents.planner import PlannerSettings
+from wm_bench.audits import measuring
 from wm_bench.cli import main
+from wm_bench.report.page import write_report
 from wm_bench.scoring import score
 
 FEW = {"scenes": 300, "share_scenes": 16, "saliency_scenes": 2}
@@ -108,7 +111,7 @@ def test_a_checkpoints_page_opens_with_its_verdict(tmp_path, capsys):
     expected = wm_bench.evaluate(agent, patch={"nuisance": "stable"}, tasks=6)
     assert success["<b>", "stable"] == expected["success"]
     assert success["random", "stable"] == expected["floor_random"]
-    assert json.loads((tmp_path / "audit" / "audit.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "audit" / "audit.json").read_text())["format_version"] == 2
 
     with pytest.raises(ValueError, match=r"planner\.block is fixed by the model"):
         wm_bench.audit(agent, set={"planner.block": 2})
@@ -159,3 +162,54 @@ def test_score_keeps_the_tuned_planner_or_says_what_it_drops():
     assert metrics["patch_saliency"] == 0
     with pytest.warns(UserWarning, match="in place of the tuned.*block=5"):
         score(Still(), planner=PlannerSettings(1, 8, 1, 2, 0.5), **given)
+
+
+class Strided(nn.Module):
+    def __init__(self, stride):
+        super().__init__()
+        self.stride = stride
+
+    def encode(self, frames):
+        return frames[:, :: self.stride, 0, 0].float()
+
+
+def test_only_an_audit_of_the_same_model_is_replaced(tmp_path):
+    for number in (0, 1):
+        path = tmp_path / str(number) / "model.safetensors"
+        wm_bench.train(world="rooms", preset="smoke", seed=number, out=path)
+    given = {"out": tmp_path / "audit", "tasks": 0}
+    audited(first := tmp_path / "0" / path.name, **given)
+    audited(first, seed=1, **given)
+    kept = (tmp_path / "audit" / "results.csv").read_bytes()
+    with pytest.raises(FileExistsError, match="whose model is another"):
+        audited(path, **given)
+    with pytest.raises(FileExistsError, match="an audit's page"):
+        write_report([], tmp_path / "audit" / "report.html")
+    assert (tmp_path / "audit" / "results.csv").read_bytes() == kept
+
+
+def test_an_audit_that_ended_meanwhile_is_not_replaced(tmp_path, monkeypatch):
+    def overlapped(*given):
+        monkeypatch.undo()
+        audited(Strided(4), out=tmp_path)
+        return measuring.measure(*given)
+
+    monkeypatch.setattr(measuring, "measure", overlapped)
+    with pytest.raises(FileExistsError, match="whose model is another"):
+        audited(Strided(6), out=tmp_path)
+
+
+def test_an_audit_of_format_1_stays(tmp_path):
+    about = {"format_version": 1, "model": "Corner", "world": "NuisanceRoomsGoal-v0", "seed": 0}
+    (tmp_path / "audit.json").write_text(json.dumps(about))
+    with pytest.raises(FileExistsError, match="from another release"):
+        audited(Corner(), out=tmp_path)
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_predictions_that_are_no_numbers_get_no_score(value):
+    model = Finder()
+    model.predict = lambda latents, actions: latents + value
+    for judge in (partial(score, probe_scenes=40), audited):
+        with pytest.raises(ValueError, match="NaN or infinite; check what the model's predict"):
+            judge(model, world="rooms", tasks=1)

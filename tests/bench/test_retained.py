@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import warnings
 from html import escape
 from pathlib import Path
 
@@ -159,3 +161,30 @@ def test_the_readers_notes_are_said_once(capsys):
     table(names=["obs_0", "obs_1", "obs_2"])
     main(["spectrum", "cart.csv", "--k", "2", "--action", "force"])
     assert capsys.readouterr().err.count("one long recording") == 1
+
+
+@pytest.mark.parametrize("actions", [None, 0, 1], ids=["none", "constant", "idle"])
+def test_without_actions_that_act_inverse_dynamics_keeps_nothing_by_either_account(actions):
+    generator = np.random.default_rng(1)
+    for _ in range(3):
+        observations = generator.normal(size=(40, 400, 6)).cumsum(1)
+        given = (
+            {} if actions is None else {"actions": actions * generator.normal(size=(40, 399, 1))}
+        )
+        np.savez("log.npz", observations=observations, **given)
+        with warnings.catch_warnings(action="ignore"):
+            found = wm_bench.spectrum("log.npz", 3)
+        assert (found["kept"]["inverse"], found["ranks"]["inverse"]) == ([], 0)
+        assert actions or not any(found["control"])
+
+
+def test_the_images_of_another_log_of_the_same_name_stay():
+    Path("other").mkdir()
+    shutil.copy(first := frames(), second := Path("other", Path(first).name))
+    for log in (first, second, first):
+        main(["spectrum", str(log), "--k=1", "--components=2"])
+    stem = second.stem
+    assert {path.parent.name for path in Path().glob("*/all.png")} == {
+        f"{stem}-modes",
+        f"{stem}-modes-2",
+    }

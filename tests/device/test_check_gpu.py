@@ -73,3 +73,11 @@ def test_without_a_gpu_or_with_bad_input_it_exits_with_2(
         main(["check-gpu", f"--out={tmp_path / 'out'}", flag])
     assert message in capsys.readouterr().err
     assert not any(tmp_path.iterdir())
+
+
+def test_an_earlier_check_stays(tmp_path, capsys):
+    (tmp_path / "check-gpu.json").write_text('{"device": "cuda"}')
+    with pytest.raises(SystemExit, match="2"):
+        main(["check-gpu", "--device=cpu", f"--out={tmp_path}"])
+    assert "holds an earlier check" in capsys.readouterr().err
+    assert written(tmp_path) == {"device": "cuda"}

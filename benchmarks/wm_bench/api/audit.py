@@ -10,23 +10,22 @@ from typing import Any
 import pandas as pd
 
 from wm_agents.agent import Agent
+from wm_agents.files import write_whole
 from wm_agents.resting import at_rest
 from wm_bench import user_objectives
 from wm_bench.api.agents import world_of
 from wm_bench.api.arguments import as_table
+from wm_bench.audits import folder as folders
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import usual
 from wm_bench.audits.subject import check_sees_frames, opened, subject_of
 from wm_bench.endings import guarded
+from wm_bench.pixels import footprint
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.cell import MAX_SEED
 from wm_bench.runs.changes import Assignments, Changes
-from wm_bench.runs.files import check_writable, read_json, write_json, write_whole
 from wm_bench.user_worlds import Given, Options
 from wm_envs import checks
-
-FORMAT_VERSION = 1
-"""Of an audit's folder."""
 
 
 @guarded()
@@ -62,40 +61,23 @@ def audit(
     for fixed in () if fit_predictor else ("block", "memory"):
         if getattr(settings.planner, fixed) != getattr(planner, fixed):
             raise ValueError(f"planner.{fixed} is fixed by the model, unless with --fit-predictor")
-    about = {"format_version": FORMAT_VERSION, "model": name, "world": place.env}
-    if folder := None if out is None else Path(out).expanduser():
-        _claim(folder, about)
+    footprint.check_tests(settings.planner, settings.tasks, subject.agent.size, settings.scenes)
+    folder = None if out is None else Path(out).expanduser()
     with at_rest(model, subject.agent.device):
+        if folder:
+            folders.check(folder, about := folders.identity(model, subject, place))
         rows = measuring.measure(subject, place, settings, seed, fit_predictor, _tell)
     section, contents = verdict.section(rows, subject, place, settings), rows.csv()
     results = as_table(BytesIO(contents))
     results.attrs["verdict"] = section.headline
     if folder:
         more = {"seed": seed, "settings": asdict(settings), "verdict": section.headline}
-        write_json(folder / "audit.json", about | more)
+        folders.claim(folder, about, more)
         write_whole(folder / "results.csv", contents)
         part = Part("audit", section, f"Audit · seed {seed}")
         write_page([part], folder / "report.html", "What does this encoder look at?")
         results.attrs["report"] = folder / "report.html"
     return results
-
-
-def _claim(folder: Path, about: dict[str, Any]) -> None:
-    """Only an audit of the same model in the same world is replaced."""
-    if (folder / "audit.json").exists():
-        earlier = read_json(folder / "audit.json")
-        if any(earlier.get(key) != value for key, value in about.items()):
-            raise FileExistsError(
-                f"{folder} holds an audit of {earlier.get('model')} in {earlier.get('world')}; "
-                "use another --out"
-            )
-    else:
-        for name in ("run.json", "results.csv", "report.html"):
-            if (folder / name).exists():
-                raise FileExistsError(
-                    f"{folder} holds a {name} that is not from an audit; use another --out"
-                )
-    check_writable(folder / "audit.json")
 
 
 def _tell(doing: str) -> None:

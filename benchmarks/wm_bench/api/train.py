@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from wm_agents import device as devices
 from wm_agents.agent import Agent
 from wm_agents.erasing.eraser import eraser_of
 from wm_agents.erasing.telling import in_words
+from wm_agents.files import check_writable, numbered, write_whole
 from wm_agents.trainer import progress_bar
 from wm_bench import user_data, user_objectives, user_worlds, worlds
 from wm_bench.endings import guarded
@@ -22,7 +24,6 @@ from wm_bench.pixels.file_data import open_batches
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import MAX_SEED, Worker
 from wm_bench.runs.changes import Assignments, Changes
-from wm_bench.runs.files import check_writable, write_whole
 from wm_envs import checks
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.layout import Choice, Names
@@ -110,8 +111,20 @@ def train(
         # Its frames may look like a world's, and earn its recipe, but nobody said that they are.
         origin |= {"world": None, "data": dataset.path.name}
     if out is not None:
-        write_whole(out, trained.agent.dumps())
+        _save(trained.agent, out)
     return trained.agent
+
+
+def _save(agent: Agent, out: Path) -> None:
+    """If another command has taken that name meanwhile, both models are kept."""
+    contents = agent.dumps()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for path in numbered(out):
+        with suppress(FileExistsError):
+            write_whole(path, contents, new=True)
+            break
+    if path != out:
+        raise FileExistsError(f"{out} appeared during the training, so this model is in {path}")
 
 
 def _home(dataset: Dataset, named: str | None) -> DrawnWorld | Log:

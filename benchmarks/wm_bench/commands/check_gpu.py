@@ -26,7 +26,7 @@ def check_gpu(
     """Try every GPU path briefly beside the CPU, measure speed and memory, and write one file.
 
     Args:
-        out: The folder for check-gpu.json, which is the file to send us.
+        out: The folder for a new check-gpu.json, which is the file to send us.
         device: By default CUDA, or else Apple's MPS. With cpu the command checks itself.
         only: Run just the checks whose names start so, such as frames or train-full-jepa.
         seconds: The time for all the checks. One of them may take half of it.
@@ -34,7 +34,7 @@ def check_gpu(
     from wm_bench.gpu_check import machine
     from wm_bench.gpu_check.listing import CHECKS
     from wm_bench.gpu_check.supervisor import run_checks
-    from wm_bench.runs.files import check_writable, write_json
+    from wm_bench.runs.files import write_json
     from wm_envs import checks
 
     checks.number("--seconds", seconds, 1, 86_400)
@@ -43,10 +43,11 @@ def check_gpu(
             raise ValueError(f"no check starts with {start!r}; there are {', '.join(CHECKS)}")
     chosen = {name: own for name, own in CHECKS.items() if name.startswith(only or "")}
     on = _device(device)
-    check_writable(path := out.expanduser() / FILE)
+    if (path := out.expanduser() / FILE).exists():
+        raise FileExistsError(f"{path} holds an earlier check, so it stays; use another --out")
     results = {name: {"status": "not reached"} for name in chosen}
     about = {"format_version": FORMAT_VERSION, "device": str(on), "machine": machine.describe()}
-    write_json(path, about | {"checks": results})
+    write_json(path, about | {"checks": results}, new=True)
     for name, result in run_checks(chosen, on, seconds):
         results[name] = result
         write_json(path, about | {"checks": results})

@@ -14,7 +14,6 @@ from wm_bench.logs import spectrum as study
 from wm_bench.logs.frames import box
 from wm_bench.logs.retained import Retained, printable, retained_of
 from wm_bench.logs.standardised import StandardisedLog
-from wm_bench.runs.files import check_writable
 from wm_envs import checks, datasets
 
 ROWS = 12
@@ -115,6 +114,7 @@ def analyse(
     if folder := (images or usual_images) if frame else None:
         from wm_bench.report import mode_images
 
+        folder = images or mode_images.folder_for(dataset.path, folder)
         mode_images.earlier_images(folder)
         check_writable(folder / mode_images.SHEET)
     if out:
@@ -135,7 +135,7 @@ def analyse(
     clear = [mode for mode in inverse.kept if inverse.scores[mode] > FAINT]
     solutions["inverse"] = replace(inverse, kept=clear)
     if folder and frame:
-        mode_images.write_images(folder, modes, frame)
+        mode_images.write_images(folder, modes, frame, dataset.path)
     analysis = Analysis(log, findings, solutions, retained_of(log, findings, k, weights), folder)
     if out:
         log_page.write(analysis, out)

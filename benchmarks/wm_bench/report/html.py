@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from wm_agents.files import write_whole
 from wm_bench.report.lettering import Sheet, plain
 from wm_bench.report.section import Picture, Section, Table, Video
-from wm_bench.runs.files import write_whole
 
 ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160

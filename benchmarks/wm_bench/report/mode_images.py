@@ -1,15 +1,17 @@
 """A folder with each mode of a log of frames as an image, and a sheet of them all."""
 
+import hashlib
 import io
 import math
+import os
 import re
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, PngImagePlugin
 
+from wm_agents.files import numbered, write_whole
 from wm_agents.spectrum import Spectrum
-from wm_bench.runs.files import write_whole
 from wm_envs.datasets.frames import Frame
 
 MAKER = "wm-bench spectrum"
@@ -36,7 +38,19 @@ def earlier_images(folder: Path) -> list[Path]:
     return found
 
 
-def write_images(folder: Path, spectrum: Spectrum, frame: Frame) -> None:
+def folder_for(log: Path, usual: Path) -> Path:
+    """`usual`, or a numbered one if that has the images of another log of the same name."""
+
+    def is_free(folder: Path) -> bool:
+        for path in earlier_images(folder)[:1]:
+            with Image.open(path, formats=["PNG"]) as image:
+                return image.info.get("Source") == _source(log)
+        return True
+
+    return next(filter(is_free, numbered(usual)))
+
+
+def write_images(folder: Path, spectrum: Spectrum, frame: Frame, log: Path) -> None:
     for path in earlier_images(folder):
         path.unlink()
     count = len(spectrum.variance)
@@ -46,13 +60,13 @@ def write_images(folder: Path, spectrum: Spectrum, frame: Frame) -> None:
     pen = ImageDraw.Draw(sheet)
     for mode, direction in enumerate(spectrum.directions):
         image = _picture(frame.image(direction))
-        _save(image, folder / f"mode-{mode:03}.png")
+        _save(image, folder / f"mode-{mode:03}.png", log)
         left, top = MARGIN + mode % across * wide, mode // across * tall
         size = [max(side * TILE // max(image.size), 1) for side in image.size]
         sheet.paste(image.resize((size[0], size[1]), Image.Resampling.BOX), (left, top + LABEL))
         values = f"p {spectrum.variance[mode]:.3g}  a {spectrum.predictability[mode]:.3f}"
         pen.multiline_text((left, top + 1), f"mode {mode}\n{values}", "black", spacing=2)
-    _save(sheet, folder / SHEET)
+    _save(sheet, folder / SHEET, log)
 
 
 def _picture(direction: np.ndarray) -> Image.Image:
@@ -64,8 +78,14 @@ def _picture(direction: np.ndarray) -> Image.Image:
     return Image.fromarray(np.rint(128 + 127 * direction / abs(direction).max()).astype(np.uint8))
 
 
-def _save(image: Image.Image, path: Path) -> None:
+def _save(image: Image.Image, path: Path, log: Path) -> None:
     mark, contents = PngImagePlugin.PngInfo(), io.BytesIO()
     mark.add_text("Software", MAKER)
+    mark.add_text("Source", _source(log))
     image.save(contents, "PNG", pnginfo=mark)
     write_whole(path, contents.getvalue())
+
+
+def _source(log: Path) -> str:
+    """A digest, as an image that is shared should not tell where its maker keeps files."""
+    return hashlib.sha256(os.fsencode(log.resolve())).hexdigest()[:16]

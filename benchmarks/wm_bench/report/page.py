@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
+from wm_agents.files import write_whole
 from wm_bench import worlds
 from wm_bench.experiments import EXPERIMENTS, experiment_of
 from wm_bench.report import comparison
@@ -14,7 +15,7 @@ from wm_bench.report.swept import section_of
 from wm_bench.runs import stored_settings
 from wm_bench.runs.cell import part_name, safe_name
 from wm_bench.runs.experiment import Experiment
-from wm_bench.runs.files import csv_bytes, write_whole
+from wm_bench.runs.files import csv_bytes
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
@@ -31,6 +32,8 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
     """
     if path.exists() and not _is_ours(path.read_bytes()):
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
+    if (path.parent / "audit.json").exists() and path.name == "report.html":
+        raise FileExistsError(f"{path} is an audit's page, so it stays; use another --out")
     runs = [(Manifest(store), store.rows()) for store in stores]
     for manifest, _ in runs:
         manifest.check_cells()

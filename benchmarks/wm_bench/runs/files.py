@@ -1,49 +1,15 @@
-"""Reading and writing a run's files."""
+"""The CSV and JSON files of results."""
 
 import csv
 import io
 import json
-import os
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from wm_agents.files import write_whole
+
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
-
-
-def write_whole(path: Path, contents: bytes) -> None:
-    """Readers find the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _partial(path)
-    try:
-        with partial.open("wb") as file:
-            file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(
-            error.errno, f"{error.strerror}, so this was not written", str(path)
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def check_writable(path: Path) -> None:
-    """Before the work whose result goes to that file. It leaves nothing behind."""
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    try:
-        with tempfile.TemporaryDirectory(dir=nearest, prefix=".") as scratch:
-            Path(scratch, _partial(path).name).touch()
-    except OSError as error:
-        raise OSError(
-            error.errno, f"{error.strerror}, so this cannot be written", str(path)
-        ) from None
-
-
-def _partial(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{os.getpid()}.partial")
 
 
 def csv_bytes(lines: Iterable[Sequence[Any]]) -> bytes:
@@ -66,5 +32,5 @@ def read_json(path: Path) -> dict[str, Any]:
     return contents
 
 
-def write_json(path: Path, contents: dict[str, Any]) -> None:
-    write_whole(path, json.dumps(contents, indent=1).encode())
+def write_json(path: Path, contents: dict[str, Any], new: bool = False) -> None:
+    write_whole(path, json.dumps(contents, indent=1).encode(), new)

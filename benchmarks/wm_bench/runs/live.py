@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Protocol
 
+from wm_agents.files import naming
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Point
 from wm_bench.runs.stored_settings import as_json
@@ -33,12 +34,14 @@ class TensorBoard:
         self.folder, self.open = folder / "tensorboard", dict[str, Any]()
 
     def begin(self, name: str, cell: Cell, settings: Any) -> None:
-        self.open[name] = self.writer(self.folder / name)
+        with naming(self.folder / name, "was not written"):
+            self.open[name] = self.writer(self.folder / name)
 
     def add(self, name: str, step: int, values: Mapping[str, float]) -> None:
-        for key, value in values.items():
-            self.open[name].add_scalar(key, value, step)
-        self.open[name].flush()
+        with naming(self.folder / name, "was not written"):
+            for key, value in values.items():
+                self.open[name].add_scalar(key, value, step)
+            self.open[name].flush()
 
     def end(self, name: str, metrics: Mapping[str, float] | None) -> None:
         self.add(name, 0, {f"result/{key}": value for key, value in (metrics or {}).items()})

@@ -27,9 +27,10 @@ from typing import Any
 
 import filelock
 
+from wm_agents.files import write_whole
 from wm_bench.runs import records
 from wm_bench.runs.cell import Cell, Outcome
-from wm_bench.runs.files import read_json, write_json, write_whole
+from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.leaving import with_leaves
 from wm_bench.runs.rows import Lazy, Rows
 

@@ -1,0 +1,62 @@
+"""An audit's folder, which only another audit of the same model may write again."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wm_agents.agent import Agent
+from wm_agents.files import check_writable
+from wm_bench import digests, worlds
+from wm_bench.audits.subject import Subject
+from wm_bench.pixels.probes import DRAWS, Sample
+from wm_bench.pixels.world import PixelWorld
+from wm_bench.runs.files import read_json, write_json
+from wm_envs.nuisance import Patch
+
+FORMAT_VERSION = 2
+"""Format 1 has no digests, so nothing shows that its model is the same, and it always stays."""
+FILE = "audit.json"
+
+
+def identity(model: Any, subject: Subject, world: PixelWorld) -> dict[str, Any]:
+    """Models often share a name, so it has a digest of the weights, the code and some latents."""
+    agent = subject.agent
+    sample = Sample(world.scenes(DRAWS, 0, agent.size), DRAWS, Patch("stable"), 0)
+    latents = sample.encoded(agent.model, agent.device, np.arange(DRAWS))
+    planning = [agent.weights, repr(agent.planner)] if isinstance(model, Agent) else []
+    return {
+        "format_version": FORMAT_VERSION,
+        "model": subject.name,
+        "world": world.env,
+        "model_digest": digests.digest(model, planning, latents),
+        "world_digest": None if worlds.is_ours(world) else world.version(),
+    }
+
+
+def check(folder: Path, about: dict[str, Any]) -> None:
+    """Refuse one that holds anything but an audit with that `identity`."""
+    if (folder / FILE).exists():
+        earlier = read_json(folder / FILE)
+        if differing := [key for key, value in about.items() if earlier.get(key) != value]:
+            cause = f"whose {differing[0].removesuffix('_digest')} is another"
+            if differing[0] == "format_version":
+                cause = "from another release, which may be of another model"
+            raise FileExistsError(
+                f"{folder} holds an audit of {earlier.get('model')} in {earlier.get('world')}, "
+                f"{cause}; use another --out"
+            )
+    else:
+        for name in ("run.json", "results.csv", "report.html"):
+            if (folder / name).exists():
+                raise FileExistsError(
+                    f"{folder} holds a {name} that is not from an audit; use another --out"
+                )
+    check_writable(folder / FILE)
+
+
+def claim(folder: Path, about: dict[str, Any], more: dict[str, Any]) -> None:
+    """Write audit.json, unless another command has taken the folder since it was checked."""
+    new = not (folder / FILE).exists()
+    check(folder, about)
+    write_json(folder / FILE, about | more, new)
