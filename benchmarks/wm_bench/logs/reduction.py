@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from wm_agents.spectrum import Components, Moments
+from wm_agents.spectrum.tiled import Matrix
 from wm_bench.logs.log import Log, Progress
-from wm_envs import checks
 from wm_envs.datasets.episode import Piece
 
 SAMPLE = 2048
@@ -30,7 +30,7 @@ COMPLETE = 0.9999
 
 @dataclass(frozen=True)
 class Reduced:
-    directions: np.ndarray
+    directions: Matrix
     """(d, width), orthonormal."""
     moments: Moments
     variances: np.ndarray
@@ -71,10 +71,9 @@ class _Tally:
         return (square - mean**2).clip(0)
 
 
-def _choose(log: Log, components: int, progress: Progress) -> tuple[np.ndarray, np.ndarray, float]:
+def _choose(log: Log, components: int, progress: Progress) -> tuple[Matrix, np.ndarray, float]:
     """The directions, the observations' centre, and their unit."""
     count = min(components, max(log.transitions // TRANSITIONS_PER_COMPONENT, 1))
-    checks.fits_in_memory(f"{count:,} components", Components.bytes_needed(log.width, count))
     sketch, generator, unit = Components(log.width, count), np.random.default_rng(0), 1.0
     for chooses, rows, _ in _stretches(log, progress(log, "finding the principal components")):
         if chooses:
