@@ -193,7 +193,3 @@ def _flatten(array: Any) -> tuple[tuple[int, ...], Any] | None:
             return None
         shape, array = (*shape, int(lengths[0])), array.flatten()
     return shape, array
-
-
-def columns_of(path: Path) -> dict[str, Numbers]:
-    return Parquet(path).columns()

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from wm_envs.datasets import lerobot, parquet, video
+from wm_envs.datasets import parquet, video
 from wm_envs.datasets.layout import Choice
 from wm_envs.datasets.lerobot import LeRobot
 
@@ -53,9 +53,9 @@ def made(path):
     return path
 
 
-def encode(path, rows, codec="h264"):
+def encode(path, rows, codec="h264", rate=FPS):
     with av.open(str(made(path)), "w", options={"movflags": "faststart"}) as file:
-        stream = file.add_stream(CODECS[codec][0], FPS, CODECS[codec][1])
+        stream = file.add_stream(CODECS[codec][0], rate, CODECS[codec][1])
         stream.height, stream.width = draw(0).shape[:2]
         for row in rows:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(draw(row), format="rgb24")))
@@ -131,12 +131,45 @@ def edit(path, change):
     pq.write_table(change(pq.read_table(path)), path)
 
 
+def edit_info(folder, **changes):
+    path = folder / "meta/info.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def relist(folder, key, values):
+    """In v3, a column of the list of episodes."""
+    (path,) = files(folder, "meta/episodes/*/*")
+    pq.write_table(pa.table(pq.read_table(path).to_pydict() | {key: values}), path)
+
+
+def set_clips(folder, starts, stops):
+    """In frames."""
+    relist(folder, f"videos/{CAMERA}/from_timestamp", np.divide(starts, FPS))
+    relist(folder, f"videos/{CAMERA}/to_timestamp", np.divide(stops, FPS))
+
+
+def scale_timestamps(path, factor):
+    edit(path, lambda table: table.set_column(3, "timestamp", [factor * table[3].to_numpy()]))
+
+
 def whole(log, column):
     return [log.rows(column, number, 0, length + 1) for number, length in enumerate(log.lengths)]
 
 
 def rows_read(log):
     return [states[:, 0].tolist() for states in whole(log, STATE)]
+
+
+def matched(folder):
+    """Each episode's rows, which must have their own frames."""
+    log = LeRobot(folder, Choice())
+    assert [*map(shown, whole(log, CAMERA))] == rows_read(log)
+    assert log.doubts == []
+    return rows_read(log)
+
+
+def every(lengths=LENGTHS):
+    return [*map(list, episodes(lengths))]
 
 
 @pytest.mark.parametrize(
@@ -159,9 +192,9 @@ def test_frames_states_actions_and_rewards_line_up_in_any_order(tmp_path, versio
     assert log.columns[CAMERA].shape == (64, 80, 3)
     assert log.lengths.tolist() == [length - 1 for length in LENGTHS]
     for number in (2, 0, 3, 1):
-        every = episodes()[number]
-        for first in reversed(range(len(every) - 1)):
-            rows = np.array(every[first : first + 3])
+        own = episodes()[number]
+        for first in reversed(range(len(own) - 1)):
+            rows = np.array(own[first : first + 3])
             stop = first + len(rows)
             assert shown(log.rows(CAMERA, number, first, stop)) == rows.tolist()
             assert log.rows(STATE, number, first, stop).tolist() == np.c_[rows, -rows].tolist()
@@ -270,32 +303,106 @@ def test_pointers_and_cut_files_are_named(tmp_path, pattern, harm):
         whole(LeRobot(tmp_path, Choice.of(CAMERA)), CAMERA)
 
 
-def test_gr00ts_flat_chunks_and_drifting_timestamps_give_each_row_its_frame(tmp_path):
-    for path in files(write(tmp_path, "v2.0", "h264", LENGTHS[:3]), "data/*/*"):
-        edit(path, lambda table: table.set_column(3, "timestamp", [1.1 * table[3].to_numpy()]))
-    path = tmp_path / "meta/info.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"chunks_size": 1}))
-    log = LeRobot(tmp_path, Choice())
-    assert [*map(shown, whole(log, CAMERA))] == [list(rows) for rows in episodes()[:3]]
+def test_gr00ts_flat_chunks_are_found(tmp_path):
+    edit_info(write(tmp_path, "v2.0", "h264", LENGTHS[:3]), chunks_size=1)
+    assert matched(tmp_path) == every()[:3]
 
 
-def test_a_video_that_is_a_frame_short_is_refused(tmp_path):
-    encode(files(write(tmp_path, "v2.1", "h264"), "videos/*/*/*")[0], range(LENGTHS[0] - 1))
-    with pytest.raises(ValueError, match=r"no frame at 0\.600 s \(the nearest is at 0\.500 s\)"):
-        whole(LeRobot(tmp_path, Choice()), CAMERA)
-
-
-@pytest.mark.parametrize(("factor", "cause"), [(0, "do not rise"), (1.2, "outside the episode's")])
-def test_timestamps_that_would_give_other_frames_are_refused(tmp_path, factor, cause):
-    path = files(write(tmp_path, camera="h264"), "data/*/*")[0]
-    edit(path, lambda table: table.set_column(3, "timestamp", [factor * table[3].to_numpy()]))
-    with pytest.raises(ValueError, match=cause):
-        LeRobot(tmp_path, Choice()).rows(CAMERA, 0, 0, LENGTHS[0])
+def test_a_v2_path_may_call_its_chunk_as_v3_does(tmp_path):
+    paths = {key: own.replace("episode_chunk", "chunk_index") for key, own in PATHS["v2"].items()}
+    edit_info(write(tmp_path, "v2.1", "h264"), **paths)
+    assert matched(tmp_path) == every()
 
 
 @pytest.mark.parametrize("version", ["v2.1", "v3.0"])
-def test_dropped_rows_cut_an_episode_and_keep_their_frames(tmp_path, monkeypatch, version):
-    monkeypatch.setattr(lerobot, "SCANNED_ROWS", 3)
+def test_with_a_frame_for_each_row_the_clock_may_drift(tmp_path, version):
+    for path in files(write(tmp_path, version, "h264"), "data/*/*"):
+        scale_timestamps(path, 1.2)
+    assert matched(tmp_path) == every()
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+@pytest.mark.parametrize("spare", [-2, -1, 1, 2])
+def test_an_episodes_own_video_may_be_one_frame_off_and_no_more(tmp_path, version, spare):
+    last = episodes()[3]
+    path = files(write(tmp_path, version, "h264"), "videos/*/*/*")[-1]
+    encode(path, range(last.start, last.stop + spare))
+    if abs(spare) == 1:
+        assert matched(tmp_path) == [*every()[:3], list(last[: len(last) + spare])]
+        assert len(LeRobot(tmp_path, Choice()).notes) == (spare < 0)
+    else:
+        with pytest.raises(ValueError, match=f"has {9 + spare} frames .* episode 3, .* 9 rows"):
+            LeRobot(tmp_path, Choice())
+
+
+@pytest.mark.parametrize("stops", [None, [7, 38, 50, 9], [6, 37, 49, 8]])
+@pytest.mark.parametrize("spare", [-1, 1, 5])
+def test_a_shared_video_with_frames_too_many_or_few_is_refused(tmp_path, stops, spare):
+    path = files(write(tmp_path, camera="h264"), "videos/*/*/*")[0]
+    if stops:
+        set_clips(tmp_path, [0, 7, 38, 0], stops)
+        assert matched(tmp_path) == every()
+    encode(path, [*range(7 + spare), *range(7, 50)])
+    with pytest.raises(ValueError, match=rf"has {50 + spare} frames, .* for 50: .*--observation"):
+        LeRobot(tmp_path, Choice())
+    assert rows_read(LeRobot(tmp_path, Choice.of(STATE))) == every()
+
+
+@pytest.mark.parametrize("spare", [-1, 1, 3])
+def test_clips_that_the_list_measures_may_each_be_one_frame_off(tmp_path, spare):
+    path = files(write(tmp_path, camera="h264"), "videos/*/*/*")[0]
+    encode(path, [*range(7 + spare), *range(7, 50 + spare)])
+    set_clips(tmp_path, [0, 7 + spare, 38 + spare, 0], [7 + spare, 38 + spare, 50 + 2 * spare, 9])
+    if spare == 3:
+        with pytest.raises(ValueError, match=r"has 10 frames .* episode 0"):
+            LeRobot(tmp_path, Choice())
+    else:
+        first, second, third, fourth = every()
+        assert matched(tmp_path) == [first[: 7 + spare], second, third[: 12 + spare], fourth]
+
+
+def test_the_frames_of_a_deleted_episode_are_passed_over(tmp_path):
+    set_clips(write(tmp_path, camera="h264"), [0, 7, 38, 0], [7, 38, 50, 9])
+    edit(files(tmp_path, "meta/episodes/*/*")[0], lambda table: table.take([0, 2, 3]))
+    assert matched(tmp_path) == [every()[index] for index in (0, 2, 3)]
+
+
+def test_an_episode_listed_under_anothers_video_is_refused(tmp_path):
+    relist(write(tmp_path, camera="h264"), f"videos/{CAMERA}/file_index", [0, 0, 0, 0])
+    with pytest.raises(ValueError, match=r"has 0 frames .* episode 0"):
+        LeRobot(tmp_path, Choice())
+
+
+@pytest.mark.parametrize("kept", [slice(0, 20), slice(4, None)])
+def test_an_episode_whose_rows_were_trimmed_keeps_its_frames(tmp_path, kept):
+    edit(files(write(tmp_path, "v2.1", "h264"), "data/*/*")[1], lambda table: table[kept])
+    assert matched(tmp_path)[1] == every()[1][kept]
+
+
+def test_a_video_may_have_several_frames_for_each_row(tmp_path):
+    (path,) = files(write(tmp_path, "v2.1", "h264", [7]), "videos/*/*/*")
+    encode(path, np.arange(7).repeat(3), rate=3 * FPS)
+    assert matched(tmp_path) == every([7])
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(0, "do not rise"), (1.2, "does not go with")])
+def test_a_frame_short_the_timestamps_must_say_which(tmp_path, factor, cause):
+    scale_timestamps(*files(write(tmp_path, "v2.1", "h264", [20]), "data/*/*"), factor)
+    encode(*files(tmp_path, "videos/*/*/*"), range(19))
+    with pytest.raises(ValueError, match=cause):
+        LeRobot(tmp_path, Choice())
+
+
+def test_a_codec_that_pyav_lacks_is_named(tmp_path):
+    (path,) = files(write(tmp_path, "v2.1", "h264", [7]), "videos/*/*/*")
+    head, mark, rest = path.read_bytes().partition(b"stsd")
+    path.write_bytes(head + mark + rest.replace(b"avc1", b"evc1").replace(b"avcC", b"free"))
+    with pytest.raises(ValueError, match=r"codec evc1, which .* PyAV cannot decode"):
+        LeRobot(tmp_path, Choice())
+
+
+@pytest.mark.parametrize("version", ["v2.1", "v3.0"])
+def test_dropped_rows_cut_an_episode_and_keep_their_frames(tmp_path, version):
     path = files(write(tmp_path, version, "h264"), "data/*/*")[0]
     edit(path, lambda table: pa.concat_tables([table[:3], table[5:]]))
     log = LeRobot(tmp_path, Choice())
@@ -326,8 +433,7 @@ def test_rows_that_disagree_with_the_list_of_episodes_are_refused(tmp_path, chan
     ],
 )
 def test_an_info_that_cannot_be_followed_is_refused(tmp_path, change, cause):
-    path = write(tmp_path) / "meta/info.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    edit_info(write(tmp_path), **change)
     with pytest.raises(ValueError, match=cause):
         LeRobot(tmp_path, Choice())
 
@@ -344,7 +450,7 @@ def test_a_lone_parquet_file_gives_its_numbers_in_any_order(tmp_path, monkeypatc
     table["pair"] = [[row, 1.0 * row] if row % 7 else None for row in range(100)]
     table |= {"text": ["x"] * 100, "ragged": [[0] * (1 + row % 2) for row in rows]}
     pq.write_table(pa.table(table), tmp_path / "log.parquet", row_group_size=30)
-    columns = parquet.columns_of(tmp_path / "log.parquet")
+    columns = parquet.Parquet(tmp_path / "log.parquet").columns()
     assert list(columns) == list(arrays)
     for name, values in arrays.items():
         assert columns[name].shape == values.shape
@@ -356,21 +462,24 @@ def test_a_list_of_another_length_is_refused(tmp_path):
     lists = [[1.0, 2.0]] * 20 + [[1.0], [1.0, 2.0, 3.0]]
     pq.write_table(pa.table({"state": lists}), tmp_path / "log.parquet")
     with pytest.raises(ValueError, match="'state' has a row that does not hold 2 values"):
-        parquet.columns_of(tmp_path / "log.parquet")["state"][:]
+        parquet.Parquet(tmp_path / "log.parquet").columns()["state"][:]
 
 
 def test_a_large_row_group_is_not_held_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "KEPT_BYTES", 2**20)
     values = np.random.default_rng(0).random(2_000_000)
     pq.write_table(pa.table({"x": values}), tmp_path / "log.parquet", row_group_size=len(values))
-    before, column = pa.total_allocated_bytes(), parquet.columns_of(tmp_path / "log.parquet")["x"]
+    before, column = (
+        pa.total_allocated_bytes(),
+        parquet.Parquet(tmp_path / "log.parquet").columns()["x"],
+    )
     assert column[-2:].tolist() == values[-2:].tolist()
     assert pa.total_allocated_bytes() - before < values.nbytes / 3
 
 
 @pytest.mark.parametrize("version", ["v2.1", "v3.0"])
-def test_a_list_of_episodes_that_is_cut_short_gets_a_warning(tmp_path, version):
-    assert LeRobot(write(tmp_path, version), Choice()).doubts == []
+def test_a_list_of_episodes_that_is_cut_short_gives_those_that_it_has(tmp_path, version):
+    write(tmp_path, version)
     if version == "v3.0":
         edit(files(tmp_path, "meta/episodes/*/*")[0], lambda table: table.take([0, 1, 1]))
     else:
@@ -378,15 +487,51 @@ def test_a_list_of_episodes_that_is_cut_short_gets_a_warning(tmp_path, version):
         listing.write_text("\n".join(listing.read_text().splitlines()[:2]))
     log = LeRobot(tmp_path, Choice())
     assert rows_read(log) == [*map(list, episodes()[:2])]
-    assert "lists 2 episodes, but meta/info.json says 4" in log.doubts[-1]
+    assert log.notes == ["meta/ lists 2 episodes, of 4 that info.json counts"]
 
 
-def test_a_copy_of_another_episode_is_left_out_and_a_swap_gets_a_warning(tmp_path):
-    paths = files(write(tmp_path, "v2.1"), "data/*/*")
+def test_an_episode_listed_in_two_places_is_refused(tmp_path):
+    relist(write(tmp_path), "episode_index", [0, 1, 1, 3])
+    with pytest.raises(ValueError, match="lists episode 1 in two places"):
+        LeRobot(tmp_path, Choice())
+
+
+def test_an_episode_listed_under_the_wrong_file_is_found_if_only_one_holds_it(tmp_path):
+    relist(write(tmp_path, camera="h264"), "data/file_index", [0, 1, 0, 7])
+    first, _ = files(tmp_path, "data/*/*")
+    first.with_name("file-008.parquet").write_bytes(b"PAR1")
+    assert matched(tmp_path) == every()
+    shutil.copy(first, first.with_name("file-009.parquet"))
+    with pytest.raises(ValueError, match=r"not hold episode 1, and both .*000.* and .*009"):
+        LeRobot(tmp_path, Choice())
+
+
+def test_a_copy_of_another_episode_is_left_out_and_swapped_files_find_their_videos(tmp_path):
+    paths = files(write(tmp_path, "v2.1", "h264"), "data/*/*")
     first = paths[0].read_bytes()
     shutil.copy(paths[1], paths[0])
-    log = LeRobot(tmp_path, Choice())
-    assert rows_read(log) == [*map(list, episodes()[1:])]
-    assert f"{paths[0].name} is a copy of {paths[1].name}" in log.doubts[0]
+    assert matched(tmp_path) == every()[1:]
+    assert f"{paths[0].name} is a copy of {paths[1].name}" in LeRobot(tmp_path, Choice()).notes[0]
     paths[1].write_bytes(first)
-    assert "2 of 4 episodes may be another's" in LeRobot(tmp_path, Choice()).doubts[0]
+    assert matched(tmp_path) == every()
+
+
+@pytest.mark.parametrize("held", [[0, 1, 0, 1], [0, 2, 3, 4], [1, 0, 2, 3]])
+def test_renamed_files_keep_their_videos_unless_they_may_be_swapped(tmp_path, held):
+    """As a merge leaves them, or a deletion, or a swap. Their lengths tell nothing."""
+    paths = files(write(tmp_path, "v2.1", "h264", [5] * 4), "data/*/*")
+    for path, index in zip(paths, held, strict=True):
+        edit(path, lambda table, index=index: table.set_column(5, "episode_index", [[index] * 5]))
+    assert rows_read(LeRobot(tmp_path, Choice.of(STATE))) == every([5] * 4)
+    if held[0]:
+        with pytest.raises(ValueError, match="holds episode 1, and either's video"):
+            LeRobot(tmp_path, Choice())
+    else:
+        assert matched(tmp_path) == every([5] * 4)
+        paths[2].unlink()
+        paths[0].unlink()
+        assert matched(tmp_path) == every([5] * 4)[1::2]
+
+
+def test_an_episodes_last_row_gives_its_action(tmp_path):
+    assert LeRobot(write(tmp_path), Choice()).rows("action", 0, 6, 7).tolist() == [[6.5]]
