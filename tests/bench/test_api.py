@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 
 import wm_bench
 from wm_bench.cli import COMMANDS, main
+from wm_envs.datasets.choice import Choice
 
 TOYS = Path(__file__).parents[1] / "toys.py"
 DEFINITIONS = """
@@ -75,7 +76,10 @@ def test_a_function_takes_every_flag_of_its_command_with_the_same_default(name):
     flags, arguments = (
         inspect.signature(own).parameters for own in (COMMANDS[name], getattr(wm_bench, name))
     )
-    for flag in flags.keys() - {"json"}:
+    if "reading" in flags:
+        assert arguments["reading"].kind == inspect.Parameter.VAR_KEYWORD
+        assert vars(flags["reading"].default).keys() == vars(Choice()).keys()
+    for flag in flags.keys() - {"json", "reading"}:
         if flags[flag].default not in (inspect.Parameter.empty, ()) and flag != "images":
             assert arguments[flag].default == flags[flag].default
         assert flag in arguments

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from wm_bench.cli import main
+from wm_bench.commands.columns import Reading
 from wm_bench.commands.spectrum import spectrum
 from wm_bench.logs import Log
 from wm_bench.logs.spectrum import measure
@@ -37,8 +38,8 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 def run(capsys):
     """The JSON, with stderr under "stderr"."""
 
-    def run(path, k=1, **options):
-        spectrum(Path(path), k, json=True, **options)
+    def run(path, k=1, observation=(), **options):
+        spectrum(Path(path), k, json=True, reading=Reading((observation,)), **options)
         out, err = capsys.readouterr()
         return json.loads(out) | {"stderr": err}
 
@@ -183,7 +184,7 @@ def test_frames_give_one_result_in_every_format_and_in_parts(run, monkeypatch):
         found = run(path)
         assert_same(found, expected, 1e-3)
         assert found["episodes"] == 4
-    assert_same(run("push.h5", observation="state"), run("push.states", observation="state"))
+    assert_same(run("push.h5", observation=["state"]), run("push.states", observation=["state"]))
 
 
 def test_images_replace_only_our_own(run):
@@ -210,7 +211,7 @@ def test_vectors_give_one_result_in_every_format(run, clean):
     assert_same(run(npz(np.asfortranarray(OBSERVATIONS), ACTIONS[..., 0].astype(">f8"))), clean)
     assert_same(run(npz(save=np.savez_compressed)), clean)
     assert_same(run(write_hdf5()), clean)
-    assert_same(run(write_hdf5("joints"), observation="joints"), clean)
+    assert_same(run(write_hdf5("joints"), observation=["joints"]), clean)
     episodes = zip(OBSERVATIONS, ACTIONS, strict=True)
     assert_same(run(write_minari(box(3), box(1), episodes)), clean)
 
@@ -221,7 +222,7 @@ def test_minari_dicts_are_joined_and_discrete_actions_are_labels(run):
     parts = [{"arm": each[:, :2], "goal": {"x": each[:, 2:]}} for each in OBSERVATIONS]
     path = write_minari(space, gym.spaces.Discrete(3), zip(parts, labels, strict=True))
     assert_same(run(path), run(npz(actions=np.eye(3)[labels])))
-    assert len(run(path, observation="arm")["variance"]) == 2
+    assert len(run(path, observation=["arm"])["variance"]) == 2
 
 
 def test_episodes_are_never_linked(run):
@@ -243,9 +244,9 @@ def test_a_gap_in_the_steps_is_not_linked(run):
 
 def test_constant_and_repeated_columns_are_reported_and_left_out(run, clean):
     rows = [[*row, "0.1", "7"] for row in ROWS]
-    found = run(csv(text(rows, [*HEADER, "obs_3", "action_idle"])))
+    found = run(csv(text(rows, [*HEADER, "obs_3", "action_1"])))
     assert_same(found, clean)
-    assert "constant, and left out: obs_3, action_idle" in found["stderr"]
+    assert "constant, and left out: obs_3, action_1" in found["stderr"]
     found = run(npz(OBSERVATIONS[..., [0, 1, 2, 2]]))
     assert len(found["variance"]) == 3
     assert "linear in the others" in found["stderr"]

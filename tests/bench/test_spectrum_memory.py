@@ -20,7 +20,7 @@ SHAPE = (96, 128, 3)
 def log_of(path, rows):
     generator = np.random.default_rng(0)
     frames = generator.integers(0, 256, (rows, *SHAPE), np.uint8)
-    frames[:, :40] = np.arange(rows).reshape(-1, 1, 1, 1) % 200
+    frames[:, :40] = np.arange(rows).reshape(-1, 1, 1, 1) // 2
     np.savez(path, observations=frames[None], actions=generator.normal(size=(1, rows - 1, 1)))
     return datasets.read(path)
 

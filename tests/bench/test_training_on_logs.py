@@ -182,6 +182,18 @@ def test_an_agent_takes_frames_of_the_logs_shape(tmp_path):
         agent.encode(frames[:, :20])
 
 
+@pytest.mark.parametrize("ends", [[(-1, -0.25), (1, 0.25)], [(-0.3, -0.3), (1, 1)], [-1.4, 1.4]])
+def test_an_agent_of_frames_uses_each_actions_whole_range(ends, tmp_path):
+    generator = np.random.default_rng(0)
+    frames = generator.integers(256, size=(8, 41, 8, 8, 3), dtype=np.uint8)
+    np.savez(tmp_path / "log.npz", pixels=frames, actions=generator.uniform(*ends, (8, 40, 2)))
+    wild = {"planner.deviation": 100.0, "planner.elites": 1}
+    agent = wm_bench.train(tmp_path / "log.npz", preset="smoke", set=wild)
+    plans = agent.plan({"pixels": frames[:, 0], "goal": frames[:, 1]}).reshape(-1, 2)
+    from_an_end = abs(plans[:, None] - np.reshape(ends, (2, -1))).min(1)
+    assert np.quantile(from_an_end, 0.9) < 0.04
+
+
 def test_every_window_of_one_long_recording_passes_through_a_small_pool(tmp_path, monkeypatch):
     dataset = recording(tmp_path / "log.h5", 400, (8, 6))
     monkeypatch.setattr(stretches, "READ_BYTES", 20 * 8 * 6 * 3)

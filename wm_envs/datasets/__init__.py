@@ -4,12 +4,14 @@ import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from wm_envs import checks
 from wm_envs.datasets import hdf5, minari, opening, states
+from wm_envs.datasets.checking.reading import check
+from wm_envs.datasets.choice import Choice, Names
 from wm_envs.datasets.dataset import Dataset
 from wm_envs.datasets.episode import Episode
-from wm_envs.datasets.layout import Choice, Names
 from wm_envs.datasets.recipe import Progress, Recipe
 
 FORMATS = {"states": states.write, "minari": minari.write, "hdf5": hdf5.write}
@@ -51,16 +53,22 @@ def write(
 
 
 def read(
-    path: Path | str, observation: Names = None, action: Names = None, episode: Names = None
+    path: Path | str,
+    observation: Names = None,
+    action: Names = None,
+    episode: Names = None,
+    **more: Any,
 ) -> Dataset:
-    """Open a log in any of the layouts. An episode is loaded when it is asked for.
+    """Open a log in any of the layouts, and check it. An episode is loaded when it is asked for.
 
     Args:
         path: its contents decide the layout.
         observation: the column of frames, or those of vectors; by default the usual ones.
         action: the columns of actions, or "none".
         episode: the column of episode ids, or "none" for one long recording.
+        more: the other flags of docs/logs.md, such as `logged="after"`.
     """
-    return Dataset(
-        opening.layout_of, Path(path).expanduser(), Choice.of(observation, action, episode)
-    )
+    choice = Choice.of(observation=observation, action=action, episode=episode, **more)
+    dataset = Dataset(opening.layout_of, Path(path).expanduser(), choice)
+    check(dataset)
+    return dataset

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from wm_envs import checks
 from wm_envs.datasets import frames, labels, names
+from wm_envs.datasets.choice import NONE, Choice
 from wm_envs.datasets.episode import Episode, Piece
-from wm_envs.datasets.layout import NONE, Choice, Layout
+from wm_envs.datasets.layout import Layout
 
 MAX_OBSERVED = 2**24
 """Values in one observation."""
@@ -30,6 +32,11 @@ class Dataset(Sequence[Episode]):
     def __init__(self, opener: Opener, path: Path, choice: Choice) -> None:
         self._opener, self.path, self.choice = opener, path, choice
         self.layout = layout = opener(path, choice)
+        if choice.logged:
+            layout.logged_after = choice.logged == "after"
+        if layout.logged_after:
+            layout.notes.append("a row's action is the one that led to it")
+            layout.lengths = np.maximum(layout.lengths - (not layout.last_action), 0)
         self.recipe, self.lengths = layout.recipe, layout.lengths
         self.transitions = int(self.lengths.sum())
         first = layout.columns[layout.observations[0]]
@@ -65,11 +72,11 @@ class Dataset(Sequence[Episode]):
     @cached_property
     def labels(self) -> list[np.ndarray | None]:
         """For each of an action's values, its labels if it is discrete."""
-        if not self.action_names or self.recipe:
-            return [None] * len(self.action_names)
-        stated = self._stated(self.layout.actions)
-        parts = (self._actions(*span) for span in self._spans(len(stated)))
-        found = labels.find(parts, len(stated), self.transitions)
+        stated, chosen = self._stated(self.layout.actions), self.choice.discrete
+        if not stated or self.recipe or chosen == NONE:
+            return stated
+        found = labels.wholes((self.actions(*own) for own in self._spans(len(stated))), len(stated))
+        found = self._chosen_labels(found) if chosen else labels.codes(found)
         return [seen if own is None else own for own, seen in zip(stated, found, strict=True)]
 
     @property
@@ -89,20 +96,41 @@ class Dataset(Sequence[Episode]):
         checks.fits_in_memory(f"episode {number} of {self.path}", (last - first + 1) * self.width)
         pixels = states = rewards = None
         if self.frame:
-            pixels = self.frame.pixels(self._observed(number, first, last), self._range)
-            states = self._joined(self._vectors, number, first, last) if self._vectors else None
+            pixels = self.frame.pixels(self.observed(number, first, last), self._range)
+            states = self.joined(self._vectors, number, first, last) if self._vectors else None
         else:
-            states = self._observed(number, first, last)
+            states = self.observed(number, first, last)
         if name := self.layout.reward:
             rewards = self._read(self.layout.moves, name, number, first, last).reshape(-1)
             rewards = rewards if np.isfinite(rewards).all() else None
-        return Episode(pixels, self._actions(number, first, last), states, rewards)
+        return Episode(pixels, self.actions(number, first, last), states, rewards)
 
     def pieces(self) -> Iterator[Piece]:
         """Every transition, in order, and in parts of a bounded size."""
         for number, first, last in self._spans(self.width):
-            rows = self._observed(number, first, last)
-            yield Piece(number, first, rows, self._actions(number, first, last))
+            rows = self.observed(number, first, last)
+            yield Piece(number, first, rows, self.actions(number, first, last))
+
+    def observed(self, number: int, first: int, last: int) -> np.ndarray:
+        """(last − first + 1, width), as stored."""
+        rows = self.joined(self.layout.observations, number, first, last)
+        self._check_values(rows, number, first, None if self.frame else self.names)
+        return rows
+
+    def actions(self, number: int, first: int, last: int) -> np.ndarray:
+        """(last − first, m), as stored."""
+        parts = [self._read(self.layout.moves, n, number, first, last) for n in self.layout.actions]
+        rows = np.hstack(parts) if parts else np.empty((last - first, 0), np.float32)
+        self._check_values(rows, number, first, self.action_names)
+        return rows
+
+    def joined(self, columns: Sequence[str], number: int, first: int, last: int) -> np.ndarray:
+        """These columns side by side, with labels one-hot."""
+        parts = [self._read(self.layout.rows, name, number, first, last + 1) for name in columns]
+        for index, name in enumerate(columns):
+            if self.layout.columns[name].labels is not None:
+                parts[index] = labels.one_hot(parts[index], self._stated([name]))
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     @property
     def left_out(self) -> list[str]:
@@ -114,14 +142,17 @@ class Dataset(Sequence[Episode]):
     def warnings(self) -> list[str]:
         """What may have been misread."""
         doubts = [f"{self.path}: {doubt}" for doubt in self.layout.doubts]
-        if self.layout.actions or self.choice.action == NONE:
-            return doubts
-        others = [name for name in self.left_out if not names.among([name], [*names.BOOKKEEPING])]
+        others = [name for name in self.left_out if not names.among([name], names.BOOKKEEPING)]
+        if self.layout.actions:
+            alike = [name for name in names.prefixed(others, ["action"]) if "." not in name]
+            others = [name for name in alike if not names.ABOUT_ACTIONS & {*names.words(name)}]
         warning = (
-            f"no actions were found in {self.path}. If they are among {names.listed(others)}, "
-            "name them with --action; if there are none, give --action none"
+            f"no {'further ' if self.layout.actions else ''}actions were found in {self.path}. If "
+            f"some are among {names.listed(others)}, name them with --action"
         )
-        return [*doubts, warning] if others else doubts
+        if not self.layout.actions:
+            warning += "; if there are none, give --action none"
+        return [*doubts, warning] if others and not self.choice.action else doubts
 
     def describe(self) -> list[str]:
         """What was read, in lines for the user."""
@@ -153,7 +184,7 @@ class Dataset(Sequence[Episode]):
         if self.layout.columns[name := self.layout.observations[0]].dtype == np.uint8:
             return 0, 255
         spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
-        rows = np.concatenate([self._observed(n, 0, min(self.lengths[n], 16)) for n in spread])
+        rows = np.concatenate([self.observed(n, 0, min(self.lengths[n], 16)) for n in spread])
         if span := frames.range_of(rows):
             return span
         raise ValueError(
@@ -161,29 +192,25 @@ class Dataset(Sequence[Episode]):
             "as pixels they must lie within 0 to 255, or −1 to 1"
         )
 
+    def _chosen_labels(self, found: list[np.ndarray | None]) -> list[np.ndarray | None]:
+        owners = [n for n in self.layout.actions for _ in range(self.layout.columns[n].size)]
+        available = [*dict.fromkeys(owners + self.action_names)]
+        named = names.find(
+            self.choice.discrete, available, f"--discrete: the action in {self.path}"
+        )
+        chosen = [bool({*own} & {*named}) for own in zip(owners, self.action_names, strict=True)]
+        for name, own in compress(zip(self.action_names, found, strict=True), chosen):
+            if own is None or len(own) > labels.MOST_WORDS:
+                raise ValueError(
+                    f"--discrete: {name} must have 2 to {labels.MOST_WORDS} whole values"
+                )
+        return [own if is_chosen else None for own, is_chosen in zip(found, chosen, strict=True)]
+
     def _spans(self, width: int) -> Iterator[tuple[int, int, int]]:
         size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
         for number, length in enumerate(map(int, self.lengths)):
             for first in range(0, length, size):
                 yield number, first, min(first + size, length)
-
-    def _observed(self, number: int, first: int, last: int) -> np.ndarray:
-        rows = self._joined(self.layout.observations, number, first, last)
-        self._check_values(rows, number, first, None if self.frame else self.names)
-        return rows
-
-    def _actions(self, number: int, first: int, last: int) -> np.ndarray:
-        parts = [self._read(self.layout.moves, n, number, first, last) for n in self.layout.actions]
-        rows = np.hstack(parts) if parts else np.empty((last - first, 0), np.float32)
-        self._check_values(rows, number, first, self.action_names)
-        return rows
-
-    def _joined(self, columns: Sequence[str], number: int, first: int, last: int) -> np.ndarray:
-        parts = [self._read(self.layout.rows, name, number, first, last + 1) for name in columns]
-        for index, name in enumerate(columns):
-            if self.layout.columns[name].labels is not None:
-                parts[index] = labels.one_hot(parts[index], self._stated([name]))
-        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def _read(self, reader: Callable, name: str, number: int, first: int, stop: int) -> np.ndarray:
         """(stop − first, size)"""
@@ -209,8 +236,11 @@ class Dataset(Sequence[Episode]):
         fault = f"is {(value := rows[step, column]):g}, beyond the limit of {LARGEST:g}"
         if not math.isfinite(value):
             fault = f"is {self.layout.missing}" if math.isnan(value) else "is infinite"
-        if called is self.action_names:
+        if called is self.action_names and not self.layout.logged_after:
             fault += "; a row's action leads to the next row, so only the last may lack one"
+            fault += (
+                "" if first + step else ". If it is the one that led there, give --logged after"
+            )
         name = called[column] if called else self.layout.observations[0]
         raise ValueError(f"{self.path}, {self.layout.place(number, first + step)}: {name} {fault}")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets import hdf5, names, npz
-from wm_envs.datasets.arrays import bounds
+from wm_envs.datasets.arrays import episodes, known
 from wm_envs.datasets.arrays.parts import Parts
-from wm_envs.datasets.arrays.timeline import runs_of
 from wm_envs.datasets.arrays.views import Arrays
-from wm_envs.datasets.layout import Choice, Layout
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import Layout
 
 SUFFIXES = (".npz", ".h5", ".hdf5")
 CHUNK = re.compile(r"\w+-(?P<id>\w+)-(?P<successor>\w+)-(?P<rows>\d+)\.npz")
@@ -25,14 +25,13 @@ def files_of(path: Path) -> list[Path]:
 def is_dreamers(arrays: Arrays) -> bool:
     """One episode or chunk, with a row for each step in every array."""
     flags = arrays.get("is_first", arrays.get("discount"))
-    if flags is None or len(flags.shape) != 1 or "action" not in arrays:
+    if flags is None or flags.shape[1:] not in ((), (1,)) or "action" not in arrays:
         return False
-    bounded = names.among(arrays, [*names.EPISODES, "terminals", "timeouts", "ep_offset"])
+    bounded = names.among(arrays, [*names.EPISODES, *known.TITLES, "step_type"])
     return not bounded and arrays["action"].shape[0] == flags.shape[0]
 
 
 def read(path: Path, files: list[Path], choice: Choice) -> Layout:
-    choice.refuse_episode(path)
     parent, parts = files[0].parent, [file.name for file in files]
 
     def open_part(name: str) -> Arrays:
@@ -42,35 +41,16 @@ def read(path: Path, files: list[Path], choice: Choice) -> Layout:
 
     first = open_part(parts[0])
     chunks = [match for name in parts if (match := CHUNK.fullmatch(name))]
-    if chunked := is_dreamers(first) and len(chunks) == len(parts):
+    if is_dreamers(first) and len(chunks) == len(parts):
         chunks, follows = _chained(chunks)
         counts = [int(chunk["rows"]) for chunk in chunks]
-        layout = Parts(
-            path, "DreamerV3's replay", [c[0] for c in chunks], open_part, choice, counts
-        )
-        breaks = layout.starts[~follows]
+        log = Parts(path, "DreamerV3's replay", [c[0] for c in chunks], open_part, choice, counts)
+        log.lines = np.add.reduceat(counts, np.flatnonzero(~follows))
     else:
-        layout = Parts(path, "a file for each episode", parts, open_part, choice)
-        breaks = layout.starts
-    rows = int(layout.counts.sum())
-    flags = {n: layout.arrays[n] for n in names.among(layout.arrays, names.FIRSTS + names.LASTS)}
-    marks = bounds.marks_of(path, flags, rows, Choice(), layout.observations)
-    if any(first[name].shape[0] < layout.counts[0] for name in marks.lasts):
-        # Flags of actions: the last one's observation is still of its episode.
-        for own in marks.lasts.values():
-            own[layout.starts + np.maximum(layout.counts - 2, 0)] = False
-    marks.firsts[""] = np.isin(np.arange(rows), breaks)
-    marks.live = layout.live()
-    runs = runs_of(marks)
-    runs.used.remove("")
-    layout.arrange(runs)
-    if chunked or "stepid" in first:
-        layout.title, layout.reward_shift = "DreamerV3's replay", 1
-    elif is_dreamers(first) and len(runs.starts) == len(parts) and _starts_idle(layout):
-        layout.title, layout.action_shift, layout.reward_shift = "DreamerV2's episodes", 1, 1
-        layout.notes.append("each first action is 0, so a row's action is the one that led to it")
-    layout.scrutinise(one_env=True)
-    return layout
+        log = Parts(path, "a file for each episode", parts, open_part, choice)
+    episodes.arrange(log, choice)
+    known.recognise(log, first)
+    return log
 
 
 def _chained(chunks: list[re.Match]) -> tuple[list[re.Match], np.ndarray]:
@@ -91,11 +71,3 @@ def _chained(chunks: list[re.Match]) -> tuple[list[re.Match], np.ndarray]:
             follows.append(linked)
             name, linked = chunk["successor"], True
     return ordered, np.array(follows)
-
-
-def _starts_idle(layout: Parts) -> bool:
-    """DreamerV2 writes an action of 0.0 beside each episode's first observation."""
-    actions = layout.arrays["action"]
-    return actions.dtype.kind == "f" and not any(
-        actions[at : at + 1].any() for at in layout.starts[:64]
-    )

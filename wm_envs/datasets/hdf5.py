@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.datasets import names
-from wm_envs.datasets.arrays import whole
+from wm_envs.datasets import image_arrays, names
+from wm_envs.datasets.arrays import episodes, whole
 from wm_envs.datasets.arrays.parts import Parts
-from wm_envs.datasets.arrays.timeline import Runs
-from wm_envs.datasets.arrays.views import Array
-from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Layout, check_version
+from wm_envs.datasets.arrays.views import Array, Undecodable
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import FORMAT_VERSION, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 
@@ -88,21 +88,33 @@ def contents(group: Any, prefix: str = "") -> tuple[dict[str, Array], list[str]]
         if hasattr(member, "keys"):
             inner, unread = contents(member, f"{prefix}{name}/")
             arrays, others = arrays | inner, others + unread
-        elif getattr(member, "shape", None) and member.dtype.kind in "biuf":
-            arrays[prefix + name] = member
+        elif getattr(member, "shape", None) and (array := _numbers(member)) is not None:
+            arrays[prefix + name] = array
         else:
             others.append(prefix + name)
     return arrays, others
 
 
+def _numbers(member: Any) -> Array | None:
+    """As numbers or decoded pictures, if it has either."""
+    storage = member.id.get_create_plist()
+    for number, _, _, name in map(storage.get_filter, range(storage.get_nfilters())):
+        if not require("h5py", "data").h5z.filter_avail(number):
+            cause = (
+                f"{member.file.filename}: {member.name} needs the HDF5 filter {number} "
+                f"({name.decode()}), which hdf5plugin lacks; install it, and set HDF5_PLUGIN_PATH"
+            )
+            return Undecodable(member.shape, member.dtype, cause)
+    array = image_arrays.as_frames(member)
+    return array if array.dtype.kind in "biuf" else None
+
+
 def _read_groups(path: Path, parent: Any, groups: list[str], choice: Choice) -> Layout:
-    choice.refuse_episode(path)
     kind = "robomimic's demos" if groups[0].startswith("demo") else "a group for each episode"
-    layout = Parts(path, f"{kind} (HDF5)", groups, lambda name: contents(parent[name])[0], choice)
-    filled = layout.counts > 0
-    runs = Runs(layout.starts[filled], layout.counts[filled])
-    runs.mask(layout.live())
-    layout.arrange(runs)
-    if layout.even:
-        layout.drop_padding()
-    return layout
+    log = Parts(path, f"{kind} (HDF5)", groups, lambda name: contents(parent[name])[0], choice)
+    log.stated = not choice.episode
+    episodes.arrange(log, choice)
+    if "bddl_file_name" in parent.attrs:
+        # Its writer stores the `obs` that follow an action beside the `states` before it.
+        log.title, log.logged_after = "LIBERO's demos (HDF5)", log.observations != ["states"]
+    return log

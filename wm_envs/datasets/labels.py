@@ -4,31 +4,42 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-MOST_LABELS = 256
-FEW_LABELS = 8
-"""More than so many must each have `ROWS_PER_LABEL`, on average."""
-ROWS_PER_LABEL = 20
+MOST_WORDS = 256
+LARGEST_CODE, FEW_CODES = 32, 8
 
 Labels = Sequence[np.ndarray | None]
 
 
-def find(parts: Iterable[np.ndarray], width: int, rows: int) -> list[np.ndarray | None]:
-    """For each column of the (n, width) parts, its values, if they are a few whole numbers.
+def wholes(parts: Iterable[np.ndarray], width: int) -> list[np.ndarray | None]:
+    """For each column of the (n, width) parts, its values, if they are whole numbers.
 
-    If they are amounts after all, nothing is lost: an amount is linear in its one-hot code.
+    Of more than `MOST_WORDS`, only some are given.
     """
-    most = min(MOST_LABELS, max(FEW_LABELS, rows // ROWS_PER_LABEL))
     seen: dict[int, set[float]] = {column: set() for column in range(width)}
     for part in parts:
-        whole = (part == np.round(part)).all(0) & np.isfinite(part).all(0)
-        for column in list(seen):
-            if whole[column]:
-                seen[column].update(part[:, column].tolist())
-            if not whole[column] or len(seen[column]) > most:
-                del seen[column]
-        if not seen:
+        whole = (part == np.round(part)).all(0)
+        seen = {column: own for column, own in seen.items() if whole[column]}
+        if not (few := [column for column, own in seen.items() if len(own) <= MOST_WORDS]):
             break
+        for column in few:
+            seen[column].update(part[:, column].tolist())
     return [np.array(sorted(seen[i])) if len(seen.get(i, ())) > 1 else None for i in range(width)]
+
+
+def codes(found: Labels) -> list[np.ndarray | None]:
+    """Those of the `wholes` that are labels: a few small numbers, or ones that count from 0 or 1.
+
+    Where other commands are whole numbers too, that is their unit, and only a switch is a label.
+    """
+    coded = [own if own is not None and _are_codes(own) else None for own in found]
+    if sum(own is None for own in coded) == sum(own is None for own in found):
+        return coded
+    return [own if own is not None and [*own] in ([0, 1], [-1, 1]) else None for own in coded]
+
+
+def _are_codes(values: np.ndarray) -> bool:
+    small = abs(values).max() <= LARGEST_CODE
+    return bool(small and (len(values) <= FEW_CODES or values[0] in (0, 1)))
 
 
 def one_hot(values: np.ndarray, labels: Labels) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wm_envs.datasets import names
+from wm_envs.datasets.choice import ARRANGING, NONE, Choice, flag
 from wm_envs.datasets.frames import Frame, frame_of
 
 if TYPE_CHECKING:
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 """Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
-NONE = ("none",)
-"""As a choice: the log has no actions, or is one long recording."""
-
-Names = str | Sequence[str] | None
 
 
 def check_version(path: Path, version: object) -> None:
@@ -28,30 +25,6 @@ def check_version(path: Path, version: object) -> None:
         raise ValueError(
             f"{path} has dataset format {version}; this release reads up to {FORMAT_VERSION}"
         )
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The columns that the user named. Where there are none, the layout decides."""
-
-    observation: tuple[str, ...] = ()
-    action: tuple[str, ...] = ()
-    episode: tuple[str, ...] = ()
-
-    @property
-    def names_episode(self) -> bool:
-        return self.episode not in ((), NONE)
-
-    def refuse_episode(self, path: Path) -> None:
-        if self.episode:
-            raise ValueError(f"--episode does not apply: {path} marks its episodes itself")
-
-    @classmethod
-    def of(cls, observation: Names = None, action: Names = None, episode: Names = None) -> "Choice":
-        given = [
-            [own] if isinstance(own, str) else own or () for own in (observation, action, episode)
-        ]
-        return cls(*(NONE if [*map(names.key, own)] == [*NONE] else tuple(own) for own in given))
 
 
 @dataclass(frozen=True)
@@ -101,6 +74,12 @@ class Layout(ABC):
     """What made it, if we wrote it."""
     missing = "NaN"
     """What a message calls a value that is not there."""
+    logged_after = False
+    """Whether a row has the action and the reward that led to it, and not those that follow."""
+    reward_after = False
+    """The same for the reward alone."""
+    last_action = True
+    """Whether the row of an episode's last observation has an action."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -115,7 +94,8 @@ class Layout(ABC):
 
     def moves(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
         """The same for actions or rewards, of which row t leads from step t to step t + 1."""
-        return self.rows(column, episode, first, stop)
+        late = self.logged_after or (self.reward_after and column == self.reward)
+        return self.rows(column, episode, first + late, stop + late)
 
     def place(self, episode: int, step: int) -> str:
         """For a message."""
@@ -123,7 +103,8 @@ class Layout(ABC):
 
     def choose(self, choice: Choice, observations: Sequence[str], actions: Sequence[str]) -> None:
         """Take the user's columns, or else the layout's usual ones: a picture before vectors."""
-        choice.refuse_episode(self.path)
+        for name in set(choice.given) & set(ARRANGING):
+            raise ValueError(f"{flag(name)} does not apply: {self.path} marks its episodes itself")
         self.actions = [] if choice.action == NONE else self._find("--action", choice.action)
         self.actions = self.actions if choice.action else list(actions)
         usual = [name for name in observations if name not in self.actions]

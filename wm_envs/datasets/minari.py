@@ -10,7 +10,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Column, Layout, check_version
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import FORMAT_VERSION, Column, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 from wm_envs.extras import require
 from wm_envs.scene import ACTION_SIZE
@@ -64,7 +65,7 @@ def _dataset_id(folder: Path) -> str:
 class MinariFolder(Layout):
     """Any Minari dataset, in either storage format. Minari loads an episode whole."""
 
-    reward = "rewards"
+    reward, last_action = "rewards", False
 
     def __init__(self, path: Path, choice: Choice) -> None:
         super().__init__(path)

@@ -4,44 +4,51 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
+FRAMES = ("pixels", "image", "images", "img", "frames", "rgb")
+GROUPS = ("observations", "observation", "obs")
+"""All of whose members are observations."""
+VECTORS = (*GROUPS, "state", "states", "vector", "x")
 ACTIONS = ("actions", "action", "acts", "act", "u", "ctrl", "controls", "control")
+AXES = {"x", "y", "z", "dx", "dy", "dz", "roll", "pitch", "yaw", "grip", "gripper"}
+"""Beside numbered actions, only one with such a word is surely another."""
+ABOUT_ACTIONS = {
+    *("logprob", "logprobs", "logp", "log", "prob", "probs", "probability", "logits", "entropy"),
+    *("mean", "mu", "std", "sigma", "noise", "value", "mask", "valid", "pad", "cost", "count"),
+    *("time", "timestamp", "source", "prev", "previous", "last"),
+}
+"""A word that marks a column as being about the action, as in action_logprob."""
 REWARDS = ("rewards", "reward", "rews", "rew")
 EPISODES = (
     *("episode", "episode_id", "episode_ids", "episode_idx", "episode_index", "episode_number"),
-    *("ep", "ep_id", "trajectory", "trajectory_id", "traj", "traj_id", "rollout", "trial", "run"),
+    *("ep", "ep_id", "trajectory", "trajectory_id", "traj", "traj_id", "rollout"),
 )
+SESSIONS = ("trial", "run")
+"""One of these may hold several episodes."""
 ENVS = ("env", "env_id", "env_ids", "env_idx", "env_index", "worker", "worker_id")
 STEPS = ("step", "step_idx", "step_index", "frame_index")
-CLOCKS = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
-"""These may mean something else, such as a temperature, so their values must bear them out."""
+TIMES = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
 COUNTERS = (
     *("frame", "frame_idx", "frame_id", "frame_no", "frame_num", "frame_number", "frame_count"),
     *("step_id", "step_no", "step_num", "step_number", "step_count", "tick"),
 )
-"""So may these, such as a picture or a frame of reference."""
-LIVE = ("mask", "masks", "valid", "is_valid", "attention_mask", "filled")
-DEAD = ("is_pad", "padding", "padded", "is_padding")
+TIMED = {"time", "timestamp", "datetime", "date"}
+"""A word that marks a column as a time."""
+COUNTDOWN = {"left", "remaining", "remain", "until", "to", "countdown", "limit"}
+PADS = ("is_pad", "padding", "padded", "is_padding")
+MASKS = ("attention_mask", "mask", "masks", "valid", "is_valid", "filled")
+LENGTHS = ("ep_len", "ep_lens", "episode_lengths", "seq_len", "seq_lens")
+SIZES = ("lengths", "lens", "length")
+"""These may be the episodes' lengths, or those of a pole."""
 FIRSTS = ("is_first", "episode_starts", "episode_start", "firsts", "first")
 LASTS = (
     *("terminals", "terminal", "timeouts", "timeout", "dones", "done", "is_last", "is_terminal"),
     *("terminated", "truncated", "terminations", "truncations"),
 )
-LENGTHS = (
-    "lengths",
-    "length",
-    "lens",
-    "ep_len",
-    "ep_lens",
-    "episode_lengths",
-    "seq_len",
-    "seq_lens",
-)
-BOOKKEEPING = {
-    *(*REWARDS, *EPISODES, *ENVS, *STEPS, *CLOCKS, *FIRSTS, *LASTS, *LENGTHS),
+BOOKKEEPING = (
+    *(*REWARDS, *EPISODES, *SESSIONS, *ENVS, *STEPS, *TIMES, *FIRSTS, *LASTS, *LENGTHS, *SIZES),
     *("discount", "id", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
-}
-TIMED = {"time", "timestamp", "datetime", "date"}
-"""A word that marks a column as a clock."""
+    "step_type",
+)
 LATER = ("next", "new", "prime", "tp1")
 """A word that marks a column as another's value at the next step."""
 SHORT = {"observations": "obs", "actions": "action"}
@@ -62,15 +69,25 @@ def words(name: str) -> list[str]:
 def among(available: Iterable[str], usual: Sequence[str]) -> list[str]:
     """Those that have one of the `usual` names, in the order of those."""
     spelt = [("_".join(words(name)), name) for name in available]
-    return [name for wanted in map(words, usual) for own, name in spelt if own == "_".join(wanted)]
+    return [name for wanted in usual for own, name in spelt if own == wanted]
 
 
 def clocks(available: Collection[str]) -> list[str]:
     """Those that may count steps, the likeliest first."""
-    timed = [name for name in available if TIMED & set(words(name))]
-    return list(
-        dict.fromkeys(among(available, STEPS + CLOCKS) + timed + among(available, COUNTERS))
-    )
+    timed = [n for n in available if TIMED & {*words(n)} and not COUNTDOWN & {*words(n)}]
+    return [*dict.fromkeys(among(available, STEPS + TIMES) + timed + among(available, COUNTERS))]
+
+
+def prefixed(
+    available: Iterable[str], prefixes: Sequence[str], numbered: bool = False
+) -> list[str]:
+    """Those with the first prefix that any has. If `numbered`, only a number may follow it."""
+    rest = r"([-_.\[]?\d+\]?)?" if numbered else r"([-_.\[/\d].*)?"
+    keys = {name: key(name) for name in available}
+    for prefix in prefixes:
+        if found := [name for name in keys if re.fullmatch(prefix + rest, keys[name])]:
+            return in_order(found)
+    return []
 
 
 def following(available: Collection[str]) -> dict[str, str]:

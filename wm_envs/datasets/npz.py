@@ -13,10 +13,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from wm_envs.datasets import dates, image_files, names
-from wm_envs.datasets.arrays import roles, whole
+from wm_envs.datasets import image_arrays, names
+from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.arrays.views import Array, Mapped, scratch_file
-from wm_envs.datasets.layout import Choice, Layout
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import Layout
 
 MAGIC, NPY_MAGIC = b"PK", b"\x93NUMPY"
 SMALL = 2**22
@@ -25,14 +26,11 @@ SMALL = 2**22
 
 def read(path: Path, choice: Choice) -> Layout:
     arrays, others = contents(path)
-    if "obs" in others and (frames := _named_frames(path)):
-        arrays["obs"] = frames
-        del others["obs"]
-    for name in names.clocks(others):
-        if (times := _seconds(path, name)) is not None:
-            arrays[name] = times
+    for name in names.among(others, ["obs"]) + names.clocks(others):
+        if (array := _from_text(path, name)) is not None:
+            arrays[name] = array
             del others[name]
-    for wanted, usual in [(choice.observation, roles.GROUPS), (choice.action, names.ACTIONS[:4])]:
+    for wanted, usual in [(choice.observation, names.GROUPS), (choice.action, names.ACTIONS[:4])]:
         unread = [found for name in wanted for found in names.matches(name, [*others])]
         for name in unread if wanted else names.among(others, usual):
             raise ValueError(f"{path}: {name} {others[name]}")
@@ -63,36 +61,23 @@ def contents(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
                 if fault := _fault(array.shape, array.dtype):
                     others[name] = fault
                 else:
-                    arrays[name] = array
+                    arrays[name] = image_arrays.as_frames(array)
     if not arrays and not others:
         raise ValueError(f"{path} holds no numpy arrays; if it is a workbook, save it as CSV")
     return arrays, others
 
 
-def _named_frames(path: Path) -> Array | None:
+def _from_text(path: Path, name: str) -> Array | None:
+    """The frames that an array names, or its dates as seconds."""
     with _opened(path) as archive:
-        paths = _Member(path, archive, archive.getinfo("obs.npy"))
-    if paths.dtype.kind != "U" or len(paths.shape) != 1 or not paths.shape[0]:
+        member = _Member(path, archive, archive.getinfo(f"{name}.npy"))
+    if len(member.shape) != 1 or not member.shape[0] or member.dtype.kind not in "MmU":
         return None
-    named = paths[:]
-    return (
-        image_files.ImageFiles(path, named)
-        if named[0].lower().endswith(image_files.SUFFIXES)
-        else None
-    )
+    if str(member[0]).lower().endswith(image_arrays.SUFFIXES):
+        return image_arrays.from_files(path, member[:])
+    from wm_envs.datasets.table import dates  # It loads pandas, which few logs need.
 
-
-def _seconds(path: Path, name: str) -> np.ndarray | None:
-    """Of an array of dates, which may be text."""
-    with _opened(path) as archive:
-        times = _Member(path, archive, archive.getinfo(f"{name}.npy"))
-    if len(times.shape) != 1 or not times.shape[0] or times.dtype.kind not in "MmU":
-        return None
-    if times.dtype.kind != "U":
-        return dates.seconds(times[:])
-    if not dates.is_date(first := str(times[0])):
-        return None
-    return dates.read(first, [times[:].tolist()])
+    return dates.seconds(member[:]) if dates.is_date(member[0]) else None
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -1,24 +1,30 @@
 """Which layout a file or a folder has, by its contents."""
 
 import zipfile
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
-from wm_envs.datasets import (
-    folder,
-    hdf5,
-    lerobot,
-    minari,
-    names,
-    npz,
-    states,
-    table,
-    zarr_store,
-)
-from wm_envs.datasets.layout import Choice, Layout
+from wm_envs.datasets import folder, hdf5, lerobot, minari, names, npz, states, zarr_store
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import Layout
 
 BINARY = (".npz", ".npy", ".h5", ".hdf5", ".states", ".zip", ".parquet")
 PICKLED = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 POINTER = b"version https://git-lfs"
+UNREAD = {
+    "RLDS (TFRecord)": ("*.tfrecord*", "*.array_record*"),
+    "Lance": ("*.lance", "*.manifest"),
+    "a ROS bag": ("*.bag", "*.mcap", "*.db3"),
+    "WebDataset": ("*.tar",),
+    "Arrow": ("*.arrow", "*.feather"),
+    "MATLAB's format": ("*.mat",),
+    "JSON": ("*.jsonl", "*.ndjson"),
+    "a workbook": ("*.xlsx", "*.xls", "*.ods"),
+    "plain video": ("*.mp4", "*.avi", "*.mkv", "*.mov"),
+}
+"""Layouts that are not read, by their files' names."""
+MOST_FILES = 2_000
 
 
 def layout_of(path: Path, choice: Choice) -> Layout:
@@ -34,6 +40,8 @@ def _folder(path: Path, choice: Choice) -> Layout:
         return zarr_store.read(path, choice)
     if files := folder.files_of(path):
         return folder.read(path, files, choice)
+    if not any(path.glob("*/part-*")):  # Minari's episodes may be Arrow files.
+        _refuse_unread(path, [path, *islice(path.rglob("*"), MOST_FILES)])
     if (path / "metadata.json").exists():
         return minari.MinariFolder(path, choice)
     inside = sorted(own.name for own in path.iterdir())
@@ -52,16 +60,10 @@ def _file(path: Path, choice: Choice) -> Layout:
         return states.StateFile(path, choice)
     if start.startswith(npz.NPY_MAGIC):
         return npz.read_npy(path, choice)
-    if start.startswith(b"PAR1"):
-        return table.read_parquet(path, choice)
     if start == POINTER:
         raise ValueError(f"{path} is a Git LFS pointer and not the data; run git lfs pull")
-    if path.suffix.lower() in PICKLED or start[:2] in (
-        b"\x80\x02",
-        b"\x80\x03",
-        b"\x80\x04",
-        b"\x80\x05",
-    ):
+    _refuse_unread(path, [path])
+    if path.suffix.lower() in PICKLED or b"\x80\x02" <= start[:2] <= b"\x80\x05":
         raise ValueError(f"{path} is a pickle, which is never loaded; save its arrays as .npz")
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         if zipfile.is_zipfile(path) and zarr_store.root_in(path) is not None:
@@ -69,6 +71,19 @@ def _file(path: Path, choice: Choice) -> Layout:
         if folder.is_dreamers(npz.contents(path)[0]):
             return folder.read(path, [path], choice)
         return npz.read(path, choice)
-    if path.suffix.lower() in BINARY or not start or states.MAGIC.startswith(start):
+    is_parquet = start.startswith(b"PAR1")
+    if not is_parquet and (path.suffix.lower() in BINARY or states.MAGIC.startswith(start)):
         raise ValueError(f"{path} is empty or truncated, or is not what its name says")
-    return table.read(path, choice)
+    from wm_envs.datasets.table import reading  # It loads pandas, which is slow to import.
+
+    return reading.read_parquet(path, choice) if is_parquet else reading.read_text(path, choice)
+
+
+def _refuse_unread(path: Path, files: Iterable[Path]) -> None:
+    spelt = [Path(file.name.lower() or "_") for file in files]
+    for kind, patterns in UNREAD.items():
+        if any(file.match(pattern) for file in spelt for pattern in patterns):
+            raise ValueError(
+                f"{path} is stored as {kind}, which is not read; save it as CSV, parquet, npz or "
+                "HDF5, or as a LeRobot dataset"
+            )

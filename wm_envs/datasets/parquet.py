@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.datasets import dates
 from wm_envs.extras import require
 
 BATCH_BYTES = 2**18
@@ -69,22 +68,6 @@ class Parquet:
         """Those that hold numbers or booleans, alone or in lists of one length."""
         found = {name: self._numbers(name) for name in self.names if self.length}
         return {name: column for name, column in found.items() if column is not None}
-
-    def kind(self, name: str) -> str | None:
-        """Of a column without numbers: "time" for dates and durations, or else "text" or None."""
-        types, kind = self._arrow.types, self._file.schema_arrow.field(name).type
-        kind = kind.value_type if types.is_dictionary(kind) else kind
-        if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
-            return "time"
-        return "text" if "string" in str(kind).partition("<")[0] or types.is_time(kind) else None
-
-    def texts(self, name: str, start: int, stop: int) -> list[str]:
-        """The rows of a column that has a `kind`. What is null is empty."""
-        cells = self.read(name, start, stop)
-        if self.kind(name) == "time":
-            values = cells.to_numpy(zero_copy_only=False)
-            return [*map(str, values if values.dtype.kind == "M" else dates.seconds(values))]
-        return [cell or "" for cell in cells.cast(self._arrow.large_string()).to_pylist()]
 
     def _numbers(self, name: str) -> "Numbers | None":
         types, kind, depth = self._arrow.types, self._file.schema_arrow.field(name).type, 0

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.layout import FORMAT_VERSION, Choice, Column, Layout, check_version
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import FORMAT_VERSION, Column, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
 
 MAGIC = b"wm-envs states\n"
@@ -26,7 +27,7 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
 class StateFile(Layout):
     """`records` maps the file into memory, so any step of any episode is cheap to reach."""
 
-    title = "a state file"
+    title, last_action = "a state file", False
     recipe: Recipe
 
     def __init__(self, path: Path, choice: Choice) -> None:

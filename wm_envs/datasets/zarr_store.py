@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from wm_envs.datasets import image_arrays
 from wm_envs.datasets.arrays import whole
+from wm_envs.datasets.arrays.views import Array, Undecodable
+from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.frames import frame_of
-from wm_envs.datasets.layout import Choice, Layout
+from wm_envs.datasets.layout import Layout
 from wm_envs.extras import require
 
 MARKS = (".zgroup", "zarr.json")
@@ -30,7 +33,7 @@ def read(path: Path, choice: Choice) -> Layout:
     zarr = require("zarr", "data")
     store = path if path.is_dir() else zarr.storage.ZipStore(path, mode="r")
     root = PurePosixPath("." if path.is_dir() else root_in(path) or ".")
-    arrays, others = dict[str, _Chunked](), list[str]()
+    arrays, others = dict[str, Array](), list[str]()
     for place, text in sorted(_descriptions(path)):
         name = str(place.relative_to(root)).removeprefix("data/").removeprefix("meta/")
         try:
@@ -46,17 +49,25 @@ def read(path: Path, choice: Choice) -> Layout:
         try:
             array = zarr.open_array(store, path=str(place), mode="r")
         except (ValueError, KeyError, TypeError) as error:
-            others.append(f"{name} ({error})")
+            cause = (
+                f"{path}: {name} cannot be decoded ({error}). Install that codec's package, such "
+                "as imagecodecs, or choose other columns with --observation and --action"
+            )
+            arrays[name] = Undecodable(
+                tuple(description.get("shape") or [0]), np.dtype("u1"), cause
+            )
             continue
         if array.shape and array.dtype.kind in "biuf":
             arrays[name] = _Chunked(array)
         else:
             others.append(name)
-    layout = whole.read(path, "zarr", arrays, others, choice)
+    layout = whole.read(
+        path, "zarr", {n: image_arrays.as_frames(a) for n, a in arrays.items()}, others, choice
+    )
     taken = {*layout.observations, *layout.actions, *layout.states, *layout.used, layout.reward}
     has = _holder(path)
     for name, array in arrays.items():
-        if name in taken and (doubt := array.absence(has)):
+        if name in taken and isinstance(array, _Chunked) and (doubt := array.absence(has)):
             layout.doubts.append(f"{name} {doubt}")
     return layout
 

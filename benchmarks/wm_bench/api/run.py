@@ -29,7 +29,6 @@ from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
 from wm_bench.runs.trial import try_settings
 from wm_envs import checks
-from wm_envs.datasets.layout import Names
 
 MAX_SEEDS = 10_000
 
@@ -51,9 +50,6 @@ def run(
     variants: str | Sequence[str] | None = None,
     policy: Callable[[Any], Any] | str | None = None,
     data: user_data.Given | None = None,
-    observation: Names = None,
-    action: Names = None,
-    episode: Names = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
     dry_run: bool = False,
     log: str | None = None,
@@ -62,6 +58,7 @@ def run(
     ray: str | None = None,
     gpus: float = 1.0,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
+    **reading: Any,
 ) -> pd.DataFrame:
     """Run experiments, write the folder `out`, and return its results.csv. Run again, it goes on.
 
@@ -87,9 +84,9 @@ def run(
         raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
     first = checks.integer("--first-seed", first_seed, 0)
     names = [*several(experiments), *more]
-    columns = {"observation": observation, "action": action, "episode": episode}
+    data = user_data.opened(data, **reading)
     places = user_worlds.find_each(
-        several(world), world_option, policy=policy, data=data, rule=rule, **columns
+        several(world), world_option, policy=policy, data=data, rule=rule
     )
     request = Request(
         choose(names, places),

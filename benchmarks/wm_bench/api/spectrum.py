@@ -7,7 +7,6 @@ from typing import Any
 from wm_agents.theory import LossWeights
 from wm_bench.logs.analysis import analyse
 from wm_envs import datasets
-from wm_envs.datasets.layout import Names
 
 
 def spectrum(
@@ -17,14 +16,12 @@ def spectrum(
     sigma2: float = LossWeights.sigma2,
     beta: float = LossWeights.beta,
     lam: float = LossWeights.lam,
-    observation: Names = None,
-    action: Names = None,
-    episode: Names = None,
     components: int = 128,
     images: Path | str | None = None,
     standardise: bool = False,
     standardize: bool = False,
     out: Path | str | None = None,
+    **reading: Any,
 ) -> dict[str, Any]:
     """Estimate the modes of logged transitions, and what each objective would keep of them.
 
@@ -33,7 +30,7 @@ def spectrum(
     spelling of `standardise`.
     """
     given = LossWeights(sigma2, beta, lam), components
-    dataset = datasets.read(data, observation, action, episode)
+    dataset = datasets.read(data, **reading)
     images, out = (None if each is None else Path(each).expanduser() for each in (images, out))
     standardise = standardise or standardize
     summary = analyse(dataset, k, *given, images, standardise=standardise, out=out).summary()

@@ -26,7 +26,7 @@ from wm_bench.runs.cell import MAX_SEED, Worker
 from wm_bench.runs.changes import Assignments, Changes
 from wm_envs import checks
 from wm_envs.datasets import Dataset
-from wm_envs.datasets.layout import Choice, Names
+from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.states import StateFile
 from wm_envs.nuisance import Patch
 
@@ -46,9 +46,7 @@ def train(
     device: str = "auto",
     form: Literal["simplified", "full"] = "simplified",
     set: Assignments | None = None,
-    observation: Names = None,
-    action: Names = None,
-    episode: Names = None,
+    **reading: Any,
 ) -> Agent:
     """Train one objective, in this process, and return it with its planner.
 
@@ -65,7 +63,7 @@ def train(
     if out is not None:
         check_writable(out)
     ((name, own),) = user_objectives.resolve([objective]).items()
-    dataset = user_data.opened(data, observation, action, episode)
+    dataset = user_data.opened(data, **reading)
     law: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
     place: PixelWorld | Log
     if dataset is None or not (

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import wm_bench
-from wm_bench.commands.columns import with_dataset
+from wm_bench.commands.columns import USUAL, Flags, with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
 from wm_bench.runs.cell import SNAPSHOT_SECONDS
 
@@ -39,9 +39,7 @@ def run(
     rule: str | None = None,
     dry_run: bool = False,
     log: Literal["tensorboard", "wandb"] | None = None,
-    observation: Repeated = (),
-    action: Repeated = (),
-    episode: str | None = None,
+    reading: Flags = USUAL,
 ) -> None:
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 
@@ -82,14 +80,11 @@ def run(
         dry_run: Check everything, try a few steps, and list the cells with an estimate of their
             time. Nothing is written.
         log: Show the curves while they train. It needs the extra `log`.
-        observation: The column of frames in --data; by default the layout's usual one.
-        action: Its columns of actions. Name the experiments before this flag.
-        episode: Its column that tells episodes apart, or none for one long recording.
     """
-    flags = joined(locals(), "set", "sweep", "world", "world_option", "observation", "action")
-    if not experiments and (observation or action):
+    flags = joined(locals(), "set", "sweep", "world", "world_option")
+    if not experiments and (reading.observation or reading.action):
         raise ValueError("name an experiment, and do so before --observation and --action")
-    flags = with_dataset(flags)
+    flags = with_dataset(flags, reading.keywords())
     try:
         results = wm_bench.run(**flags)
     except wm_bench.CellsFailed as error:

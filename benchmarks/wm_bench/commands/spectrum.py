@@ -8,7 +8,7 @@ from typing import Annotated
 import tyro
 
 from wm_agents.loss_weights import LossWeights
-from wm_bench.commands.columns import advising
+from wm_bench.commands.columns import USUAL, Flags, advising
 
 
 def spectrum(
@@ -18,14 +18,12 @@ def spectrum(
     sigma2: float = LossWeights.sigma2,
     beta: float = LossWeights.beta,
     lam: float = LossWeights.lam,
-    observation: tuple[str, ...] = (),
-    action: tuple[str, ...] = (),
-    episode: str | None = None,
     components: int = 128,
     images: Path | None = None,
     json: bool = False,
     standardise: Annotated[bool, tyro.conf.arg(aliases=["--standardize"])] = False,
     out: Path | None = None,
+    reading: Flags = USUAL,
 ) -> None:
     """Estimate the modes of logged transitions, and show what each objective would keep and drop.
 
@@ -35,10 +33,6 @@ def spectrum(
         sigma2: σ², the decoder's noise variance, in the data's units. uint8 frames span 0 to 1.
         beta: β, the weight of the prior (VAE, E2C) or of latent prediction (Dreamer).
         lam: λ, the weight of latent prediction in E2C.
-        observation: The column of frames, or the columns of vectors; by default the frames, or
-            else what has a usual name. A pattern such as 'q*' stands for several.
-        action: The columns of actions, or none; by default what has a usual name.
-        episode: The column of episode ids, or none for one long recording.
         components: How many principal components of frames become modes.
         images: The folder for the modes of frames; by default NAME-modes, in this folder.
         json: Print unrounded JSON, and nothing else.
@@ -51,7 +45,7 @@ def spectrum(
 
     weights, usual = LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
     with advising():
-        dataset = datasets.read(data, observation, action, episode)
+        dataset = datasets.read(data, **reading.keywords())
     print(*dataset.describe(), sep="\n", file=sys.stderr)
     analysis = analyse(dataset, k, weights, components, images, usual, bar, standardise, out)
     drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []

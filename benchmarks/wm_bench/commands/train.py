@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import wm_bench
-from wm_bench.commands.columns import with_dataset
+from wm_bench.commands.columns import USUAL, Flags, with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
 
 
@@ -23,9 +23,7 @@ def train(
     world_option: Repeated = (),
     nuisance: str | None = None,
     policy: str | None = None,
-    observation: Repeated = (),
-    action: Repeated = (),
-    episode: str | None = None,
+    reading: Flags = USUAL,
 ) -> None:
     """Train one objective on a dataset's frames or vectors, and save it with its planner.
 
@@ -46,19 +44,16 @@ def train(
         nuisance: The patch on the frames that a world gives: grey (the default), stable or
             unpredictable.
         policy: As for `run`.
-        observation: The dataset's column of frames, or its columns of vectors; by default the
-            layout's usual ones.
-        action: Its columns of actions, in any units, or none.
-        episode: Its column that tells episodes apart, or none for one long recording.
     """
-    flags = joined(locals(), "set", "world_option", "observation", "action")
-    for names in (flags["observation"], flags["action"]):
+    flags = joined(locals(), "set", "world_option")
+    chosen = reading.keywords()
+    for names in (chosen["observation"], chosen["action"]):
         # A flag of several values takes a path that follows it for one more.
         if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():
             flags["data"] = Path(names.pop())
     from wm_bench.logs.retained import printable
 
-    origin = wm_bench.train(**with_dataset(flags)).origin
+    origin = wm_bench.train(**with_dataset(flags, chosen)).origin
     losses = origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")

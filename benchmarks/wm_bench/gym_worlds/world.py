@@ -20,7 +20,7 @@ from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
 from wm_envs import checks, datasets
-from wm_envs.datasets.layout import Names
+from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Patch
 from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
 from wm_envs.replay.random_actions import bounds
@@ -40,6 +40,7 @@ class GymWorld(PixelWorld):
         name: for the rows; by default the id, or the name of the function or of the env's class.
         observation, action, episode: choose the columns of `data`.
         options: keywords for `gymnasium.make`, or for the function. They join the rows' name.
+        reading: the other flags that say how `data` is read.
     """
 
     floors, demo = (*tasks.HOLDS,), presets.DEMO
@@ -56,6 +57,7 @@ class GymWorld(PixelWorld):
         action: Names = None,
         episode: Names = None,
         options: Mapping[str, Any] | None = None,
+        **reading: Any,
     ) -> None:
         if policy is not None and data is not None:
             raise ValueError("give --policy or --data, not both")
@@ -64,7 +66,9 @@ class GymWorld(PixelWorld):
         self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
         self.policy = None if policy is None else user_code.function(policy, "--policy")
         self.own_rule = None if rule is None else user_code.function(rule, "--rule")
-        self.dataset = user_data.opened(data, observation, action, episode)
+        self.dataset = user_data.opened(
+            data, observation=observation, action=action, episode=episode, **reading
+        )
         self.setup, self._kept = presets.setup(goal_steps), dict[str, tuple[Any, Any]]()
         self._spec: EnvSpec | None = None
         try:

@@ -21,8 +21,8 @@ STRETCH = 250
 """Short, so that a pool holds many moments of a long recording."""
 REUSE = 16
 """Decoding a frame of a video costs more than training on it."""
-RELATIVE = 0.2, 1.5
-"""Actions that reach so far to both sides of 0 are already what a model of frames takes."""
+RELATIVE, ALIKE = (0.2, 1.5), 1.1
+"""Actions that all reach alike, and so far, to both sides of 0 are what a model of frames takes."""
 
 
 class Log:
@@ -30,10 +30,12 @@ class Log:
         self.dataset, self.found = dataset, found
         reaches = np.concatenate([-found.low, found.high])
         continuous = all(isinstance(part, BoxActions) for part in found.actions.parts)
-        within = ((RELATIVE[0] <= reaches) & (reaches <= RELATIVE[1])).all()
+        # The planner has one limit for all of them.
+        most = min(RELATIVE[1], ALIKE * reaches.min(initial=np.inf))
+        within = ((RELATIVE[0] <= reaches) & (reaches <= most)).all()
         relative = dataset.frame and found.actions.steers and continuous and within
         self.actions = None if relative else found.actions
-        self.limit = float(min(reaches.min(), 1)) if relative else 1.0
+        self.limit = float(reaches.min()) if relative else 1.0
 
     def presets(self, form: str) -> dict[str, Setup]:
         if self.dataset.frame:

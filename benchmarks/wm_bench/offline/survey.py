@@ -13,8 +13,6 @@ SAMPLE = 100_000
 """About so many actions are kept, for their quantiles."""
 TAIL = 0.001
 """The share of a column's actions that may lie beyond each end of its range, as spikes do."""
-MOST_OPTIONS = 32
-"""More whole numbers than this are amounts, such as pixels, unless the file calls them labels."""
 PART_STEPS = 8_000
 
 
@@ -55,7 +53,7 @@ def _parts(dataset: Dataset) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return
     for number, first, last in stretches.cut(dataset.lengths, PART_STEPS).tolist():
         if last > first:
-            yield dataset._actions(number, first, last), np.empty((1, 0))
+            yield dataset.actions(number, first, last), np.empty((1, 0))
 
 
 class _Columns:
@@ -85,11 +83,7 @@ def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: boo
     if one_hot:
         return LoggedActions([Options(np.eye(width)[moves.high > 0].tolist())], [width], dtype.name)
     parts: list[BoxActions | Options] = []
-    stated = [own.labels is not None for own in stored for _ in range(own.size)]
-    discrete = [
-        own if own is not None and (said or len(own) <= MOST_OPTIONS) else None
-        for own, said in zip(dataset.labels, stated, strict=True)
-    ]
+    discrete = dataset.labels
     for labels, low, high, values in zip(
         discrete, moves.low.tolist(), moves.high.tolist(), sample.T, strict=True
     ):

@@ -65,6 +65,14 @@ def csv(header, *columns, separator=",", before=""):
     return "log.csv"
 
 
+def settled(path, **flags):
+    """It is refused with these flags' names, and then read with them."""
+    words = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in flags.items())
+    with pytest.raises(ValueError, match=f"give {words}"):
+        datasets.read(path)
+    return datasets.read(path, **flags)
+
+
 def check(dataset, lengths=T, observations=X, actions=U, rewards=None):
     lengths = np.broadcast_to(lengths, E)
     assert dataset.lengths.tolist() == lengths.tolist()
@@ -205,9 +213,6 @@ LESS_THE_LAST = {
     ),
     "robomimic": lambda: robomimic(False),
     "as many actions": lambda: npz(observations=X[:, :T], actions=U, rewards=R),
-    "time first, as many": lambda: npz(
-        **{n: a[:, :T].swapaxes(0, 1) for n, a in {"obs": X, "acts": U, "rews": R}.items()}
-    ),
     "zarr 2": lambda: diffusion_policy(2),
     "zarr 3": lambda: diffusion_policy(3),
     "zarr zip": lambda: diffusion_policy(2, ["log.zarr"]),
@@ -304,16 +309,20 @@ MARKS = {
 def test_padding_is_no_data(fill, mark):
     padded = np.where(LIVE[..., None], X, FILLS[fill])
     path = npz(observations=padded, actions=U * LIVE[:, 1:, None], **MARKS[mark])
-    check(datasets.read(path), LENGTHS)
+    if mark == "nothing" and fill != "NaN":
+        check(settled(path, padding="fill"), LENGTHS)
+        check(datasets.read(path, padding="none", jumps="keep"), T, padded, U * LIVE[:, 1:, None])
+    else:
+        check(datasets.read(path), LENGTHS)
 
 
 def test_padding_may_be_in_front_or_in_a_table():
     rolled = [
         [np.roll(a[e], T - LENGTHS[e], 0) for e in range(E)] for a in (X * LIVE[..., None], U)
     ]
-    check(datasets.read(npz(observations=rolled[0], actions=rolled[1])), LENGTHS)
+    check(settled(npz(observations=rolled[0], actions=rolled[1]), padding="fill"), LENGTHS)
     path = csv(f"episode,{NAMES}", flat(EPISODE), flat(X * LIVE[..., None]), *BODY[1:])
-    check(datasets.read(path), LENGTHS, rewards=R)
+    check(settled(path, padding="fill"), LENGTHS, rewards=R)
 
 
 def test_a_start_at_zero_and_values_that_are_often_zero_are_no_padding():
@@ -322,15 +331,16 @@ def test_a_start_at_zero_and_values_that_are_often_zero_are_no_padding():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_without_actions_the_values_show_which_axis_is_time(seed):
+def test_time_along_the_first_axis_is_refused_until_it_is_named(seed):
     generator = np.random.default_rng(seed)
     episodes, persistence = generator.choice([1, 3, 30, 200]), generator.choice([-0.6, 0.5, 0.99])
     values = generator.normal(size=(episodes, 100, 2))
     for t in range(99):
         values[:, t + 1] += persistence * values[:, t]
     values += 3 * np.sin(np.arange(100) / 9)[:, None] * (seed % 2)  # All follow one path.
-    for stored in (values, values.swapaxes(0, 1)):
-        np.testing.assert_array_equal(datasets.read(npz(observations=stored))[0].states, values[0])
+    np.testing.assert_array_equal(datasets.read(npz(observations=values))[0].states, values[0])
+    dataset = settled(npz(observations=values.swapaxes(0, 1)), time_axis=0)
+    np.testing.assert_array_equal(dataset[0].states, values[0])
 
 
 def test_a_rollout_buffer_is_cut_where_an_env_is_done():
@@ -344,13 +354,14 @@ def test_envs_that_take_turns_are_told_apart_or_refused():
     check(datasets.read(csv(f"Env ID,episode,{NAMES}", *ids, *body)), T - 1, rewards=R)
     path = csv(f"robot,episode,{NAMES}", *ids, *body)
     check(datasets.read(path, episode="robot,episode"), T - 1, rewards=R)
-    for log in (path, npz(obs=body[0], actions=body[1], episode=ids[1])):
-        with pytest.raises(ValueError, match="as if 4 envs took turns"):
-            datasets.read(log)
+    for log in (path, npz(obs=body[0], actions=body[1], reward=body[2], episode=ids[1])):
+        dataset = settled(log, envs=4)
+        assert dataset.lengths.tolist() == [T - 1] * E
+        assert sorted(own.states.tolist() for own in dataset) == sorted(X[:, :T].tolist())
 
 
 def test_few_whole_numbers_and_words_are_labels_and_others_are_amounts():
-    actions = np.stack([2 * LABELS + 1, U[..., 0], (100 * U[..., 1]).round()], -1)
+    actions = np.stack([2 * LABELS + 1, U[..., 0], 100 * U[..., 1]], -1)
     dataset = datasets.read(npz(observations=X, actions=actions))
     assert [own if own is None else own.tolist() for own in dataset.labels] == [
         [1, 3, 5],

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from wm_envs.datasets import parquet, video
-from wm_envs.datasets.layout import Choice
+from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.lerobot import LeRobot
 
 FPS, LENGTHS = 10, (7, 31, 12, 9)
@@ -255,7 +255,9 @@ def test_openpi_names_are_found_and_parts_of_a_state_are_not_read_twice(tmp_path
 def test_states_need_no_av_and_frames_name_it(tmp_path, monkeypatch):
     write(tmp_path, camera="h264")
     monkeypatch.setitem(sys.modules, "av", None)
-    assert rows_read(LeRobot(tmp_path, Choice.of(STATE))) == [list(rows) for rows in episodes()]
+    assert rows_read(LeRobot(tmp_path, Choice.of(observation=STATE))) == [
+        list(rows) for rows in episodes()
+    ]
     with pytest.raises(ModuleNotFoundError, match="needs av, from the extra 'data'"):
         LeRobot(tmp_path, Choice())
 
@@ -286,7 +288,7 @@ def test_without_its_videos_a_dataset_gives_its_states_and_says_so(tmp_path):
     assert (log.observations, len(log.lengths)) == ([STATE], 4)
     assert "no video is here" in log.notes[0]
     with pytest.raises(ValueError, match=r"no video of .*file-000\.mp4 is missing"):
-        LeRobot(tmp_path, Choice.of(CAMERA))
+        LeRobot(tmp_path, Choice.of(observation=CAMERA))
 
 
 @pytest.mark.parametrize(
@@ -300,7 +302,7 @@ def test_pointers_and_cut_files_are_named(tmp_path, pattern, harm):
             content[: len(content) * 3 // 4] if harm == "truncated" else POINTER.encode()
         )
     with pytest.raises(ValueError, match=rf"\.(parquet|mp4|json) .*{harm}"):
-        whole(LeRobot(tmp_path, Choice.of(CAMERA)), CAMERA)
+        whole(LeRobot(tmp_path, Choice.of(observation=CAMERA)), CAMERA)
 
 
 def test_gr00ts_flat_chunks_are_found(tmp_path):
@@ -345,7 +347,7 @@ def test_a_shared_video_with_frames_too_many_or_few_is_refused(tmp_path, stops, 
     encode(path, [*range(7 + spare), *range(7, 50)])
     with pytest.raises(ValueError, match=rf"has {50 + spare} frames, .* for 50: .*--observation"):
         LeRobot(tmp_path, Choice())
-    assert rows_read(LeRobot(tmp_path, Choice.of(STATE))) == every()
+    assert rows_read(LeRobot(tmp_path, Choice.of(observation=STATE))) == every()
 
 
 @pytest.mark.parametrize("spare", [-1, 1, 3])
@@ -522,7 +524,7 @@ def test_renamed_files_keep_their_videos_unless_they_may_be_swapped(tmp_path, he
     paths = files(write(tmp_path, "v2.1", "h264", [5] * 4), "data/*/*")
     for path, index in zip(paths, held, strict=True):
         edit(path, lambda table, index=index: table.set_column(5, "episode_index", [[index] * 5]))
-    assert rows_read(LeRobot(tmp_path, Choice.of(STATE))) == every([5] * 4)
+    assert rows_read(LeRobot(tmp_path, Choice.of(observation=STATE))) == every([5] * 4)
     if held[0]:
         with pytest.raises(ValueError, match="holds episode 1, and either's video"):
             LeRobot(tmp_path, Choice())

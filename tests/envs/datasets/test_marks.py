@@ -89,7 +89,7 @@ IN_TURN = np.arange(E * T).reshape(E, T).T.ravel()
 PADDED = {
     "flat": lambda: flat_npz(obs=JUNK, actions=U, episode=EPISODE, mask=LIVE),
     "flat, without ids": lambda: flat_npz(obs=JUNK, actions=U, is_pad=~LIVE),
-    "flat, done": lambda: flat_npz(obs=JUNK, actions=U, valid=LIVE, done=ROWS[:, None] - 1 <= STEP),
+    "flat, done": lambda: flat_npz(**ZEROS, valid=LIVE, done=ROWS[:, None] - 1 <= STEP),
     "csv": lambda: saved(table(JUNK, episode=EPISODE, mask=LIVE)),
     "csv, in turn": lambda: saved(table(JUNK, env=EPISODE, mask=LIVE).iloc[IN_TURN]),
     "csv, padded steps": lambda: saved(
@@ -98,16 +98,21 @@ PADDED = {
     "parquet": lambda: saved(table(JUNK, episode=EPISODE, mask=LIVE), "parquet"),
     "groups": lambda: groups(obs=JUNK, actions=U, mask=LIVE),
     "groups, mask of actions": lambda: groups(obs=JUNK, actions=U[:, :-1], mask=LIVE[:, 1:]),
-    "groups of zeros": lambda: groups(**ZEROS),
     "files": lambda: files(obs=JUNK, actions=U, mask=LIVE),
     "zarr": lambda: replay(joints=JUNK, action=U, mask=LIVE),
-    "zarr of zeros": lambda: replay(**ZEROS),
 }
 
 
 @pytest.mark.parametrize("name", PADDED)
 def test_padding_is_left_out_of_every_layout(name):
     assert "padding is left out" in "".join(check(PADDED[name](), ROWS).describe())
+
+
+@pytest.mark.parametrize("write", [groups, replay, files])
+def test_unmarked_padding_is_left_out_only_with_a_flag(write):
+    with pytest.raises(ValueError, match=r"rows of 0 at one end.*give --padding fill"):
+        datasets.read(path := write(**ZEROS))
+    check(path, ROWS, padding="fill")
 
 
 def test_masks_beside_next_observations_are_no_padding():
@@ -153,22 +158,15 @@ def buffer(**arrays):
     return npz(**turned)
 
 
-@pytest.mark.parametrize("first", [False, True])
 @pytest.mark.parametrize(
     "write", [buffer, flat_npz, lambda obs, actions, dones: saved(table(obs, done=dones))]
 )
-def test_the_observations_show_which_row_done_marks(write, first):
-    dones = (STEP == 0) & (EPISODE > 0) if first else STEP == T - 1
-    dataset = check(write(obs=NOW, actions=U, dones=dones))
-    assert ("first row" in "".join(dataset.describe())) == first
-
-
-def test_where_they_do_not_show_it_there_is_a_warning():
-    noise = np.random.default_rng(1).normal(size=NOW.shape)
-    dataset = datasets.read(flat_npz(obs=noise, actions=U, dones=STEP == T - 1))
-    assert dataset.lengths.tolist() == [T - 1] * E
-    assert "rename it to is_last or is_first" in dataset.warnings[0]
-    assert datasets.read(flat_npz(obs=noise, actions=U, is_last=STEP == T - 1)).warnings == []
+def test_done_marks_last_rows_and_cleanrls_first_rows_need_a_flag(write):
+    check(write(obs=NOW, actions=U, dones=STEP == T - 1))
+    path = write(obs=NOW, actions=U, dones=(STEP == 0) & (EPISODE > 0))
+    with pytest.raises(ValueError, match=r"CleanRL.*give --done first"):
+        datasets.read(path)
+    check(path, done="first")
 
 
 @pytest.mark.parametrize(("version", "chunk"), [(2, "data/action/1.0"), (3, "data/action/c/1/0")])
@@ -203,12 +201,12 @@ def test_words_and_text_ids_may_stand_beside_vectors(observed):
 
 def test_observations_may_be_one_number_a_step():
     scalars, pushes = np.tile(X[..., 0], (3, 1)), np.tile(U[..., 0], (3, 1))
-    for observations, actions in [
-        (scalars, pushes),
-        (scalars[:, :T], pushes),
-        (scalars.T, pushes.T),
+    for observations, actions, axis in [
+        (scalars, pushes, None),
+        (scalars[:, :T], pushes, 1),
+        (scalars.T, pushes.T, None),
     ]:
-        dataset = datasets.read(npz(observations=observations, actions=actions))
+        dataset = datasets.read(npz(observations=observations, actions=actions), time_axis=axis)
         assert len(dataset) == 3 * E
         np.testing.assert_array_equal(dataset[1].states[:T, 0], X[1, :T, 0])
     wide = np.tile(flat(NOW), 4)

@@ -1,168 +1,115 @@
-"""Arrays with one row a step, cut into runs. Every layout of named arrays comes down to this."""
+"""Arrays with one row a step. Every layout of named arrays, and every table, comes down to this."""
 
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from wm_envs.datasets import names
-from wm_envs.datasets.arrays import dependence, padding, resets
-from wm_envs.datasets.arrays.timeline import Runs
-from wm_envs.datasets.arrays.views import BLOCK_BYTES, Arrays, Cached, rows_in
+from wm_envs.datasets.arrays import roles
+from wm_envs.datasets.arrays.views import BLOCK_BYTES, Arrays, Cached
+from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Column, Layout
-
-SAMPLE_RUNS, SAMPLE_ROWS = 32, 2048
 
 
 class Flat(Layout):
-    """Whoever makes one calls `choose`, and then `arrange`."""
+    """Its rows lie in lines, such as the files of a folder, and no episode leaves its line.
 
-    action_shift = reward_shift = 0
-    """1 if a row has the action, or the reward, that led to it."""
+    Whoever makes one calls `assign`, and then `episodes.arrange`.
+    """
 
-    def __init__(self, path: Path, title: str, arrays: Arrays) -> None:
+    stated = False
+    """Whether the layout says that each line is one episode."""
+    ids: Sequence[str] = ()
+    """The columns that tell episodes apart."""
+    order: np.ndarray
+    """The rows, episode after episode."""
+    starts: np.ndarray
+    """Each episode's first place in `order`."""
+    counts: np.ndarray
+    """And its rows, which lack the last observation if that is a row's next one."""
+
+    def __init__(
+        self,
+        path: Path,
+        title: str,
+        arrays: Arrays,
+        lines: Sequence[int] | np.ndarray,
+        short: Collection[str] = (),
+    ) -> None:
+        """`lines` has the rows of each. In the `short` arrays, a line's last row is no data."""
         super().__init__(path)
-        self.title, self.arrays = title, arrays
+        self.title, self.arrays, self.short = title, dict(arrays), short
+        self.lines, self.total = np.array(lines, np.int64), int(np.sum(lines))
         self.columns = {name: Column(own.shape[1:], own.dtype) for name, own in arrays.items()}
-        self._cached = {name: Cached(array) for name, array in arrays.items()}
         self.following: dict[str, str] = {}
         """For an observed column, that of its next values."""
+        self.per_line: dict[str, np.ndarray] = {}
+        """Arrays with one number for each line."""
+        self.dated: list[str] = []
+        """The columns that held dates, which are now seconds."""
+        self._cached: dict[str, Cached] = {}
 
-    def arrange(self, runs: Runs) -> None:
-        """Take the episodes as they are stated."""
-        self.runs, self.used = runs, [*self.used, *runs.used]
-        self.notes += runs.notes
-        follows = self.observations and all(name in self.following for name in self.observations)
-        if runs.ends:
-            self._cut_at_flags(is_plain=bool(follows or names.among(runs.used, names.FIRSTS)))
-        self.even = len(runs.counts) > 1 and not np.ptp(runs.counts)
-        self.lengths = runs.counts - 1
-        if follows:
-            self._follow()
+    def assign(self, choice: Choice, any_name: bool = False, only: str | None = None) -> None:
+        """Choose the columns. With `any_name`, all that is no bookkeeping may be observed."""
+        columns, usual = self.columns, roles.observations_of(self.columns, any_name)
+        self.states = [name for name in names.among(columns, ["state"]) if not columns[name].frame]
+        self.take_columns(choice, [only] if only else usual, roles.actions_of(columns))
 
-    def scrutinise(self, stacked: bool = False, one_env: bool = False) -> None:
-        """For a layout that promises little: drop padding, and refuse rows of envs in turn."""
-        lone = self.lengths < 1
-        if lone.any() and not lone.all():
-            where = self.place(int(lone.argmax()), 0)
-            self.notes.append(
-                f"rows with no step before or after are left out: {lone.sum():,}, such as {where}"
-            )
-        self._keep(~lone)
-        if not len(self.lengths):
-            return
-        if stacked or self.even:
-            self.drop_padding()
-        if not one_env and len(self.lengths) and (envs := self._envs_in_turn()):
-            raise ValueError(
-                f"{self.path}: a row resembles the one {envs} rows before it and none between, "
-                f"as if {envs} envs took turns. Name the column that tells them apart, as in "
-                "--episode ENV,EPISODE, or save each env's rows together"
-            )
+    def take_columns(self, choice: Choice, observations: list[str], actions: list[str]) -> None:
+        """The user's, or else these, and with them the reward and the next observations."""
+        self.choose(Choice(choice.observation, choice.action), observations, actions)
+        for name in set(self.observations) & set(self.short):
+            raise ValueError(f"{self.path}: mismatched lengths; {name} is a row short")
+        self.states = [name for name in self.states if name not in self.short]
+        self.reward = next(iter(names.among(self.spare, names.REWARDS)), None)
+        pairs = names.following([name for name in self.columns if name not in self.short])
+        self.last_action = not set(self.actions) & set(self.short)
+        if self.last_action and not set(self.observations) - set(pairs):
+            self.following = pairs
 
-    def drop_padding(self) -> None:
-        """By its look."""
-        if live := padding.live_rows(self._observed, self.lengths + 1):
-            runs, (firsts, stops, kind) = self.runs, live
-            dropped = (self.lengths + 1 - (stops - firsts)).sum()
-            self.notes.append(f"padding is left out: {dropped:,} {kind} at the ends of episodes")
-            runs.starts, runs.counts = runs.starts + firsts, runs.counts - firsts
-            runs.move_starts = None if runs.move_starts is None else runs.move_starts + firsts
-            self.lengths = stops - firsts - 1
-            self._keep(self.lengths > 0)
+    @property
+    def spare(self) -> list[str]:
+        """The columns with one number a row that nothing has taken."""
+        taken = {*self.observations, *self.actions, *self.used, self.reward}
+        return [name for name, own in self.columns.items() if own.size == 1 and name not in taken]
 
-    def observed_rows(self, first: int, stop: int) -> np.ndarray:
-        """Flattened, and whatever their episodes."""
-        return _side_by_side([self._take(name, first, stop) for name in self.observations])
+    @property
+    def width(self) -> int:
+        """Of an observation."""
+        return max(sum(self.columns[name].size for name in self.observations), 1)
+
+    @property
+    def sample_size(self) -> int:
+        """How many rows or episodes are looked at, where all would take too long."""
+        return min(max(BLOCK_BYTES // (4 * self.width), 8), 128)
+
+    def whole(self, column: str) -> np.ndarray:
+        """(total,): one with a number a row, in the file's order."""
+        return np.asarray(self.arrays[column][: self.total]).reshape(-1)
+
+    def take(self, columns: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """(len(rows), size): the columns side by side, at these rows of the file."""
+        for name in set(columns) - set(self._cached):
+            self._cached[name] = Cached(self.arrays[name])
+        parts = [self._cached[name].gather(rows) for name in columns]
+        parts = [part.reshape(len(rows), np.prod(part.shape[1:], dtype=int)) for part in parts]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
-        start, count = int(self.runs.starts[episode]), int(self.runs.counts[episode])
-        rows = self._take(column, start + first, start + min(stop, count))
-        if stop <= count:
+        own = self.order[self.starts[episode] :][: self.counts[episode]]
+        rows = self.take([column], own[first:stop])
+        if stop <= len(own):
             return rows
-        last = self._take(self.following[column], start + count - 1, start + count)
-        return np.concatenate([rows, last])
+        return np.concatenate([rows, self.take([self.following.get(column, column)], own[-1:])])
 
-    def moves(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
-        starts = self.runs.starts if self.runs.move_starts is None else self.runs.move_starts
-        shift = self.reward_shift if column == self.reward else self.action_shift
-        start = int(starts[episode]) + shift
-        return self._take(column, start + first, start + stop)
+    def place(self, episode: int, step: int) -> str:
+        at = self.starts[episode] + min(step, self.counts[episode] - 1)
+        return self.place_of(int(self.order[at]))
 
-    def row_of(self, episode: int, step: int) -> int:
-        """In the file."""
-        at = int(self.runs.starts[episode] + min(step, self.runs.counts[episode] - 1))
-        return at if self.runs.order is None else int(self.runs.order[at])
-
-    def _take(self, column: str, first: int, stop: int) -> np.ndarray:
-        if self.runs.order is None:
-            return self._cached[column].read(first, stop)
-        return self._cached[column].gather(self.runs.order[first:stop])
-
-    def _observed(self, episode: int, first: int, stop: int) -> np.ndarray:
-        return _side_by_side([self.rows(name, episode, first, stop) for name in self.observations])
-
-    def _keep(self, kept: np.ndarray) -> None:
-        self.runs.keep(kept)
-        self.lengths = self.lengths[kept]
-
-    def _cut_at_flags(self, is_plain: bool) -> None:
-        """With `is_plain`, something else in the log already tells where episodes start."""
-        ends, self.runs.ends = self.runs.ends, {}
-        flags = np.logical_or.reduce([*ends.values()])
-        firsts: bool | None = False
-        if not is_plain and not names.among(ends, ["is_last"]):
-            width = sum(self.columns[name].size for name in self.observations)
-            firsts = resets.flags_firsts(self.observed_rows, max(width, 1), self.runs, flags)
-        if firsts:
-            self.notes.append(
-                f"{names.listed(ends)} marks an episode's first row, as in CleanRL: the "
-                "observations jump into that row, and not out of it"
-            )
-        elif firsts is None and (unclear := names.among(ends, resets.EITHER)):
-            self.doubts.append(resets.doubt(unclear))
-        self.runs.split(np.flatnonzero(flags) + (not firsts))
-
-    def _follow(self) -> None:
-        """Each row is a transition. It is linked to the next row only if it leads there."""
-        total = self.arrays[self.observations[0]].shape[0]
-        linked, whole = np.ones(total, bool), np.ones(total, bool)
-        linked[-1:] = False
-        for name in self.observations:
-            block = rows_in(self.arrays[name], BLOCK_BYTES // 8)
-            for first in range(0, total, block):
-                stop = min(first + block, total)
-                stated = self._take(self.following[name], first, stop).reshape(stop - first, -1)
-                later = self._take(name, first + 1, min(stop + 1, total))
-                later = later.reshape(len(later), stated.shape[1])
-                same = np.isclose(stated[: len(later)], later, atol=0, equal_nan=True).all(1)
-                linked[first : first + len(later)] &= same
-                whole[first:stop] &= ~np.isnan(stated).all(1)
-        runs, inside = self.runs, np.zeros(total + 1, np.int8)
-        inside[runs.starts] += 1
-        inside[runs.starts + runs.counts] -= 1
-        ends = inside.cumsum(dtype=np.int8)[:-1].astype(bool) & ~linked
-        ends[runs.starts + runs.counts - 1] = True
-        lasts = np.flatnonzero(ends)
-        before = runs.starts[np.searchsorted(runs.starts, lasts, "right") - 1]
-        runs.starts = np.maximum(before, np.append(0, lasts[:-1] + 1))
-        runs.counts = lasts + 1 - runs.starts
-        # An env that resets itself gives the next episode's start as the last step's outcome.
-        self.lengths = runs.counts - (linked | ~whole)[lasts]
-        self.used = [*self.used, *(self.following[name] for name in self.observations)]
-        self.states = [name for name in self.states if name in self.following]
-
-    def _envs_in_turn(self) -> int | None:
-        width = sum(self.columns[name].size for name in self.observations)
-        rows = min(SAMPLE_ROWS, BLOCK_BYTES // width)
-        longest = np.argsort(-self.lengths, kind="stable")[: min(SAMPLE_RUNS, BLOCK_BYTES // width)]
-        runs: list[np.ndarray] = []
-        for episode in longest:
-            if sum(run.size for run in runs) < BLOCK_BYTES:
-                runs.append(self._observed(episode, 0, min(self.lengths[episode] + 1, rows)))
-        if not runs or not (values := dependence.standardised(np.concatenate(runs))).size:
-            return None
-        return dependence.envs_in_turn(np.split(values, np.cumsum([*map(len, runs)])[:-1]))
-
-
-def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
-    return np.hstack([part.reshape(len(part), -1) for part in parts])
+    def place_of(self, row: int) -> str:
+        """A row of the file, for a message."""
+        if len(self.lines) == 1:
+            return f"row {row}"
+        line = int(np.searchsorted(self.lines.cumsum(), row, "right"))
+        return f"episode {line}, step {row - self.lines[:line].sum()}"

@@ -1,77 +1,111 @@
-"""Rows that only fill an episode up to the length of the others."""
+"""Unmarked rows that only fill episodes up to one length, or a buffer up to its size."""
 
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-Reader = Callable[[int, int, int], np.ndarray]
-"""From an episode, a first row and a stop to the flattened observations."""
-SAMPLE, SAMPLE_ROWS = 200, 256
+from wm_envs.datasets.arrays.flat import Flat
+from wm_envs.datasets.arrays.views import BLOCK_BYTES
+from wm_envs.datasets.choice import FILL, NONE, Choice
+
+LONGEST = 8
+"""So many of the longest episodes are looked at too, as a buffer's unused part is one."""
 RARE = 0.02
-BLOCK_VALUES = 2**20
 
 
-def live_rows(read: Reader, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, str] | None:
-    """Each episode's first true row and its stop, and what the padding is, if there is any.
-
-    Padding is a row of one number, or a repeat of the row before, that is common at the episodes'
-    ends and rare within them.
-    """
-    chosen = np.unique(np.linspace(0, len(counts) - 1, SAMPLE).astype(int))
-    lasts = [read(e, counts[e] - 1, counts[e])[0] for e in chosen]
-    block = max(BLOCK_VALUES // lasts[0].size, 2)
-    plain = Counter(float(row[0]) for row in lasts if (row == row[0]).all())
-    fills = [np.nan, 0.0, *(value for value, times in plain.most_common(1) if times > 1 and value)]
-    kinds: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        f"rows of {fill:g}".replace("nan", "NaN"): _filled(fill) for fill in fills
-    }
-    if lasts[0].dtype.kind == "f":
-        kinds["repeats of the last row"] = _repeated
-    rows = min(SAMPLE_ROWS, block)
-    spans = [(e, max(counts[e] - rows, 0), counts[e]) for e in chosen]
-    spans += [(e, 0, rows) for e in chosen if counts[e] > rows]
-    tallies = {kind: np.zeros(3, int) for kind in kinds}
-    for span in spans[:: max(lasts[0].size // 2**12, 1)]:
-        values = read(*span)
-        for kind, test in kinds.items():
-            tallies[kind] += _tally(test(values), span[1] == 0, span[2] == counts[span[0]])
-    for kind, (outer, inner, others) in tallies.items():
-        # A row of NaN is never data, so one within an episode is reported when it is read.
-        if outer and others and (inner <= RARE * others or "NaN" in kind):
-            ends = [_live(read, e, n, kinds[kind], block) for e, n in enumerate(counts.tolist())]
-            firsts, stops = np.array(ends).T
-            # All that start from 0, or rest at first, have no padding in front.
-            if kinds[kind] is _repeated or len(set(firsts[firsts < stops].tolist())) < 2:
-                firsts[:] = 0
-            if (firsts > 0).any() or (stops < counts).any():
-                return firsts, np.maximum(stops, firsts), kind
-    return None
+def trim(log: Flat, choice: Choice) -> None:
+    """Leave out rows of NaN at the episodes' ends, and with a flag other filler, or else refuse."""
+    if not len(log.lengths) or choice.padding == NONE:
+        return
+    spread = np.linspace(0, len(log.lengths) - 1, log.sample_size).astype(int)
+    chosen = np.union1d(spread, np.argsort(log.lengths)[-LONGEST:])
+    backs, fronts = ([_edge(log, e, back) for e in chosen] for back in (True, False))
+    blanks = Counter(own.fill for own in backs + fronts if own.fill is not None and own.rows > 1)
+    fill = next((own for own, n in blanks.most_common() if n > 1 or own == "0"), None)
+    fill = "nan" if any(own.fill == "nan" for own in backs + fronts) else fill
+    kind = f"rows of {fill}".replace("nan", "NaN") if fill else "repeats of the last row"
+    in_front = fill == "nan" or len({own.filler(fill) for own in fronts if len(own.near) > 1}) > 1
+    in_front = bool(fill and in_front)
+    if fill != "nan" and choice.padding != FILL:
+        for edges in [backs, fronts if in_front and not log.stated else []]:
+            if not choice.padding:
+                _check_filler(log, edges, fill, kind)
+        return
+    every = range(len(log.lengths))
+    back = np.array([_edge(log, e, True).filler(fill) for e in every])
+    front = np.array([_edge(log, e, False).filler(fill) if in_front else 0 for e in every])
+    dropped = np.minimum(back + front, log.lengths + 1)
+    log.starts, log.counts = log.starts + front, log.counts - front
+    log.lengths = log.lengths - dropped
+    log.notes.append(f"padding is left out: {dropped.sum():,} {kind} at the ends of episodes")
+    kept = log.lengths >= 0
+    log.starts, log.counts, log.lengths = log.starts[kept], log.counts[kept], log.lengths[kept]
 
 
-def _filled(fill: float) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda rows: (np.isnan(rows) if np.isnan(fill) else rows == fill).all(1)
+@dataclass(frozen=True)
+class _Edge:
+    """The like rows with which an episode ends, or begins."""
+
+    episode: int
+    rows: int
+    fill: str | None
+    """The one number that they hold throughout, if they do."""
+    near: np.ndarray
+    """Some values of one of them, and of the few rows that lie next, the nearest first."""
+
+    def filler(self, fill: str | None) -> int:
+        """How many of them hold only `fill`, or without one, repeat the first of them."""
+        if fill is None:
+            return self.rows - 1
+        return self.rows if self.fill == fill else 0
 
 
-def _repeated(rows: np.ndarray) -> np.ndarray:
-    return np.append(False, (rows[1:] == rows[:-1]).all(1))
+def _edge(log: Flat, episode: int, back: bool) -> _Edge:
+    count, most = int(log.lengths[episode]) + 1, max(BLOCK_BYTES // log.width, 2)
+
+    def read(first: int, size: int) -> np.ndarray:
+        stop = min(first + size, count)
+        span = (count - stop, count - first) if back else (first, stop)
+        rows = np.hstack([log.rows(name, episode, *span) for name in log.observations])
+        return rows[::-1] if back else rows
+
+    rows, size = 0, min(max(most // 128, 2), 16)
+    row = (block := read(0, size))[0]
+    while (like := ((block == row) | ((block != block) & (row != row))).all(1)).all():
+        if (rows := rows + len(block)) == count:
+            break
+        block = read(rows, min(2 * len(block), most))
+    rows += int(like.argmin())
+    fill = f"{row[0] + 0.0:g}" if len(np.unique(row)) == 1 else None
+    return _Edge(episode, rows, fill, read(rows - 1, size + 1)[:, :: len(row) // 4096 | 1] * 1.0)
 
 
-def _tally(like: np.ndarray, starts: bool, ends: bool) -> tuple[int, int, int]:
-    """Rows like padding at the episode's ends and within it, and rows unlike it."""
-    unlike = np.flatnonzero(~like)
-    if len(unlike) < 2:
-        return int(like.sum()) * (not len(unlike)), 0, 0
-    outer = int(unlike[0]) * starts + (len(like) - 1 - int(unlike[-1])) * ends
-    return outer, int(like[unlike[0] : unlike[-1]].sum()), len(unlike)
+def _check_filler(log: Flat, edges: list[_Edge], fill: str | None, kind: str) -> None:
+    """Filler starts at once, and is rare within episodes. A robot slows down before it rests."""
+    filled = [own for own in edges if own.filler(fill) > 1]
+    inner = [own.near[1:] for own in edges if len(own.near) > 2]
+    if not filled or not inner:
+        return
+    moves = np.concatenate([np.square(np.diff(own, axis=0)).sum(1) for own in inner])
+    entries = [np.square(own.near[0] - own.near[1]).sum() for own in filled if len(own.near) > 1]
+    doubted = not entries or np.mean(entries) > moves.mean() / 4
+    if fill:
+        doubted &= np.mean([(own == float(fill)).all(1).mean() for own in inner]) <= RARE
+    else:
+        doubted &= not np.ptp(log.lengths) and len({own.rows for own in edges}) > 2
+        doubted &= (moves == 0).mean() <= RARE and all(_is_idle(log, own) for own in filled)
+    if doubted:
+        own = max(filled, key=lambda edge: edge.rows)
+        raise ValueError(
+            f"{log.path}: the episode from {log.place(own.episode, 0)} has {own.filler(fill):,} "
+            f"{kind} at one end, as padding and the unused part of a buffer do. To leave such rows "
+            "out, give --padding fill. If they are data, give --padding none"
+        )
 
 
-def _live(
-    read: Reader, episode: int, count: int, test: Callable[[np.ndarray], np.ndarray], block: int
-) -> tuple[int, int]:
-    parts = [
-        test(read(episode, max(first - 1, 0), min(first + block, count)))[bool(first) :]
-        for first in range(0, count, block)
-    ]
-    unlike = np.flatnonzero(~np.concatenate(parts))
-    return (int(unlike[0]), int(unlike[-1]) + 1) if len(unlike) else (0, 0)
+def _is_idle(log: Flat, edge: _Edge) -> bool:
+    """Whether the actions stand still with the observations."""
+    stop = int(log.lengths[edge.episode])
+    parts = (log.moves(name, edge.episode, stop - edge.rows + 1, stop) for name in log.actions)
+    return all(len(np.unique(np.nan_to_num(own), axis=0)) == 1 for own in parts)

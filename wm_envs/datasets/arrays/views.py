@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Protocol
 
@@ -66,14 +67,29 @@ class Mapped:
 
 
 class Within:
-    """One column of a table, or several that lie side by side."""
+    """One column of a table, or several."""
 
-    def __init__(self, table: Array, columns: int | slice) -> None:
+    def __init__(self, table: Array, columns: int | list[int]) -> None:
         self._table, self._columns, self.dtype = table, columns, table.dtype
         self.shape = (table.shape[0], *np.empty(table.shape[1])[columns].shape)
 
     def __getitem__(self, rows: Any) -> np.ndarray:
-        return self._table[rows, self._columns]
+        return self._table[(rows[:, None] if self._is_grid(rows) else rows), self._columns]
+
+    def _is_grid(self, rows: Any) -> bool:
+        return isinstance(rows, np.ndarray) and isinstance(self._columns, list)
+
+
+@dataclass(frozen=True)
+class Undecodable:
+    """An array whose codec is missing. It is refused only if it is needed."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    cause: str
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        raise ValueError(self.cause)
 
 
 class Cached:
@@ -94,6 +110,8 @@ class Cached:
         """Rows that may lie anywhere, in any order."""
         if not len(rows):
             return self._rows[:0]
+        if (np.diff(rows) == 1).all():
+            return self.read(rows[0], rows[-1] + 1)
         if (last := rows.max()) - (first := rows.min()) < self._ahead:
             return self.read(first, last + 1)[rows - first]
         rising, back = np.unique(rows, return_inverse=True)

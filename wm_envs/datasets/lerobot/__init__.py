@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets.layout import Choice, Column, Layout
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.layout import Column, Layout
 from wm_envs.datasets.lerobot import images, runs, timing
 from wm_envs.datasets.lerobot.meta import Entry, Meta, is_here
 from wm_envs.datasets.parquet import Numbers, Parquet

@@ -1,131 +1,109 @@
-"""From a table's text to its episodes. The numbers are parsed once, into a scratch file."""
+"""A table's columns as arrays. Those of a CSV are converted once, into a scratch file."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from wm_envs.datasets import dates, names
+from wm_envs.datasets.arrays import whole
+from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import Array, Mapped, Within, scratch_file
-from wm_envs.datasets.layout import Choice
-from wm_envs.datasets.table import header as headers
-from wm_envs.datasets.table.arranging import SAMPLE_CELLS, Table, arrange
-from wm_envs.datasets.table.numbers import Numbers, is_number, loosely
-from wm_envs.datasets.table.records import Record, records
-from wm_envs.datasets.table.words import Words, is_text
+from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.parquet import Parquet
+from wm_envs.datasets.table import dates, text
+from wm_envs.datasets.table.cells import EMPTY, TRUTHS, Cells, is_number
+from wm_envs.datasets.table.table import Table, observed_among
 
-BLOCK_CELLS = 2**15
-FOLLOWING = "the next observations"
+BLOCK_ROWS = 2**15
 
 
-def read(path: Path, choice: Choice) -> Table:
-    notes: list[str] = []
-    # Text that is not UTF-8 can only be in a title, a name or an id, where an escape does no harm.
-    with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        header = headers.find(file, path, choice)
-        roles = headers.roles_of(header, path, choice)
-        rows = records(file, path, header, roles, notes)
-        if not (sample := [*islice(rows, max(SAMPLE_CELLS // len(header.names), 64))]):
+def read_text(path: Path, choice: Choice) -> Table:
+    header = text.header_of(path, lambda cells: bool(observed_among(cells, choice, strict=True)))
+    called = _told_apart(header.names)
+    cells, notes = {name: Cells() for name in called}, list[str]()
+    lines, lacking = list[np.ndarray](), list[np.ndarray]()
+    scratch = scratch_file(path.stat().st_size, f"reading {path}")
+    try:
+        for numbers, block in _rows(path, header, notes):
+            lines.append(numbers.astype(np.uint32))
+            absent = pd.isna(block)
+            lacking.append(absent.sum(1, dtype=np.uint32))
+            block[absent] = ""
+            columns = zip(cells.values(), block.T, strict=True)
+            scratch.write(np.column_stack([own.convert(part) for own, part in columns]).tobytes())
+        if not lines:
             raise ValueError(f"{path}: too few rows; there are none below the header")
-        parsed = _Parsed(path, header, roles, sample, chain(sample, rows))
-    table = _table(path, header, roles, parsed)
-    table.notes = notes
-    cells = ((name, [row[at] for _, row in sample]) for at, name in enumerate(header.names))
-    arrange(table, roles, parsed.marks, choice, cells)
-    return table
-
-
-class _Parsed:
-    """`values` has the observations, their next values, the actions and the reward."""
-
-    def __init__(
-        self,
-        path: Path,
-        header: headers.Header,
-        roles: headers.Roles,
-        sample: list[Record],
-        rows: Iterator[Record],
-    ) -> None:
-        at = {name: index for index, name in enumerate(header.names)}
-        self.words = {
-            name: Words(path, name)
-            for name in roles.actions
-            if is_text(row[at[name]] for _, row in sample)
-        }
-        self.texts: dict[str, dict[str, int]] = {n: {} for n in roles.episodes + roles.envs}
-        firsts = {name: header.cells(name)[0] for name in roles.clocks}
-        dated = {name: dates.Dates(cell) for name, cell in firsts.items() if not is_number(cell)}
-        steps = [name for name in names.among(roles.clocks, names.STEPS) if name not in dated]
-        strict = roles.observations + roles.following + roles.actions + steps
-        loose = [
-            name
-            for name in roles.clocks + roles.flags + roles.masks
-            if name not in [*steps, *dated]
-        ]
-        numbers, indices = Numbers(path, strict, header.separator), [at[name] for name in strict]
-        width = len(strict) - len(steps)
-        scratch = scratch_file(path.stat().st_size, f"reading {path}")
-        lines, marks = [], defaultdict(list)
-        try:
-            while block := list(islice(rows, max(BLOCK_CELLS // len(header.names), 1))):
-                lines.append(np.array([line for line, _ in block], np.uint32))
-                cells = [[row[index] for index in indices] for _, row in block]
-                for name, words in self.words.items():
-                    column = strict.index(name)
-                    for row in cells:
-                        row[column] = str(words.code(row[column]))
-                for name, parser in dated.items():
-                    parser.add([row[at[name]] for _, row in block])
-                values = numbers.parse(cells, lines[-1])
-                rewards = [loosely(row[at[name]] for _, row in block) for name in roles.reward]
-                scratch.write(np.column_stack([values[:, :width], *rewards]).tobytes())
-                for name, counted in zip(steps, values[:, width:].T, strict=True):
-                    marks[name].append(counted.copy())
-                for name in loose:
-                    marks[name].append(loosely(row[at[name]] for _, row in block))
-                for name in roles.episodes + roles.envs:
-                    marks[name].append(self._code_ids(name, [row[at[name]] for _, row in block]))
-            numbers.check_marks()
-        except BaseException:
-            scratch.close()
-            raise
         scratch.flush()
-        self.lines = np.concatenate(lines)
-        self.marks = {name: np.concatenate(parts) for name, parts in marks.items()}
-        self.marks |= {name: parser.seconds() for name, parser in dated.items()}
-        shape = len(self.lines), width + len(roles.reward)
-        self.values = Mapped(scratch, 0, shape, np.dtype(np.float64))
+    except BaseException:
+        scratch.close()
+        raise
+    values = Mapped(scratch, 0, (sum(map(len, lines)), len(called)), np.dtype(np.float64))
+    arrays = {name: Within(values, at) for at, name in enumerate(called)}
+    table = Table(path, "a table", arrays, cells, choice, np.concatenate(lines))
+    table.notes += notes
+    # An episode's last row may stop before its actions. Any other may have lost a cell.
+    spare = len(called) - 1 - max(at for at, name in enumerate(header.names) if name)
+    if (short := np.concatenate(lacking) > spare).any():
+        for name in table.actions:
+            if len(rows := np.flatnonzero(short & ~np.isnan(table.whole(name)))):
+                count = len(called) - np.concatenate(lacking)[rows[0]]
+                raise text.mismatch(path, header, table.numbers[rows[0]], count)
+    table.check_decimals(header.separator)
+    # Reading them one by one would be slow where there are thousands.
+    table.join(Within(values, [called.index(name) for name in table.observations]))
+    return table.arranged(choice)
 
-    def _code_ids(self, name: str, cells: list[str]) -> np.ndarray:
-        known = self.texts[name]
-        # A spreadsheet may show the same id as 3 or as 3.00.
-        codes = {
-            cell: known.setdefault(re.sub(r"[.,]0+$", "", cell.strip()), len(known))
-            for cell in dict.fromkeys(cells)
-        }
-        return np.array([codes[cell] for cell in cells], np.int32)
+
+def read_parquet(path: Path, choice: Choice) -> Flat:
+    if not (file := Parquet(path)).length:
+        raise ValueError(f"{path}: too few rows; there are none")
+    arrays: dict[str, Array] = {**file.columns()}
+    cells = {name: Cells() for name in file.names if name not in arrays and _is_plain(file, name)}
+    for name, own in cells.items():
+        starts = range(0, file.length, BLOCK_ROWS)
+        parts = (file.read(name, at, min(at + BLOCK_ROWS, file.length)) for at in starts)
+        arrays[name] = np.concatenate([own.convert(_as_text(part.to_pandas())) for part in parts])
+    unread = [name for name in file.names if name not in arrays]
+    if max((len(own.shape) for own in arrays.values()), default=0) > 2:
+        return whole.read(path, "parquet", arrays, unread, choice)
+    table = Table(path, "a table (parquet)", arrays, cells, choice)
+    table.unreadable = unread
+    return table.arranged(choice)
 
 
-def _table(path: Path, header: headers.Header, roles: headers.Roles, parsed: _Parsed) -> Table:
-    width, more = len(roles.observations), len(roles.following)
-    arrays: dict[str, Array] = {"": Within(parsed.values, slice(width))}
-    if more:
-        arrays[FOLLOWING] = Within(parsed.values, slice(width, width + more))
-    for index, name in enumerate(roles.actions + roles.reward, width + more):
-        arrays[name] = Within(parsed.values, index)
-    table = Table(path, "a table", arrays)
-    table.columns.pop(FOLLOWING, None)
-    table.columns[""] = replace(table.columns[""], names=roles.observations)
-    for name, words in parsed.words.items():
-        table.columns[name] = replace(table.columns[name], labels=words.labels)
-    table.observations, table.actions = [""], roles.actions
-    table.reward, table.following = next(iter(roles.reward), None), {"": FOLLOWING} if more else {}
-    read = {*roles.observations, *roles.actions, *roles.reward, ""}
-    table.unreadable = [name for name in header.names if name not in read]
-    table.lines = parsed.lines
-    table.ids = [(list(parsed.texts[name]), parsed.marks[name]) for name in roles.episodes]
-    return table
+def _rows(
+    path: Path, header: text.Header, notes: list[str]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """As wide as the header, and without a row of units right below it."""
+    width, begun = len(header.names), False
+    for lines, block in text.blocks(path, header):
+        if len(over := np.flatnonzero(block[:, width:].astype(bool).any(1))):
+            raise text.mismatch(path, header, lines[over[0]], pd.notna(block[over[0]]).sum())
+        if len(block) and not begun:
+            first = {(cell or "").strip().casefold() for cell in block[0]} - {*EMPTY, *TRUTHS}
+            if first and not any(is_number(c) or dates.is_date(c) for c in first):
+                notes.append(f"line {lines[0]} has no number, and is taken for units")
+                lines, block = lines[1:], block[1:]
+            begun = True
+        if len(block):
+            yield lines, block[:, :width]
+
+
+def _told_apart(header: list[str]) -> list[str]:
+    """As in pandas, a name that comes again is NAME.1."""
+    seen: dict[str, int] = {}
+    called = []
+    for at, name in enumerate(header):
+        again = seen[name] = seen.get(name, -1) + 1
+        called.append(f"{name}.{again}" if name and again else name or f"column {at + 1}")
+    return called
+
+
+def _is_plain(file: Parquet, name: str) -> bool:
+    """Whether a cell is one text or time."""
+    return not isinstance(file.read(name, 0, 1).to_pylist()[0], bytes | list | dict)
+
+
+def _as_text(cells: pd.Series) -> np.ndarray:
+    return cells.astype(str).fillna("").to_numpy(object)

@@ -1,0 +1,48 @@
+"""Whether the actions explain the step before better than the step after."""
+
+import numpy as np
+
+from wm_envs.datasets.checking.sample import Sample, unexplained
+
+CLEAR, RATIO = 0.05, 8
+"""The later action must explain this share of a value's move, and so many times the others'."""
+EXACT = 1e-6
+
+
+def check(sample: Sample) -> None:
+    """An action that a person or a policy chose on seeing a state tells of that state too.
+
+    But then the actions before still explain a part of the step, and the action depends on that
+    state alone. One that caused the state also depends on the state from which it led.
+    """
+    seen, actions, linked = sample.seen, sample.actions, sample.linked
+    now = linked[np.isin(linked + 1, linked) & np.isin(linked - 1, linked)]
+    if not actions.size or len(now) < 10 * (2 * seen.shape[1] + 3 * actions.shape[1]):
+        return
+    past, outcome = np.hstack([seen[now], seen[now - 1]]), seen[now + 1]
+    earlier, later = np.hstack([actions[now], actions[now - 1]]), actions[now + 1]
+    by_later = _gain(outcome, past, earlier, later)
+    by_earlier = _gain(outcome, past, later, earlier)
+    caused = _gain(later, np.hstack([outcome, earlier]), later[:, :0], past)
+    if by_later > max(CLEAR, RATIO * by_earlier) and caused > CLEAR / 5:
+        layout = sample.dataset.layout
+        advice = (
+            "If a row was written after its step, give --logged after. If its action does lead to "
+            "the next row, give --logged before"
+        )
+        if layout.logged_after:
+            advice = "They are two rows off. To read them as they are, give --logged after"
+        raise ValueError(
+            f"{layout.path}: the actions seem one step off. They explain up to {by_later:.0%} of "
+            f"the step before them, and {max(by_earlier, 0):.0%} of the step after. {advice}"
+        )
+
+
+def _gain(targets: np.ndarray, base: np.ndarray, rival: np.ndarray, own: np.ndarray) -> float:
+    """The most that only `own` explains of what `base` leaves of a target, less chance."""
+    left, without, within = (
+        np.square(unexplained(targets, base, *more)).mean(0)
+        for more in ((), (rival,), (rival, own))
+    )
+    chance = (own.shape[1] + 2 * (2 * own.shape[1]) ** 0.5) / len(targets)
+    return float(np.max((without - within - chance * within) / (left + EXACT)))
