@@ -140,8 +140,7 @@ class Dataset(Sequence[Episode]):
 
     @property
     def warnings(self) -> list[str]:
-        """What may have been misread."""
-        doubts = [f"{self.path}: {doubt}" for doubt in self.layout.doubts]
+        """Of actions that may have been left out."""
         others = [name for name in self.left_out if not names.among([name], names.BOOKKEEPING)]
         if self.layout.actions:
             alike = [name for name in names.prefixed(others, ["action"]) if "." not in name]
@@ -152,7 +151,7 @@ class Dataset(Sequence[Episode]):
         )
         if not self.layout.actions:
             warning += "; if there are none, give --action none"
-        return [*doubts, warning] if others and not self.choice.action else doubts
+        return [warning] if others and not self.choice.action else []
 
     def describe(self) -> list[str]:
         """What was read, in lines for the user."""

@@ -30,6 +30,15 @@ def as_frames(array: Array) -> Array:
     return array
 
 
+def as_bytes(array: Array) -> Array:
+    """Diffusion Policy's frames are floats from 0 to 255. Everyone else's are uint8."""
+    if array.dtype.kind == "f" and array.shape[0] and array.shape[3:] == (3,):
+        first = array[0]
+        if first.min() >= 0 and 1 < first.max() <= 255 and (first == first.round()).all():
+            return _Frames(array, lambda frame: frame.astype(np.uint8))
+    return array
+
+
 def from_files(log: Path, paths: np.ndarray) -> Array:
     """The paths are as their writer saw them, so they are looked for beside the log."""
 

@@ -85,8 +85,6 @@ class Layout(ABC):
         self.path = path
         self.notes: list[str] = []
         """What the reader decided, each as a sentence without its capital and full stop."""
-        self.doubts: list[str] = []
-        """What it may have misread, in the same form."""
 
     @abstractmethod
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Which layout a file or a folder has, by its contents."""
 
-import zipfile
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -66,7 +65,7 @@ def _file(path: Path, choice: Choice) -> Layout:
     if path.suffix.lower() in PICKLED or b"\x80\x02" <= start[:2] <= b"\x80\x05":
         raise ValueError(f"{path} is a pickle, which is never loaded; save its arrays as .npz")
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        if zipfile.is_zipfile(path) and zarr_store.root_in(path) is not None:
+        if zarr_store.is_zipped(path):
             return zarr_store.read(path, choice)
         if folder.is_dreamers(npz.contents(path)[0]):
             return folder.read(path, [path], choice)

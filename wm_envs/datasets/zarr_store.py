@@ -1,9 +1,7 @@
 """A zarr group in a folder or a zip, such as Diffusion Policy's replay buffer."""
 
 import json
-import math
 import zipfile
-from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,7 +12,6 @@ from wm_envs.datasets import image_arrays
 from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.arrays.views import Array, Undecodable
 from wm_envs.datasets.choice import Choice
-from wm_envs.datasets.frames import frame_of
 from wm_envs.datasets.layout import Layout
 from wm_envs.extras import require
 
@@ -22,109 +19,61 @@ MARKS = (".zgroup", "zarr.json")
 DESCRIPTIONS = (".zarray", "zarr.json")
 
 
-def root_in(path: Path) -> str | None:
-    """The outermost group of a zip, which may hold the folder and not only its contents."""
-    with zipfile.ZipFile(path) as archive:
-        marks = [own for own in map(PurePosixPath, archive.namelist()) if own.name in MARKS]
-    return str(min(marks, key=lambda own: len(own.parts)).parent) if marks else None
+def is_zipped(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and any(own.name in MARKS for own in _keys(path))
 
 
 def read(path: Path, choice: Choice) -> Layout:
-    zarr = require("zarr", "data")
+    zarr, keys = require("zarr", "data"), _keys(path)
     store = path if path.is_dir() else zarr.storage.ZipStore(path, mode="r")
-    root = PurePosixPath("." if path.is_dir() else root_in(path) or ".")
-    arrays, others = dict[str, Array](), list[str]()
-    for place, text in sorted(_descriptions(path)):
-        name = str(place.relative_to(root)).removeprefix("data/").removeprefix("meta/")
+    files = path if path.is_dir() else zipfile.Path(path)
+    # A zip may hold the folder, and not only its contents.
+    root = min((own.parent for own in keys if own.name in MARKS), key=lambda own: len(own.parts))
+    arrays, stored, others = dict[str, Array](), dict[str, Any](), list[str]()
+    for key in sorted(own for own in keys if own.name in DESCRIPTIONS):
+        name = str(key.parent.relative_to(root)).removeprefix("data/").removeprefix("meta/")
         try:
-            description = json.loads(text)
+            description = json.loads((files / str(key)).read_bytes())
         except ValueError:
             raise ValueError(f"{path} is damaged: the description of {name} is no JSON") from None
         if description.get("node_type") == "group":
             continue
         # zarr would hand such an array's chunks to the codec, whatever its dtype.
-        if b"pickle" in json.dumps({**description, "attributes": None}).encode():
+        if "pickle" in json.dumps({**description, "attributes": None}):
             others.append(f"{name} (pickled)")
             continue
         try:
-            array = zarr.open_array(store, path=str(place), mode="r")
+            stored[name] = array = zarr.open_array(store, path=str(key.parent), mode="r")
         except (ValueError, KeyError, TypeError) as error:
             cause = (
                 f"{path}: {name} cannot be decoded ({error}). Install that codec's package, such "
                 "as imagecodecs, or choose other columns with --observation and --action"
             )
-            arrays[name] = Undecodable(
-                tuple(description.get("shape") or [0]), np.dtype("u1"), cause
-            )
+            arrays[name] = Undecodable((*description.get("shape"),) or (0,), np.dtype("u1"), cause)
             continue
         if array.shape and array.dtype.kind in "biuf":
-            arrays[name] = _Chunked(array)
+            arrays[name] = image_arrays.as_frames(image_arrays.as_bytes(array))
         else:
             others.append(name)
-    layout = whole.read(
-        path, "zarr", {n: image_arrays.as_frames(a) for n, a in arrays.items()}, others, choice
-    )
-    taken = {*layout.observations, *layout.actions, *layout.states, *layout.used, layout.reward}
-    has = _holder(path)
-    for name, array in arrays.items():
-        if name in taken and isinstance(array, _Chunked) and (doubt := array.absence(has)):
-            layout.doubts.append(f"{name} {doubt}")
-    return layout
+    log = whole.read(path, "zarr", arrays, others, choice)
+    for name in () if choice.padding else stored.keys() & {*log.observations, *log.actions}:
+        _check_chunks(f"{path}: {name}", stored[name], keys)
+    return log
 
 
-def _holder(path: Path) -> Callable[[str], bool]:
-    """Whether the store has a key."""
+def _keys(path: Path) -> set[PurePosixPath]:
     if path.is_dir():
-        return lambda key: (path / key).is_file()
+        return {PurePosixPath(own.relative_to(path).as_posix()) for own in path.rglob("*")}
     with zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()).__contains__
+        return {*map(PurePosixPath, archive.namelist())}
 
 
-def _descriptions(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
-    if path.is_dir():
-        for file in (own for name in DESCRIPTIONS for own in path.rglob(name)):
-            yield PurePosixPath(file.parent.relative_to(path).as_posix()), file.read_bytes()
-        return
-    with zipfile.ZipFile(path) as archive:
-        for name in set(archive.namelist()):
-            if (member := PurePosixPath(name)).name in DESCRIPTIONS:
-                yield member.parent, archive.read(name)
-
-
-class _Chunked:
-    """Frames stored as floats from 0 to 255 are given as uint8, as everyone else has them."""
-
-    def __init__(self, array: Any) -> None:
-        self._array, self.shape, self.dtype = array, array.shape, np.dtype(array.dtype)
-        if (
-            self.dtype.kind == "f"
-            and self.shape[0]
-            and frame_of(self.shape[1:])
-            and self.shape[-1] == 3
-        ):
-            first = array[0]
-            if first.min() >= 0 and 1 < first.max() <= 255 and (first == first.round()).all():
-                self.dtype = np.dtype(np.uint8)
-
-    def absence(self, has: Callable[[str], bool]) -> str | None:
-        """What to say of the chunks that are not in the store, if there are any."""
-        array, size = self._array, self._array.shards or self._array.chunks
-        grid = [-(-whole // part) for whole, part in zip(self.shape, size, strict=True)]
-        folder = PurePosixPath(array.path)
-        keys = (
-            (at, folder / array.metadata.encode_chunk_key(at)) for at in product(*map(range, grid))
-        )
-        absent = ((at[0] * size[0], key) for at, key in keys if not has(str(key)))
-        if (first := next(absent, None)) is None:
-            return None
-        row, key = first
-        last = min(row + size[0], self.shape[0]) - 1
-        return (
-            f"lacks {1 + sum(1 for _ in absent):,} of its {math.prod(grid):,} chunks, such as "
-            f"{key} (rows {row:,} to {last:,}), which are read as "
-            f"{array.fill_value or 0:g}. zarr may omit a chunk that holds nothing else; if these "
-            "held data, the copy is incomplete"
-        )
-
-    def __getitem__(self, index: Any) -> np.ndarray:
-        return np.asarray(self._array[index]).astype(self.dtype, copy=False)
+def _check_chunks(what: str, array: Any, keys: set[PurePosixPath]) -> None:
+    size = array.shards or array.chunks
+    for at in product(*(range(-(-n // part)) for n, part in zip(array.shape, size, strict=True))):
+        if (key := PurePosixPath(array.path, array.metadata.encode_chunk_key(at))) not in keys:
+            raise ValueError(
+                f"{what} lacks the chunk {key}, from row {at[0] * size[0]:,}, so the copy may be "
+                f"incomplete. zarr may also omit a chunk that holds only {array.fill_value or 0:g}"
+                "; if it did, give --padding none, or --padding fill to leave such rows out"
+            )

@@ -164,7 +164,6 @@ def matched(folder):
     """Each episode's rows, which must have their own frames."""
     log = LeRobot(folder, Choice())
     assert [*map(shown, whole(log, CAMERA))] == rows_read(log)
-    assert log.doubts == []
     return rows_read(log)
 
 

@@ -170,12 +170,13 @@ def test_done_marks_last_rows_and_cleanrls_first_rows_need_a_flag(write):
 
 
 @pytest.mark.parametrize(("version", "chunk"), [(2, "data/action/1.0"), (3, "data/action/c/1/0")])
-def test_a_missing_chunk_is_named(version, chunk):
+def test_a_missing_chunk_is_refused(version, chunk):
     check(path := replay(version, state=NOW, action=U))
     Path(path, chunk).unlink()
-    (warning,) = datasets.read(path).warnings
-    assert f"action lacks 1 of its 4 chunks, such as {chunk} (rows 100 to 199)" in warning
-    assert datasets.read(path, action="none").warnings == []
+    with pytest.raises(ValueError, match=f"action lacks the chunk {chunk}, from row 100,"):
+        datasets.read(path)
+    assert not datasets.read(path, padding="none")[4].actions.any()
+    assert len(datasets.read(path, action="none")) == E
 
 
 def test_a_parquet_file_follows_the_rules_of_tables():
