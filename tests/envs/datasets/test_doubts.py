@@ -127,6 +127,9 @@ PLAIN = {
         f"{rate} Hz to {digits} digits": lambda own=(rate, digits): csv(**clock(*own))
         for rate, digits in [(75, 2), (30, 2), (60, 2), (95, 2), (7, 1), (30, 1), (750, 3)]
     },
+    "a clock with jitter": lambda: csv(episode=EPISODE, time=STEP + 0.3 * np.sin(9 * U[..., 0])),
+    "ids too long for a float": lambda: csv(episode=EPISODE + 2**60),
+    "ids that differ in case": lambda: csv(episode=np.array([*"aAbB"] * 15)[EPISODE]),
     "time is a duration": lambda: csv(episode=EPISODE, time=abs(R)),
     "step is a size": lambda: csv(episode=EPISODE, step=abs(R)),
     "tick is an encoder's": lambda: csv(episode=EPISODE, tick=(1e6 * R).round()),

@@ -83,7 +83,10 @@ class _Clock:
         forward = steps[within & (steps > 0)]
         usual, gaps = _usual(forward), np.zeros_like(within)
         if self.counts or (_is_even(forward) and not self._is_rounded(steps, within, usual)):
-            gaps = within & (steps > GAP * usual)
+            # A row that was only stamped late is followed by a short interval.
+            beside = np.pad(np.where(within & (steps > 0), steps, usual), 1, constant_values=usual)
+            made_up = (usual - np.minimum(beside[:-2], beside[2:])).clip(0) * (not self.counts)
+            gaps = within & (steps - made_up > GAP * usual)
         elif len(forward):
             gaps = within & (steps > LEAP * np.quantile(forward, 0.9))
         if gaps.sum() > MOST_GAPS * within.sum() and not self.named:

@@ -10,7 +10,7 @@ import pandas as pd
 from wm_envs.datasets.labels import MOST_WORDS
 from wm_envs.datasets.table import dates
 
-EMPTY = ("", "na", "n/a", "#n/a", "null", "nan")
+EMPTY = ("", "na", "n/a", "#n/a", "null", "nan", "<na>")
 TRUTHS = {"true": "1", "false": "0"}
 YES = ("yes", "y", "t", "on", "wahr", "vrai", "verdadero")
 NO = ("no", "n", "f", "off", "falsch", "faux", "falso", "none", "-")
@@ -46,6 +46,8 @@ def numbers(cells: Sequence[str] | np.ndarray) -> np.ndarray:
 class Cells:
     """Converts one column, block by block, and remembers what a message or a label needs."""
 
+    is_id: bool = False
+    """Then letter case counts, and so does each digit of a number too long for a float."""
     rows: int = 0
     has_numbers: bool = False
     text: Place | None = None
@@ -65,11 +67,13 @@ class Cells:
         if self.dated is not None:
             self.dated.append(cells)
         values = numbers(cells)
+        values[self.is_id & (abs(values) >= CODES)] = np.nan
         self._note_marks(cells, np.flatnonzero(known := ~np.isnan(values)))
         self.has_numbers |= bool(known.any())
         if len(at := np.flatnonzero(~known)):
-            keys = pd.Series(cells[at], dtype=str).str.strip().str.casefold()
-            at, keys = at[worded := ~keys.isin(EMPTY).to_numpy()], keys[worded]
+            spelt = pd.Series(cells[at], dtype=str).str.strip()
+            worded = ~(folded := spelt.str.casefold()).isin(EMPTY).to_numpy()
+            at, keys = at[worded], (spelt if self.is_id else folded)[worded]
             values[at] = (pd.util.hash_array(keys.to_numpy(object)) >> 12) + CODES
             for row in at[~keys.duplicated().to_numpy()][: MOST_WORDS + 1].tolist():
                 self.text = self.text or (self.rows + row, cells[row])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wm_envs.datasets import names
 from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import Array, Mapped, Within, scratch_file
@@ -21,7 +22,7 @@ BLOCK_ROWS = 2**15
 def read_text(path: Path, choice: Choice) -> Table:
     header = text.header_of(path, lambda cells: bool(observed_among(cells, choice, strict=True)))
     called = _told_apart(header.names)
-    cells, notes = {name: Cells() for name in called}, list[str]()
+    cells, notes = _converters(called, choice), list[str]()
     lines, lacking = list[np.ndarray](), list[np.ndarray]()
     scratch = scratch_file(path.stat().st_size, f"reading {path}")
     try:
@@ -59,7 +60,7 @@ def read_parquet(path: Path, choice: Choice) -> Flat:
     if not (file := Parquet(path)).length:
         raise ValueError(f"{path}: too few rows; there are none")
     arrays: dict[str, Array] = {**file.columns()}
-    cells = {name: Cells() for name in file.names if name not in arrays and _is_plain(file, name)}
+    cells = _converters([n for n in file.names if n not in arrays and _is_plain(file, n)], choice)
     for name, own in cells.items():
         starts = range(0, file.length, BLOCK_ROWS)
         parts = (file.read(name, at, min(at + BLOCK_ROWS, file.length)) for at in starts)
@@ -70,6 +71,12 @@ def read_parquet(path: Path, choice: Choice) -> Flat:
     table = Table(path, "a table (parquet)", arrays, cells, choice)
     table.unreadable = unread
     return table.arranged(choice)
+
+
+def _converters(columns: list[str], choice: Choice) -> dict[str, Cells]:
+    ids = names.among(columns, names.EPISODES + names.SESSIONS + names.ENVS)
+    ids += [own for name in choice.episode for own in names.matches(name, columns)]
+    return {name: Cells(is_id=name in ids) for name in columns}
 
 
 def _rows(

@@ -34,24 +34,22 @@ def header_of(path: Path, wanted: Callable[[list[str]], bool]) -> Header:
     `wanted` says whether some cells name the observations. A title may, but is narrower.
     """
     with _opened(path) as file:
-        # numpy writes # before a header.
-        lines = [re.sub("^# ?", "", line) for line in islice(file, FIRST_LINES)]
+        first = dict(islice((own for own in enumerate(file, 1) if own[1].strip()), FIRST_LINES))
+    # numpy writes # before a header, and MATLAB %.
+    lines = [re.sub("^[#%] ?", "", line) for line in first.values()]
     if any("\0" in line for line in lines):
         raise ValueError(f"{path} is no text in UTF-8, and has none of the other layouts")
     ranked = []
     for separator in SEPARATORS:
         rows = [_split(line, separator) for line in lines]
         counts = np.array([[sum(map(test, row)) for test in (bool, is_number)] for row in rows])
-        filled, numeric = counts.T
+        filled, numeric = counts.reshape(-1, 2).T
         width = mode(filled[numeric > 0]) if numeric.any() else 0
         for at in np.flatnonzero(numeric < filled)[: FIRST_LINES - 10].tolist():
-            named, below = (
-                wanted(rows[at]),
-                numeric[at + 1 :].sum() / max(filled[at + 1 :].sum(), 1),
-            )
+            named, below = wanted(rows[at]), numeric[at + 1 :].any()
             misfit = max(width - 1 - filled[at], filled[at] - 2 * width, 0) if width else 0
-            rank = bool(below), not misfit, named, numeric.sum() / filled.sum(), -numeric[at]
-            header = Header(at + 1, separator, rows[at], max(map(len, rows[at:])))
+            rank = below, not misfit, named, numeric.sum() / filled.sum(), -numeric[at]
+            header = Header([*first][at], separator, rows[at], max(map(len, rows[at:])))
             if named or (below and not (numeric[at] and numeric[:at].any())):
                 ranked.append(((*rank, -abs(filled[at] - width), -at), header))
     if not ranked:
