@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import h5py
 import numpy as np
 import pandas as pd
@@ -243,6 +244,33 @@ def test_resets_that_nothing_marks_are_refused_in_any_layout():
         assert datasets.read(path, jumps="keep").transitions == kept.sum() - 1
 
 
+@pytest.fixture(scope="module", params=["CartPole-v1", "Acrobot-v1"])
+def played(request):
+    """Gymnasium's own vector env, whose episodes differ in length."""
+    envs = gym.make_vec(request.param, 4, "sync", max_episode_steps=30)
+    envs.action_space.seed(0)
+    seen, rows = envs.reset(seed=0)[0], []
+    for _ in range(500):
+        after, _, ended, cut, _ = envs.step(action := envs.action_space.sample())
+        rows.append((seen, action, ended | cut, seen := after))
+    return [np.array(own).swapaxes(0, 1) for own in zip(*rows, strict=True)]
+
+
+def test_faults_in_the_log_of_a_real_env_are_told_apart(played):
+    seen, actions, done, after = played
+    real = ~np.pad(done[:, :-1], [(0, 0), (1, 0)])
+    ids = (done.cumsum(1) - done + 1000 * np.arange(4)[:, None])[real]
+    path = npz(obs=seen, actions=actions, done=done)
+    with pytest.raises(ValueError, match="give --done before-last"):
+        datasets.read(path)
+    assert datasets.read(path, done="before-last").transitions == real[:, :-1].sum()
+    assert len(datasets.read(npz(obs=seen[real], actions=actions[real], episode=ids))) > 60
+    with pytest.raises(ValueError, match="give --logged after"):
+        datasets.read(npz(obs=after[real], actions=actions[real], episode=ids))
+    with pytest.raises(ValueError, match="as if an episode began there"):
+        datasets.read(npz(obs=seen[real], actions=actions[real], episode=ids // 5))
+
+
 def test_rows_that_an_even_clock_lacks_are_not_bridged():
     rows = np.flatnonzero(np.random.default_rng(0).random(E * T) > 0.1)
     dataset = datasets.read(csv(rows=rows, **clock(100, 2)))
@@ -298,9 +326,9 @@ def test_rows_of_jpeg_bytes_are_frames(ragged):
 
 
 def test_of_drqs_stacks_the_newest_frame_is_read():
-    stacks = np.random.default_rng(0).integers(256, size=(T + 1, 9, 32, 32), dtype=np.uint8)
-    episode = datasets.read(episode_files([stacks] * E))[3]
-    np.testing.assert_array_equal(episode.pixels, stacks[:, 6:].transpose(0, 2, 3, 1))
+    stacks = np.random.default_rng(0).integers(256, size=(E, T + 1, 9, 32, 32), dtype=np.uint8)
+    episode = datasets.read(episode_files(stacks))[3]
+    np.testing.assert_array_equal(episode.pixels, stacks[3, :, 6:].transpose(0, 2, 3, 1))
     np.testing.assert_array_equal(episode.actions, U[3])
 
 

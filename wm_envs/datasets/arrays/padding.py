@@ -77,7 +77,9 @@ def _edge(log: Flat, episode: int, back: bool) -> _Edge:
             break
         block = read(rows, min(2 * len(block), most))
     rows += int(like.argmin())
-    fill = f"{row[0] + 0.0:g}" if len(np.unique(row)) == 1 else None
+    # One positive number alone is no sign: any value that stays would be one.
+    blank = len(np.unique(row)) == 1 and (len(row) > 1 or not row[0] > 0)
+    fill = f"{row[0] + 0.0:g}" if blank else None
     return _Edge(episode, rows, fill, read(rows - 1, size + 1)[:, :: len(row) // 4096 | 1] * 1.0)
 
 

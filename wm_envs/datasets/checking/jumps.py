@@ -11,6 +11,11 @@ from wm_envs.datasets.checking.sample import Sample, fit
 from wm_envs.datasets.choice import flag
 
 KEEP = "If the jumps are real, give --jumps keep"
+BESIDE = {
+    1: ("before-last", "first", "a vector env that resets on the step after an end"),
+    -1: ("first", "last", "CleanRL, where `done` marks an episode's first row"),
+}
+"""By the row of the jump, counted from an episode's marked end."""
 MOST_COLUMNS, LONGEST_PERIOD = 64, 5_000
 FORESEEN = 0.4
 """A value tells of resets if a prediction leaves less than this share of its variance."""
@@ -21,14 +26,17 @@ MEDIAN = 0.45
 class _Moves:
     """How far the observations land from where a linear model expects them, in their variance."""
 
-    def __init__(self, sample: Sample, with_actions: bool) -> None:
+    def __init__(self, sample: Sample, known: np.ndarray, usual: np.ndarray) -> None:
+        """The model is fitted from `known` on the `usual` rows, less those that it fits worst."""
         # A switch always jumps when it moves at all.
         smooth = np.array([len(np.unique(own)) > 2 for own in sample.seen.T])
-        self.seen, self.linked = sample.seen[:, smooth | ~smooth.any()], sample.linked
-        known = np.hstack([sample.seen, sample.actions]) if with_actions else sample.seen
-        weights = fit(self.seen[self.linked + 1], known[self.linked])
-        self.expected = known @ weights[:-1] + weights[-1]
-        self.errors = np.square(self.seen[1:] - self.expected[:-1])
+        self.seen, self.linked, kept = sample.seen[:, smooth | ~smooth.any()], sample.linked, usual
+        for _ in range(3):
+            weights = fit(self.seen[kept + 1], known[kept])
+            self.expected = known @ weights[:-1] + weights[-1]
+            self.errors = np.square(self.seen[1:] - self.expected[:-1])
+            sizes = (self.errors[usual] / (np.median(self.errors[usual], 0) + 1e-3)).mean(1)
+            kept = usual[sizes <= np.quantile(sizes, 0.85)]
 
     def jump(self, rows: np.ndarray) -> bool:
         """Whether over a third of the values that can be foreseen jump out of these rows."""
@@ -48,36 +56,36 @@ def check_ends(sample: Sample) -> None:
     """Refuse if episodes go on smoothly across their cuts, and jump one row beside them."""
     cuts = np.flatnonzero((np.diff(sample.episode) == 1) & (sample.remaining[:-1] == 0))
     cuts = cuts[np.isin(cuts - 1, sample.linked) & np.isin(cuts + 1, sample.linked)]
-    if len(cuts) < 3 or (moves := _Moves(sample, with_actions=False)).jump(cuts):
+    inner = np.setdiff1d(sample.linked, [cuts - 1, cuts + 1])
+    if len(cuts) < 3 or len(inner) < 10 * sample.seen.shape[1]:
         return
-    causes = {
-        "before-last": (1, "first", "a vector env that resets on the step after an end"),
-        "first": (-1, "last", "CleanRL, where `done` marks an episode's first row"),
-    }
-    for done, (shift, which, cause) in causes.items():
-        sizes = [np.median(moves.errors[own].mean(1)) for own in (cuts, cuts + shift)]
-        if moves.jump(cuts + shift) and sizes[0] < sizes[1] * 0.8:
-            fix = f"If so, give --done {done}. " if isinstance(sample.dataset.layout, Flat) else ""
-            raise ValueError(
-                f"{sample.dataset.path}: the observations jump in each episode's {which} "
-                f"transition, as after {sample.place(cuts[0] + shift)}, and not between episodes. "
-                f"So it is in the log of {cause}. {fix}{KEEP}"
-            )
+    errors = _Moves(sample, sample.seen, inner).errors
+    sizes = np.log1p(errors / (errors[inner].mean(0) + 1e-4)).mean(1)
+    sizes -= sizes[inner].mean()
+    shift = max(BESIDE, key=lambda own: sizes[cuts + own].mean())
+    rows, chance = cuts + shift, 7 * sizes[inner].std() / len(cuts) ** 0.5
+    is_far = sizes[rows].mean() > max(2 * sizes[cuts].mean(), 0.1) and errors[rows].mean() > 0.1
+    if is_far and np.median(sizes[rows] - sizes[cuts]) > chance:
+        done, which, cause = BESIDE[shift]
+        fix = f"If so, give --done {done}. " if isinstance(sample.dataset.layout, Flat) else ""
+        raise ValueError(
+            f"{sample.dataset.path}: the observations jump in each episode's {which} transition, "
+            f"as after {sample.place(rows[0])}, and not between episodes. So it is in the log of "
+            f"{cause}. {fix}{KEEP}"
+        )
 
 
 def check_within(sample: Sample) -> None:
     """Refuse if they jump within episodes: where a column changes, at even intervals, or at all."""
-    moves, log = _Moves(sample, with_actions=True), sample.dataset.layout
+    moves = _Moves(sample, np.hstack([sample.seen, sample.actions]), sample.linked)
+    log = sample.dataset.layout
     suspects: list[tuple[np.ndarray, str, str]] = []
     if isinstance(log, Flat) and not log.stated:
         suspects = [*_by_columns(sample, log), *_by_period(sample, moves)]
     found = next((own for own in suspects if moves.jump(own[0])), None)
     # A game's frames may change at once, so they count only if nothing marks an episode.
     if not found and not (sample.of_frames and len(log.lengths) > 1):
-        rows = _leaps(sample, moves)
-        if len(rows) >= max(3, len(sample.linked) / 4_000):
-            fix = "add a column of episodes, or name one with --episode"
-            found = rows, f"at {len(rows) / len(sample.linked):.2%} of the steps", fix
+        found = next(_by_leaps(sample, moves), None)
     if found:
         rows, where, fix = found
         raise ValueError(
@@ -119,12 +127,19 @@ def _by_period(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str,
         yield linked[reached % period == 0], f"every {period} rows", f"give --episode-rows {period}"
 
 
-def _leaps(sample: Sample, moves: _Moves) -> np.ndarray:
+def _by_leaps(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
     """Single steps at which most of the smooth values leap. A sensor's glitch takes two."""
     linked, sizes = sample.linked, np.square(np.diff(moves.seen, axis=0))
-    usual = np.quantile(sizes[linked], 0.9, axis=0)
-    smooth = usual < 0.05
-    far = (np.minimum(sizes, moves.errors) > np.maximum(25 * usual, 0.1))[:, smooth].sum(1)
-    leaps, stirs = far >= max(2, smooth.sum() / 2), far > smooth.sum() / 4
     inner = linked[np.isin(linked - 1, linked) & np.isin(linked + 1, linked)]
-    return inner[leaps[inner] & ~stirs[inner - 1] & ~stirs[inner + 1]]
+    # A few steps far beyond the usual move, or more that are far beyond the usual error.
+    for usual, share in (
+        (np.quantile(sizes[linked], 0.9, axis=0), 1 / 4_000),
+        (np.quantile(moves.errors[linked], 0.8, axis=0) * 1.6, 1 / 300),
+    ):
+        smooth = usual < 0.05
+        far = (np.minimum(sizes, moves.errors) > np.maximum(25 * usual, 0.1))[:, smooth].sum(1)
+        leaps, stirs = far >= max(2, smooth.sum() / 2), far > smooth.sum() / 4
+        rows = inner[leaps[inner] & ~stirs[inner - 1] & ~stirs[inner + 1]]
+        if len(rows) >= max(3, share * len(linked)):
+            fix = "add a column of episodes, or name one with --episode"
+            yield rows, f"at {len(rows) / len(linked):.2%} of the steps", fix

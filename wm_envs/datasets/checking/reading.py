@@ -17,7 +17,7 @@ def check(dataset: Dataset) -> None:
             order.check_turns(dataset.path, sample.seen, sample.run)
         if not choice.jumps and not choice.done:
             jumps.check_ends(sample)
-        if not choice.jumps:
-            jumps.check_within(sample)
     if not choice.logged:
         timing.check(sample)
+    if choice.episode != NONE and not choice.jumps:
+        jumps.check_within(sample)

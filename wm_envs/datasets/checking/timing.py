@@ -24,7 +24,13 @@ def check(sample: Sample) -> None:
     by_later = _gain(outcome, past, earlier, later)
     by_earlier = _gain(outcome, past, later, earlier)
     caused = _gain(later, np.hstack([outcome, earlier]), later[:, :0], past)
-    if by_later > max(CLEAR, RATIO * by_earlier) and caused > CLEAR / 5:
+    is_late = by_later > max(CLEAR, RATIO * by_earlier) and caused > CLEAR / 5
+    if not is_late and by_later > 1.5 * by_earlier and caused > 4 * CLEAR:
+        # Where a push goes on acting, the actions before it explain a part of any step.
+        by_later = _gain(outcome, seen[now], actions[now], later)
+        by_earlier = _gain(outcome, seen[now], later, actions[now])
+        is_late = by_later > max(CLEAR, RATIO * by_earlier)
+    if is_late:
         layout = sample.dataset.layout
         advice = (
             "If a row was written after its step, give --logged after. If its action does lead to "
