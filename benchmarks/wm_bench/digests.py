@@ -14,13 +14,26 @@ import numpy as np
 import torch
 
 from wm_bench import helpers, user_code
+from wm_bench.helpers import Helper
 
 OURS = helpers.OURS
 BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__static_attributes__", "__slotnames__")
 
 
-def short(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+def short(parts: Iterable[bytes | Helper]) -> str:
+    """CODE, or CODE+HELPERS if there are helpers, so that each can be compared alone."""
+    code, helped = hashlib.sha256(), list[bytes]()
+    for part in parts:
+        if isinstance(part, Helper):
+            helped.append(part.contents)
+        else:
+            code.update(part)
+    return code.hexdigest()[:16] + (f"+{short(helped)}" if helped else "")
+
+
+def agrees(stored: str | None, present: str | None) -> bool:
+    """One that was stored without its helpers holds for any."""
+    return stored in (present, present and present.partition("+")[0])
 
 
 def digest(*things: Any) -> str:
@@ -30,25 +43,24 @@ def digest(*things: Any) -> str:
     values and objects that it names. An object of a library's class counts by that class and by
     the networks that it holds.
     """
-    total = hashlib.sha256()
-    for part in _parts(things, {}):
-        total.update(part)
-    return total.hexdigest()[:16]
+    return short(_parts(things, {}))
 
 
-def helpers_of(source: user_code.Source) -> list[bytes]:
+def helpers_of(source: user_code.Source) -> list[Helper]:
     """The files that it imports, and those of any module that it has loaded by other means."""
     names = helpers.imports(source.text, source.package)
     found = helpers.reached(names, source.package).values()
     paths = {str(source.path), *(own.path for own in found)}
     held = [_file_of(own) for own in vars(source.module()).values() if isinstance(own, ModuleType)]
-    others = [Path(file).read_bytes() for file in held if file and file not in paths]
-    return [own.contents for own in found if own.path not in ("", str(source.path))] + others
+    others = [Helper(own, Path(own).read_bytes(), None) for own in held if own and own not in paths]
+    return [own for own in found if own.path not in ("", str(source.path))] + others
 
 
-def _parts(thing: Any, seen: dict[int, Any]) -> Iterator[bytes]:
+def _parts(thing: Any, seen: dict[int, Any]) -> Iterator[bytes | Helper]:
     if thing is None or isinstance(thing, str | bytes | int | float | np.generic | Path):
         yield repr(thing).encode()
+    elif isinstance(thing, Helper):
+        yield thing
     elif id(thing) not in seen:
         seen[id(thing)] = thing  # Kept alive, so that its id is not used again.
         for member in _members(thing):
@@ -106,8 +118,8 @@ def _definition(thing: Any) -> list[Any]:
         if not (file := _file_of(sys.modules.get(module))):
             return []
         if "<locals>" not in thing.__qualname__:
-            own = Path(file).read_bytes()
-            return [own, parents, *(each for each in _files([module]) if each != own)]
+            others = [own for own in _files([module]) if own.path != file]
+            return [Path(file).read_bytes(), parents, *others]
     if isinstance(thing, type):
         return [parents, {key: own for key, own in vars(thing).items() if key not in BOOKKEEPING}]
     # A notebook keeps no file, so only the compiled code tells what a function uses.
@@ -134,8 +146,8 @@ def _imported(steps: list[dis.Instruction], named: Mapping[str, Any]) -> Iterato
     return (f"{module}.{word}" for module in modules for word in words)
 
 
-def _files(modules: Iterable[str]) -> list[bytes]:
-    return [own.contents for own in helpers.reached(modules).values() if own.path]
+def _files(modules: Iterable[str]) -> list[Helper]:
+    return [own for own in helpers.reached(modules).values() if own.path]
 
 
 def _file_of(module: ModuleType | None) -> str | None:

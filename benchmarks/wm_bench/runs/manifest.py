@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from wm_bench.digests import agrees
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.experiment import Experiment
@@ -111,12 +112,13 @@ class Manifest:
             known, own = entry.setdefault("objectives", {}), (values or {}).get(objective, {})
             for other in (name for name in known if clash(name, objective)):
                 found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
-                if found or (other, known[other]) != (objective, digest):
+                if found or other != objective or not agrees(known[other], digest):
                     given = [(name, _or_unset(old), _or_unset(new)) for name, old, new in found]
                     what = f"other settings ({describe(given, 'there', 'here')})"
+                    edited = f"another version of {other}, or of a file that it imports"
                     self._outdate(
                         f"{re.escape(part)}_([^_]+_)?{other}_(full|simplified)",
-                        f"{part} with {what if found else f'another version of {other}'}",
+                        f"{part} with {what if found else edited}",
                     )
             known[objective] = digest
             entry.get("own_settings", {}).pop(objective, None)
@@ -126,7 +128,7 @@ class Manifest:
     def pin_world(self, experiment: Experiment, world: WorldFacts | None) -> None:
         """Enter a user's world, or None for ours, unless it has cells of another version."""
         entry, digest = self.entries[experiment.part], world.version() if world else None
-        if entry.pop("world", {}).get("digest") != digest:
+        if not agrees(entry.pop("world", {}).get("digest"), digest):
             entry.pop("stamps", None)
             if experiment.part in self._vouched and self._has_work(experiment):
                 raise ValueError(
@@ -156,7 +158,7 @@ class Manifest:
         kept = [name for name, seed in earlier.items() if seed <= last]
         entry["asked"] = [*dict.fromkeys([*kept, *(cell.name for cell in cells)])]
         stamp = {"preset": entry["preset"], "settings": digest}
-        return {cell: stamp | {"objective": self._own_digest(cell)} for cell in cells}
+        return {cell: stamp | self._own_stamp(cell) for cell in cells}
 
     def check_cells(self) -> None:
         """Refuse cells that other settings made, as after run.json was deleted or replaced."""
@@ -170,10 +172,11 @@ class Manifest:
                     f"{where} does not say which settings made it, and {self.path} is missing or "
                     "does not either; put that file back, or use another --out"
                 )
-            own = self._own_digest(cell)
+            own = self._own_stamp(cell)
             if stamp and (
                 stamp.get("settings") not in entry.get("stamps", ())
-                or own not in (None, stamp.get("objective"))
+                or own["objective"] not in (None, stamp.get("objective"))
+                or ("helpers" in own and stamp.get("helpers") not in (None, own["helpers"]))
             ):
                 raise ValueError(
                     f"{where} was made with the preset {stamp.get('preset')}, and its settings, "
@@ -204,12 +207,12 @@ class Manifest:
             entry["checksum"] = _digest(entry["settings"])
         write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
 
-    def _own_digest(self, cell: Cell) -> str | None:
-        """Of the cell's objective and its settings, if that has been entered."""
+    def _own_stamp(self, cell: Cell) -> dict[str, str | None]:
+        """Digests of the cell's objective with its settings, and of its helpers, once entered."""
         entry = self.entries[cell.part]
-        if not (code := entry.get("objectives", {}).get(cell.objective)):
-            return None
-        return _digest([code, entry.get("own_settings", {}).get(cell.objective, {})])
+        code, _, helpers = entry.get("objectives", {}).get(cell.objective, "").partition("+")
+        own = _digest([code, entry.get("own_settings", {}).get(cell.objective, {})])
+        return {"objective": own if code else None} | ({"helpers": helpers} if helpers else {})
 
     def _damaged(self, error: Exception) -> ValueError:
         return ValueError(f"{self.path} is damaged: {error!r}")
