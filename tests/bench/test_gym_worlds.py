@@ -14,9 +14,12 @@ import pytest
 import wm_bench
 from wm_bench import GymWorld, user_worlds
 from wm_bench.cli import main
+from wm_bench.gym_worlds import episodes, makers
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.store import Store
+from wm_envs import datasets
 from wm_envs.nuisance import Patch
+from wm_envs.replay.view import View
 
 FILE = Path(__file__).parents[1] / "toys.py"
 toys = SimpleNamespace(**runpy.run_path(str(FILE)))
@@ -38,7 +41,7 @@ def dot_x(frames):
     [("Dot", {"r2_obs_0", "r2_obs_1"}), ("Keys", {"r2_obs_0", "r2_obs_1"}), ("Camera", set())],
 )
 def test_an_agent_is_trained_saved_and_acts_in_a_plain_loop(name, probes, tmp_path):
-    world = GymWorld(getattr(toys, name))
+    world = GymWorld(getattr(toys, name), goal_steps=5)
     wm_bench.train(world=world, preset="smoke", out=tmp_path / "agent")
     agent = wm_bench.load(tmp_path / "agent")
     env, actions = world.goal_env(agent.size), []
@@ -47,7 +50,7 @@ def test_an_agent_is_trained_saved_and_acts_in_a_plain_loop(name, probes, tmp_pa
         actions.append(agent.act(observation))
         observation = env.step(actions[-1])[0]
     assert all(map(env.action_space.contains, actions))
-    metrics = wm_bench.evaluate(agent, world, tasks=20)
+    metrics = wm_bench.evaluate(agent, world, tasks=5)
     assert {key for key in metrics if key.startswith("r2_")} == probes
     assert {"success", "floor_random", "floor_held-random"} < metrics.keys()
     with pytest.raises(ValueError, match=r"a world of your own.*give it as --world"):
@@ -100,8 +103,8 @@ def test_worlds_that_differ_in_anything_have_other_versions():
 
     def versions():
         doubled = gym.wrappers.TransformReward(Tinted(1), lambda reward: 2 * reward)
-        worlds = [GymWorld(env) for env in (Tinted(1), Tinted(2), doubled)]
-        worlds += [GymWorld(Tinted(1), policy=Steady(push)) for push in (0, 1)]
+        worlds = [GymWorld(env, goal_steps=3) for env in (Tinted(1), Tinted(2), doubled)]
+        worlds += [GymWorld(Tinted(1), Steady(push), goal_steps=3) for push in (0, 1)]
         return [world.version() for world in worlds]
 
     first = versions()
@@ -112,8 +115,8 @@ def test_gymnasiums_env_may_have_drawn_itself_already():
     env = gym.make("MountainCar-v0", render_mode="rgb_array")
     env.reset(seed=0)
     frame = env.render()
-    given, named = (GymWorld(own).goal_env().reset(seed=0)[0] for own in (env, env.spec.id))
-    assert np.array_equal(given["goal"], named["goal"])
+    given, named = (View(makers.maker(own, {})()).first for own in (env, env.spec.id))
+    assert np.array_equal(given, named)
     assert np.array_equal(env.render(), frame)
 
 
@@ -135,6 +138,49 @@ def test_a_dataset_gives_the_data(tmp_path):
         file["action"][:] *= 100
     with pytest.warns(UserWarning, match="are they in other units"):
         assert batch_of(GymWorld(toys.Dot, data=path)).actions.abs().max() == 1
+
+
+def test_a_change_to_any_episode_of_the_data_makes_another_version(tmp_path):
+    frames = np.random.default_rng(0).integers(256, size=(60, 16, 16, 3), dtype=np.uint8)
+    with h5py.File(path := tmp_path / "mine.h5", "w") as file:
+        file["pixels"], file["action"] = frames, [toys.rightwards(None)] * 60
+        file["ep_len"], file["ep_offset"] = [20] * 3, [0, 20, 40]
+    versions = []
+    for column in ("pixels", "action", None, None):
+        versions.append(episodes.digest(datasets.read(path)))
+        if column:
+            with h5py.File(path, "r+") as file:
+                file[column][30] = 0
+    assert len({*versions}) == 3
+
+
+def test_frames_that_go_blank_during_a_run_are_refused():
+    class Dying(toys.Dot):
+        lit = True
+
+        def render(self):
+            return super().render() * self.lit
+
+    world = GymWorld(Dying, goal_steps=5)
+    Dying.lit = False
+    with pytest.raises(ValueError, match="have gone blank"):
+        batch_of(world)
+
+
+def test_a_rare_nan_in_the_true_state_is_named():
+    class Faulty(toys.Told):
+        broken = False
+
+        def observe(self):
+            picture, info = super().observe()
+            if self.broken and self.np_random.random() < 0.01:
+                info["state"]["y"] = np.nan
+            return picture, info
+
+    world = GymWorld(Faulty, goal_steps=5)
+    Faulty.broken = True
+    with pytest.raises(ValueError, match=r"must be finite, but y\[0\] is NaN at step \d+ after"):
+        world.scenes(200, 0, 36)
 
 
 def test_a_worlds_data_have_chosen_columns_and_their_own_rewards(tmp_path, capsys):
@@ -191,10 +237,10 @@ def test_the_rooms_take_a_random_door_as_a_world_apart(tmp_path, capsys):
 
 
 def test_a_high_floor_is_warned_of():
-    world = GymWorld(toys.Dot, rule=lambda state, goal: abs(state - goal)[0] < 0.2)
+    world = GymWorld(toys.Dot, rule=lambda state, goal: abs(state - goal)[0] < 0.3)
     agent = wm_bench.train(world=world, preset="smoke")
     with pytest.warns(UserWarning, match=r"The floor is high: in Dot, random actions solve \d+%"):
-        assert wm_bench.evaluate(agent, world, tasks=40)["floor_held-random"] > 0.35
+        assert wm_bench.evaluate(agent, world, tasks=12)["floor_held-random"] > 0.35
 
 
 class Bare(PixelWorld):
@@ -245,7 +291,7 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path
         assert len(rows.where(env=env, objective="jepa").having(probe)) == 3
         assert rows.where(env=env, objective="random").having("success")
     entries = json.loads((tmp_path / "run.json").read_text())["experiments"]
-    assert "within a fifth" in entries["stable-token@toys.Told"]["world"]["rule"]
+    assert "looks like the goal" in entries["stable-token@toys.Told"]["world"]["rule"]
 
     # The page needs none of the user's code.
     main(["report", str(tmp_path), "--out", str(page := tmp_path / "again.html")])

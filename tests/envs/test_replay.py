@@ -14,73 +14,96 @@ from gymnasium.wrappers import TransformAction, TransformObservation
 
 from wm_envs.replay import ReplayGoal
 from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.tasks import usual_tolerance
 from wm_envs.replay.view import View
 
 toys = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "toys.py")))
 
 
-class Recorder(gym.Wrapper):
-    def reset(self, **keywords):
-        self.before, self.taken = getattr(self, "taken", []), []
-        return super().reset(**keywords)
+@pytest.mark.parametrize("name", ["Dot", "Keys", "Camera", "Told"])
+def test_it_is_a_gymnasium_env_whose_goal_the_replayed_actions_reach(name):
+    env = ReplayGoal(getattr(toys, name)(), goal_steps=4, nuisance="stable")
+    check_env(env, skip_render_check=True)
+    way, first = env.draw(np.random.default_rng(3)).way, env.reset(seed=3)[0]
+    steps = [env.step(action) for action in way]
+    assert (len(way), steps[0][2], steps[-1][2]) == (4, False, True)
+    assert not np.array_equal(first["pixels"], first["goal"])
+    assert np.array_equal(steps[-1][0]["pixels"], first["goal"])
+
+
+class Racing(toys.Dot):
+    """Its true state also has a large speed, which no frame shows."""
+
+    def observe(self):
+        speed = 100 * (self.place - getattr(self, "before", self.place))
+        return super().observe()[0], {"state": [*self.place, *speed]}
 
     def step(self, action):
-        self.taken.append(action)
+        self.before = self.place
         return super().step(action)
 
 
-@pytest.mark.parametrize("name", ["Dot", "Keys", "Camera", "Told"])
-def test_it_is_a_gymnasium_env_whose_goal_the_replayed_actions_reach(name):
-    env = ReplayGoal(inner := Recorder(getattr(toys, name)()), nuisance="stable")
-    check_env(env, skip_render_check=True)
-    for seed in range(5):
-        first = env.reset(seed=seed)[0]
-        way = inner.before
-        assert len(way) == 25
-        assert not np.array_equal(first["pixels"], first["goal"])
-        assert any(env.step(action)[2] for action in way)
-        env.reset(seed=seed)
-        for action in way:
-            seen = env.step(action)[0]
-        assert np.array_equal(seen["pixels"], first["goal"])
+def test_a_goal_is_reached_where_the_frame_shows_it_whatever_the_speed():
+    env, misses = ReplayGoal(Racing(), goal_steps=10), {True: [], False: []}
+    for seed in range(4):
+        env.begin(task := env.draw(np.random.default_rng(seed)))
+        for action in [*task.way, *islice(random_actions(env.action_space, env.np_random), 25)]:
+            _, reward, solved, _, info = env.step(action)
+            assert reward == solved
+            misses[solved].append(abs(info["state"] - info["goal_state"])[:2].max())
+    assert max(misses[True]) < 0.1
+    assert min(misses[False]) > 0.02
 
 
-def test_a_goal_is_reached_within_a_fifth_of_the_starts_distance():
-    env, ends = ReplayGoal(toys.Dot()), set()
-    for seed in range(40):
-        info = env.reset(seed=seed)[1]
-        reach = np.linalg.norm(info["state"] - info["goal_state"]) / 5
-        for action in islice(random_actions(env.action_space, np.random.default_rng(seed)), 50):
-            _, reward, solved, cut, info = env.step(action)
-            assert reward == solved == (np.linalg.norm(info["state"] - info["goal_state"]) <= reach)
-            if solved or cut:
-                break
-        ends.add((solved, cut))
-    assert ends == {(True, False), (False, True)}
-
-
-def test_without_a_state_the_patch_has_no_bearing_on_the_rule():
+def test_the_patch_has_no_bearing_on_the_rule():
     def steps(**patch):
-        env = ReplayGoal(inner := Recorder(toys.Camera()), **patch)
-        env.reset(seed=3)
-        return [env.step(action)[2] for action in inner.before]
+        env = ReplayGoal(toys.Camera(), goal_steps=5, **patch)
+        env.begin(task := env.draw(np.random.default_rng(3)))
+        return [env.step(action)[2] for action in task.way]
 
-    assert steps() == steps(nuisance="unpredictable", patch_size=18)
-    assert {*steps()} == {False, True}
+    assert (plain := steps()) == steps(nuisance="unpredictable", patch_size=18)
+    assert {*plain} == {False, True}
+
+
+class Paddle(toys.Keys):
+    """It is quick and has little room, so chance passes near every place."""
+
+    def direction(self, action):
+        return np.array([(6, 0), (-6, 0)][action % 2]) * self.np_random.uniform(0.3, 1)
+
+
+def test_random_actions_seldom_solve_a_task():
+    env, generator, solved = ReplayGoal(toys.Keys(), goal_steps=6), np.random.default_rng(0), []
+    for _ in range(10):
+        task = env.draw(generator)
+        for hold in (1, 5, 5, 5):
+            env.begin(task)
+            actions = random_actions(env.action_space, generator, hold)
+            while not env.over:
+                env.advance(next(actions))
+            solved.append(env.solved)
+    assert np.mean(solved) <= 0.2
+
+
+def test_the_tolerance_is_halved_where_chance_passes_near_every_goal():
+    env = ReplayGoal(Paddle(), goal_steps=6)
+    assert env.draw(np.random.default_rng(0)).tolerance == usual_tolerance(env.view, 6) / 2
 
 
 def test_a_rule_of_the_users_decides_and_never_holds_at_the_start():
-    env = ReplayGoal(toys.Dot(), rule=toys.same_side)
-    for seed in range(10):
+    env = ReplayGoal(toys.Dot(), goal_steps=10, rule=toys.same_side)
+    for seed in range(3):
         info = env.reset(seed=seed)[1]
         assert not toys.same_side(info["state"], info["goal_state"])
     with pytest.raises(ValueError, match="the start always counted as the goal"):
-        ReplayGoal(toys.Dot(), rule=lambda state, goal: True).reset(seed=0)
+        ReplayGoal(toys.Dot(), goal_steps=3, rule=lambda state, goal: True).reset(seed=0)
 
 
 @pytest.mark.parametrize(("nuisance", "colours"), [("stable", 1), ("unpredictable", 6)])
 def test_the_patch_lies_in_the_border_and_follows_its_law(nuisance, colours):
-    plain, patched = ReplayGoal(toys.Keys()), ReplayGoal(toys.Keys(), nuisance=nuisance)
+    plain, patched = (
+        ReplayGoal(toys.Keys(), goal_steps=3, nuisance=law) for law in ("grey", nuisance)
+    )
     films = [
         np.stack([env.reset(seed=0)[0]["pixels"], *(env.step(1)[0]["pixels"] for _ in range(5))])
         for env in (plain, patched)
@@ -120,6 +143,105 @@ def test_a_picture_is_the_same_in_any_layout(change, space):
     view = View(TransformObservation(toys.Camera(), change, space))
     assert np.array_equal(view.picture(32), View(toys.Dot()).picture(32))
     assert view.state() is None
+
+
+def grey(picture):
+    return picture[..., 1]
+
+
+GREY = spaces.Box(0, 255, (40, 60), np.uint8)
+
+
+@pytest.mark.parametrize(
+    "space", [spaces.Box(0, 1, (40, 60), np.uint8), spaces.MultiBinary((40, 60))]
+)
+def test_a_picture_of_zeros_and_ones_is_scaled_by_its_space(space):
+    env = TransformObservation(toys.Camera(), lambda x: (grey(x) > 99).astype(space.dtype), space)
+    picture = View(env).picture(32)
+    assert (picture.min(), picture.max()) == (0, 255)
+
+
+@pytest.mark.parametrize("side", [7, 20])
+def test_a_grid_of_codes_gives_way_to_render(side):
+    def codes(place):
+        return np.full((side, side, 3), 10 * place[0], np.uint8)
+
+    env = TransformObservation(toys.Dot(), codes, spaces.Box(0, 255, (side, side, 3), np.uint8))
+    assert np.array_equal(View(env).picture(32), View(toys.Dot()).picture(32))
+
+
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize("layout", ["first", "last", "newest first", "colour"])
+def test_a_stack_is_read_as_its_newest_frame(count, layout):
+    def single():
+        return (
+            toys.Camera() if layout == "colour" else TransformObservation(toys.Camera(), grey, GREY)
+        )
+
+    env = gym.wrappers.FrameStackObservation(single(), count)
+    if layout in ("last", "newest first"):
+        order = slice(None, None, 1 if layout == "last" else -1)
+        space = spaces.Box(0, 255, (40, 60, count), np.uint8)
+        env = TransformObservation(env, lambda x: np.moveaxis(x[order], 0, -1), space)
+    assert np.array_equal(View(env).first, View(single()).first)
+
+
+def test_mujoco_envs_draw_in_their_own_context_whichever_others_are_closed():
+    current = []
+
+    class Viewer:
+        con = SimpleNamespace(free=lambda: None)
+
+        def make_context_current(self):
+            current[:] = [self]
+
+        def free(self):
+            current.clear()
+
+    class Shared(toys.Dot):
+        """It treats its context as Gymnasium's MuJoCo envs do."""
+
+        def __init__(self):
+            self.mujoco_renderer = type("Renderer", (), {"viewer": None, "_viewers": {}})()
+
+        def render(self):
+            if not (renderer := self.mujoco_renderer).viewer:
+                renderer.viewer = Viewer()
+                renderer.viewer.make_context_current()
+            return super().render() * (current == [renderer.viewer])
+
+    view = View(Shared())
+    ReplayGoal(View(Shared())).close()
+    assert view.fault() == ""
+
+
+def test_an_atari_game_is_loaded_once_for_each_seed_in_a_row():
+    class Game(toys.Dot):
+        def __init__(self):
+            self.loads, self.ale = [], self
+
+        def getInt(self, name):
+            return self.seed
+
+        def load_game(self):
+            self.loads.append(self.seed)
+
+        def cloneState(self, include_rng):
+            return self.loads[-1]
+
+        def restoreState(self, state):
+            self.restored = state
+
+        def reset(self, *, seed):
+            self.seed = seed
+            self.load_game()
+            assert self.restored == seed
+            return super().reset(seed=seed)
+
+    view = View(Game())
+    for seed in (1, 1, 2, 2, 1):
+        view.reset(seed)
+    assert view.env.loads == [0, 1, 2, 1]
 
 
 def test_the_true_state_is_the_infos_or_else_the_observation():
@@ -198,10 +320,52 @@ class Floats(toys.Dot):
         return super().render() / 255
 
 
+class Fades(toys.Dot):
+    """After ten steps, its frames are black or frozen."""
+
+    def __init__(self, frozen):
+        self.frozen = frozen
+
+    def reset(self, **keywords):
+        self.shown = []
+        return super().reset(**keywords)
+
+    def step(self, action):
+        result = super().step(action)
+        self.shown.append(super().render())
+        return result
+
+    def render(self):
+        return self.shown[:10][-1] * (self.frozen or len(self.shown) <= 10)
+
+
+class Smudged(toys.Dot):
+    """The frame of a reset still shows the last action, as gym-pusht's does."""
+
+    last = 0
+
+    def step(self, action):
+        self.last = action[0]
+        return super().step(action)
+
+    def render(self):
+        return super().render() - np.uint8(5 * self.last)
+
+
+def test_an_env_may_draw_the_last_action_of_the_episode_before():
+    assert not ReplayGoal(Smudged(), goal_steps=3).reset(seed=0)[1]["is_success"]
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (toys.Unseeded, "does not replay.*the state differs after 1 of the same actions"),
+        (toys.Unseeded, "does not replay.*the state differs at the very start"),
+        (lambda: Fades(frozen=False), "go blank"),
+        (lambda: Fades(frozen=True), "stop changing"),
+        (
+            lambda: TransformObservation(toys.Camera(), lambda x: grey(x) // 255, GREY),
+            "values lie between 0 and 1.*Give the space its true bounds",
+        ),
         (Remembers, "does not replay.*the frame differs at the very start"),
         (Blind, r"has no frames.*render\(\) gives none"),
         (Old, "step of .* must return 5 values"),

@@ -1,29 +1,21 @@
-"""Which observations are pictures, and how any of them becomes a square of RGB."""
+"""How a picture of any shape becomes a square of RGB, and how far apart two such squares look."""
 
 import numpy as np
-from gymnasium import spaces
 from PIL import Image
 
 SMALLEST = 16
 """An array with a shorter side is more often a grid of codes or of measurements."""
+DARKEST = 32
+"""Of 255. Pictures that never reach this level would be black to the eye, as a grid of codes is."""
+ROUNDING = 2
+"""Levels of 255. A GPU's renderer need not round alike each time."""
+SIDE = 32
+"""Of the pictures that are compared, whatever an agent sees."""
+BLUR = 2.0
+"""The deviation of a Gaussian, in pixels of those."""
 
-
-def side_in(box: spaces.Box) -> int:
-    """The shorter side, or 0 if the space holds no pictures."""
-    shape = (*box.shape[1:], box.shape[0]) if _channels_first(box) else box.shape
-    if not (len(shape) == 2 or shape[2:] in ((1,), (3,), (4,))):
-        return 0
-    side = min(shape[:2])
-    bounded = max(abs(float(box.low.min())), abs(float(box.high.max()))) <= 255
-    return side if box.dtype == np.uint8 or (bounded and side >= SMALLEST) else 0
-
-
-def levels(values: np.ndarray, box: spaces.Box) -> np.ndarray:
-    """uint8, with the channels last. Other numbers span their space's bounds."""
-    if values.dtype != np.uint8:
-        low, high = float(box.low.min()), float(box.high.max())
-        values = np.rint((values.clip(low, high) - low) * (255 / (high - low))).astype(np.uint8)
-    return np.moveaxis(values, 0, -1) if _channels_first(box) else values
+_WEIGHTS = np.exp(-0.5 * ((np.arange(0.5, SIDE, 2)[:, None] - np.arange(SIDE)) / BLUR) ** 2)
+_WEIGHTS /= _WEIGHTS.sum(1).max()
 
 
 def squared(picture: np.ndarray, side: int) -> np.ndarray:
@@ -33,5 +25,15 @@ def squared(picture: np.ndarray, side: int) -> np.ndarray:
     return np.asarray(image.resize((side, side), Image.Resampling.BOX))
 
 
-def _channels_first(box: spaces.Box) -> bool:
-    return len(box.shape) == 3 and box.shape[0] in (1, 3) and box.shape[2] not in (1, 3, 4)
+def differ(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(abs(first.astype(int) - second).max() > ROUNDING)
+
+
+def blurred(picture: np.ndarray) -> np.ndarray:
+    """(SIDE, SIDE, 3) as a vector, which changes smoothly as a thin thing moves."""
+    return (_WEIGHTS @ np.moveaxis(picture, -1, 0) @ _WEIGHTS.T).ravel()
+
+
+def gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of blurred pictures. It is the largest difference, so a large thing hides no small one."""
+    return abs(first - second).max(-1)

@@ -1,6 +1,7 @@
 """Random actions for a Box of any bounds, or a Discrete space."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -40,5 +41,4 @@ def random_actions(space: Any, generator: np.random.Generator, hold: float = HOL
             action = np.asarray(generator.uniform(*limits), space.dtype)
         else:
             action = np.asarray(generator.integers(*limits, endpoint=True), space.dtype)
-        for _ in range(generator.geometric(1 / hold)):
-            yield action if limits is None else action.copy()  # An env may change what it is given.
+        yield from repeat(action, generator.geometric(1 / hold))

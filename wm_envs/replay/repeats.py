@@ -1,15 +1,22 @@
 """Whether an env does the same again after the same seed and actions."""
 
-from itertools import islice, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
+from wm_envs.replay.pictures import SIDE, differ
 from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.view import View
 
-SEEDS, SIDE = (1, 2), 32
-FRAME_TOLERANCE = 2
-"""Levels of 255. A GPU's renderer need not round alike each time."""
+SEEDS = 1, 2
+STATE = (
+    "Its reset must call super().reset(seed=seed) and clear all state, and every random number "
+    "must come from self.np_random"
+)
+DRAWING = (
+    "Its true state does replay, so it draws something more, which reset does not clear or seed. "
+    "If it can leave that out, or observe pictures, ask for that with --world-option"
+)
 
 Moment = tuple[np.ndarray | None, np.ndarray]
 
@@ -18,35 +25,34 @@ def check_replays(first: View, second: View, steps: int) -> None:
     """Refuse an env that does otherwise in `second`, which may be the same view or another."""
     before = [_episode(first, seed, steps) for seed in SEEDS]
     for seed, episode in zip(SEEDS, before, strict=True):
-        for step, moments in enumerate(zip_longest(episode, _episode(second, seed, steps))):
-            if what := _difference(*moments):
-                when = f"after {step} of the same actions" if step else "at the very start"
-                where = "two episodes" if first is second else "two copies of it"
-                raise ValueError(
-                    f"{first.env.unwrapped} does not replay, which goal tasks need: in {where} "
-                    f"from reset(seed={seed}), {what} differs {when}. Its reset must call "
-                    "super().reset(seed=seed) and clear all state, and every random number must "
-                    "come from self.np_random"
-                )
+        pairs = [*zip_longest(episode, _episode(second, seed, steps))]
+        for what, differs in (("the state", _other_state), ("the frame", _other_frame)):
+            if (step := next((i for i, pair in enumerate(pairs) if differs(*pair)), None)) is None:
+                continue
+            when = f"after {step} of the same actions" if step else "at the very start"
+            where = "two episodes" if first is second else "two copies of it"
+            only_drawn = differs is _other_frame and episode[0][0] is not None
+            raise ValueError(
+                f"{first.env.unwrapped} does not replay, which goal tasks need: in {where} from "
+                f"reset(seed={seed}), {what} differs {when}. {DRAWING if only_drawn else STATE}"
+            )
 
 
 def _episode(view: View, seed: int, steps: int) -> list[Moment]:
     view.reset(seed)
-    moments = [(view.state(), view.picture(SIDE))]
-    for action in islice(random_actions(view.env.action_space, np.random.default_rng(seed)), steps):
-        view.step(action)
-        moments.append((view.state(), view.picture(SIDE)))
-        if view.over:
-            break
-    return moments
+    start = view.state(), view.picture(SIDE)
+    actions = random_actions(view.env.action_space, np.random.default_rng(seed))
+    return [start, *((view.state(), view.picture(SIDE)) for _ in view.play(actions, steps))]
 
 
-def _difference(first: Moment | None, second: Moment | None) -> str:
+def _other_state(first: Moment | None, second: Moment | None) -> bool:
+    """None stands for an episode that is over."""
     if first is None or second is None:
-        return "the episode's end"
-    if first[0] is not None and second[0] is not None:
-        if not np.isfinite(first[0]).all():
-            raise ValueError(f"the env's state must be finite, but is {first[0]}")
-        if not np.allclose(first[0], second[0], atol=1e-6):
-            return "the state"
-    return "the frame" if abs(first[1].astype(int) - second[1]).max() > FRAME_TOLERANCE else ""
+        return True
+    return not (
+        first[0] is None or second[0] is None or np.allclose(first[0], second[0], atol=1e-6)
+    )
+
+
+def _other_frame(first: Moment, second: Moment) -> bool:
+    return differ(first[1], second[1])

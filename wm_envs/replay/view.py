@@ -1,7 +1,9 @@
 """Where someone's env keeps its picture and its true state."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import reduce
+from itertools import islice
 from operator import getitem
 from typing import Any
 
@@ -9,16 +11,20 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs.replay import pictures
-from wm_envs.replay.pictures import SMALLEST, squared
+from wm_envs import images
+from wm_envs.images import Path
+from wm_envs.replay import atari, contexts
+from wm_envs.replay.camera import Camera, camera_of, side_in
+from wm_envs.replay.pictures import ROUNDING, SIDE, SMALLEST, differ, squared
 from wm_envs.replay.random_actions import check_space, random_actions
 
+TRIAL_EPISODES, TRIAL_STEPS = 8, 20
+"""At most, to see what an observation holds."""
+CHECK_EVERY = 50
+"""Episodes, after which the env must still draw what it drew at first."""
 PICTURE_KEYS = {"pixels", "image", "rgb"}
 GOAL_KEYS = {"goal", "desired_goal", "achieved_goal"}
 """These entries of a Dict observation are the env's own task, and no part of its state."""
-
-Keys = tuple[str | int, ...]
-"""The way to a part of an observation, through its Dicts and Tuples."""
 
 
 class View:
@@ -32,62 +38,156 @@ class View:
         if not isinstance(env, gym.Env):
             raise ValueError(f"a single Gymnasium env is needed, got {type(env).__name__}")
         check_space(env.action_space)
-        self.env, boxes = env, dict(_boxes(env.observation_space))
-        modes = [*env.metadata.get("render_modes", ()), env.render_mode]
-        least = SMALLEST if "rgb_array" in modes else 1
-        found = [(keys, box) for keys, box in boxes.items() if pictures.side_in(box) >= least]
-        self._pictured = sorted(found, key=lambda pair: _rank(*pair))[:1]
+        contexts.free_with(env)
+        atari.keep_loaded(env)
+        self.env, self._unchecked = env, 0
+        self._drawn: np.ndarray | None = None
+        boxes = dict(_boxes(env.observation_space))
         self._vectors = [
             keys for keys, box in boxes.items() if _is_vector(box) and GOAL_KEYS.isdisjoint(keys)
         ]
-        # An env that names no mode may still draw itself.
-        if not found and ("rgb_array" in modes or not any(modes)):
-            env.unwrapped.render_mode = "rgb_array"
-        self.reset(0)
-        if not found and not (env.unwrapped.render_mode == "rgb_array" and self._draws()):
-            raise ValueError(
-                f"{env.unwrapped} has no frames: its observations are {env.observation_space}, "
-                'which is no picture, and render() gives none under the render_mode "rgb_array"'
-            )
-        at_start = bool(_told(self.info))
-        self.step(next(random_actions(env.action_space, np.random.default_rng(0))))
-        self._always_told = at_start and bool(_told(self.info))
+        self._camera = self._find_camera(boxes)
+        self.first = self._sample()
+        self._always_told = self._told_at_reset and bool(_told(self.info))
         self.reset(0)
 
     def reset(self, seed: int) -> None:
-        self.observation, self.info = self._checked(self.env.reset(seed=seed), "reset", 2)
-        self.over = False
+        """The env's, and then one random step that the seed fixes.
+
+        The frame of a reset may be unlike all others. Pong's has another palette, and gym-pusht's
+        still shows the last action of the episode before.
+        """
+        if self._unchecked >= CHECK_EVERY:
+            self.check()
+        self._start(seed)
+        self._unchecked += 1
 
     def step(self, action: Any) -> float:
         """Returns the reward."""
-        result = self._checked(self.env.step(action), "step", 5)
+        contexts.enter(self.env)
+        # An env may change the action that it is given.
+        result = self._checked(self.env.step(copy(action)), "step", 5)
         self.observation, reward, terminated, truncated, self.info = result
-        self.over = bool(terminated or truncated)
+        self.over, self._drawn = bool(terminated or truncated), None
+        self._steps += 1
+        self.values()  # So that a NaN is found in the data, and not after training.
         return float(reward)
+
+    def play(self, actions: Iterable[Any], most: int | None = None) -> Iterator[int]:
+        """Takes the actions until the episode is over, and yields each one's number, from 1."""
+        for step, action in enumerate(islice(actions, most), 1):
+            if self.over:
+                return
+            self.step(action)
+            yield step
 
     def picture(self, side: int) -> np.ndarray:
         """uint8 (side, side, 3)"""
-        for keys, box in self._pictured:
-            return squared(pictures.levels(np.asarray(self._entry(keys)), box), side)
+        if self._drawn is None:
+            self._drawn = self._draw()
+        return squared(self._drawn, side)
+
+    def values(self) -> dict[str, np.ndarray]:
+        """The parts of the true state by name, as new flat arrays. It may have none."""
+        return self._finite(_told(self.info) or self._observed())
+
+    def state(self) -> np.ndarray | None:
+        """One vector. It is the info's only if `reset` gives that too."""
+        values = self._finite(_told(self.info) if self._always_told else self._observed())
+        return np.concatenate([*values.values()]) if values else None
+
+    def fault(self) -> str:
+        """What has become of the frames since the first were drawn, or nothing. It resets."""
+        self._unchecked = 0
+        if not differ(now := self._sample(), self.first):
+            return ""
+        if np.ptp(now[-1], (0, 1)).max() <= ROUNDING:
+            return "have gone blank"
+        return "have become others" if differ(*now) else "have stopped changing"
+
+    def check(self) -> None:
+        if fault := self.fault():
+            raise ValueError(
+                f"the frames of {self.env.unwrapped} {fault}: the same seed and actions no longer "
+                "give those that they gave at first. Does its renderer share something with "
+                "another copy of the env, which was closed?"
+            )
+
+    def _start(self, seed: int) -> None:
+        contexts.enter(self.env)
+        info = self._checked(self.env.reset(seed=seed), "reset", 2)[1]
+        self._seed, self._steps, self._told_at_reset = seed, 0, bool(_told(info))
+        self.step(next(random_actions(self.env.action_space, np.random.default_rng([seed, 0, 2]))))
+
+    def _trial(self, seed: int) -> Iterator[int]:
+        self._start(seed)
+        yield 0
+        actions = random_actions(self.env.action_space, np.random.default_rng(seed), 2)
+        yield from self.play(actions, TRIAL_STEPS)
+
+    def _sample(self) -> np.ndarray:
+        """The first picture of a short episode, and the last."""
+        first = [self.picture(SIDE) for step in self._trial(0) if step == 0]
+        return np.stack([*first, self.picture(SIDE)])
+
+    def _find_camera(self, boxes: Mapping[Path, spaces.Box]) -> tuple[Path, Camera] | None:
+        """None if the pictures are those of `render`."""
+        env, doubts = self.env, []
+        modes = [*env.metadata.get("render_modes", ()), env.render_mode]
+        least = SMALLEST if "rgb_array" in modes else 1
+        likely = [(keys, box) for keys, box in boxes.items() if side_in(box) >= least]
+        for keys, box in sorted(likely, key=lambda pair: _rank(*pair)):
+            if isinstance(found := camera_of(box, self._films(keys), _stacked(env)), Camera):
+                return keys, found
+            doubts.append(f"Of {images.describe(keys, box)}, {found}")
+            if "rgb_array" in modes:  # The next may be the goal's picture, or depths.
+                break
+        # An env that names no mode may still draw itself.
+        if "rgb_array" in modes or not any(modes):
+            env.unwrapped.render_mode = "rgb_array"
+        self._start(0)
+        if not (env.unwrapped.render_mode == "rgb_array" and self._draws()):
+            observed = ". ".join(doubts) or f"Its observations are {env.observation_space}"
+            raise ValueError(
+                f"{env.unwrapped} has no frames: render() gives none under the render_mode "
+                f'"rgb_array", and it observes no picture. {observed}'
+            )
+        return None
+
+    def _films(self, keys: Path) -> list[np.ndarray]:
+        """A part of the observations, in as many episodes as it takes to see it change."""
+        films = []
+        for seed in range(TRIAL_EPISODES):
+            films.append(np.stack([np.array(self._entry(keys)) for _ in self._trial(seed)]))
+            if (films[-1] != films[-1][0]).any():
+                break
+        return films
+
+    def _draw(self) -> np.ndarray:
+        if self._camera:
+            keys, camera = self._camera
+            return camera(self._entry(keys))
+        contexts.enter(self.env)
         drawn: Any = self.env.render()
         if np.ndim(drawn) not in (2, 3) or (drawn := np.asarray(drawn)).dtype != np.uint8:
             found = f"{drawn.dtype} {drawn.shape}" if isinstance(drawn, np.ndarray) else type(drawn)
             raise ValueError(f"render() must give uint8 (height, width, 3), but gave {found}")
-        return squared(drawn, side)
+        return drawn
 
-    def values(self) -> dict[str, np.ndarray]:
-        """The parts of the true state by name, as new flat arrays. It may have none."""
-        return _told(self.info) or self._observed()
-
-    def state(self) -> np.ndarray | None:
-        """One vector, with the same parts at an episode's start as after a step."""
-        values = _told(self.info) if self._always_told else self._observed()
-        return np.concatenate([*values.values()]) if values else None
+    def _finite(self, parts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        for name, part in parts.items():
+            if not (finite := np.isfinite(part)).all():
+                found = "NaN" if np.isnan(part[at := finite.argmin()]) else "infinite"
+                raise ValueError(
+                    f"the true state of {self.env.unwrapped} must be finite, but {name}[{at}] is "
+                    f"{found} at step {self._steps} after reset(seed={self._seed})"
+                )
+        return parts
 
     def _observed(self) -> dict[str, np.ndarray]:
         return {_name(keys): _flat(self._entry(keys)) for keys in self._vectors}
 
-    def _entry(self, keys: Keys) -> Any:
+    def _entry(self, keys: Path) -> Any:
         return reduce(getitem, keys, self.observation)
 
     def _draws(self) -> bool:
@@ -105,26 +205,35 @@ class View:
         return result
 
 
-def _boxes(space: spaces.Space, keys: Keys = ()) -> Iterator[tuple[Keys, spaces.Box]]:
-    if isinstance(space, spaces.Box):
-        yield keys, space
-    elif isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _boxes(part, (*keys, key))
+def _boxes(space: spaces.Space) -> Iterator[tuple[Path, spaces.Box]]:
+    for keys, part in images.parts(space):
+        if isinstance(part, spaces.Box):
+            yield keys, part
+        elif isinstance(part, spaces.MultiBinary) and len(part.shape) > 1:
+            yield keys, spaces.Box(0, 1, part.shape, np.uint8)
 
 
-def _rank(keys: Keys, box: spaces.Box) -> tuple[bool, ...]:
+def _stacked(env: gym.Env) -> int:
+    """How many observations its wrappers stack, or 0."""
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.FrameStackObservation):
+            return env.stack_size
+        env = env.env
+    return 0
+
+
+def _rank(keys: Path, box: spaces.Box) -> tuple[bool, ...]:
     """The least is the likeliest to be the camera's."""
     return not GOAL_KEYS.isdisjoint(keys), PICTURE_KEYS.isdisjoint(keys), box.dtype != np.uint8
 
 
 def _is_vector(box: spaces.Box) -> bool:
     """A stack of a few vectors counts too."""
-    stack = len(box.shape) == 2 and min(box.shape) < SMALLEST and not pictures.side_in(box)
+    stack = len(box.shape) == 2 and min(box.shape) < SMALLEST and not side_in(box)
     return len(box.shape) <= 1 or stack
 
 
-def _name(keys: Keys) -> str:
+def _name(keys: Path) -> str:
     named = bool(keys) and isinstance(keys[0], str)
     return "_".join(map(str, keys if named else ("obs", *keys)))
 

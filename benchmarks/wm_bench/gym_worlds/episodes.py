@@ -1,9 +1,10 @@
 """Episodes of someone's env, played or read from a file, and training batches from them."""
 
+import hashlib
 import random
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
 
@@ -21,9 +22,10 @@ from wm_bench.pixels.file_data import rewards_of
 from wm_envs import checks, datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.framing import Framing, inner_side
-from wm_envs.replay.goal import DATA, episode_seed
-from wm_envs.replay.pictures import squared
+from wm_envs.replay.liveness import check_films
+from wm_envs.replay.pictures import DARKEST, squared
 from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.tasks import DATA, episode_seed
 from wm_envs.replay.torch_render import TorchFraming
 from wm_envs.replay.view import View
 
@@ -35,7 +37,6 @@ DATASET_BYTES = 1_000_000_000
 """No further episode of a dataset is read once the pictures take so much."""
 STRETCH = 1_000
 """A longer episode of a dataset counts as several."""
-OUTLINE_BYTES = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def play(
         _seed_all(view, seed)
     for _ in range(MOST_TRIES * settings.episodes):
         view.reset(episode_seed(generator, DATA))
+        if view.over:
+            continue
         source = random_actions(view.env.action_space, generator)
         if policy:
             source = (_within(view.env.action_space, policy(view.observation)) for _ in count())
@@ -70,6 +73,8 @@ def play(
             episodes.append(episode)
             if (wanted := wanted - len(episode.pictures)) <= 0:
                 break
+    if episodes:
+        check_films([episode.pictures for episode in episodes], str(view.env.unwrapped))
     return episodes
 
 
@@ -133,8 +138,12 @@ def read(
     actions: Actions,
     settings: DataSettings,
     seed: int,
+    judged: bool = True,
 ) -> list[Episode]:
-    """Up to `settings.episodes`, in random order. Each gives one for every phase of a block."""
+    """Up to `settings.episodes`, in random order. Each gives one for every phase of a block.
+
+    If `judged`, they are refused if their frames are blank or still.
+    """
     if not dataset.frame:
         raise ValueError(
             f"a world's data must be frames, but the observations in {dataset.path} are vectors. "
@@ -143,8 +152,10 @@ def read(
     if not dataset.action_names:
         raise ValueError(f"{dataset.path} has no actions; name their columns with --action")
     side, block, episodes, held = inner_side(settings.size), settings.block, [], 0
+    films, peaks = [], []
 
     def shrink(frames: np.ndarray) -> np.ndarray:
+        peaks.append(frames.max())
         return np.stack([squared(frame, side) for frame in frames])
 
     places = stretches.cut(dataset.lengths, STRETCH)
@@ -166,6 +177,7 @@ def read(
                 stacklevel=1,
             )
         pictures, rewards = stored.observations, rewards_of(dataset, stored)
+        films.append(pictures)
         for phase in range(block):
             if len(own := pictures[phase::block]) > 1:
                 steps = taken[phase : phase + (len(own) - 1) * block]
@@ -173,6 +185,12 @@ def read(
                 episodes.append(Episode(own, steps.reshape(len(own) - 1, -1), earned))
         if (held := held + pictures.nbytes) > DATASET_BYTES:
             break
+    if films and judged:
+        if max(peaks) < DARKEST:
+            raise ValueError(
+                f"the frames of {dataset.path} are blank: no level is above {max(peaks)} of 255"
+            )
+        check_films(films, str(dataset.path))
     return episodes
 
 
@@ -181,13 +199,15 @@ def _labelled(stored: np.ndarray, actions: Actions) -> np.ndarray:
     return actions.to_env(stored) if coded and is_one_hot(stored) else stored
 
 
-def outline(dataset: datasets.Dataset) -> tuple[object, ...]:
-    """Enough to tell it from another, wherever it lies."""
-    most = stretches.steps_within(dataset, OUTLINE_BYTES)
-    ends = [dataset.part(n, 0, min(int(dataset.lengths[n]), most)) for n in (0, len(dataset) - 1)]
-    # No choice adds nothing, so that a folder from before there was one goes on.
-    choice = [repr(astuple(dataset.choice))] * any(astuple(dataset.choice))
-    return len(dataset), *((episode.pixels, episode.actions) for episode in ends), *choice
+def digest(dataset: datasets.Dataset) -> str:
+    """Of all that `read` can take from it, wherever it lies and however it is stored."""
+    whole = hashlib.sha256(np.asarray(dataset.lengths, np.int64).tobytes())
+    most = stretches.steps_within(dataset, stretches.READ_BYTES)
+    for place in stretches.cut(dataset.lengths, most).tolist():
+        part = dataset.part(*place)
+        for values in (part.pixels, part.actions, rewards_of(dataset, part)):
+            whole.update(b"" if values is None else values.tobytes())
+    return whole.hexdigest()
 
 
 class PictureData:

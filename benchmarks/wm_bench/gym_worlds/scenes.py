@@ -7,8 +7,8 @@ import numpy as np
 from wm_bench.pixels.probes import STEPS
 from wm_bench.pixels.world import Scenes
 from wm_envs.replay.framing import Framing, inner_side
-from wm_envs.replay.goal import PROBE, episode_seed
 from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.tasks import PROBE, episode_seed
 from wm_envs.replay.view import View
 
 CHANCE = 1 / 15
@@ -25,13 +25,10 @@ def collect(view: View, count: int, seed: int, size: int) -> Scenes:
     while len(pictures) < count:
         view.reset(episode_seed(generator, PROBE))
         actions = random_actions(view.env.action_space, generator)
-        for chosen in generator.random(STEPS) < CHANCE:
-            view.step(next(actions))
-            if chosen:
+        for _ in view.play(actions, STEPS):
+            if generator.random() < CHANCE:
                 pictures.append(view.picture(side))
                 states.append(view.values())
-            if view.over:
-                break
     values: dict[str, np.ndarray] = {}
     for part in states[0]:
         columns = np.stack([state[part] for state in states[:count]])

@@ -1,5 +1,7 @@
 """A seed's goal tasks in someone's env, one after another, so that one copy of it is enough."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from gymnasium import spaces
 
@@ -8,18 +10,21 @@ from wm_bench.pixels import evidence
 from wm_bench.pixels.tasks import TASKS_PER_SEED
 from wm_bench.pixels.world import Attempts
 from wm_envs.replay.goal import ReplayGoal
-from wm_envs.replay.random_actions import HOLD, random_actions
-
-HOLDS = {"random": 1, "held-random": HOLD}
-"""For each floor, the mean number of steps for which it holds an action."""
+from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.tasks import HOLDS, Task
 
 
-def attempt(env: ReplayGoal, agent: Agent, seed: int, count: int) -> Attempts:
-    """The env is drawn only when the agent plans."""
-    solved, starts, plans = np.zeros(count, bool), [], []
+def draw(env: ReplayGoal, seed: int, count: int) -> list[Task]:
+    """Those that `reset` gives."""
+    return [env.draw(np.random.default_rng(seed * TASKS_PER_SEED + task)) for task in range(count)]
+
+
+def attempt(env: ReplayGoal, agent: Agent, seed: int, tasks: Sequence[Task]) -> Attempts:
+    solved, starts, plans = np.zeros(len(tasks), bool), [], []
     discrete = isinstance(env.action_space, spaces.Discrete)
-    for task in range(count):
-        seen = env.reset(seed=seed * TASKS_PER_SEED + task)[0]
+    for number, task in enumerate(tasks):
+        env.begin(task)
+        seen = env.observe()
         film, steps = [seen["goal"], seen["pixels"]], [0]
         agent.reset(seed)
         while not env.over:
@@ -29,23 +34,22 @@ def attempt(env: ReplayGoal, agent: Agent, seed: int, count: int) -> Attempts:
                     break
             film.append((seen := env.observe())["pixels"])
             steps.append(env.steps)
-        solved[task] = env.solved
+        solved[number] = env.solved
         starts.append(film[1])
-        if task < evidence.PLANS:
+        if number < evidence.PLANS:
             frames = evidence.packed(np.stack(film))
             plans.append({"solved": env.solved, "frames": frames, "steps": steps})
     return Attempts(solved, {}, np.stack(starts[: evidence.SCENES]), plans)
 
 
-def floor(env: ReplayGoal, name: str, seed: int, count: int) -> Attempts:
-    solved = np.zeros(count, bool)
-    for task in range(count):
-        env.np_random = np.random.default_rng(seed * TASKS_PER_SEED + task)  # As `reset` makes it.
-        env.begin(pictured=False)
-        actions = random_actions(
-            env.action_space, np.random.default_rng([seed, task, 1]), HOLDS[name]
-        )
+def floor(env: ReplayGoal, name: str, seed: int, tasks: Sequence[Task]) -> Attempts:
+    """Its draws are independent of those by which the tasks were chosen."""
+    solved = np.zeros(len(tasks), bool)
+    for number, task in enumerate(tasks):
+        env.begin(task)
+        generator = np.random.default_rng([seed, number, 1])
+        actions = random_actions(env.action_space, generator, HOLDS[name])
         while not env.over:
             env.advance(next(actions))
-        solved[task] = env.solved
+        solved[number] = env.solved
     return Attempts(solved)

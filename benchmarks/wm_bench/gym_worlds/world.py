@@ -1,6 +1,7 @@
 """`GymWorld`"""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -19,13 +20,18 @@ from wm_bench.gym_worlds import episodes, makers, presets, scenes, tasks
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
-from wm_envs import checks, datasets
+from wm_envs import checks
 from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Patch
 from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
+from wm_envs.replay.liveness import check_lively
 from wm_envs.replay.random_actions import bounds
 from wm_envs.replay.repeats import check_replays
+from wm_envs.replay.tasks import HOLDS, WAYS, Task
 from wm_envs.replay.view import View
+
+VERSION = 2
+"""Of how episodes and tasks are made and judged. Rows of two versions never share a folder."""
 
 
 class GymWorld(PixelWorld):
@@ -43,7 +49,7 @@ class GymWorld(PixelWorld):
         reading: the other flags that say how `data` is read.
     """
 
-    floors, demo = (*tasks.HOLDS,), presets.DEMO
+    floors, demo = (*HOLDS,), presets.DEMO
 
     def __init__(
         self,
@@ -87,37 +93,46 @@ class GymWorld(PixelWorld):
 
     def goal_env(self, size: int = 36, **patch: Any) -> ReplayGoal:
         """A new Gymnasium env with this world's tasks, in which its agents act."""
-        return self._goals(self.make(), size=size, **patch)
+        return self._goals(View(self.make()), size=size, **patch)
 
     def version(self) -> str:
-        stored = None if self.dataset is None else episodes.outline(self.dataset)
+        stored = None if self.dataset is None else episodes.digest(self.dataset)
         kind = type(self._view.env.unwrapped)
         given = self.make, kind, self.policy, stored, self.own_rule, self.goal_steps
-        return digests.digest(*given, self._behaviour)
+        return digests.digest(VERSION, *given, self._behaviour)
 
     def data(
         self, patch: Patch, settings: DataSettings, seed: int, device: torch.device = CPU
     ) -> episodes.PictureData:
         def collect() -> list[episodes.Episode]:
             if self.dataset is not None:
-                return self._read(self.dataset, settings, seed)
-            return episodes.play(self._view, self.actions, self.policy, settings, seed)
+                space = self._view.env.action_space
+                return episodes.read(self.dataset, space, self.actions, settings, seed)
+            with self._watched() as view:
+                return episodes.play(view, self.actions, self.policy, settings, seed)
 
         key = replace(settings, window=2, batch=1, memory=0), seed
         return episodes.PictureData(self._once("data", key, collect), patch, settings, seed, device)
 
     def scenes(self, count: int, seed: int, size: int) -> Scenes:
-        key = count, seed, size
-        return self._once(f"{count} scenes", key, lambda: scenes.collect(self._view, *key))
+        def collect() -> Scenes:
+            with self._watched() as view:
+                return scenes.collect(view, count, seed, size)
+
+        return self._once(f"{count} scenes", (seed, size), collect)
 
     def attempt(self, agent: Agent, law: Law, seed: int, count: int) -> Attempts:
-        return tasks.attempt(
-            self._goals(self._view.env, size=agent.size, **law), agent, seed, count
-        )
+        with self._watched() as view:
+            env = self._goals(view, size=agent.size, **law)
+            return tasks.attempt(env, agent, seed, self._tasks(env, seed, count))
 
     def reference(self, name: str, seed: int, count: int, planner: PlannerSettings) -> Attempts:
-        env = self._goals(self._view.env)
-        return self._once(name, (seed, count), lambda: tasks.floor(env, name, seed, count))
+        def attempt() -> Attempts:
+            with self._watched() as view:
+                env = self._goals(view)
+                return tasks.floor(env, name, seed, self._tasks(env, seed, count))
+
+        return self._once(name, (seed, count), attempt)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker makes an env of its own."""
@@ -129,14 +144,22 @@ class GymWorld(PixelWorld):
             gym.registry.setdefault(self._spec.id, self._spec)
         return View(self.make())
 
-    def _goals(self, env: gym.Env, **keywords: Any) -> ReplayGoal:
-        given: dict[str, Any] = {"goal_steps": self.goal_steps, "rule": self.own_rule}
-        return ReplayGoal(env, **given, check=False, **keywords)
+    @contextmanager
+    def _watched(self) -> Iterator[View]:
+        """Nothing that is drawn counts unless the env still draws rightly afterwards."""
+        if self._view.fault():  # Closing another copy may have spoilt this one since its last use.
+            first = self._view.first
+            del self._view
+            self._view.first = first
+            self._view.check()
+        yield self._view
+        self._view.check()
 
-    def _read(
-        self, dataset: datasets.Dataset, settings: DataSettings, seed: int
-    ) -> list[episodes.Episode]:
-        return episodes.read(dataset, self._view.env.action_space, self.actions, settings, seed)
+    def _goals(self, view: View, **keywords: Any) -> ReplayGoal:
+        return ReplayGoal(view, goal_steps=self.goal_steps, rule=self.own_rule, **keywords)
+
+    def _tasks(self, env: ReplayGoal, seed: int, count: int) -> list[Task]:
+        return self._once("tasks", (seed, count), lambda: tasks.draw(env, seed, count))
 
     def _once(self, what: str, key: Any, make: Callable[[], Any]) -> Any:
         """A seed's cells follow each other, and share what the env is slow to draw."""
@@ -145,16 +168,18 @@ class GymWorld(PixelWorld):
         return self._kept[what][1]
 
     def _check(self) -> None:
-        view = self._view
-        self.actions: Actions = _actions_of(view.env.action_space)
+        self.actions: Actions = _actions_of(self._view.env.action_space)
         self.action_size = self.actions.size
-        check_replays(view, view, self.goal_steps)
-        check_replays(view, View(self.make()), self.goal_steps)
-        self._goals(view.env).reset(seed=0)
+        check_replays(self._view, self._view, self.goal_steps)
+        check_lively(self._view)
+        check_replays(self._view, View(self.make()), self.goal_steps)
+        with self._watched() as view:
+            self._goals(view).check_gives_tasks()
         self._behaviour = episodes.trace(view, self.goal_steps)
         """Tells apart envs of one class that have other arguments or wrappers."""
         if self.dataset is not None:
-            self._read(self.dataset, replace(self.setup.data, episodes=1), 0)
+            one = replace(self.setup.data, episodes=1)
+            episodes.read(self.dataset, view.env.action_space, self.actions, one, 0, judged=False)
         elif self.policy:
             episodes.check_policy(view, self.actions, self.policy)
         if (spec := view.env.unwrapped.spec) and (spec := gym.registry.get(spec.id)):
@@ -163,15 +188,16 @@ class GymWorld(PixelWorld):
             self._spec = replace(spec, entry_point=entry)
 
     def _in_words(self) -> str:
-        truth = "frame without its patch" if self._view.state() is None else "true state"
-        reached = f"the {truth} comes within a fifth of the start's distance from the goal's"
+        reached = "the frame without its patch looks like the goal's"
         if self.own_rule:
             reached = f"the rule {getattr(self.own_rule, '__name__', 'that was given')} says so"
         source = "a policy's actions" if self.policy else "random actions"
         return (
-            f"A goal is where {self.goal_steps} random actions lead from the start. A task is "
-            f"solved if, within {2 * self.goal_steps} steps, {reached}. Held random keeps each "
-            "action for five steps on average. The training data are "
+            f"A goal is where {self.goal_steps} random actions lead from the start. Of {WAYS} such "
+            "ends, it is the least like anything that random tries passed through; the floors are "
+            f"measured with other draws. A task is solved if, within {2 * self.goal_steps} steps, "
+            f"{reached}. Held random keeps each action for five steps on average. The training "
+            "data are "
             f"{source if self.dataset is None else 'from ' + self.dataset.path.name}."
         )
 

@@ -62,6 +62,12 @@ class Sample:
         if not (values := self.scenes.values | coloured):
             return {}
         latents = self.encoded(model, device, np.arange(len(self.colours)))
+        given = {f"the true value {name}": own for name, own in values.items()}
+        for name, own in (given | {"the latent": latents.float().numpy()}).items():
+            if bad := int((~np.isfinite(own)).reshape(len(own), -1).any(1).sum()):
+                raise ValueError(
+                    f"{name} is NaN or infinite in {bad:,} of the probes' {len(own):,} scenes"
+                )
         targets = torch.from_numpy(np.hstack([*values.values()]))
         targets = targets if targets.is_floating_point() else targets.double()
         explained = probe(latents, targets, torch.Generator().manual_seed(self.seed))
