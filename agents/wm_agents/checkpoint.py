@@ -41,8 +41,9 @@ def dumps(
     model: Objective, agent: dict[str, Any] | None = None, distance: Tensor | None = None
 ) -> bytes:
     """The contents of a checkpoint file: the weights, and all that `read` needs to use them."""
-    if spoilt := finite.spoilt_weight(model):
-        raise ValueError(f"the model is not saved, as its {spoilt} holds NaN or infinity")
+    for weight, spoilt in finite.faults(model).items():
+        if spoilt:
+            raise ValueError(f"the model is not saved, as its {weight} holds NaN or infinity")
     ours = ((form, name) for name, own in LISTINGS.items() if (form := own.form_of(model)))
     form, name = next(ours, ("own", type(model).__name__))
     description = {

@@ -19,8 +19,8 @@ def costs(values: Tensor) -> Tensor:
     return values
 
 
-def spoilt_weight(model: nn.Module) -> str | None:
-    """The name of the first that is no number. A buffer may be infinite, as a mask is."""
+def faults(model: nn.Module) -> dict[str, Tensor]:
+    """Whether (1,) each weight holds what is no number. A buffer may be infinite, as a mask is."""
     tests = [(name, ~own.isfinite()) for name, own in model.named_parameters()]
     tests += [(name, own.isnan()) for name, own in model.named_buffers()]
-    return next((name for name, found in tests if found.any()), None)
+    return {name: found.any()[None] for name, found in tests}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 import torch
 from rich.console import Console
@@ -156,14 +156,17 @@ def train(
 
         unread.append(values.detach())
         if len(unread) == READ_EVERY or step == stage[-1]:
-            recent, unread = torch.stack(unread).cpu(), []
+            due = snapshots is not None and snapshots.is_due()
+            # No later loss would show these before they are stored. They share the one transfer.
+            faults = finite.faults(model) if due or step + 1 == settings.steps else {}
+            read = torch.cat([*unread, *(own.to(device) for own in faults.values())]).cpu()
+            losses, spoilt = read.split([len(read) - len(faults), len(faults)])
+            recent, unread = losses.view(len(unread), -1), []
             _check(recent, list(terms), len(totals), settings)
             totals += recent.sum(1).tolist()
             logged.append((step + 1, dict(zip(terms, recent.mean(0).tolist(), strict=True))))
-            due = snapshots is not None and snapshots.is_due()
-            # No later loss would show these, before they are stored.
-            if (due or step + 1 == settings.steps) and (spoilt := finite.spoilt_weight(model)):
-                raise _diverged(step + 1, f"{spoilt} holds NaN or infinity", settings)
+            for name in compress(faults, spoilt):
+                raise _diverged(step + 1, f"{name} holds NaN or infinity", settings)
             if log:
                 log(*logged[-1])
             if watch:
