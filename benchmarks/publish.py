@@ -1,6 +1,7 @@
 """Redraws the docs' figures from the rows in `results/`. `make figures` runs it.
 
 `python benchmarks/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
+Runs of different worlds may share a name, as NAME=RUN,RUN.
 The gauntlet's rows are in `wm_bench/leaderboard/`, as every page of it shows them.
 """
 
@@ -41,18 +42,19 @@ FIGURES = {
 """For each file of rows and part of its run: the images that its report's figures become."""
 
 
-def copy(name: str, store: Store) -> None:
+def copy(name: str, *stores: Store) -> None:
     """The rows, the settings, and the details of the first seed, which is the one figures show."""
-    path_of(name).write_bytes((store.folder / "results.csv").read_bytes())
-    entries = Manifest(store).entries
+    tables = [(own.folder / "results.csv").read_bytes().splitlines(True) for own in stores]
+    path_of(name).write_bytes(b"".join([tables[0][0], *(row for own in tables for row in own[1:])]))
+    entries = {part: own for store in stores for part, own in Manifest(store).entries.items()}
     settings = {part: entry["settings"] for part, entry in entries.items()}
     settings |= {f"{part} world": own["world"] for part, own in entries.items() if "world" in own}
     path_of(name).with_suffix(".json").write_text(json.dumps(settings) + "\n")
-    rows = store.rows()
     lines = []
-    for cell in rows.where(seed=min(cell.seed for cell in rows), variant=""):
-        if details := {key: own for key, own in rows.details[cell].items() if key != "losses"}:
-            lines.append(json.dumps([cell.name, details], separators=(",", ":")) + "\n")
+    for rows in map(Store.rows, stores):
+        for cell in rows.where(seed=min(cell.seed for cell in rows), variant=""):
+            if details := {key: own for key, own in rows.details[cell].items() if key != "losses"}:
+                lines.append(json.dumps([cell.name, details], separators=(",", ":")) + "\n")
     if lines:
         path_of(name).with_suffix(".jsonl").write_text("".join(lines))
 
@@ -87,7 +89,7 @@ def draw(folder: Path) -> None:
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
-        name, _, run = argument.partition("=")
-        copy(name, Store(Path(run)))
+        name, _, runs = argument.partition("=")
+        copy(name, *(Store(Path(run)) for run in runs.split(",")))
     if len(sys.argv) == 1:
         draw(IMAGES)

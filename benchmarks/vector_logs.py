@@ -3,7 +3,7 @@
 python benchmarks/vector_logs.py ENV [--objectives NAME ...]
 
 The log is a D4RL npz of random actions in a Gymnasium env. Its actions and columns are in odd
-units, in which the agent also acts. Tasks are made as in docs/own-env.md, but must be solved
+units, in which the agent also acts. A goal is where 25 random actions lead, and must be reached
 to within a twentieth of the start's distance, as random actions often pass within a fifth.
 """
 

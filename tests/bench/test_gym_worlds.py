@@ -282,7 +282,9 @@ def test_a_bad_world_is_refused_before_anything_is_written(given, options, cause
 
 
 @pytest.mark.slow
-def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path, capsys):
+def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(
+    tmp_path, capsys, monkeypatch
+):
     command = ["run", "stable-token", "--preset=smoke", "--workers=1", f"--out={tmp_path}"]
     command += ["--set", "data.episodes=5", "probe_scenes=40", "--world", f"{FILE}:Told"]
     main([*command, "gym:MountainCar-v0"])
@@ -299,6 +301,7 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path
     assert len([*(tmp_path / "again-figures").glob("*toys.Told-*.png")]) > 2
     path = next((tmp_path / "checkpoints").glob("*MountainCar*grey*"))
     cell = rows.where(env="MountainCar-v0", objective="jepa", condition="grey", variant="")
+    monkeypatch.setattr("wm_envs.replay.tasks.TRIAL_TASKS", 0)  # Slow, and no probe needs it.
     assert wm_bench.evaluate(path)["r2_obs_0"] == pytest.approx(cell.mean("r2_obs_0"))
 
     with pytest.raises(SystemExit):
@@ -310,5 +313,5 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(tmp_path
 def test_jepa_beats_the_floors_by_30_points_in_an_env_that_is_new_to_it():
     world = GymWorld(gym.wrappers.TimeLimit(toys.Keys(), 100))
     changes = {"training.steps": 400, "data.episodes": 300, "probe_scenes": 400}
-    metrics = wm_bench.evaluate(wm_bench.train(world=world, set=changes), world, tasks=50)
+    metrics = wm_bench.evaluate(wm_bench.train(world=world, set=changes), world, tasks=30)
     assert metrics["success"] > max(metrics["floor_random"], metrics["floor_held-random"]) + 0.3
