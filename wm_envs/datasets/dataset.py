@@ -144,7 +144,8 @@ class Dataset(Sequence[Episode]):
         others = [name for name in self.left_out if not names.among([name], names.BOOKKEEPING)]
         if self.layout.actions:
             alike = [name for name in names.prefixed(others, ["action"]) if "." not in name]
-            others = [name for name in alike if not names.ABOUT_ACTIONS & {*names.words(name)}]
+            told = {name: {*filter(str.isalpha, names.words(name)[1:])} for name in alike}
+            others = [name for name in alike if told[name] - names.ABOUT_ACTIONS]
         warning = (
             f"no {'further ' if self.layout.actions else ''}actions were found in {self.path}. If "
             f"some are among {names.listed(others)}, name them with --action"

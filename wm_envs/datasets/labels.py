@@ -27,19 +27,15 @@ def wholes(parts: Iterable[np.ndarray], width: int) -> list[np.ndarray | None]:
 
 
 def codes(found: Labels) -> list[np.ndarray | None]:
-    """Those of the `wholes` that are labels: a few small numbers, or ones that count from 0 or 1.
+    """Those of the `wholes` that are labels: a few small numbers, or a lone count from 0 or 1.
 
     Where other commands are whole numbers too, that is their unit, and only a switch is a label.
     """
-    coded = [own if own is not None and _are_codes(own) else None for own in found]
-    if sum(own is None for own in coded) == sum(own is None for own in found):
-        return coded
-    return [own if own is not None and [*own] in ([0, 1], [-1, 1]) else None for own in coded]
-
-
-def _are_codes(values: np.ndarray) -> bool:
-    small = abs(values).max() <= LARGEST_CODE
-    return bool(small and (len(values) <= FEW_CODES or values[0] in (0, 1)))
+    whole = [own for own in found if own is not None]
+    few = all(len(own) <= FEW_CODES or (len(whole) == 1 and own[0] in (0, 1)) for own in whole)
+    if few and all(abs(own).max() <= LARGEST_CODE for own in whole):
+        return [*found]
+    return [own if own is not None and [*own] in ([0, 1], [-1, 1]) else None for own in found]
 
 
 def one_hot(values: np.ndarray, labels: Labels) -> np.ndarray:

@@ -14,6 +14,7 @@ AXES = {"x", "y", "z", "dx", "dy", "dz", "roll", "pitch", "yaw", "grip", "grippe
 ABOUT_ACTIONS = {
     *("logprob", "logprobs", "logp", "log", "prob", "probs", "probability", "logits", "entropy"),
     *("mean", "mu", "std", "sigma", "noise", "value", "mask", "valid", "pad", "cost", "count"),
+    *("neglogp", "nll", "advantage", "return", "reward", "latency", "delay", "confidence"),
     *("time", "timestamp", "source", "prev", "previous", "last"),
 }
 """A word that marks a column as being about the action, as in action_logprob."""
@@ -29,7 +30,7 @@ STEPS = ("step", "step_idx", "step_index", "frame_index")
 TIMES = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
 COUNTERS = (
     *("frame", "frame_idx", "frame_id", "frame_no", "frame_num", "frame_number", "frame_count"),
-    *("step_id", "step_no", "step_num", "step_number", "step_count", "tick"),
+    *("step_id", "step_no", "step_num", "step_number", "step_count", "global_step", "tick"),
 )
 TIMED = {"time", "timestamp", "datetime", "date"}
 """A word that marks a column as a time."""

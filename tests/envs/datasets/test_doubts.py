@@ -131,6 +131,8 @@ PLAIN = {
     "a clock with jitter": lambda: csv(episode=EPISODE, time=STEP + 0.3 * np.sin(9 * U[..., 0])),
     "ids too long for a float": lambda: csv(episode=EPISODE + 2**60),
     "ids that differ in case": lambda: csv(episode=np.array([*"aAbB"] * 15)[EPISODE]),
+    "a clock with coarse ticks": lambda: csv(episode=EPISODE, time=STEP / 50 // (1 / 64) / 64),
+    "a clock of each phase": lambda: csv(episode=EPISODE, time_in_phase=STEP % 5 / 10),
     "time is a duration": lambda: csv(episode=EPISODE, time=abs(R)),
     "step is a size": lambda: csv(episode=EPISODE, step=abs(R)),
     "tick is an encoder's": lambda: csv(episode=EPISODE, tick=(1e6 * R).round()),
@@ -156,6 +158,7 @@ def test_liberos_observations_follow_their_actions():
     assert_holds(datasets.read(demos(X[:, 1:], bddl_file_name="task.bddl")), 1, T)
 
 
+IN_TURN = np.arange(E * T).reshape(4, -1).T.ravel()
 DOUBTED = {
     "written after the step": (lambda: csv(X[:, 1:], episode=EPISODE), "--logged after", 1, T),
     "so in robomimic's layout": (lambda: demos(X[:, 1:]), "--logged after", 1, T),
@@ -171,6 +174,11 @@ DOUBTED = {
     "half full": (half_full, "--padding fill", 0, T - 1),
     "and with next": (lambda: half_full(next_observations=X[:, 1:]), "--padding fill", 0, T),
     "ids a row early": (lambda: csv(ep=flat(LAST).cumsum()), "--done before-last", 0, T - 1),
+    "envs in turn, as in CleanRL": (
+        lambda: csv(rows=IN_TURN, env=EPISODE // 15, done=STEP == 0),
+        *("--done first", 0, T - 1),
+    ),
+    "step counts down": (lambda: csv(episode=EPISODE, step=T - STEP), "--step none", 0, T - 1),
     "an unknown flag": (lambda: csv(fell=LAST), "--episode fell --done last", 0, T - 1),
     "done in other words": (
         lambda: csv(done=np.where(LAST, "over", "running")),
@@ -269,6 +277,43 @@ def test_faults_in_the_log_of_a_real_env_are_told_apart(played):
         datasets.read(npz(obs=after[real], actions=actions[real], episode=ids))
     with pytest.raises(ValueError, match="as if an episode began there"):
         datasets.read(npz(obs=seen[real], actions=actions[real], episode=ids // 5))
+
+
+def test_rows_that_are_shuffled_need_a_column_of_steps():
+    path = csv(rows=np.random.default_rng(0).permutation(E * T), episode=EPISODE, k=STEP)
+    with pytest.raises(ValueError, match=r"as if shuffled.*with --step"):
+        datasets.read(path)
+    assert_holds(datasets.read(path, step="k"))
+
+
+def test_a_first_action_of_0_shifts_no_other_log():
+    x, u = simulated(0.6, np.array([0, 0.7, 0]), 0.4)
+    u[:, 0], x[:, 0] = 0, x[:, 1] / 0.6
+    assert_holds(datasets.read(csv(x[:, :T], u, episode=EPISODE, discount=1 + 0 * STEP)), x=x, u=u)
+    Path("runs").mkdir()
+    for e in range(E):
+        npz(f"runs/{e}.npz", observation=x[e, :T], action=u[e], reward=R[e], discount=np.ones(T))
+    with pytest.raises(ValueError, match=r"looks like ExORL.*give --logged before"):
+        datasets.read("runs")
+    assert_holds(dataset := datasets.read("runs", logged="before"), x=x, u=u)
+    np.testing.assert_array_equal(dataset[0].rewards, R[0, :-1])
+
+
+def test_steps_that_a_file_lacks_are_not_bridged():
+    Path("runs").mkdir()
+    kept = np.delete(np.arange(T), 7)
+    for e in range(E):
+        npz(f"runs/{e}.npz", obs=X[e, kept], action=U[e, kept], step=kept)
+    assert datasets.read("runs").lengths.tolist() == [6, T - 9] * E
+
+
+def test_repeats_after_done_are_padding():
+    rows = np.minimum(np.arange(T), 5 + np.arange(E)[:, None] % 9)
+    done = rows.max(1, keepdims=True) - 1 == STEP
+    path = npz(obs=X[EPISODE, rows], actions=U[EPISODE, rows], done=done)
+    with pytest.raises(ValueError, match="give --padding fill"):
+        datasets.read(path)
+    assert datasets.read(path, padding="fill").transitions == (rows.max(1) - 1).sum()
 
 
 def test_rows_that_an_even_clock_lacks_are_not_bridged():

@@ -351,7 +351,8 @@ def test_a_rollout_buffer_is_cut_where_an_env_is_done():
 
 def test_envs_that_take_turns_are_told_apart_or_refused():
     body, ids = [*map(in_turn, (X, U, R))], (in_turn(EPISODE % 4), in_turn(EPISODE // 4))
-    check(datasets.read(csv(f"Env ID,episode,{NAMES}", *ids, *body)), T - 1, rewards=R)
+    by_env = [own[np.arange(E).reshape(3, 4).T.ravel()] for own in (X, U, R)]
+    check(datasets.read(csv(f"Env ID,episode,{NAMES}", *ids, *body)), T - 1, *by_env)
     path = csv(f"robot,episode,{NAMES}", *ids, *body)
     check(datasets.read(path, episode="robot,episode"), T - 1, rewards=R)
     for log in (path, npz(obs=body[0], actions=body[1], reward=body[2], episode=ids[1])):

@@ -18,14 +18,12 @@ def find(
     log: Flat, choice: Choice, marks: Marks, groups: np.ndarray, rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     """The rows in order, and after which of them the clock goes back, and has a gap."""
+    found = names.clocks(log.spare) + log.dated
+    if log.stated or len(log.lines) > 1:
+        found = names.among(found, names.STEPS)
     if choice.step:
-        found = (
-            [] if choice.step == NONE else names.find(choice.step, log.spare, f"--step: {log.path}")
-        )
-    elif log.stated or len(log.lines) > 1:
-        found = []
-    else:
-        found = names.clocks(log.spare) + log.dated
+        named = () if choice.step == NONE else choice.step
+        found = names.find(named, log.spare, f"--step: {log.path}, beside what is read,")
     for name in found:
         clock = _Clock(log, name, groups, rows, named=bool(choice.step))
         if (order := clock.order(marks)) is not None:
@@ -60,13 +58,15 @@ class _Clock:
             return None
         if (steps > 0).mean() >= MOST:
             steady = (steps > 0).mean() >= 0.9 and names.key(name) != "t"
-            if not (sure or steady or _is_even(steps)):
+            # Such as time_in_phase, which starts anew within an episode.
+            is_part = marks.sure and (steps < 0).any() and not names.among([name], names.TIMES)
+            if not sure and (is_part or not (steady or _is_even(steps))):
                 return None
             if marks.ids and spacing.all():
                 return ranked
             if not (self.counts and marks.sure and marks.ids):
                 return written
-        elif not sure and not self._may_reorder(marks, steps, spacing):
+        elif not self.named and not self._may_reorder(marks, steps, spacing):
             return None
         if not spacing.all():
             twice = (np.diff(self.groups[ranked]) == 0) & (np.diff(self.values[ranked]) == 0)
@@ -107,12 +107,13 @@ class _Clock:
         name, falls = self.name, (steps < 0).sum() >= 0.9 * (steps != 0).sum()
         stamps = self.is_time and bool(names.clocks([name]))
         if not falls:
-            return bool(spacing.all() and name != "T" and (stamps or _is_even(spacing)))
+            fits = spacing.all() and name != "T" and (stamps or _is_even(spacing))
+            return self.counts or bool(fits)
         if stamps or (self.is_time and _is_even(spacing)):
             return True
-        if not (spacing.all() and _is_even(spacing)):
+        if not (self.counts or (spacing.all() and _is_even(spacing))):
             return False
-        exact = bool(names.among([name], names.TIMES + names.COUNTERS))
+        exact = bool(names.among([name], names.STEPS + names.TIMES + names.COUNTERS))
         turns = np.diff(marks.ids[0][self.rows]) if marks.ids else np.zeros(0)
         if name != "T" and (turns <= 0).all() and (exact or turns.any()):
             return True  # The whole file has its newest row first.
@@ -125,10 +126,9 @@ class _Clock:
         return False
 
     def _is_rounded(self, steps: np.ndarray, within: np.ndarray, usual: float) -> bool:
-        """Whether its double intervals are those of an even clock with too few decimals."""
+        """Whether its double intervals are those of an even clock with coarse ticks."""
         near = within & (steps >= 0) & (steps < 2.5 * usual)
-        digits, doubles = np.log10(usual), (steps[near] > GAP * usual).mean()
-        if abs(digits - digits.round()) > 0.01 or doubles < 0.02:
+        if (steps[near] > GAP * usual).mean() < 0.02:
             return False
         drift = np.append(0, np.cumsum(np.where(near, steps - steps[near].mean(), 0)))
         starts = np.flatnonzero(np.append(True, ~near))

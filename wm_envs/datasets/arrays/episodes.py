@@ -8,12 +8,14 @@ from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import BLOCK_BYTES
 from wm_envs.datasets.choice import Choice
 
-SHIFTS = {"first": -1, "last": 0, None: 0, "before-last": 1}
+SHIFTS = {"last": 0, "first": -1, "before-last": 1}
 """From a marked row to its episode's last."""
 
 
 def arrange(log: Flat, choice: Choice) -> None:
     """Gives `log` its episodes. Arrays called cuts say of each row whether the next is apart."""
+    if log.stated and choice.done:
+        raise ValueError(f"--done does not apply: {log.path} marks its episodes itself")
     live = masks.sure(log, choice)
     found, rows = marks.of(log, choice, live), np.flatnonzero(live)
     streams = _combined([np.repeat(np.arange(len(log.lines)), log.lines), *found.envs], rows)
@@ -24,7 +26,7 @@ def arrange(log: Flat, choice: Choice) -> None:
     if clock := clocks.find(log, choice, found, groups, rows):
         order, restarts, cuts = clock
     else:
-        order = _by_place(log, order, groups)
+        order = _by_place(log, choice, order, groups)
         restarts = np.zeros(max(len(order) - 1, 0), bool)
         cuts = _across_padding(order, groups, live)
     restarts |= np.diff(groups[order]) != 0
@@ -34,23 +36,22 @@ def arrange(log: Flat, choice: Choice) -> None:
         cuts |= restarts
     else:
         ends[:-1] = restarts & ~cuts if (restarts & ~cuts).any() else cuts
-    at = np.flatnonzero(ends)
-    lasts = (at + SHIFTS[choice.done]).clip(0, max(len(order) - 1, 0))
+    at, shift = np.flatnonzero(ends), SHIFTS[choice.done or "last"]
+    at = at[(at + shift >= 0) & (at + shift < len(order))]
+    lasts = at + shift
     # A mark at the edge of one env's rows says nothing of the next env's.
     if len(at) and not cuts[at[at < len(cuts)]].all():
         lasts = lasts[streams[order[lasts]] == streams[order[at]]]
     cuts[lasts[lasts < len(cuts)]] = True
-    _cut(log, order, np.append(cuts, True)[: len(order)], np.roll(ends, SHIFTS[choice.done]))
+    _cut(log, order, np.append(cuts, True)[: len(order)], np.roll(ends, shift))
     padding.trim(log, choice)
     if 0 < (lone := log.lengths < 1).sum() < len(lone):
         where = log.place(int(lone.argmax()), 0)
         log.notes.append(
             f"rows with no step before or after are left out: {lone.sum():,}, such as {where}"
         )
-    kept = np.flatnonzero(~lone)
-    if found.envs:  # As they began, and not env by env.
-        kept = kept[order[log.starts[kept]].argsort()]
-    log.starts, log.counts, log.lengths = log.starts[kept], log.counts[kept], log.lengths[kept]
+    log.keep(~lone)
+    log.streams = streams[order[log.starts]]
 
 
 def _combined(ids: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
@@ -64,18 +65,21 @@ def _combined(ids: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     return groups
 
 
-def _by_place(log: Flat, order: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _by_place(log: Flat, choice: Choice, order: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """An id that returns is one of several envs in turn, or is reused for a new episode."""
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
-    returns = np.delete(starts, np.unique(groups[order][starts], return_index=True)[1])
-    if not len(returns):
+    returns = len(starts) > len(np.unique(groups[order]))
+    if not returns or np.median(np.diff(starts, append=len(order))) > 1:
         return order
-    note = f"an episode returns on {log.place_of(order[returns[0]])}"
-    if np.median(np.diff(starts, append=len(order))) > 1:
-        log.notes.append(f"{note}; each block of rows is read as an episode of its own")
-        return order
-    log.notes.append(f"{note}; each episode's rows are read in the file's order")
-    return order[np.argsort(groups[order], kind="stable")]
+    places = np.argsort(groups[order], kind="stable")
+    apart = np.diff(places)[np.diff(groups[order][places]) == 0]
+    if (np.diff(apart) != 0).sum() > len(apart) / 2 and not (choice.step or log.following):
+        raise ValueError(
+            f"{log.path}: the rows of its episodes are mixed, as if shuffled, and nothing counts "
+            "their steps. Name a column that does with --step. If each episode's rows are in "
+            "order, give --step none"
+        )
+    return order[places]
 
 
 def _across_padding(order: np.ndarray, groups: np.ndarray, live: np.ndarray) -> np.ndarray:

@@ -58,6 +58,8 @@ class Flat(Layout):
 
     def take_columns(self, choice: Choice, observations: list[str], actions: list[str]) -> None:
         """The user's, or else these, and with them the reward and the next observations."""
+        if choice.time_axis is not None and not self.title.startswith("arrays of"):
+            raise ValueError(f"--time-axis does not apply: {self.path} has one row a step")
         self.choose(Choice(choice.observation, choice.action), observations, actions)
         for name in set(self.observations) & set(self.short):
             raise ValueError(f"{self.path}: mismatched lengths; {name} is a row short")
@@ -67,6 +69,10 @@ class Flat(Layout):
         self.last_action = not set(self.actions) & set(self.short)
         if self.last_action and not set(self.observations) - set(pairs):
             self.following = pairs
+
+    def keep(self, episodes: np.ndarray) -> None:
+        self.starts, self.counts = self.starts[episodes], self.counts[episodes]
+        self.lengths = self.lengths[episodes]
 
     @property
     def spare(self) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from wm_envs.datasets import names
 from wm_envs.datasets.arrays.flat import Flat
+from wm_envs.datasets.arrays.parts import Parts
 
 TITLES = {
     "ep_offset": "LeWorldModel's columns",
@@ -16,12 +16,8 @@ TITLES = {
     "timeouts": "D4RL's arrays",
 }
 """By an array that marks the episodes."""
-LED_HERE = {
-    "step_type": "V-D4RL's time steps",
-    "is_first": "DreamerV2's episodes",
-    "discount": "ExORL's or DrQ-v2's episodes",
-}
-"""These have an action of 0 beside each episode's first observation."""
+LED_HERE = {"is_first": "DreamerV2's episodes", "discount": "ExORL's or DrQ-v2's episodes"}
+"""By an array that each episode's file has."""
 COLLECTED = {"terminated", "truncated", "step_idx", "id"}
 """What stable-worldmodel's `World.collect` adds to each row."""
 SAMPLE = 32
@@ -37,17 +33,16 @@ def recognise(log: Flat, arrays: Collection[str]) -> None:
         first, last = np.isnan(log.rows("reward", 0, 0, log.lengths[0] + 1)[[0, -1], 0])
         if first or (COLLECTED & set(arrays) and not last):
             log.title, log.reward_after = "stable-worldmodel's columns", True
-    elif (marks := names.among(arrays, [*LED_HERE])) and _starts_idle(log):
-        log.title = LED_HERE[names.key(marks[0])]
-        log.logged_after = log.reward_after = True
+    elif "step_type" in arrays:
+        _shift(log, "V-D4RL's time steps")
+    elif isinstance(log, Parts) and len(log.parts) == len(log.lengths):
+        for name in [name for name in LED_HERE if name in arrays][:1]:
+            _shift(log, LED_HERE[name])
 
 
-def _starts_idle(log: Flat) -> bool:
-    """Unlike a person who has not yet begun, such a writer has an action in each second row."""
-    if "action" not in log.columns or "action" in log.short or log.following:
-        return False
-    episodes = range(0, len(log.lengths), max(len(log.lengths) // SAMPLE, 1))
-    acts = np.array([log.rows("action", own, 0, 2).any(1) for own in episodes]).reshape(-1, 2)
-    # A label of 0 is an action like any other, so it takes several to show a pattern.
-    enough = len(acts) >= (1 if log.columns["action"].dtype.kind == "f" else 8)
-    return bool(enough and not acts[:, 0].any() and acts[:, 1].mean() > 1 / 3)
+def _shift(log: Flat, title: str) -> None:
+    """These writers put an action of 0 beside each episode's first observation."""
+    if "action" in log.columns and "action" not in log.short and not log.following:
+        episodes = range(0, len(log.lengths), max(len(log.lengths) // SAMPLE, 1))
+        if not any(log.rows("action", own, 0, 1).any() for own in episodes):
+            log.title, log.logged_after = title, True

@@ -39,8 +39,7 @@ def trim(log: Flat, choice: Choice) -> None:
     log.starts, log.counts = log.starts + front, log.counts - front
     log.lengths = log.lengths - dropped
     log.notes.append(f"padding is left out: {dropped.sum():,} {kind} at the ends of episodes")
-    kept = log.lengths >= 0
-    log.starts, log.counts, log.lengths = log.starts[kept], log.counts[kept], log.lengths[kept]
+    log.keep(log.lengths >= 0)
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,8 @@ def _check_filler(log: Flat, edges: list[_Edge], fill: str | None, kind: str) ->
     if fill:
         doubted &= np.mean([(own == float(fill)).all(1).mean() for own in inner]) <= RARE
     else:
-        doubted &= not np.ptp(log.lengths) and len({own.rows for own in edges}) > 2
+        # `done` may have cut the filler off, as episodes of its own.
+        doubted &= not (entries and np.ptp(log.lengths)) and len({own.rows for own in edges}) > 2
         doubted &= (moves == 0).mean() <= RARE and all(_is_idle(log, own) for own in filled)
     if doubted:
         own = max(filled, key=lambda edge: edge.rows)

@@ -109,7 +109,8 @@ def _usual_axis(arrays: Arrays, shape: tuple[int, ...]) -> int:
         return 1
     ends = np.any([np.reshape(arrays[name][:], (*shape[:2], -1)).any(2) for name in flagged], 0)
     for axis, lines in ((1, ends), (0, ends.T)):
-        if not (lines[:, :1].any() or (lines[:, :-1] > lines[:, 1:]).any()) and ends.any():
+        is_last = not (lines[:, :1].any() or (lines[:, :-1] > lines[:, 1:]).any())
+        if (is_last and ends.any()) or (lines.sum(1) == 1).all():
             return axis
     return int(shape[1] >= shape[0])
 

@@ -1,11 +1,13 @@
 """Whether some transitions jump as resets do: far, and to where the last state has no say."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import marks
+from wm_envs.datasets.arrays.episodes import SHIFTS
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.checking.sample import Sample, fit
 from wm_envs.datasets.choice import flag
@@ -51,21 +53,33 @@ class _Moves:
         jumping = far & (errors.mean(0) > unrelated / 2)
         return bool(3 * jumping.sum() > (jumping | (usual < FORESEEN)).sum())
 
+    def stand_out(self, rows: np.ndarray, others: np.ndarray, usual: np.ndarray) -> bool:
+        """A finer test, for rows that a flag marks: whether their errors exceed the others'."""
+        sizes = np.log1p(self.errors / (self.errors[usual].mean(0) + 1e-4)).mean(1)
+        sizes -= sizes[usual].mean()
+        excess = np.median(sizes[rows]) - np.median(sizes[others])
+        is_far = sizes[rows].mean() > max(2 * sizes[others].mean(), 0.1)
+        is_sure = excess > 7 * sizes[usual].std() / len(rows) ** 0.5
+        return bool(is_far and is_sure and self.errors[rows].mean() > 0.1)
+
 
 def check_ends(sample: Sample) -> None:
     """Refuse if episodes go on smoothly across their cuts, and jump one row beside them."""
     cuts = np.flatnonzero((np.diff(sample.episode) == 1) & (sample.remaining[:-1] == 0))
     cuts = cuts[np.isin(cuts - 1, sample.linked) & np.isin(cuts + 1, sample.linked)]
+    if (streams := sample.dataset.layout.streams) is not None:
+        cuts = cuts[streams[sample.episode[cuts]] == streams[sample.episode[cuts + 1]]]
     inner = np.setdiff1d(sample.linked, [cuts - 1, cuts + 1])
-    if len(cuts) < 3 or len(inner) < 10 * sample.seen.shape[1]:
+    if not len(cuts) or len(inner) < 10 * sample.seen.shape[1]:
         return
-    errors = _Moves(sample, sample.seen, inner).errors
-    sizes = np.log1p(errors / (errors[inner].mean(0) + 1e-4)).mean(1)
-    sizes -= sizes[inner].mean()
-    shift = max(BESIDE, key=lambda own: sizes[cuts + own].mean())
-    rows, chance = cuts + shift, 7 * sizes[inner].std() / len(cuts) ** 0.5
-    is_far = sizes[rows].mean() > max(2 * sizes[cuts].mean(), 0.1) and errors[rows].mean() > 0.1
-    if is_far and np.median(sizes[rows] - sizes[cuts]) > chance:
+    moves = _Moves(sample, sample.seen, inner)
+    shift = max(BESIDE, key=lambda own: np.log1p(100 * moves.errors[cuts + own]).mean())
+    if moves.stand_out(rows := cuts + shift, cuts, inner):
+        if (moves.errors[inner].mean(0) > 0.95 * moves.seen[inner + 1].var(0)).all():
+            raise ValueError(
+                f"{sample.dataset.path}: no row tells of the next, as if they were shuffled. Such "
+                f"a log needs next observations, or --episode and --step. {KEEP}"
+            )
         done, which, cause = BESIDE[shift]
         fix = f"If so, give --done {done}. " if isinstance(sample.dataset.layout, Flat) else ""
         raise ValueError(
@@ -77,12 +91,12 @@ def check_ends(sample: Sample) -> None:
 
 def check_within(sample: Sample) -> None:
     """Refuse if they jump within episodes: where a column changes, at even intervals, or at all."""
-    moves = _Moves(sample, np.hstack([sample.seen, sample.actions]), sample.linked)
-    log = sample.dataset.layout
-    suspects: list[tuple[np.ndarray, str, str]] = []
+    known, log = np.hstack([sample.seen, sample.actions]), sample.dataset.layout
+    if len(sample.linked) < 5 * known.shape[1]:
+        return
+    moves, found = _Moves(sample, known, sample.linked), None
     if isinstance(log, Flat) and not log.stated:
-        suspects = [*_by_columns(sample, log), *_by_period(sample, moves)]
-    found = next((own for own in suspects if moves.jump(own[0])), None)
+        found = next(chain(_by_columns(sample, log, moves), _by_period(sample, moves)), None)
     # A game's frames may change at once, so they count only if nothing marks an episode.
     if not found and not (sample.of_frames and len(log.lengths) > 1):
         found = next(_by_leaps(sample, moves), None)
@@ -94,52 +108,62 @@ def check_within(sample: Sample) -> None:
         )
 
 
-def _by_columns(sample: Sample, log: Flat) -> Iterator[tuple[np.ndarray, str, str]]:
-    """For each unread column: the rows after which it may start an episode, and what to give."""
+def _by_columns(sample: Sample, log: Flat, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
+    """For an unread column at which the observations jump: the rows, where, and what to give."""
     linked, spare = sample.linked, log.spare
     if names.among(log.ids, names.EPISODES):
         spare = names.among(spare, names.FIRSTS + names.LASTS + names.MASKS + names.ENVS)
     for name in spare[:MOST_COLUMNS]:
-        values, where = np.nan_to_num(sample.column(name).astype(float)), f"where {name} does"
-        by_id, steps = f"give {flag('episode', *log.ids, name)}", np.diff(values)[linked]
+        values = np.nan_to_num(sample.column(name).astype(float))
+        by_id, steps = flag("episode", *log.ids, name), np.diff(values)[linked]
+        readings = {by_id: linked[steps != 0]}
         if marks.is_sparse(values):
             at = np.flatnonzero(marks.unusual(values))
-            for done, shift in (("last", 0), ("first", -1), ("before-last", 1)):
-                yield np.intersect1d(at + shift, linked), where, f"{by_id} --done {done}"
+            rows_of = {done: np.intersect1d(at + own, linked) for done, own in SHIFTS.items()}
+            readings = {f"{by_id} --done {done}": own for done, own in rows_of.items()}
         elif names.among([name], names.MASKS):
-            yield linked[steps != 0], where, f"give {flag('padding', name)}"
-        else:
-            yield linked[steps != 0], where, by_id
-            if (steps > 0).mean() > 0.6:
-                yield linked[steps < 0], where, f"give {flag('step', name)}"
+            readings = {flag("padding", name): linked[steps != 0]}
+        elif (steps > 0).mean() > 0.6:
+            readings[flag("step", name)] = linked[steps < 0]
+        is_flag = names.among([name], names.FIRSTS + names.LASTS)
+        for words, rows in readings.items():
+            others = np.setdiff1d(linked, rows)
+            is_few = is_flag and 0 < len(rows) < len(others)
+            if moves.jump(rows) or (is_few and moves.stand_out(rows, others, others)):
+                yield rows, f"where {name} does", f"give {words}"
 
 
 def _by_period(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
     linked, errors = sample.linked, moves.errors[sample.linked]
     usual = np.maximum(errors.mean(0), 1e-12)
-    sizes = np.log1p(errors / usual) @ (usual < 0.6)
+    # By ranks and against its neighbours, so that neither a few far steps nor a trend counts.
+    sizes = (np.log1p(errors / usual) @ (usual < 0.6)).argsort().argsort() * (usual < 0.6).any()
+    sizes = sizes - (np.roll(sizes, 1) + np.roll(sizes, -1)) / 2
     reached = sample.step[linked] + 1
     sums, counts = np.bincount(reached, sizes - sizes.mean()), np.bincount(reached)
     periods = np.arange(3, min(reached.max() // 2, LONGEST_PERIOD) + 1)
     scores = [sums[::own].sum() / max(counts[::own].sum(), 3) ** 0.5 for own in periods]
     if scores and max(scores) > 6 * sizes.std() > 0:
         period = periods[np.argmax(scores)]
-        yield linked[reached % period == 0], f"every {period} rows", f"give --episode-rows {period}"
+        rows = linked[reached % period == 0]
+        # Episodes that are much alike may all swerve at one step.
+        if moves.jump(rows) and moves.jump(rows[sample.step[rows] > period]):
+            yield rows, f"every {period} rows", f"give --episode-rows {period}"
 
 
 def _by_leaps(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
     """Single steps at which most of the smooth values leap. A sensor's glitch takes two."""
     linked, sizes = sample.linked, np.square(np.diff(moves.seen, axis=0))
     inner = linked[np.isin(linked - 1, linked) & np.isin(linked + 1, linked)]
-    # A few steps far beyond the usual move, or more that are far beyond the usual error.
-    for usual, share in (
-        (np.quantile(sizes[linked], 0.9, axis=0), 1 / 4_000),
-        (np.quantile(moves.errors[linked], 0.8, axis=0) * 1.6, 1 / 300),
+    # Far beyond the usual move, or beyond the usual error.
+    for usual, times, least in (
+        (np.quantile(sizes[linked], 0.9, axis=0), 25, 0.1),
+        (np.quantile(moves.errors[linked], 0.8, axis=0), 100, 0.3),
     ):
-        smooth = usual < 0.05
-        far = (np.minimum(sizes, moves.errors) > np.maximum(25 * usual, 0.1))[:, smooth].sum(1)
+        smooth, bar = usual < 0.05, np.maximum(times * usual, least)
+        far = (np.minimum(sizes, moves.errors) > bar)[:, smooth].sum(1)
         leaps, stirs = far >= max(2, smooth.sum() / 2), far > smooth.sum() / 4
         rows = inner[leaps[inner] & ~stirs[inner - 1] & ~stirs[inner + 1]]
-        if len(rows) >= max(3, share * len(linked)):
+        if len(rows) >= max(3, len(linked) / 4_000):
             fix = "add a column of episodes, or name one with --episode"
             yield rows, f"at {len(rows) / len(linked):.2%} of the steps", fix

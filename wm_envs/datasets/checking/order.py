@@ -7,7 +7,7 @@ import numpy as np
 COLUMNS = 48
 """Of wide observations, so many values are looked at."""
 SHUFFLES = 20
-MOST_ENVS = 256
+MOST_ENVS = 1024
 UNRELATED, RELATED = 0.1, 0.2
 
 
@@ -18,15 +18,11 @@ def standardised(rows: np.ndarray) -> np.ndarray:
     return (chosen - chosen.mean(0)) / chosen.std(0) if chosen.size else chosen
 
 
-def check_turns(path: Path, values: np.ndarray, runs: np.ndarray) -> None:
-    """Refuse if a row resembles the one some rows before, and none between.
-
-    `values` are standardised, and `runs` numbers the unbroken stretch of each row.
-    """
-    weakest = 0.0
-    for lag in range(1, min(MOST_ENVS, np.bincount(runs).max() // 4) + 1):
-        pairs = runs[lag:] == runs[:-lag]
-        likeness, chance = (values[lag:] * values[:-lag])[pairs].mean(), 3 / pairs.sum() ** 0.5
+def check_turns(path: Path, rows: np.ndarray) -> None:
+    """Refuse if a row of (n, width) resembles the one some rows before, and none between."""
+    values, weakest = standardised(np.nan_to_num(rows)), 0.0
+    for lag in range(1, min(MOST_ENVS, len(rows) // 4) + 1) if values.size else ():
+        likeness, chance = (values[lag:] * values[:-lag]).mean(), 3 / (len(rows) - lag) ** 0.5
         if lag > 1 and likeness > max(RELATED, 4 * weakest, 2 * chance):
             raise ValueError(
                 f"{path}: a row resembles the one {lag} rows before it and none between, as if "

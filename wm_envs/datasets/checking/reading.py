@@ -1,5 +1,7 @@
 """The checks in their order. A flag that settles a doubt turns its check off."""
 
+import numpy as np
+
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.checking import jumps, order, timing
 from wm_envs.datasets.checking.sample import Sample
@@ -13,8 +15,10 @@ def check(dataset: Dataset) -> None:
     if dataset.recipe or not dataset.transitions or not (sample := Sample(dataset)).seen.size:
         return
     if choice.episode != NONE:
-        if isinstance(layout, Flat) and len(layout.lines) == 1 and not choice.envs:
-            order.check_turns(dataset.path, sample.seen, sample.run)
+        is_lined = isinstance(layout, Flat) and len(layout.lines) == 1 and not choice.envs
+        if isinstance(layout, Flat) and is_lined and (np.diff(layout.order) > 0).all():
+            first = layout.order[: min(max(2**22 // layout.width, 32), 2**13)]
+            order.check_turns(dataset.path, layout.take(layout.observations, first))
         if not choice.jumps and not choice.done:
             jumps.check_ends(sample)
     if not choice.logged:

@@ -30,18 +30,23 @@ def check(sample: Sample) -> None:
         by_later = _gain(outcome, seen[now], actions[now], later)
         by_earlier = _gain(outcome, seen[now], later, actions[now])
         is_late = by_later > max(CLEAR, RATIO * by_earlier)
+    layout = sample.dataset.layout
     if is_late:
-        layout = sample.dataset.layout
-        advice = (
-            "If a row was written after its step, give --logged after. If its action does lead to "
-            "the next row, give --logged before"
-        )
-        if layout.logged_after:
-            advice = "They are two rows off. To read them as they are, give --logged after"
         raise ValueError(
             f"{layout.path}: the actions seem one step off. They explain up to {by_later:.0%} of "
-            f"the step before them, and {max(by_earlier, 0):.0%} of the step after. {advice}"
+            f"the step before them, and {max(by_earlier, 0):.0%} of the step after. If a row was "
+            "written after its step, give --logged after. If its action does lead to the next row, "
+            "and was computed from the last ones as by a PID controller, give --logged before"
         )
+    if layout.logged_after:
+        now_, before = actions[now], actions[now - 1]
+        late, prompt = (_gain(outcome, past, *own) for own in [(now_, before), (before, now_)])
+        if late > max(CLEAR, RATIO * prompt):
+            raise ValueError(
+                f"{layout.path} looks like {layout.title}, where a row has the action that led to "
+                "it. But its actions explain the step after. If they lead to the next row, give "
+                "--logged before; if they act with a delay, give --logged after"
+            )
 
 
 def _gain(targets: np.ndarray, base: np.ndarray, rival: np.ndarray, own: np.ndarray) -> float:

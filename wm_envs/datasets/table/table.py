@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets import names
-from wm_envs.datasets.arrays import episodes, known, roles
+from wm_envs.datasets.arrays import episodes, roles
 from wm_envs.datasets.arrays.flat import Flat
 from wm_envs.datasets.arrays.views import Array, Arrays
 from wm_envs.datasets.choice import NONE, Choice
@@ -104,9 +104,6 @@ class Table(Flat):
 
     def arranged(self, choice: Choice) -> "Table":
         episodes.arrange(self, choice)
-        title = self.title
-        known.recognise(self, self.columns)
-        self.title = title
         if len(self.lengths) == 1 and not self.ids and choice.episode != NONE:
             self.notes.append("no column marks episodes, so it is one long recording")
         return self

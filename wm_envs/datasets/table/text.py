@@ -44,7 +44,7 @@ def header_of(path: Path, wanted: Callable[[list[str]], bool]) -> Header:
         rows = [_split(line, separator) for line in lines]
         counts = np.array([[sum(map(test, row)) for test in (bool, is_number)] for row in rows])
         filled, numeric = counts.reshape(-1, 2).T
-        width = mode(filled[numeric > 0]) if numeric.any() else 0
+        width = mode(filled[numeric > 0][-9:]) if numeric.any() else 0
         for at in np.flatnonzero(numeric < filled)[: FIRST_LINES - 10].tolist():
             named, below = wanted(rows[at]), numeric[at + 1 :].any()
             misfit = max(width - 1 - filled[at], filled[at] - 2 * width, 0) if width else 0
