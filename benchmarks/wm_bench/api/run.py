@@ -84,7 +84,8 @@ def run(
         raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
     first = checks.integer("--first-seed", first_seed, 0)
     names = [*several(experiments), *more]
-    data = user_data.opened(data, **reading)
+    if data is None or policy is None:  # The world refuses both.
+        data = user_data.opened(data, **reading)
     places = user_worlds.find_each(
         several(world), world_option, policy=policy, data=data, rule=rule
     )

@@ -230,14 +230,14 @@ def test_actions_that_follow_the_state_are_not_taken_for_late_ones(policy, noise
     assert_holds(datasets.read(npz(observations=x, actions=u)), 0, T, x, u)
 
 
-@pytest.mark.parametrize("kind", ["stalls", "rests", "slows down", "settles at 0"])
+@pytest.mark.parametrize("kind", ["stalls", "pushes on", "rests", "slows down", "settles at 0"])
 def test_a_robot_that_stands_still_is_no_padding(kind):
     stops = 12 + (0 if kind == "rests" else np.arange(E)[:, None] % 7)
     moving = np.arange(T + 1) < stops + np.zeros((E, 1))
     pace = (stops - np.arange(T + 1)).clip(0) ** 2 / 100 if kind[:2] in ("sl", "se") else moving
     x = np.cumsum(X * pace[..., None], 1)
     x -= x[:, -1:] * (kind == "settles at 0")
-    u = U if kind == "stalls" else U * moving[:, 1:, None]
+    u = {"stalls": U, "pushes on": 1 + 0 * U}.get(kind, U * moving[:, 1:, None])
     assert_holds(datasets.read(npz(observations=x, actions=u)), 0, T, x, u)
 
 

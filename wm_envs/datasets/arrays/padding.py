@@ -107,7 +107,10 @@ def _check_filler(log: Flat, edges: list[_Edge], fill: str | None, kind: str) ->
 
 
 def _is_idle(log: Flat, edge: _Edge) -> bool:
-    """Whether the actions stand still with the observations."""
+    """Whether the actions stand still with the observations, and not all along as in a stall."""
     stop = int(log.lengths[edge.episode])
-    parts = (log.moves(name, edge.episode, stop - edge.rows + 1, stop) for name in log.actions)
-    return all(len(np.unique(np.nan_to_num(own), axis=0)) == 1 for own in parts)
+    moves = [np.nan_to_num(log.moves(name, edge.episode, 0, stop)) for name in log.actions]
+    if not moves:
+        return True
+    held = ((joint := np.hstack(moves)) == joint[-1]).all(1)
+    return bool(held[1 - edge.rows :].all() and not (held.all() and len(edge.near) > 1))
