@@ -1,4 +1,5 @@
 import pickle
+import resource
 import sys
 import tracemalloc
 
@@ -98,6 +99,19 @@ def test_writing_and_reading_hold_only_a_part_in_memory(format, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < total / 5
+
+
+@pytest.mark.parametrize("name", ["push.states", "push.h5"])
+def test_a_full_disk_names_the_file_and_leaves_nothing(name, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    datasets.write(recipe := datasets.Recipe(episodes=20, steps=20, size=36), tmp_path / "a.h5")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"so this was not written: '.*{name}'"):
+            datasets.write(recipe, tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [own.name for own in tmp_path.iterdir()] == ["a.h5"]
 
 
 @every_format

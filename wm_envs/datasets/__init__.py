@@ -1,5 +1,6 @@
 """Episodes on disk: ours are written in three formats, and anyone's are read, in parts."""
 
+import os
 import shutil
 import warnings
 from pathlib import Path
@@ -48,7 +49,11 @@ def write(
         raise ValueError(f"the dataset needs {needed / 1e9:,.1f} GB; {free / 1e9:,.1f} GB are free")
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
         partial = Path(scratch, path.name)
-        writer(recipe, partial, recipe.records(progress), destination=path)
+        try:
+            writer(recipe, partial, recipe.records(progress), destination=path)
+        except OSError as error:  # That of a full disk names no file.
+            cause = os.strerror(error.errno) if error.errno else error
+            raise OSError(error.errno, f"{cause}, so this was not written", str(path)) from None
         partial.rename(path)
 
 

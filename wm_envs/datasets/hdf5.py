@@ -4,6 +4,7 @@ We write LeWorldModel's layout: columns with one row for each frame, episode aft
 episode's last row has no action, which is written as NaN.
 """
 
+import io
 import json
 import re
 from collections.abc import Iterable
@@ -29,7 +30,7 @@ NUMBERED = re.compile(r"(demo|ep|episode|traj|trajectory|rollout|trial|run)?[-_ 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
     h5py, filters = require("h5py", "data"), require("hdf5plugin", "data")
     length = recipe.steps + 1
-    with h5py.File(path, "w") as file:
+    with _Sink(path, "w+") as raw, h5py.File(raw, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["recipe"] = recipe.to_json()
         file["ep_len"] = np.full(recipe.episodes, length, np.int32)
@@ -52,6 +53,28 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
                     shape = (recipe.episodes * length, *row)
                     file.create_dataset(name, shape, values.dtype, **packing)
                 file[name][number * length : (number + 1) * length] = values
+            if raw.error:
+                break
+    if raw.error:
+        raise raw.error
+
+
+class _Sink(io.FileIO):
+    """It keeps a full disk's error from HDF5, which would crash as it closes the file."""
+
+    error: OSError | None = None
+
+    def write(self, values: Any) -> int:
+        try:
+            rest = memoryview(values).cast("B")
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(values)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.error else super().truncate(size)
 
 
 def read(path: Path, choice: Choice) -> Layout:
