@@ -26,7 +26,7 @@ def as_frames(array: Array) -> Array:
     in_rows = is_bytes and len(shape) == 2 and shape[1] >= SHORTEST
     in_cells = len(shape) == 1 and array.dtype.kind in "OSV"
     if (in_rows or in_cells) and np.asarray(array[0]).tobytes().startswith(MAGICS):
-        return _Frames(array, lambda row: _decoded(io.BytesIO(bytes(row))))
+        return _Frames(array, lambda row: decoded(bytes(row), "a row"))
     return array
 
 
@@ -47,14 +47,21 @@ def from_files(log: Path, paths: np.ndarray) -> Array:
         tails = (log.parent.joinpath(*parts[first:]) for first in range(len(parts)))
         if not (file := next((own for own in tails if own.is_file()), None)):
             raise ValueError(f"{log} names the frame {name}, which is not beside it")
-        return _decoded(file)
+        return decoded(file, name)
 
     return _Frames(paths, load)
 
 
-def _decoded(file: Path | io.BytesIO) -> np.ndarray:
-    with Image.open(file, formats=("JPEG", "PNG")) as image:
-        return np.asarray(image.convert("RGB") if image.mode == "P" else image)
+def decoded(source: Path | bytes, what: str, mode: str | None = None) -> np.ndarray:
+    """A picture's file, or that file's contents."""
+    try:
+        file = source if isinstance(source, Path) else io.BytesIO(source)
+        with Image.open(file, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF")) as image:
+            if mode and image.mode.startswith(("I", "F")):
+                raise ValueError(f"{what} holds depths rather than a picture")
+            return np.asarray(image.convert(mode))
+    except (OSError, TypeError, SyntaxError):
+        raise ValueError(f"the image of {what} is empty or damaged") from None
 
 
 class _Frames:

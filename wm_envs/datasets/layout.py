@@ -66,6 +66,8 @@ class Layout(ABC):
     states: Sequence[str] = ()
     """The vectors that go with frames."""
     reward: str | None = None
+    stated = True
+    """Whether the layout lists its episodes, so that no column need mark them."""
     streams: np.ndarray | None = None
     """Each episode's env or file, if its rows follow the last episode's only within one."""
     used: Sequence[str] = ()

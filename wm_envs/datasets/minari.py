@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +83,7 @@ class MinariFolder(Layout):
         ours = dataset.storage.metadata.get("wm_envs", {})
         check_version(path, ours.get("format_version", FORMAT_VERSION))
         self.recipe = Recipe(**ours["recipe"]) if "recipe" in ours else None
-        self._loaded: tuple[int, dict[str, Any]] = -1, {}
+        self._episode = lru_cache(1)(self._load)
         observed = _leaves(dataset.observation_space, "obs")
         acting = _leaves(dataset.action_space, "action")
         self.unreadable = [
@@ -103,17 +104,14 @@ class MinariFolder(Layout):
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
         return np.asarray(self._episode(episode)[column][first:stop])
 
-    def _episode(self, number: int) -> dict[str, Any]:
-        if self._loaded[0] != number:
-            try:
-                episode = self._dataset[number]
-            except (OSError, KeyError, ValueError) as error:
-                where = f"episode {number} of {self.path}"
-                raise ValueError(f"{where} is damaged or incomplete: {error}") from None
-            values = _leaves(episode.observations, "obs") | _leaves(episode.actions, "action")
-            values |= {"rewards": episode.rewards} | _leaves(episode.infos or {}, "infos")
-            self._loaded = number, values
-        return self._loaded[1]
+    def _load(self, number: int) -> dict[str, Any]:
+        try:
+            episode = self._dataset[number]
+        except (OSError, KeyError, ValueError) as error:
+            where = f"episode {number} of {self.path}"
+            raise ValueError(f"{where} is damaged or incomplete: {error}") from None
+        values = _leaves(episode.observations, "obs") | _leaves(episode.actions, "action")
+        return values | {"rewards": episode.rewards} | _leaves(episode.infos or {}, "infos")
 
 
 def _leaves(tree: Any, name: str) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from wm_envs.datasets import folder, hdf5, lerobot, minari, names, npz, states, zarr_store
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Layout
+from wm_envs.datasets.parquet import check_file
 
 BINARY = (".npz", ".npy", ".h5", ".hdf5", ".states", ".zip", ".parquet")
 PICKLED = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
-POINTER = b"version https://git-lfs"
 UNREAD = {
     "RLDS (TFRecord)": ("*.tfrecord*", "*.array_record*"),
     "Lance": ("*.lance", "*.manifest"),
@@ -52,15 +52,14 @@ def _folder(path: Path, choice: Choice) -> Layout:
 
 def _file(path: Path, choice: Choice) -> Layout:
     with path.open("rb") as file:
-        start = file.read(len(POINTER))
+        start = file.read(len(states.MAGIC))
+    check_file(path)
     if start.startswith(hdf5.MAGIC):
         return hdf5.read(path, choice)
     if start.startswith(states.MAGIC):
         return states.StateFile(path, choice)
     if start.startswith(npz.NPY_MAGIC):
         return npz.read_npy(path, choice)
-    if start == POINTER:
-        raise ValueError(f"{path} is a Git LFS pointer and not the data; run git lfs pull")
     _refuse_unread(path, [path])
     if path.suffix.lower() in PICKLED or b"\x80\x02" <= start[:2] <= b"\x80\x05":
         raise ValueError(f"{path} is a pickle, which is never loaded; save its arrays as .npz")

@@ -19,7 +19,6 @@ class Flat(Layout):
     """
 
     stated = False
-    """Whether the layout says that each line is one episode."""
     ids: Sequence[str] = ()
     """The columns that tell episodes apart."""
     order: np.ndarray

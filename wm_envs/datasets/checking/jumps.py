@@ -81,7 +81,7 @@ def check_ends(sample: Sample) -> None:
                 f"a log needs next observations, or --episode and --step. {KEEP}"
             )
         done, which, cause = BESIDE[shift]
-        fix = f"If so, give --done {done}. " if isinstance(sample.dataset.layout, Flat) else ""
+        fix = "" if sample.dataset.layout.stated else f"If so, give --done {done}. "
         raise ValueError(
             f"{sample.dataset.path}: the observations jump in each episode's {which} transition, "
             f"as after {sample.place(rows[0])}, and not between episodes. So it is in the log of "
@@ -166,4 +166,5 @@ def _by_leaps(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, 
         rows = inner[leaps[inner] & ~stirs[inner - 1] & ~stirs[inner + 1]]
         if len(rows) >= max(3, len(linked) / 4_000):
             fix = "add a column of episodes, or name one with --episode"
+            fix = "split the episodes there" if sample.dataset.layout.stated else fix
             yield rows, f"at {len(rows) / len(linked):.2%} of the steps", fix

@@ -6,14 +6,16 @@ A row's action leads to the next row, and its `next.reward` is that action's.
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.image_arrays import decoded
 from wm_envs.datasets.layout import Column, Layout
-from wm_envs.datasets.lerobot import images, runs, timing
+from wm_envs.datasets.lerobot import runs, timing
 from wm_envs.datasets.lerobot.meta import Entry, Meta, is_here
-from wm_envs.datasets.parquet import Numbers, Parquet
+from wm_envs.datasets.parquet import Numbers, Parquet, check_file
 from wm_envs.datasets.video import Video
 
 
@@ -93,10 +95,12 @@ class LeRobot(Layout):
         (entry, run), camera = self._runs[episode], self.observations[0]
         if run.times is not None:
             video = self._play(entry.clips[camera].path)
-            return video.frames(run.times[first:stop], 0.5 / self._meta.fps)
+            yield from video.frames(run.times[first:stop], 0.5 / self._meta.fps)
+            return
         rows = run.rows[first:stop]
         cells = self._open(run.file).read(camera, rows.start, rows.stop, self.columns[camera].size)
-        return (
-            images.decode(cell, self.path, f"{camera} at {self.place(episode, step)}")
-            for step, cell in enumerate(cells.to_pylist(), first)
-        )
+        for step, cell in enumerate(cells.to_pylist(), first):
+            source: Any = (cell.get("bytes") or cell.get("path")) if type(cell) is dict else cell
+            if isinstance(source, str):
+                check_file(source := self.path / source)
+            yield decoded(source, f"{camera} at {self.place(episode, step)} of {self.path}", "RGB")
