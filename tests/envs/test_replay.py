@@ -13,6 +13,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import TransformAction, TransformObservation
 
 from wm_envs.replay import ReplayGoal
+from wm_envs.replay.pictures import SIDE, blurred, gap, squared
 from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.tasks import usual_tolerance
 from wm_envs.replay.view import View
@@ -53,6 +54,14 @@ def test_a_goal_is_reached_where_the_frame_shows_it_whatever_the_speed():
             misses[solved].append(abs(info["state"] - info["goal_state"])[:2].max())
     assert max(misses[True]) < 0.1
     assert min(misses[False]) > 0.02
+
+
+def test_a_pendulum_that_is_30_degrees_off_has_not_reached_its_goal():
+    view, looks = View(gym.make("Pendulum-v1", render_mode="rgb_array")), []
+    for angle in np.radians(np.arange(0, 360, 30)):
+        view.env.unwrapped.state = np.array([angle, 0])
+        looks.append(blurred(squared(view.env.render(), SIDE)))
+    assert gap(np.array(looks), np.roll(looks, 1, 0)).min() > usual_tolerance(view, 25)
 
 
 def test_the_patch_has_no_bearing_on_the_rule():
