@@ -67,3 +67,16 @@ def test_the_docs_tables_are_the_rows(name, env, page, conditions):
     for (_, variant), line in table_lines(rows, conditions).items():
         text = (ROOT / "docs" / f"{'remedies' if variant else page}.md").read_text("utf-8")
         assert line.strip() in text
+
+
+def test_the_table_of_others_envs_is_the_rows():
+    rows = PUBLISH["read"]("stable-token-gym").where(variant="")
+    text = (ROOT / "docs" / "results.md").read_text("utf-8")
+    cells = [("jepa", name) for name in ("grey", "stable", "unpredictable")]
+    for env in {cell.env for cell in rows}:
+        (line,) = re.findall(rf"^\| `{env.split()[0]}` (.*)", text, re.MULTILINE)
+        rates = [
+            round(100 * rows.where(env=env, objective=name, condition=law).mean("success"))
+            for name, law in [*cells, ("random", "grey"), ("held-random", "grey")]
+        ]
+        assert [*map(int, re.findall(r"[|,] (\d+)", line))][:5] == rates
