@@ -140,6 +140,18 @@ def test_a_dataset_gives_the_data(tmp_path):
         assert batch_of(GymWorld(toys.Dot, data=path)).actions.abs().max() == 1
 
 
+def test_a_log_of_stacks_is_read_as_the_envs_own_are(tmp_path):
+    def make():
+        grey = gym.wrappers.GrayscaleObservation(toys.Camera())
+        return gym.wrappers.FrameStackObservation(grey, 3)
+
+    env, action = make(), toys.rightwards(None)
+    films = [[env.reset(seed=own)[0], *(env.step(action)[0] for _ in range(19))] for own in (2, 3)]
+    np.savez(path := tmp_path / "log.npz", pixels=films, action=np.tile(action, (2, 19, 1)))
+    inside = batch_of(GymWorld(make, data=path)).observations.numpy()[..., 2:-2, 2:-2, :]
+    assert np.ptp(inside) > 0 == np.ptp(inside, -1).max()
+
+
 def test_a_change_to_any_episode_of_the_data_makes_another_version(tmp_path):
     frames = np.random.default_rng(0).integers(256, size=(60, 16, 16, 3), dtype=np.uint8)
     with h5py.File(path := tmp_path / "mine.h5", "w") as file:

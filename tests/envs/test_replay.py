@@ -61,7 +61,7 @@ def test_a_pendulum_that_is_30_degrees_off_has_not_reached_its_goal():
     for angle in np.radians(np.arange(0, 360, 30)):
         view.env.unwrapped.state = np.array([angle, 0])
         looks.append(blurred(squared(view.env.render(), SIDE)))
-    assert gap(np.array(looks), np.roll(looks, 1, 0)).min() > usual_tolerance(view, 25)
+    assert gap(np.array(looks), np.roll(looks, 1, 0), usual_tolerance(view, 25)).min() > 1
 
 
 def test_the_patch_has_no_bearing_on_the_rule():
@@ -96,7 +96,24 @@ def test_random_actions_seldom_solve_a_task():
 
 def test_the_tolerance_is_halved_where_chance_passes_near_every_goal():
     env = ReplayGoal(Paddle(), goal_steps=6)
-    assert env.draw(np.random.default_rng(0)).tolerance == usual_tolerance(env.view, 6) / 2
+    assert (env.draw(np.random.default_rng(0)).tolerance == usual_tolerance(env.view, 6) / 2).all()
+
+
+class Pair(toys.Camera):
+    """A large thing follows x, and a small one y."""
+
+    def observe(self):
+        picture, (x, y) = np.zeros((40, 60, 3), np.uint8), (self.place * [40, 56]).astype(int)
+        picture[:12, x : x + 20], picture[34:37, y : y + 4, 0] = 255, 255
+        return picture, {}
+
+
+def test_a_large_thing_hides_no_small_one():
+    view, looks = View(Pair()), []
+    for y in (0.5, 0.7):
+        view.env.place = np.array([0.5, y])
+        looks.append(blurred(squared(view.env.observe()[0], SIDE)))
+    assert gap(*looks, usual_tolerance(view, 25)) > 1
 
 
 def test_a_rule_of_the_users_decides_and_never_holds_at_the_start():

@@ -39,8 +39,8 @@ class Choice:
         """Columns may be one name or several. None is as if not given."""
         chosen = {}
         for name, value in given.items():
-            if name not in (valid := [own.name for own in fields(cls)]):
-                raise TypeError(f"unexpected keyword {name!r}; a log takes {', '.join(valid)}")
+            if name not in (own.name for own in fields(cls)):
+                raise TypeError(f"got an unexpected keyword argument {name!r}")
             if value is None:
                 continue
             if name in WORDS:

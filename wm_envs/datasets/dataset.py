@@ -181,11 +181,12 @@ class Dataset(Sequence[Episode]):
     @cached_property
     def _range(self) -> tuple[float, float]:
         """Of the frames' values, going by the first frames of a few episodes."""
-        if self.layout.columns[name := self.layout.observations[0]].dtype == np.uint8:
+        name = self.layout.observations[0]
+        if self.layout.columns[name].dtype == np.uint8 and self.observed(0, 0, 0).max() > 1:
             return 0, 255
         spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
         rows = np.concatenate([self.observed(n, 0, min(self.lengths[n], 16)) for n in spread])
-        if span := frames.range_of(rows):
+        if span := frames.range_of(rows) if rows.any() or rows.dtype != np.uint8 else (0, 255):
             return span
         raise ValueError(
             f"{self.path}: the frames in {name} go from {rows.min():g} to {rows.max():g}; "

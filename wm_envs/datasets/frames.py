@@ -28,7 +28,7 @@ class Frame:
         """uint8 (n, height, width, 3), from `rows` whose values lie within `span`."""
         images = self.image(rows.reshape(len(rows), -1))
         images = images[..., :3] if self.channels >= 3 else images[..., [0, 0, 0]]
-        if images.dtype != np.uint8:
+        if images.dtype != np.uint8 or span != (0, 255):
             scaled = (images.astype(np.float32) - span[0]) * (255 / (span[1] - span[0]))
             images = scaled.clip(0, 255).round().astype(np.uint8)
         return np.ascontiguousarray(images)

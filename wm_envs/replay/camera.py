@@ -50,8 +50,10 @@ def camera_of(box: spaces.Box, films: Sequence[np.ndarray], stacked: int) -> Cam
     span = f"its values lie between {least:g} and {most:g}, and its space's {low:g} and {high:g}"
     if least < low - (high - low) or most > high + (high - low) or low == high:
         return f"{span}. Give the space its true bounds"
-    if 255 * (most - low) < DARKEST * (high - low):
+    if 255 * (most - least) < DARKEST * (high - low):
         return f"{span}, so its frames would be blank. Give the space its true bounds"
+    if len(box.shape) == 2 and stacked == box.shape[0]:
+        return "it is a stack of vectors"
     newest = _newest(films)
     if not newest and stacked in (box.shape[0], box.shape[-1]) and len(box.shape) > 2:
         if stacked != box.shape[0]:
@@ -60,6 +62,8 @@ def camera_of(box: spaces.Box, films: Sequence[np.ndarray], stacked: int) -> Cam
     shape = seen[0][newest].shape
     if not (len(shape) == 2 or shape[2:] in ((1,), (3,), (4,)) or _channels_first(shape)):
         return "it is no grey, RGB or RGBA picture, nor a stack that moves on with each step"
+    if not newest and shape[2:] == (4,) and high < 255 and np.ptp(seen[..., 3].astype(float)):
+        return "its fourth channel varies, and a picture has no place for that"
     return Camera(low, high, newest)
 
 

@@ -120,7 +120,7 @@ class ReplayGoal(gym.Env):
         }
 
     @cached_property
-    def _tolerance(self) -> float:
+    def _tolerance(self) -> np.ndarray:
         """One for all of the env's tasks."""
         near = tasks.usual_tolerance(self.view, self.goal_steps)
         halved = not self.rule and tasks.too_easy(self.view, self.goal_steps, near, self._is_done)
@@ -145,7 +145,7 @@ class ReplayGoal(gym.Env):
 
     def _reached(self) -> bool:
         if not self.rule:
-            return bool(gap(self._judged(), self._goal) <= self._task.tolerance)
+            return bool(gap(self._judged(), self._goal, self._task.tolerance) <= 1)
         if np.size(reached := self.rule(self._judged(), self._goal)) != 1 or reached is None:
             raise ValueError(f"the rule must give one True or False, but gave {reached!r}")
         return bool(reached)

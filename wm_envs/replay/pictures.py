@@ -34,6 +34,13 @@ def blurred(picture: np.ndarray) -> np.ndarray:
     return (_WEIGHTS @ np.moveaxis(picture, -1, 0) @ _WEIGHTS.T).ravel()
 
 
-def gap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Of blurred pictures. It is the largest difference, so a large thing hides no small one."""
-    return abs(first - second).max(-1)
+def gap(first: np.ndarray, second: np.ndarray, tolerance: np.ndarray | float = 1.0) -> np.ndarray:
+    """Of blurred pictures: the largest difference, in tolerances."""
+    return (abs(first - second) / tolerance).max(-1)
+
+
+def around(values: np.ndarray, reach: int) -> np.ndarray:
+    """For each value of a blurred picture, the largest within `reach` of it, in any channel."""
+    grid = np.pad(values.reshape(3, SIDE // 2, SIDE // 2).max(0), reach)
+    windows = np.lib.stride_tricks.sliding_window_view(grid, (2 * reach + 1,) * 2)
+    return np.tile(windows.max((2, 3)).ravel(), 3)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs.replay.pictures import SIDE, blurred, gap
+from wm_envs.replay.pictures import ROUNDING, SIDE, around, blurred, gap
 from wm_envs.replay.random_actions import HOLD, bounds, random_actions
 from wm_envs.replay.view import View
 
@@ -37,7 +37,8 @@ class Task:
     """Of the env's `reset`."""
     way: list[Any]
     """The actions that lead to the goal."""
-    tolerance: float
+    tolerance: np.ndarray
+    """For each value of a blurred picture."""
 
 
 def episode_seed(generator: np.random.Generator, use: int) -> int:
@@ -55,26 +56,31 @@ def follow(view: View, seed: int, way: list[Any]) -> None:
         pass
 
 
-def usual_tolerance(view: View, steps: int) -> float:
+def usual_tolerance(view: View, steps: int) -> np.ndarray:
     """What actions do not change has no part in it."""
-    generator, gaps = np.random.default_rng(0), []
+    generator, changes = np.random.default_rng(0), []
     for _ in range(8):
         seed = episode_seed(generator, PROBE)
         actions = random_actions(view.env.action_space, generator)
         ends = [_end(view, seed, [*islice(actions, steps)]) for _ in range(4)]
-        gaps += [own for pair in combinations(ends, 2) if (own := gap(*pair))]
-    if not gaps:
+        changes += [abs(a - b) for a, b in combinations(ends, 2) if gap(a, b)]
+    if not changes:
         raise ValueError(
             f"{view.env.unwrapped} gives no task: after {steps} steps, its frames are the same "
             "whatever the actions were. If they take longer to show, raise goal_steps"
         )
-    return SHARE * float(np.median(gaps))
+    near = SHARE * float(np.median(np.max(changes, 1)))
+    # A small thing may never differ by so much. It shows where it lies apart from the large ones.
+    rests = [own * (around(own, 3) <= near) for own in changes if own.max() > CLEAR * near]
+    if not rests or (small := float(np.median(np.max(rests, 1)))) <= 3 * ROUNDING:
+        return np.full(len(changes[0]), near)
+    return np.where(around(np.max(rests, 0), 2) > small / 2, SHARE * small, near)
 
 
 def draw(
     view: View,
     steps: int,
-    near: float,
+    near: np.ndarray,
     generator: np.random.Generator,
     is_done: Callable[[Task], bool],
     tries: Sequence[int] = TRIES,
@@ -88,19 +94,19 @@ def draw(
         seed = episode_seed(generator, TASK)
         ways = [_bold_way(view.env.action_space, steps, generator) for _ in range(WAYS)]
         ends = np.stack([_end(view, seed, way) for way in ways])
-        gaps, lasted = gap(ends, _end(view, seed, [])), 0
-        while lasted < len(tries) and gaps.max() >= CLEAR * near:
+        gaps, lasted = gap(ends, _end(view, seed, []), near), 0
+        while lasted < len(tries) and gaps.max() >= CLEAR:
             for step in _try(view, seed, steps, generator, tries[lasted]):
                 # Tries are seen at other steps, but all at the goal's, as some things keep time.
                 if (step + lasted) % EVERY == 0 or step == steps:
-                    gaps = np.minimum(gaps, gap(ends, look(view)))
+                    gaps = np.minimum(gaps, gap(ends, look(view), near))
             lasted += 1
         for number in np.argsort(-gaps, kind="stable"):
             if best and (lasted, gaps[number]) <= best[0]:
                 break
             if not is_done(task := Task(seed, ways[number], near)):
                 best = (lasted, gaps[number]), task
-        if best and best[0] >= (len(tries), CLEAR * near):
+        if best and best[0] >= (len(tries), CLEAR):
             break
     if best is None:
         raise ValueError(
@@ -110,7 +116,7 @@ def draw(
     return best[1]
 
 
-def too_easy(view: View, steps: int, near: float, is_done: Callable[[Task], bool]) -> bool:
+def too_easy(view: View, steps: int, near: np.ndarray, is_done: Callable[[Task], bool]) -> bool:
     """As where a quick thing has little room, so that chance passes near every goal."""
     generator, solved = np.random.default_rng([0, PROBE]), dict.fromkeys(HOLDS.values(), 0)
     for _ in range(TRIAL_TASKS):
@@ -118,7 +124,7 @@ def too_easy(view: View, steps: int, near: float, is_done: Callable[[Task], bool
         goal = _end(view, task.seed, task.way)
         for hold in [*solved] * TRIAL_TRIES:
             moments = _try(view, task.seed, steps, generator, hold)
-            solved[hold] += any(gap(look(view), goal) <= near for _ in moments)
+            solved[hold] += any(gap(look(view), goal, near) <= 1 for _ in moments)
             if solved[hold] >= TOO_OFTEN * TRIAL_TASKS * TRIAL_TRIES:
                 return True
     return False

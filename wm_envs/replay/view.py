@@ -87,6 +87,12 @@ class View:
             self._drawn = self._draw()
         return squared(self._drawn, side)
 
+    def camera_for(self, film: np.ndarray) -> Camera | None:
+        """If a log's (steps, …) are the env's own observations, how to read pictures from them."""
+        box = self._camera and dict(_boxes(self.env.observation_space))[self._camera[0]]
+        found = camera_of(box, [film], 0) if box and box.shape == film.shape[1:] else None
+        return found if isinstance(found, Camera) else None
+
     def values(self) -> dict[str, np.ndarray]:
         """The parts of the true state by name, as new flat arrays. It may have none."""
         return self._finite(_told(self.info) or self._observed())

@@ -21,6 +21,7 @@ from wm_bench.pixels.data import MEDIAN_FRAMES, DataSettings
 from wm_bench.pixels.file_data import rewards_of
 from wm_envs import checks, datasets
 from wm_envs.nuisance import Patch
+from wm_envs.replay.camera import Camera
 from wm_envs.replay.framing import Framing, inner_side
 from wm_envs.replay.liveness import check_films
 from wm_envs.replay.pictures import DARKEST, squared
@@ -134,7 +135,7 @@ def _played(
 
 def read(
     dataset: datasets.Dataset,
-    space: spaces.Space,
+    view: View,
     actions: Actions,
     settings: DataSettings,
     seed: int,
@@ -152,7 +153,14 @@ def read(
     if not dataset.action_names:
         raise ValueError(f"{dataset.path} has no actions; name their columns with --action")
     side, block, episodes, held = inner_side(settings.size), settings.block, [], 0
-    films, peaks = [], []
+    space, films, peaks = view.env.action_space, [], []
+
+    def film(number: int, first: int, last: int) -> np.ndarray:
+        return dataset.observed(number, first, last).reshape(-1, *dataset.shape)
+
+    longest = int(dataset.lengths.argmax())
+    camera = view.camera_for(film(longest, 0, min(dataset.lengths[longest], 50)))
+    camera = None if camera == Camera(0, 255) else camera
 
     def shrink(frames: np.ndarray) -> np.ndarray:
         peaks.append(frames.max())
@@ -177,6 +185,8 @@ def read(
                 stacklevel=1,
             )
         pictures, rewards = stored.observations, rewards_of(dataset, stored)
+        if camera:  # A stack or another scale, which is read as the env's own frames are.
+            pictures = shrink(np.stack([*map(camera, film(number, first, last))]))
         films.append(pictures)
         for phase in range(block):
             if len(own := pictures[phase::block]) > 1:

@@ -106,8 +106,7 @@ class GymWorld(PixelWorld):
     ) -> episodes.PictureData:
         def collect() -> list[episodes.Episode]:
             if self.dataset is not None:
-                space = self._view.env.action_space
-                return episodes.read(self.dataset, space, self.actions, settings, seed)
+                return episodes.read(self.dataset, self._view, self.actions, settings, seed)
             with self._watched() as view:
                 return episodes.play(view, self.actions, self.policy, settings, seed)
 
@@ -179,7 +178,7 @@ class GymWorld(PixelWorld):
         """Tells apart envs of one class that have other arguments or wrappers."""
         if self.dataset is not None:
             one = replace(self.setup.data, episodes=1)
-            episodes.read(self.dataset, view.env.action_space, self.actions, one, 0, judged=False)
+            episodes.read(self.dataset, view, self.actions, one, 0, judged=False)
         elif self.policy:
             episodes.check_policy(view, self.actions, self.policy)
         if (spec := view.env.unwrapped.spec) and (spec := gym.registry.get(spec.id)):

@@ -133,7 +133,8 @@ class Manifest:
             if experiment.part in self._vouched and self._has_work(experiment):
                 raise ValueError(
                     f"{self.store.folder} holds {experiment.part} with another version of that "
-                    "world: its env, policy, data or rule differ; use another --out"
+                    "world: its env, policy, data or rule differ, or an earlier release made its "
+                    "tasks; use another --out"
                 )
             if experiment.part in self._vouched:
                 self._stale.append(f"{re.escape(experiment.part)}_")

@@ -370,6 +370,11 @@ def test_rows_of_jpeg_bytes_are_frames(ragged):
     np.testing.assert_array_equal(dataset[2].states, X[2, :5])
 
 
+def test_frames_of_0_and_1_are_not_black():
+    masks = np.random.default_rng(0).integers(2, size=(4, T + 1, 8, 8, 3), dtype=np.uint8)
+    assert (datasets.read(npz(pixels=masks, actions=U[:4]))[1].pixels == 255 * masks[1]).all()
+
+
 def test_of_drqs_stacks_the_newest_frame_is_read():
     stacks = np.random.default_rng(0).integers(256, size=(E, T + 1, 9, 32, 32), dtype=np.uint8)
     episode = datasets.read(episode_files(stacks))[3]
