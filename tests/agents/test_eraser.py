@@ -140,9 +140,9 @@ def driven(step, turning=False):
     return Batch(torch.stack(seen), actions[:-1])
 
 
-def erased(log):
+def erased(log, window=2):
     eraser = Eraser(columns(log.observations.shape[-1]))
-    eraser.fit(lambda: draw_windows(log, 2, 4096, torch.default_generator))
+    eraser.fit(lambda: draw_windows(log, window, 4096, torch.default_generator))
     return eraser.erased.tolist()
 
 
@@ -150,6 +150,11 @@ def erased(log):
 def test_a_position_that_follows_a_speed_stays_despite_its_sensors_noise(step, turning):
     torch.manual_seed(0)
     assert erased(driven(step, turning)) == [False, False, False, True, True]
+
+
+def test_a_change_that_only_a_whole_window_shows_counts_too():
+    torch.manual_seed(0)
+    assert erased(driven(0.002), window=6) == [False, False, False, True, True]
 
 
 def test_neither_a_columns_units_nor_a_clock_decide_what_is_blanked():

@@ -58,12 +58,12 @@ class Eraser(nn.Module):
         return lambda: (batch := next_batch()).showing(self(batch.observations))
 
     def fit(self, next_batch: Callable[[], Batch], transitions: int = TRANSITIONS) -> None:
-        """On the CPU, from the first transition of each window."""
+        """On the CPU, mostly from the first transition of each window."""
         values, targets = _sample(next_batch, transitions)
         before = values[0]
         usual = before[: relevance.SPANNING].median(0).values
         varying = (before != usual).count_nonzero(0) >= FEWEST
-        labels = groups.groups(values, groups.pairs(self.fill.shape))
+        labels = groups.groups(values[:2], groups.pairs(self.fill.shape))
         if of_vectors := self.fill.ndim == 1:  # Columns have units of their own, unlike pixels.
             values = (values - usual) / torch.where(varying, before.std(0), 1)
         spread = values[0, : relevance.SPANNING].float().var(0)
@@ -74,10 +74,13 @@ class Eraser(nn.Module):
         members = [own for own in members if own.any()]
         kept = [True] * len(members)
         if len(members) > 1:
-            summaries = [relevance.summary(values[..., own]) for own in members]
+            summaries = [relevance.summary(values[:2, :, own]) for own in members]
             kept = relevance.relevant(summaries, targets)
             eligible = [of_vectors or spread[own].sum() > FAINT * spread.sum() for own in members]
             kept = following.with_followers(summaries, targets, kept, [*map(bool, eligible)])
+            if of_vectors:  # A sensor's noise may hide the change of one transition.
+                summaries = [relevance.summary(values[::2, :, own]) for own in members]
+                kept = following.with_followers(summaries, targets, kept, [True] * len(kept))
         if members and not any(kept):
             warnings.warn("erase blanks nothing: no value here tells of the actions", stacklevel=2)
             return
@@ -93,11 +96,15 @@ def eraser_of(model: object) -> Eraser | None:
 
 
 def _sample(next_batch: Callable[[], Batch], transitions: int) -> tuple[Tensor, Tensor]:
-    """Values (2, n, d) before and after a step, and its action and reward (n, ·)."""
+    """Values (2, n, d) before and after a step, and its action and reward (n, ·).
+
+    Vectors have a third: those at the window's end.
+    """
     values, targets, count = [], [], 0
     while count < transitions:
         batch = next_batch().to(CPU)
-        values.append(batch.observations[:2].flatten(2).clone())
+        steps = [0, 1, -1] if batch.observations.ndim == 3 else [0, 1]
+        values.append(batch.observations[steps].flatten(2))
         rewards = [] if batch.rewards is None else [batch.rewards[0, :, None]]
         targets.append(torch.cat([batch.taken[0], *rewards], 1).float())
         count += len(targets[-1])
