@@ -141,6 +141,9 @@ class Agent:
 
     def _array(self, given: Any) -> np.ndarray:
         """Vectors with named columns, as a DataFrame, one of its rows or a dict has, go by name."""
+        given = given._asdict() if hasattr(given, "_asdict") else given
+        if self.sees_vectors and isinstance(given, list | tuple) and given and _has_names(given[0]):
+            return np.stack([*map(self._array, given)])
         labels = _labels(given) if self.sees_vectors else []
         if not (any(isinstance(own, str) for own in labels) and "observations" in self.origin):
             return np.asarray(given)
@@ -183,9 +186,13 @@ class Agent:
             return weighted.square().sum(-1)
 
 
+def _has_names(row: Any) -> bool:
+    return hasattr(row, "_asdict") or bool(_labels(row))
+
+
 def _labels(table: Any) -> list[Any]:
     if hasattr(table, "keys"):
         return [*table.keys()]
-    if isinstance(table, np.ndarray):
+    if isinstance(table, np.ndarray | np.void):
         return [*(table.dtype.names or ())]
     return [*getattr(table, "column_names", getattr(table, "columns", ()))]

@@ -44,7 +44,7 @@ def is_users(module: str, file: str) -> bool:
 def imports(text: str | bytes, package: str) -> Iterator[str]:
     """The modules that a file may import, at its top or within a function."""
     with suppress(SyntaxError, ValueError):  # To import it is what shows that.
-        for node in ast.walk(ast.parse(text)):
+        for node in (nodes := [*ast.walk(ast.parse(text))]):
             match node:
                 case ast.Import():
                     yield from (alias.name for alias in node.names)
@@ -55,9 +55,16 @@ def imports(text: str | bytes, package: str) -> Iterator[str]:
                         yield from (f"{start}.{alias.name}" for alias in node.names)
                 case ast.Call(
                     ast.Name("import_module" | "__import__") | ast.Attribute(_, "import_module"),
-                    [ast.Constant(str(name)), *_],
+                    [name, *_],
                 ):
-                    yield name
+                    # A name in a variable may be any of the file's texts.
+                    given = [name] if isinstance(name, ast.Constant) else nodes
+                    texts = (own.value for own in given if isinstance(own, ast.Constant))
+                    yield from (own for own in texts if isinstance(own, str) and _is_name(own))
+
+
+def _is_name(text: str) -> bool:
+    return all(map(str.isidentifier, text.split(".")))
 
 
 def reached(names: Iterable[str], package: str = "") -> Helpers:

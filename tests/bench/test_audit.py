@@ -188,6 +188,17 @@ def test_only_an_audit_of_the_same_model_is_replaced(tmp_path):
     assert (tmp_path / "audit" / "results.csv").read_bytes() == kept
 
 
+def test_a_network_with_another_plain_setting_is_another_model(tmp_path):
+    def network(gain):
+        model = torch.nn.Module()
+        model.encode, model.gain = Corner().encode, gain
+        return model
+
+    audited(network(1.0), out=tmp_path)
+    with pytest.raises(FileExistsError, match="whose model is another"):
+        audited(network(-1.0), out=tmp_path)
+
+
 def test_an_audit_that_ended_meanwhile_is_not_replaced(tmp_path, monkeypatch):
     def overlapped(*given):
         monkeypatch.undo()

@@ -30,6 +30,7 @@ IMPORTS = [
     ("import lab_parts.near", "weight = lab_parts.near.weight"),
     ("", "from lab_parts import near; weight = near.weight"),
     ("import importlib; weight = importlib.import_module('lab_parts.near').weight", ""),
+    ("import importlib; N = 'lab_parts.near'; weight = importlib.import_module(N).weight", ""),
 ]
 
 

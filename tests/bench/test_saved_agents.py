@@ -97,7 +97,9 @@ def test_named_columns_go_by_their_names(tmp_path):
     agent = wm_bench.train(log, observation=["x", "v"], episode="none", preset="smoke")
     plain = table[agent.origin["observations"]].to_numpy()
     turned = table[["action", *agent.origin["observations"][::-1]]]
-    for given in (turned, turned.to_dict("list"), turned.to_records(), pd.DataFrame(plain)):
+    by_row = [*turned.itertuples()], turned.to_dict("records"), [*turned.to_records()]
+    whole = turned, turned.to_dict("list"), turned.to_records(), pd.DataFrame(plain)
+    for given in (*whole, *by_row):
         assert np.array_equal(agent.encode(given), agent.encode(plain))
     actions = []
     for rows in (plain, turned.iloc):

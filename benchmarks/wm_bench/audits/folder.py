@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from wm_agents.agent import Agent
 from wm_agents.files import check_writable
@@ -25,11 +26,17 @@ def identity(model: Any, subject: Subject, world: PixelWorld) -> dict[str, Any]:
     sample = Sample(world.scenes(DRAWS, 0, agent.size), DRAWS, Patch("stable"), 0)
     latents = sample.encoded(agent.model, agent.device, np.arange(DRAWS))
     planning = [agent.weights, repr(agent.planner)] if isinstance(model, Agent) else []
+    # The digest of a network has its weights, but not its plain settings.
+    plain = [
+        {name: own for name, own in vars(part).items() if isinstance(own, int | float | str)}
+        | {"training": None}
+        for part in (model.modules() if isinstance(model, torch.nn.Module) else ())
+    ]
     return {
         "format_version": FORMAT_VERSION,
         "model": subject.name,
         "world": world.env,
-        "model_digest": digests.digest(model, planning, latents),
+        "model_digest": digests.digest(model, planning, plain, latents),
         "world_digest": None if worlds.is_ours(world) else world.version(),
     }
 
