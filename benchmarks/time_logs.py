@@ -166,7 +166,7 @@ def measure(layout: str, episodes: int) -> str:
         path = Path(scratch, "log")
         WRITERS[layout](path, *simulate(episodes), layout)
         command, before = [sys.executable, "-c", COMMAND, "spectrum", path, "--k", "2"], os.times()
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        run = subprocess.run(command, capture_output=True, text=True, check=False, cwd=scratch)
     seconds, transitions = sum(os.times()[2:4]) - sum(before[2:4]), episodes * (ROWS - 1)
     if run.returncode or f"{episodes:,} episodes, {transitions:,} " not in run.stdout + run.stderr:
         sys.exit(f"{layout} was not read as it was written:\n{run.stdout}{run.stderr}")
