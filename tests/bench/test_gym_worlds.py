@@ -299,9 +299,9 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(
 ):
     command = ["run", "stable-token", "--preset=smoke", "--workers=1", f"--out={tmp_path}"]
     command += ["--set", "data.episodes=5", "probe_scenes=40", "--world", f"{FILE}:Told"]
-    main([*command, "gym:MountainCar-v0"])
+    main([*command, "gym:CartPole-v1"])
     rows = Store(tmp_path).rows()
-    for env, probe in (("MountainCar-v0", "r2_obs_1"), ("toys.Told", "r2_x")):
+    for env, probe in (("CartPole-v1", "r2_obs_1"), ("toys.Told", "r2_x")):
         assert len(rows.where(env=env, objective="jepa").having(probe)) == 3
         assert rows.where(env=env, objective="random").having("success")
     entries = json.loads((tmp_path / "run.json").read_text())["experiments"]
@@ -311,8 +311,8 @@ def test_the_command_runs_gymnasiums_env_and_a_files_with_no_other_code(
     main(["report", str(tmp_path), "--out", str(page := tmp_path / "again.html")])
     assert page.read_text("utf-8").count("<section") == 2
     assert len([*(tmp_path / "again-figures").glob("*toys.Told-*.png")]) > 2
-    path = next((tmp_path / "checkpoints").glob("*MountainCar*grey*"))
-    cell = rows.where(env="MountainCar-v0", objective="jepa", condition="grey", variant="")
+    path = next((tmp_path / "checkpoints").glob("*CartPole*grey*"))
+    cell = rows.where(env="CartPole-v1", objective="jepa", condition="grey", variant="")
     monkeypatch.setattr("wm_envs.replay.tasks.TRIAL_TASKS", 0)  # Slow, and no probe needs it.
     assert wm_bench.evaluate(path)["r2_obs_0"] == pytest.approx(cell.mean("r2_obs_0"))
 
