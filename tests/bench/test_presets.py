@@ -22,7 +22,8 @@ WORKER = Worker(torch.device("cpu"))
 BRIEF = {
     "data": {"episodes": 8, "batch": 2},
     "training": {"steps": 3, "warmup": 0, "compile": False},
-    "planner": {"samples": 4, "elites": 2, "iterations": 1},
+    # The rollouts of an untrained E2C overflow within five blocks.
+    "planner": {"samples": 4, "elites": 2, "iterations": 1, "horizon": 1},
     "tasks": 1,
     "probe_scenes": 16,
 }
