@@ -12,9 +12,11 @@ from wm_bench.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-ELSEWHERE = r"hf:|--ray|check-gpu|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
-"""These need a hub, a cluster, a GPU or the reader's own files. Each has tests of its own."""
+ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
+"""These need a hub, a cluster, a GPU, or an env or files of others. Each has tests of its own."""
 SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
+PLANNED = ("gauntlet", "results")
+"""Other tests run the experiments of these pages, so here their flags are only checked."""
 DONE = set()
 
 
@@ -54,7 +56,7 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
             if str(words) in DONE:
                 continue
             DONE.add(str(words))
-            words += [f"--out=run{number}"]
+            words += [f"--out=run{number}", *(["--dry-run"] if page.stem in PLANNED else [])]
         capsys.readouterr()
         main(words)
         assert any(capsys.readouterr()), words

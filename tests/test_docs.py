@@ -26,6 +26,7 @@ def executed(code):
 def test_the_tutorial_sets_a_loss_beside_jepa_in_under_25_lines(tmp_path):
     (code,) = blocks("tutorial.md")
     assert len(code.splitlines()) < 25
+    code = code.replace("MountainCar-v0", "CartPole-v1")  # Its short episodes draw fewer frames.
     (tmp_path / "mine.py").write_text(code.replace('"demo"', '"smoke", workers=1'))
     printed = subprocess.check_output([sys.executable, "mine.py"], cwd=tmp_path, text=True)
     header, _, *rows, report = printed.splitlines()
