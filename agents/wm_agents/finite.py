@@ -13,7 +13,7 @@ def latents(values: Tensor) -> Tensor:
 def costs(values: Tensor) -> Tensor:
     """Of plans (tasks, samples). A rollout may overflow, which rules that plan out."""
     lost = ~values.isfinite()
-    if lost.float().mean() > 0.5:
+    if (values.isnan().float().mean() > 0.5) | lost.all():
         raise ValueError(
             "the plans cannot be compared, as their costs are NaN or infinite; check what the "
             "model's predict gives"

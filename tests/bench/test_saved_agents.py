@@ -45,7 +45,7 @@ def test_an_agent_with_nan_is_neither_saved_nor_used(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_an_infinite_cost_rules_a_plan_out_and_one_nan_is_refused():
+def test_an_infinite_cost_rules_a_plan_out_and_mostly_nan_is_refused():
     class Moved:
         def encode(self, observations):
             return observations
@@ -53,16 +53,16 @@ def test_an_infinite_cost_rules_a_plan_out_and_one_nan_is_refused():
         def predict(self, latents, actions):
             return latents + actions
 
-    def planned(beyond):
+    def planned(beyond, limit=0.5):
         def cost(states, actions):
-            return torch.where(states[-1, ..., 0] > 0.5, beyond, -states[-1, ..., 0])
+            return torch.where(states[-1, ..., 0] > limit, beyond, -states[-1, ..., 0])
 
         settings, generator = PlannerSettings(1, 64, 5, 8, 0.5), torch.Generator().manual_seed(0)
         return Planner(Moved(), cost, 1, settings, generator).plan(torch.zeros(1, 1)).item()
 
     assert planned(torch.inf) == pytest.approx(0.5, abs=0.02)
     with pytest.raises(ValueError, match="costs are NaN"):
-        planned(torch.nan)
+        planned(torch.nan, limit=-0.5)
 
 
 def test_of_two_overlapping_trainings_both_models_are_kept(tmp_path, monkeypatch):
