@@ -15,9 +15,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
 """These need a hub, a cluster, a GPU, or an env or files of others. Each has tests of its own."""
 SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
-PLANNED = ("gauntlet", "results")
-"""Other tests run the experiments of these pages, so here their flags are only checked."""
+PLANNED = ("benchmark", "gauntlet", "remedies", "results")
+"""Other tests run the experiments of these pages, so here they stop once they would start."""
 DONE = set()
+
+
+class Accepted(BaseException):
+    """A run has passed the checks of its flags and settings, and would start."""
+
+
+def accept(*given):
+    raise Accepted
 
 
 def commands(page):
@@ -43,6 +51,8 @@ def shrunk(words):
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.stem)
 def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if page.stem in PLANNED:
+        monkeypatch.setattr("wm_bench.runs.launch.start", accept)
     Path("examples").symlink_to(ROOT / "examples")
     text = page.read_text("utf-8")
     if mine := re.search(r"```python\n([^`]*class Mine.*?)```", text, re.DOTALL):
@@ -56,7 +66,11 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
             if str(words) in DONE:
                 continue
             DONE.add(str(words))
-            words += [f"--out=run{number}", *(["--dry-run"] if page.stem in PLANNED else [])]
+            words += [f"--out=run{number}"]
+            if page.stem in PLANNED:
+                with pytest.raises(Accepted):
+                    main(words)
+                continue
         capsys.readouterr()
         main(words)
         assert any(capsys.readouterr()), words
