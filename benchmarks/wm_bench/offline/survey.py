@@ -83,9 +83,8 @@ def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: boo
     if one_hot:
         return LoggedActions([Options(np.eye(width)[moves.high > 0].tolist())], [width], dtype.name)
     parts: list[BoxActions | Options] = []
-    discrete = dataset.labels
     for labels, low, high, values in zip(
-        discrete, moves.low.tolist(), moves.high.tolist(), sample.T, strict=True
+        dataset.labels, moves.low.tolist(), moves.high.tolist(), sample.T, strict=True
     ):
         if low == high:
             parts.append(Options([[low]]))
@@ -96,5 +95,6 @@ def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: boo
             low, high = ends if ends[0] < ends[1] else (low, high)
             parts.append(BoxActions([low], [high], dtype.name))
     # One label is a plain number, as an env with a Discrete space takes it.
-    plain = width == 1 and discrete[0] is not None and (dtype.kind != "f" or not stored[0].shape)
+    labelled = width == 1 and dataset.labels[0] is not None
+    plain = labelled and (dtype.kind != "f" or not stored[0].shape)
     return LoggedActions(parts, [] if plain else [width], "int64" if plain else dtype.name)

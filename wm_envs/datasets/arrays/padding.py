@@ -28,9 +28,10 @@ def trim(log: Flat, choice: Choice) -> None:
     in_front = fill == "nan" or len({own.filler(fill) for own in fronts if len(own.near) > 1}) > 1
     in_front = bool(fill and in_front)
     if fill != "nan" and choice.padding != FILL:
-        for edges in [backs, fronts if in_front and not log.stated else []]:
-            if not choice.padding:
-                _check_filler(log, edges, fill, kind)
+        if not choice.padding:
+            _check_filler(log, backs, fill, kind)
+            if in_front and not log.stated:
+                _check_filler(log, fronts, fill, kind)
         return
     every = range(len(log.lengths))
     back = np.array([_edge(log, e, True).filler(fill) for e in every])

@@ -66,7 +66,7 @@ class _Moves:
 def check_ends(sample: Sample) -> None:
     """Refuse if episodes go on smoothly across their cuts, and jump one row beside them."""
     cuts = np.flatnonzero((np.diff(sample.episode) == 1) & (sample.remaining[:-1] == 0))
-    cuts = cuts[np.isin(cuts - 1, sample.linked) & np.isin(cuts + 1, sample.linked)]
+    cuts = sample.between_links(cuts)
     if (streams := sample.dataset.layout.streams) is not None:
         cuts = cuts[streams[sample.episode[cuts]] == streams[sample.episode[cuts + 1]]]
     inner = np.setdiff1d(sample.linked, [cuts - 1, cuts + 1])
@@ -153,8 +153,7 @@ def _by_period(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str,
 
 def _by_leaps(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
     """Single steps at which most of the smooth values leap. A sensor's glitch takes two."""
-    linked, sizes = sample.linked, np.square(np.diff(moves.seen, axis=0))
-    inner = linked[np.isin(linked - 1, linked) & np.isin(linked + 1, linked)]
+    linked, inner, sizes = sample.linked, sample.inner, np.square(np.diff(moves.seen, axis=0))
     # Far beyond the usual move, or beyond the usual error.
     for usual, times, least in (
         (np.quantile(sizes[linked], 0.9, axis=0), 25, 0.1),

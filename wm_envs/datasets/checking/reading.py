@@ -15,13 +15,18 @@ def check(dataset: Dataset) -> None:
     if dataset.recipe or not dataset.transitions or not (sample := Sample(dataset)).seen.size:
         return
     if choice.episode != NONE:
-        is_lined = isinstance(layout, Flat) and len(layout.lines) == 1 and not choice.envs
-        if isinstance(layout, Flat) and is_lined and (np.diff(layout.order) > 0).all():
-            first = layout.order[: min(max(2**22 // layout.width, 32), 2**13)]
-            order.check_turns(dataset.path, layout.take(layout.observations, first))
+        if isinstance(layout, Flat) and not choice.envs:
+            _check_turns(layout)
         if not choice.jumps and not choice.done:
             jumps.check_ends(sample)
     if not choice.logged:
         timing.check(sample)
     if choice.episode != NONE and not choice.jumps:
         jumps.check_within(sample)
+
+
+def _check_turns(log: Flat) -> None:
+    """Only rows that are read in the file's own order can hide envs that take turns."""
+    if len(log.lines) == 1 and (np.diff(log.order) > 0).all():
+        first = log.order[: min(max(2**22 // log.width, 32), 2**13)]
+        order.check_turns(log.path, log.take(log.observations, first))

@@ -31,12 +31,18 @@ class Sample:
         self.remaining = dataset.lengths[self.episode] - self.step
         self.linked = np.flatnonzero(np.diff(self.run) == 0)
         """The rows that lead to the next."""
+        self.inner = self.between_links(self.linked)
+        """Those of them with a transition before and after their own."""
         self.seen = standardised(np.concatenate([self._seen(*own) for own in self.spans]))
         moves = [dataset.actions(*own) for own in self.spans]
         coded = labels.codes(labels.wholes(moves, moves[0].shape[1]))
         actions = standardised(labels.one_hot(np.concatenate(moves), coded))
         self.actions = np.zeros((len(self.seen), actions.shape[1]))
         self.actions[self.linked] = actions
+
+    def between_links(self, rows: np.ndarray) -> np.ndarray:
+        """Those whose neighbours on both sides lead to a next row."""
+        return rows[np.isin(rows - 1, self.linked) & np.isin(rows + 1, self.linked)]
 
     def column(self, name: str) -> np.ndarray:
         """One with a number a row."""

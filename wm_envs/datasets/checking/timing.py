@@ -15,8 +15,7 @@ def check(sample: Sample) -> None:
     But then the actions before still explain a part of the step, and the action depends on that
     state alone. One that caused the state also depends on the state from which it led.
     """
-    seen, actions, linked = sample.seen, sample.actions, sample.linked
-    now = linked[np.isin(linked + 1, linked) & np.isin(linked - 1, linked)]
+    seen, actions, now = sample.seen, sample.actions, sample.inner
     if not actions.size or len(now) < 10 * (2 * seen.shape[1] + 3 * actions.shape[1]):
         return
     past, outcome = np.hstack([seen[now], seen[now - 1]]), seen[now + 1]
