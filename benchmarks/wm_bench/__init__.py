@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from wm_bench.api.settings import settings
     from wm_bench.api.spectrum import spectrum
     from wm_bench.api.train import train
-    from wm_bench.gym_worlds.world import GymWorld
     from wm_bench.runs.runner import CellsFailed
+    from wm_bench.worlds.gym.world import GymWorld
 
 __all__ = [
     "CellsFailed",
@@ -26,7 +26,7 @@ __all__ = [
 ]
 _HOMES = {
     "CellsFailed": "runs.runner",
-    "GymWorld": "gym_worlds.world",
+    "GymWorld": "worlds.gym.world",
     "evaluate": "api.agents",
     "load": "api.agents",
 }

@@ -23,7 +23,7 @@ from wm_bench.commands.settings import settings
 from wm_bench.commands.spectrum import spectrum
 from wm_bench.commands.speed import speed
 from wm_bench.commands.train import train
-from wm_bench.endings import stoppable
+from wm_bench.given.signals import stoppable
 
 COMMANDS: dict[str, Callable[..., None]] = {
     command.__name__: command

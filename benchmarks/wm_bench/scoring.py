@@ -12,11 +12,13 @@ from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
 from wm_agents.settings import override
 from wm_agents.world_model import WorldModel
-from wm_bench import stats, user_worlds, worlds
-from wm_bench.pixels import evaluation, footprint, outsider, probes
+from wm_bench import stats, worlds
+from wm_bench.measures import evaluation, outsider, probes
+from wm_bench.pixels import footprint
 from wm_bench.pixels.settings import Law
 from wm_bench.runs import limits
 from wm_bench.runs.cell import MAX_SEED
+from wm_bench.worlds import user_worlds
 from wm_envs import checks
 
 

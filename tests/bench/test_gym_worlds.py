@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 import wm_bench
-from wm_bench import GymWorld, user_worlds
+from wm_bench import GymWorld
 from wm_bench.cli import main
-from wm_bench.gym_worlds import episodes, makers
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.store import Store
+from wm_bench.worlds import user_worlds
+from wm_bench.worlds.gym import episodes, makers
 from wm_envs import datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.view import View

@@ -14,7 +14,7 @@ from wm_bench.linear import plane
 from wm_bench.report.linear import agrees
 from wm_bench.runs.cell import Cell, Worker
 from wm_bench.studies.push_data import DataSettings, PushData
-from wm_bench.worlds.push import WORLD
+from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.circles import CENTRES
 from wm_envs.nuisance import Patch
 

@@ -30,7 +30,7 @@ def build(request):
 """,
     "wm_bench.worlds": """
 import gymnasium as gym
-from wm_bench.worlds.reacher import Reacher
+from wm_bench.worlds.scenes.reacher import Reacher
 
 spec = gym.spec(Reacher.env)
 gym.register("Brief-v0", vector_entry_point=spec.vector_entry_point, max_episode_steps=5)
@@ -41,7 +41,7 @@ class Brief(Reacher):
 WORLD = Brief()
 """,
     "wm_bench.experiments": """
-from wm_bench.pixels.experiment import defining, pixel_experiment
+from wm_bench.experiments.on_pixels import defining, pixel_experiment
 from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Section
 

@@ -13,15 +13,15 @@ from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.objectives.vae import VAE
-from wm_bench import user_objectives
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS, fingerprint
-from wm_bench.pixels.experiment import Trial
+from wm_bench.experiments.on_pixels import Trial
+from wm_bench.given import user_objectives
 from wm_bench.runs.cell import Cell, Worker
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
 from wm_bench.scoring import score
-from wm_bench.worlds.push import WORLD
+from wm_bench.worlds.scenes.push import WORLD
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_objective.py"
 MINE = Path(__file__).with_name("mine.py")

@@ -10,7 +10,7 @@ from wm_agents import checkpoint
 from wm_bench.cli import main
 from wm_bench.pixels import file_data
 from wm_bench.pixels.data import DataSettings, rewards_at
-from wm_bench.worlds.push import WORLD
+from wm_bench.worlds.scenes.push import WORLD
 from wm_envs import datasets
 
 

@@ -9,13 +9,16 @@ from wm_agents.agent import Agent
 from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import LISTINGS, Objective
-from wm_bench import user_objectives, user_worlds, worlds
-from wm_bench.endings import guarded
-from wm_bench.pixels import evaluation, floors, footprint
+from wm_bench import worlds
+from wm_bench.given import user_objectives
+from wm_bench.given.signals import guarded
+from wm_bench.measures import evaluation, floors
+from wm_bench.pixels import footprint
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs import limits
 from wm_bench.runs.cell import MAX_SEED
+from wm_bench.worlds import user_worlds
 from wm_envs import checks
 from wm_envs.scene import ACTION_SIZE
 

@@ -12,19 +12,19 @@ import pandas as pd
 from wm_agents.agent import Agent
 from wm_agents.files import write_whole
 from wm_agents.resting import at_rest
-from wm_bench import user_objectives
 from wm_bench.api.agents import world_of
 from wm_bench.api.arguments import as_table
 from wm_bench.audits import folder as folders
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import usual
 from wm_bench.audits.subject import check_sees_frames, opened, subject_of
-from wm_bench.endings import guarded
+from wm_bench.given import user_objectives
+from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.cell import MAX_SEED
 from wm_bench.runs.changes import Assignments, Changes
-from wm_bench.user_worlds import Given, Options
+from wm_bench.worlds.user_worlds import Given, Options
 from wm_envs import checks
 
 

@@ -10,10 +10,12 @@ import pandas as pd
 import torch
 
 from wm_agents import device as devices
-from wm_bench import user_code, user_data, user_objectives, user_worlds, worlds
+from wm_bench import worlds
 from wm_bench.api.arguments import as_table, several
-from wm_bench.endings import guarded
-from wm_bench.pixels import floors, footprint
+from wm_bench.given import user_code, user_data, user_objectives
+from wm_bench.given.signals import guarded
+from wm_bench.measures import floors
+from wm_bench.pixels import footprint
 from wm_bench.pixels.settings import Setup
 from wm_bench.runs import launch, live
 from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
@@ -28,6 +30,7 @@ from wm_bench.runs.request import Request, choose
 from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
 from wm_bench.runs.trial import try_settings
+from wm_bench.worlds import user_worlds
 from wm_envs import checks
 
 MAX_SEEDS = 10_000

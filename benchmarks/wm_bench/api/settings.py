@@ -10,10 +10,11 @@ import pandas as pd
 from docstring_parser import parse_from_object
 
 from wm_agents import own_settings
-from wm_bench import user_objectives, user_worlds
 from wm_bench.api.arguments import several
-from wm_bench.endings import guarded
+from wm_bench.given import user_objectives
+from wm_bench.given.signals import guarded
 from wm_bench.runs.request import Request, choose
+from wm_bench.worlds import user_worlds
 
 FIXED = ("conditions", "variants")
 """`--set` does not change these."""

@@ -12,11 +12,9 @@ from wm_agents.erasing.eraser import eraser_of
 from wm_agents.erasing.telling import in_words
 from wm_agents.files import check_writable, numbered, write_whole
 from wm_agents.trainer import progress_bar
-from wm_bench import user_data, user_objectives, user_worlds, worlds
-from wm_bench.endings import guarded
-from wm_bench.offline import belonging
-from wm_bench.offline.log import Log
-from wm_bench.offline.survey import survey
+from wm_bench import worlds
+from wm_bench.given import user_data, user_objectives
+from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint, training
 from wm_bench.pixels.data import Batches
 from wm_bench.pixels.drawn import DrawnWorld
@@ -24,6 +22,10 @@ from wm_bench.pixels.file_data import open_batches
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import MAX_SEED, Worker
 from wm_bench.runs.changes import Assignments, Changes
+from wm_bench.worlds import user_worlds
+from wm_bench.worlds.logs import belonging
+from wm_bench.worlds.logs.log import Log
+from wm_bench.worlds.logs.survey import survey
 from wm_envs import checks
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.choice import Choice

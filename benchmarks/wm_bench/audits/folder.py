@@ -8,9 +8,10 @@ import torch
 
 from wm_agents.agent import Agent
 from wm_agents.files import check_writable
-from wm_bench import digests, worlds
+from wm_bench import worlds
 from wm_bench.audits.subject import Subject
-from wm_bench.pixels.probes import DRAWS, Sample
+from wm_bench.given import digests
+from wm_bench.measures.probes import DRAWS, Sample
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.files import read_json, write_json
 from wm_envs.nuisance import Patch

@@ -11,8 +11,8 @@ from wm_agents.probes import tuned_probe
 from wm_bench.audits.fitting import with_predictor
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
-from wm_bench.pixels import evaluation, evidence
-from wm_bench.pixels.probes import DRAWS, Sample, noise
+from wm_bench.measures import evaluation, evidence
+from wm_bench.measures.probes import DRAWS, Sample, noise
 from wm_bench.pixels.world import PixelWorld, Scenes
 from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.rows import Rows

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from wm_agents.planner import PlannerSettings
 from wm_agents.settings import at_least_one
-from wm_bench.pixels.probes import DRAWS
+from wm_bench.measures.probes import DRAWS
 from wm_envs import checks
 
 LARGEST_SMALL = 72

@@ -12,9 +12,9 @@ from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.planner import PlannerSettings
-from wm_bench import user_code, user_objectives
 from wm_bench.api.agents import load
-from wm_bench.pixels import outsider
+from wm_bench.given import user_code, user_objectives
+from wm_bench.measures import outsider
 from wm_bench.pixels.world import PixelWorld
 
 HUB = "hf:"

@@ -6,12 +6,12 @@ from wm_bench import stats
 from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
-from wm_bench.pixels import floors
+from wm_bench.measures import floors
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import films, pixels
 from wm_bench.report.section import Picture, Section, Table, Video, listed
-from wm_bench.runs.leaving import ENTERS, LEAVES
 from wm_bench.runs.rows import Rows
+from wm_bench.runs.thresholds import ENTERS, LEAVES
 from wm_envs.nuisance import NUISANCES
 
 NOTICES = 0.02

@@ -67,7 +67,7 @@ def advising() -> Iterator[None]:
 
 def with_dataset(flags: dict[str, Any], reading: dict[str, Any]) -> dict[str, Any]:
     """As a function's arguments, with the dataset open. It says what was read."""
-    from wm_bench import user_data
+    from wm_bench.given import user_data
 
     with advising():
         dataset = user_data.opened(flags["data"], **reading)

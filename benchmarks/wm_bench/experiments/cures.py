@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from wm_agents.erasing.eraser import MOST_SIDE
-from wm_bench.pixels.experiment import defining, pixel_experiment
+from wm_bench.experiments.on_pixels import defining, pixel_experiment
 from wm_bench.pixels.settings import Changes, Law, Setup
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, paired, pixels

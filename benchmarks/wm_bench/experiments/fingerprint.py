@@ -9,6 +9,7 @@ from wm_agents import theory
 from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
 from wm_bench.experiments import boundary
+from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear import modes, pairs, plane
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import boundaries, plane_figures
@@ -17,7 +18,6 @@ from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-from wm_bench.user_objectives import objective_of
 from wm_envs import checks
 
 

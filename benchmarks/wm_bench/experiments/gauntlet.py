@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_agents.theory import SCORED
-from wm_bench.pixels.evaluation import patch_of
-from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
-from wm_bench.pixels.forecast import forecast
+from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
+from wm_bench.measures.evaluation import patch_of
+from wm_bench.measures.forecast import forecast
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import forecasts
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome
-from wm_bench.runs.leaving import ENTERS
 from wm_bench.runs.rows import Rows
+from wm_bench.runs.thresholds import ENTERS
 
 VERSION = 1
 LAWS: dict[str, Law] = {

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from wm_agents.world_model import embed
+from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
 from wm_bench.linear import harmonics, modes
 from wm_bench.linear.harmonics import HarmonicsSettings, Nuisance
-from wm_bench.pixels.evaluation import patch_of
-from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
+from wm_bench.measures.evaluation import patch_of
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import harmonics as report

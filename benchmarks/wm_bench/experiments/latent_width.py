@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from wm_bench.pixels.experiment import Trial, pixel_experiment
+from wm_bench.experiments.on_pixels import Trial, pixel_experiment
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import paired, pixels, sweep

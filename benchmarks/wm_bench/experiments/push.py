@@ -1,6 +1,6 @@
 """Five full objectives trained from pixels, planning to goal images."""
 
-from wm_bench.pixels.experiment import defining, pixel_experiment
+from wm_bench.experiments.on_pixels import defining, pixel_experiment
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Section, listed

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
+from wm_bench.measures.evaluation import patch_of
 from wm_bench.pixels import theory
 from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.evaluation import patch_of
-from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, paired, pixels

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wm_bench.pixels import evaluation
+from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
+from wm_bench.measures import evaluation
 from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.experiment import Trial, defining, pixel_experiment
 from wm_bench.pixels.settings import Setup
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, films, paired, pixels, setups

@@ -15,7 +15,7 @@ from wm_agents.planner import PlannerSettings
 from wm_agents.trainer import train
 from wm_bench.gpu_check.finding import Difference, Finding, relative
 from wm_bench.gpu_check.training import BRIEF, IN_BF16, Case
-from wm_bench.pixels import evidence
+from wm_bench.measures import evidence
 
 PLANNER = PlannerSettings(2, 32, 2, 4, 0.2, block=5, shrink=True, memory=1)
 ALLOWED = 0.02

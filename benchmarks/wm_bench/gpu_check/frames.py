@@ -8,10 +8,10 @@ from wm_agents import compiling
 from wm_agents.device import CPU
 from wm_bench import worlds
 from wm_bench.gpu_check.finding import Difference, Finding
-from wm_bench.gym_worlds.episodes import Episode, PictureData
 from wm_bench.pixels.data import Batches, DataSettings
 from wm_bench.speed import gpu
 from wm_bench.speed.stepper import rate
+from wm_bench.worlds.gym.episodes import Episode, PictureData
 from wm_envs.nuisance import Patch
 from wm_envs.patch_look import Look
 from wm_envs.replay.framing import inner_side

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
+from wm_bench.measures.evidence import PLANS, SCENES
+from wm_bench.measures.probes import HELD_OUT, STEPS
 from wm_bench.pixels.data import DataSettings, StateData
-from wm_bench.pixels.evidence import PLANS, SCENES
-from wm_bench.pixels.probes import HELD_OUT, STEPS
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.tasks import GoalTasks, Policy, oracle_policy, random_policy
 from wm_bench.pixels.world import Attempts, PixelWorld, Scenes

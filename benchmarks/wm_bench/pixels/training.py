@@ -17,9 +17,9 @@ from wm_agents.networks.pixels import ChosenNetworks, PixelNetworks, PixelSettin
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.resting import at_rest
-from wm_bench.pixels import probes
+from wm_bench.measures import probes
+from wm_bench.measures.evaluation import patch_of
 from wm_bench.pixels.data import Batches
-from wm_bench.pixels.evaluation import patch_of
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import Worker

@@ -12,7 +12,7 @@ from wm_agents.actions import Actions
 from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
-from wm_bench import digests
+from wm_bench.given import digests
 from wm_bench.pixels import presets
 from wm_bench.pixels.data import Batches, DataSettings
 from wm_bench.pixels.settings import Changes, Law, Setup

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
+from wm_bench.measures.evidence import MAPS, unpacked
 from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.evidence import MAPS, unpacked
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video

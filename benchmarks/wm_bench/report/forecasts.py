@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from wm_bench.report.section import LABELS, Table
 from wm_bench.runs.cell import Cell
-from wm_bench.runs.leaving import ENTERS, LEAVES, losses
 from wm_bench.runs.rows import Rows
+from wm_bench.runs.thresholds import ENTERS, LEAVES, losses
 
 QUESTIONS = ("the nuisance enters", "a value leaves")
 

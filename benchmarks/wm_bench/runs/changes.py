@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from wm_agents.settings import override
+from wm_bench.given.user_objectives import Own
 from wm_bench.runs import limits
-from wm_bench.user_objectives import Own
 
 Assignments = Mapping[str, Any] | Iterable[str] | str
 """Values by their paths, or texts as on the command line."""

@@ -20,7 +20,7 @@ import numpy as np
 import torch
 
 from wm_bench.experiments import EXPERIMENTS, experiment_of
-from wm_bench.helpers import Helpers, frozen
+from wm_bench.given.helpers import Helpers, frozen
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from wm_bench import helpers, worlds
+from wm_bench import worlds
+from wm_bench.given import helpers
 from wm_bench.report.page import write_report
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.experiment import Experiment

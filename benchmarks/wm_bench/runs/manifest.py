@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from wm_bench.digests import agrees
+from wm_bench.given.digests import agrees
+from wm_bench.given.user_objectives import clash
 from wm_bench.pixels.world import WorldFacts
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import as_json, describe, differences, recorded, restored
-from wm_bench.user_objectives import clash
 
 FORMAT_VERSION = 3
 """Format 1 had the details within cells/, where they are still looked for. Format 2 had one world,

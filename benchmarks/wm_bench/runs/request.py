@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wm_bench import user_code, worlds
+from wm_bench import worlds
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.given import user_code
+from wm_bench.given.user_objectives import Own, tuned_as
 from wm_bench.pixels.world import PixelWorld
 from wm_bench.runs.cell import Cell
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
-from wm_bench.user_objectives import Own, tuned_as
 from wm_envs import checks
 
 FORMS = ("linear", "simplified", "full")

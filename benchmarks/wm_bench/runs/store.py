@@ -31,8 +31,8 @@ from wm_agents.files import write_whole
 from wm_bench.runs import records
 from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.files import read_json, write_json
-from wm_bench.runs.leaving import with_leaves
 from wm_bench.runs.rows import Lazy, Rows
+from wm_bench.runs.thresholds import with_leaves
 
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 

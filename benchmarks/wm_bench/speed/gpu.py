@@ -9,7 +9,7 @@ from wm_agents import compiling
 from wm_bench.pixels.training import train_model
 from wm_bench.runs.cell import Worker
 from wm_bench.speed.stepper import rate
-from wm_bench.worlds.push import SIMPLIFIED, WORLD
+from wm_bench.worlds.scenes.push import SIMPLIFIED, WORLD
 from wm_envs.nuisance import Patch
 from wm_envs.push.torch_render import TorchRenderer
 

@@ -21,7 +21,7 @@ from wm_agents.planner import METHODS
 from wm_agents.stable_worldmodel import PAST_ACTIONS, CostModel
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.speed.comparisons import Comparison, Rate, batched, compare
-from wm_bench.worlds import push, reacher
+from wm_bench.worlds.scenes import push, reacher
 
 TASKS, TARGET = 200, 3
 PEER = "stable-worldmodel's CEM"

@@ -14,7 +14,7 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.soap import TURN_EVERY
 from wm_bench.speed.comparisons import Comparison, compare
-from wm_bench.worlds.reacher import WORLD
+from wm_bench.worlds.scenes.reacher import WORLD
 from wm_envs.nuisance import Patch
 
 TARGET = 0.8

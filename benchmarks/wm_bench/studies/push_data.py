@@ -5,7 +5,7 @@ import torch
 
 from wm_agents.device import CPU
 from wm_bench.pixels.data import DataSettings, StateData
-from wm_bench.worlds.push import WORLD
+from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.nuisance import Patch
 
 __all__ = ["DataSettings", "PushData"]

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from wm_agents.discovery import discover
-from wm_bench.gym_worlds.presets import DEMO, setup
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.world import WorldFacts
+from wm_bench.worlds.gym.presets import DEMO, setup
 from wm_envs import checks
 from wm_envs.replay.goal import GOAL_STEPS
 
 DEFAULT = "push"
-WORLDS: dict[str, DrawnWorld] = {own.name: own for own in discover(__name__, "WORLD").values()}
+WORLDS: dict[str, DrawnWorld] = {
+    own.name: own for own in discover(f"{__name__}.scenes", "WORLD").values()
+}
 
 
 def find(name: str) -> DrawnWorld:

@@ -13,7 +13,7 @@ import torch
 import wm_agents
 import wm_bench
 import wm_envs
-from wm_bench.endings import own_handlers
+from wm_bench.given.signals import own_handlers
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
 from wm_bench.runs.pools.scaling import provides_gpu

@@ -16,7 +16,7 @@ from typing import Any, cast
 
 import torch
 
-from wm_bench.endings import STOPS
+from wm_bench.given.signals import STOPS
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
 

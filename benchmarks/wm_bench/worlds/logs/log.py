@@ -8,13 +8,13 @@ import numpy as np
 
 from wm_agents.actions import BoxActions
 from wm_agents.networks.columns import ColumnNetworks, dtype_for
-from wm_bench.offline import presets
-from wm_bench.offline.survey import Survey
 from wm_bench.pixels import training
 from wm_bench.pixels.data import Batches, DataSettings
 from wm_bench.pixels.file_data import POOL_BYTES, Pool
 from wm_bench.pixels.settings import Setup
 from wm_bench.runs.cell import Worker
+from wm_bench.worlds.logs import presets
+from wm_bench.worlds.logs.survey import Survey
 from wm_envs.datasets import Dataset
 
 STRETCH = 250

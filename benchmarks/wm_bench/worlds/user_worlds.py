@@ -9,10 +9,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from wm_bench import user_code, worlds
-from wm_bench.gym_worlds.world import GymWorld
+from wm_bench import worlds
+from wm_bench.given import user_code
 from wm_bench.pixels.world import PixelWorld
-from wm_bench.worlds import rooms
+from wm_bench.worlds.gym.world import GymWorld
+from wm_bench.worlds.scenes import rooms
 
 Given = str | PixelWorld | gym.Env | Callable[..., Any]
 Options = Mapping[str, Any] | Iterable[str] | str

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from wm_bench.pixels.probes import STEPS
+from wm_bench.measures.probes import STEPS
 from wm_bench.pixels.world import Scenes
 from wm_envs.replay.framing import Framing, inner_side
 from wm_envs.replay.random_actions import random_actions

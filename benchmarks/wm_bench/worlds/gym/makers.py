@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 
 import wm_envs
-from wm_bench import digests, user_code
+from wm_bench.given import digests, user_code
 
 OUR_IDS = tuple(
     name

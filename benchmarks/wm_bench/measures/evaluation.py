@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from wm_agents.agent import Agent
-from wm_bench.pixels import evidence, probes
+from wm_bench.measures import evidence, probes
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import Attempts, PixelWorld
 from wm_bench.runs.cell import Outcome

@@ -10,7 +10,7 @@ from typing import Any
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES, SCORED
-from wm_bench import digests, user_code
+from wm_bench.given import digests, user_code
 from wm_bench.runs.cell import REFERENCES, Cell, Worker
 from wm_envs import checks
 

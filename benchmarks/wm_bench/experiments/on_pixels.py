@@ -7,7 +7,9 @@ from typing import Any
 
 from wm_agents.agent import Agent
 from wm_bench import worlds
-from wm_bench.pixels import evaluation, floors, training
+from wm_bench.given.user_objectives import tuned_as
+from wm_bench.measures import evaluation, floors
+from wm_bench.pixels import training
 from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.pixels.settings import Law, Setup
 from wm_bench.pixels.world import Attempts, PixelWorld, WorldFacts
@@ -15,7 +17,6 @@ from wm_bench.report.section import Section
 from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-from wm_bench.user_objectives import tuned_as
 
 FEWEST_SCENES = 32
 

@@ -13,8 +13,8 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from wm_bench import helpers, user_code
-from wm_bench.helpers import Helper
+from wm_bench.given import helpers, user_code
+from wm_bench.given.helpers import Helper
 
 OURS = helpers.OURS
 BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__static_attributes__", "__slotnames__")

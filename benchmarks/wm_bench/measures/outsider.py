@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wm_agents.world_model import StatefulModel, WorldModel
-from wm_bench import user_code
+from wm_bench.given import user_code
 from wm_envs import checks
 from wm_envs.patch_look import CELLS
 

@@ -15,11 +15,11 @@ from wm_agents.actions import Actions, BoxActions, DiscreteActions
 from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
-from wm_bench import digests, user_code, user_data
-from wm_bench.gym_worlds import episodes, makers, presets, scenes, tasks
+from wm_bench.given import digests, user_code, user_data
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.settings import Law
 from wm_bench.pixels.world import Attempts, PixelWorld, Scenes
+from wm_bench.worlds.gym import episodes, makers, presets, scenes, tasks
 from wm_envs import checks
 from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Patch

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from wm_agents import probes, theory
 from wm_agents.objectives import OBJECTIVES
-from wm_bench.pixels import frame_modes
-from wm_bench.pixels.frame_modes import Components, SceneComponents
+from wm_bench.measures import frame_modes
+from wm_bench.measures.frame_modes import Components, SceneComponents
 from wm_bench.pixels.settings import Setup
 from wm_bench.pixels.world import PixelWorld
-from wm_bench.runs.leaving import ENTERS, LEAVES
+from wm_bench.runs.thresholds import ENTERS, LEAVES
 from wm_envs.nuisance import Patch
 
 FAINT = 0.05

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_agents.agent import Agent
-from wm_bench.pixels import evidence
+from wm_bench.measures import evidence
 from wm_bench.pixels.tasks import TASKS_PER_SEED
 from wm_bench.pixels.world import Attempts
 from wm_envs.replay.goal import ReplayGoal

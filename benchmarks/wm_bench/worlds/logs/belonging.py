@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from wm_agents.frames import resized
-from wm_bench.offline.survey import Survey
 from wm_bench.pixels import stretches
 from wm_bench.pixels.drawn import DrawnWorld
+from wm_bench.worlds.logs.survey import Survey
 from wm_envs.datasets import Dataset
 from wm_envs.patch_look import CELLS
 

@@ -31,7 +31,7 @@ def guarded() -> Iterator[None]:
             handlers = map(signal.getsignal, signal.valid_signals())
             if frame.f_code in [getattr(own, "__code__", None) for own in handlers]:
                 raise
-            from wm_bench.user_code import failure
+            from wm_bench.given.user_code import failure
 
             raise failure("your code called exit", error) from None
 

@@ -1,0 +1,1 @@
+"""What is measured of a model of frames: success, probes, shares, maps, and the forecast."""

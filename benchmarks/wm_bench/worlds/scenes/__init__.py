@@ -1,0 +1,1 @@
+"""Our scenes as worlds. Each is a file with a `WORLD`."""
