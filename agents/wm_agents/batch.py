@@ -22,34 +22,20 @@ class Batch(_Windows):
     rewards: Tensor | None = None
     """(T, B): the env's reward for the step that arrives at observation t + 1, or None if the data
     have none. Where an action is a block of env steps, it is that of the block's last."""
-    hidden: Tensor | None = None
-    """The actions that were taken, while a blind start gives zeros as `actions`."""
 
     def __new__(
-        cls,
-        observations: Tensor,
-        actions: Tensor,
-        rewards: Tensor | None = None,
-        hidden: Tensor | None = None,
+        cls, observations: Tensor, actions: Tensor, rewards: Tensor | None = None
     ) -> "Batch":
         batch = super().__new__(cls, observations, actions)
-        batch.rewards, batch.hidden = rewards, hidden
+        batch.rewards = rewards
         return batch
 
-    @property
-    def taken(self) -> Tensor:
-        """The actions as a loss's target. A blind start leaves these as they are."""
-        return self.actions if self.hidden is None else self.hidden
-
-    def blinded(self) -> "Batch":
-        return Batch(self.observations, torch.zeros_like(self.actions), self.rewards, self.taken)
-
     def showing(self, observations: Tensor) -> "Batch":
-        return Batch(observations, self.actions, self.rewards, self.hidden)
+        return Batch(observations, self.actions, self.rewards)
 
     def to(self, device: torch.device) -> "Batch":
-        extra = (None if own is None else send(own, device) for own in (self.rewards, self.hidden))
-        return Batch(send(self.observations, device), send(self.actions, device), *extra)
+        rewards = None if self.rewards is None else send(self.rewards, device)
+        return Batch(send(self.observations, device), send(self.actions, device), rewards)
 
 
 def condense(transitions: Batch) -> Batch:

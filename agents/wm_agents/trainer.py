@@ -53,19 +53,12 @@ class TrainSettings:
     """Use the CPU kernels of `wm_agents.fused`, which round differently. `compile` overrules it."""
     soap: bool = False
     """Take AdamW's steps in the eigenbasis of each matrix's gradients: see `wm_agents.soap`."""
-    blind: float = 0.0
-    """For this first share of the steps, `batch.actions` is 0. `batch.taken` is not.
-
-    A model then first learns what it can predict without actions, which favours slow features.
-    """
     recompute: bool = False
     """Run a ViT's blocks again for the gradient, in place of keeping their activations."""
     erase_sample: int = TRANSITIONS
     """Transitions that the eraser studies, if the objective has one."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.blind < 1:
-            raise ValueError(f"blind must be at least 0 and below 1, got {self.blind}")
         if self.clip is not None and self.clip <= 0:
             raise ValueError(f"clip must be above 0, got {self.clip}")
         if self.erase_sample < FEWEST:
@@ -139,8 +132,6 @@ def train(
             model.train()
         optimiser.param_groups[0]["lr"] = _rate(settings, step - stage.start, len(stage))
         batch = next_batch().to(device)
-        if step < settings.blind * settings.steps:
-            batch = batch.blinded()
         with devices.mixed_precision(device, settings.bf16), fused.enabled(kernels):
             terms = loss(batch)
         if isinstance(terms, Tensor):

@@ -69,11 +69,3 @@ def test_the_shuffle_finds_a_slow_patch_unaided_and_leaves_the_scene_alone(law, 
 def test_linear_maps_refuse_a_remedy():
     with pytest.raises(ValueError, match="need neural networks"):
         JEPA(LinearNetworks(2, 1, 1, 1), ObjectiveSettings(centred=0.1))
-
-
-def test_a_blind_start_leaves_the_targets_of_inverse_dynamics_as_they_are():
-    losses = ObjectiveSettings(inverse=1.0)
-    model, batch = JEPA(VectorNetworks(2, Sizes(1, 1, (16,), 1, 1.0)), losses), windows()
-    seeing, blind = model.loss(batch), model.loss(batch.blinded())
-    assert blind["inverse"] == seeing["inverse"]
-    assert blind["prediction"] != seeing["prediction"]

@@ -82,11 +82,6 @@ def watched(settings, look):
     return seen
 
 
-def test_a_blind_start_hides_the_actions_for_its_share_of_the_steps():
-    seen = watched(TrainSettings(5, 0.01, blind=0.4), lambda batch: bool(batch.actions.any()))
-    assert seen == [False, False, True, True, True]
-
-
 @pytest.mark.parametrize("compile", [False, True])
 def test_torch_compile_overrules_the_kernels(compile, monkeypatch):
     monkeypatch.setattr("wm_agents.compiling.possible", lambda device: True)

@@ -106,6 +106,6 @@ def _sample(next_batch: Callable[[], Batch], transitions: int) -> tuple[Tensor, 
         steps = [0, 1, -1] if batch.observations.ndim == 3 else [0, 1]
         values.append(batch.observations[steps].flatten(2))
         rewards = [] if batch.rewards is None else [batch.rewards[0, :, None]]
-        targets.append(torch.cat([batch.taken[0], *rewards], 1).float())
+        targets.append(torch.cat([batch.actions[0], *rewards], 1).float())
         count += len(targets[-1])
     return torch.cat(values, 1), torch.cat(targets)

@@ -40,7 +40,7 @@ class Inverse(Objective):
         seen = latents.diff(dim=0)
         if not self.settings.difference:
             seen = torch.cat([latents[:-1], seen], -1)
-        errors = self.head(seen).float() - self.action_scale * batch.taken
+        errors = self.head(seen).float() - self.action_scale * batch.actions
         return {"inverse": errors.square().mean()} | self.following(latents, batch.actions)
 
 

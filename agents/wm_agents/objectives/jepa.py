@@ -48,7 +48,7 @@ class JEPA(Objective):
         window = torch.cat([latents[..., :1, :, :], following], dim=-3)
         terms = self._own_terms(window, mean_square(predicted - following))
         if settings.inverse:
-            terms["inverse"] = settings.inverse * self.inverse(following - latents, batch.taken)
+            terms["inverse"] = settings.inverse * self.inverse(following - latents, batch.actions)
         if settings.centred:
             centred = CENTRED_GAIN * (window - window.mean(-3, keepdim=True))
             terms["centred"] = settings.centred * sigreg(centred, settings.directions)
