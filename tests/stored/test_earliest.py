@@ -18,7 +18,7 @@ from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 from wm_envs import datasets
 
-FORMAT_1 = Path(__file__).parent / "data" / "format-1"
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 
 
 @pytest.mark.parametrize("name", ["push.states", "push.h5", "push-v0"])
