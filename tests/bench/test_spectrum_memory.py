@@ -10,7 +10,7 @@ import pytest
 
 from wm_agents.spectrum import tiled
 from wm_agents.theory import LossWeights
-from wm_bench.logs.analysis import analyse
+from wm_bench.log_spectrum.analysis import analyse
 from wm_envs import datasets
 from wm_envs.datasets import dataset
 
@@ -26,7 +26,7 @@ def log_of(path, rows):
 
 
 def summary(log):
-    return analyse(log, 2, LossWeights(), 128, None).summary()
+    return analyse(log, 2, LossWeights(), 128).summary()
 
 
 def test_ten_times_the_frames_take_no_more_memory(tmp_path, monkeypatch):

@@ -140,6 +140,11 @@ def listed(names: Iterable[str]) -> str:
     return (", ".join(shown[:MOST_LISTED]) or "none") + more
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 episode", or "1,200 episodes"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def in_order(names: Iterable[str]) -> list[str]:
     """With obs_2 before obs_10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), key(name)))

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from wm_agents.theory import LossWeights
-from wm_bench.logs.analysis import analyse
+from wm_bench.log_spectrum.analysis import analyse
+from wm_bench.log_spectrum.outputs import Outputs
 from wm_envs import datasets
 
 
@@ -29,11 +30,12 @@ def spectrum(
     The modes of frames are drawn only if `images` names a folder. `standardize` is another
     spelling of `standardise`.
     """
-    given = LossWeights(sigma2, beta, lam), components
+    weights = LossWeights(sigma2, beta, lam)
     dataset = datasets.read(data, **reading)
     images, out = (None if each is None else Path(each).expanduser() for each in (images, out))
-    standardise = standardise or standardize
-    summary = analyse(dataset, k, *given, images, standardise=standardise, out=out).summary()
-    for warning in summary["warnings"]:
+    outputs = Outputs(dataset, images, out)
+    analysis = analyse(dataset, k, weights, components, standardise or standardize)
+    outputs.write(analysis)
+    for warning in analysis.warnings:
         warnings.warn(warning, stacklevel=2)
-    return summary
+    return analysis.summary()

@@ -39,18 +39,18 @@ def spectrum(
         standardise: Scale each column to a variance of 1 first. All but JEPA depend on units.
         out: A folder in which to write a page, report.html.
     """
-    from wm_bench.logs.analysis import analyse
-    from wm_bench.logs.printing import bar, show
+    from wm_bench.log_spectrum.analysis import analyse
+    from wm_bench.log_spectrum.outputs import Outputs
+    from wm_bench.log_spectrum.printing import bar, show
     from wm_envs import datasets
 
     weights, usual = LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
     with advising():
         dataset = datasets.read(data, **reading.keywords())
     print(*dataset.describe(), sep="\n", file=sys.stderr)
-    analysis = analyse(dataset, k, weights, components, images, usual, bar, standardise, out)
-    drawn = [f"the modes are drawn in {analysis.images}"] if analysis.images else []
-    written = [f"the page is {out / 'report.html'}"] if out else []
-    for note in [*analysis.notes, *drawn, *written]:
+    outputs = Outputs(dataset, images, out, usual)
+    analysis = analyse(dataset, k, weights, components, standardise, bar)
+    for note in analysis.notes + outputs.write(analysis):
         print(f"note: {note}", file=sys.stderr)
     if json:
         print(json_format.dumps(analysis.summary()))

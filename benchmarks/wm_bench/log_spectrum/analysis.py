@@ -1,19 +1,16 @@
-"""From a log's file to what each objective would keep of it."""
+"""From a log to what each objective would keep of it."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wm_agents import theory
-from wm_agents.files import check_writable
 from wm_agents.spectrum.subspace_losses import FAINT
-from wm_bench import logs
-from wm_bench.logs import spectrum as study
-from wm_bench.logs.frames import box
-from wm_bench.logs.retained import Retained, printable, retained_of
-from wm_bench.logs.standardised import StandardisedLog
+from wm_bench.log_spectrum.findings import Findings, measure, omissions, warnings
+from wm_bench.log_spectrum.flat_log import MAX_MODES, FlatLog, Progress
+from wm_bench.log_spectrum.places import box
+from wm_bench.log_spectrum.retained import Retained, printable, retained_of
 from wm_envs import checks, datasets
 
 ROWS = 12
@@ -22,20 +19,18 @@ ROWS = 12
 
 @dataclass(frozen=True)
 class Analysis:
-    log: logs.Log
-    findings: study.Findings
+    log: FlatLog
+    findings: Findings
     solutions: dict[str, theory.Solution]
     retained: Retained
-    images: Path | None
-    """The folder in which the modes were drawn."""
 
     @property
     def notes(self) -> list[str]:
-        return study.omissions(self.log, self.findings) + self.retained.notes()
+        return omissions(self.log, self.findings) + self.retained.notes()
 
     @property
     def warnings(self) -> list[str]:
-        return self.log.dataset.warnings + study.warnings(self.log, self.findings)
+        return self.log.dataset.warnings + warnings(self.log, self.findings)
 
     def shown_modes(self) -> list[int]:
         count = len(self.findings.spectrum.variance)
@@ -76,7 +71,7 @@ class Analysis:
             "columns": self.retained.columns,
             "retained": {name: own.tolist() for name, own in self.retained.shares.items()},
             "ranks": {name: own.rank for name, own in self.retained.subspaces.items()},
-            "standardised": self.retained.standardised,
+            "standardised": log.is_standardised,
             "warnings": self.warnings,
             "notes": self.notes,
             "read": log.dataset.describe(),
@@ -84,7 +79,7 @@ class Analysis:
         if frame := log.frame:
             summary["places"] = [log.place(direction) for direction in modes.directions]
             summary["boxes"] = [box(frame, direction) for direction in modes.directions]
-        if study.is_reduced(log):
+        if log.is_reduced:
             summary["share_held"] = findings.share_held
         else:
             summary["directions"] = modes.directions.tolist()
@@ -97,34 +92,18 @@ def analyse(
     k: int,
     weights: theory.LossWeights,
     components: int,
-    images: Path | None,
-    usual_images: Path | None = None,
-    progress: study.Progress = lambda log, _: log,
     standardise: bool = False,
-    out: Path | None = None,
+    progress: Progress = lambda log, _: log,
 ) -> Analysis:
-    """The modes of frames are drawn in `images`, or else in `usual_images`. `out` gets a page."""
-    checks.integer("--k", k, 1, study.MAX_MODES)
-    checks.integer("--components", components, 1, study.MAX_MODES)
-    log = logs.Log(dataset)
-    if k > (most := min(log.width, components) if study.is_reduced(log) else log.width):
+    """For a latent of `k` numbers. Frames are reduced to up to `components` directions."""
+    checks.integer("--k", k, 1, MAX_MODES)
+    checks.integer("--components", components, 1, MAX_MODES)
+    log = FlatLog(dataset)
+    if k > (most := min(log.width, components) if log.is_reduced else log.width):
         raise ValueError(f"k must be from 1 to the number of modes, at most {most}; got {k}")
-    if not (frame := log.frame) and images:
-        raise ValueError(f"--images needs frames, but the observations have shape {log.shape}")
-    if folder := (images or usual_images) if frame else None:
-        from wm_bench.report import mode_images
-
-        folder = images or mode_images.folder_for(dataset.path, folder)
-        mode_images.earlier_images(folder)
-        check_writable(folder / mode_images.SHEET)
-    if out:
-        from wm_bench.report import log_page
-
-        log_page.earlier_files(out)
-        check_writable(out / log_page.PAGE)
     if standardise:
-        log = StandardisedLog(log, progress)
-    findings = study.measure(log, components, progress)
+        log.standardise(progress(log, "standardising the columns"))
+    findings = measure(log, components, progress)
     modes = findings.spectrum
     solutions = {
         name: theory.solve(name, modes.variance, modes.predictability, k, weights, modes.control)
@@ -134,9 +113,4 @@ def analyse(
     inverse = solutions["inverse"]
     clear = [mode for mode in inverse.kept if inverse.scores[mode] > FAINT]
     solutions["inverse"] = replace(inverse, kept=clear)
-    if folder and frame:
-        mode_images.write_images(folder, modes, frame, dataset.path)
-    analysis = Analysis(log, findings, solutions, retained_of(log, findings, k, weights), folder)
-    if out:
-        log_page.write(analysis, out)
-    return analysis
+    return Analysis(log, findings, solutions, retained_of(log, findings, k, weights))

@@ -2,21 +2,19 @@
 
 import base64
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from wm_bench.logs.retained import DROPPED, KEPT, Retained, printable
+from wm_bench.log_spectrum.analysis import Analysis
+from wm_bench.log_spectrum.retained import DROPPED, KEPT, Retained, printable
 from wm_bench.report import charts
 from wm_bench.report.html import MARK, Part, figures_beside, write_page
 from wm_bench.report.lettering import plain
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_envs.datasets.frames import Frame
-
-if TYPE_CHECKING:
-    from wm_bench.logs.analysis import Analysis
+from wm_envs.datasets.names import counted
 
 PAGE = "report.html"
 FIGURES = ("retained-columns", "retained-pixels", "spectrum-modes")
@@ -46,7 +44,7 @@ def earlier_files(folder: Path) -> list[Path]:
     return [path for path in ours if path != page and path.exists()]
 
 
-def write(analysis: "Analysis", folder: Path) -> None:
+def write(analysis: Analysis, folder: Path) -> None:
     parts = [
         Part("retained", _retained(analysis.retained), _settings(analysis.retained)),
         Part("spectrum", _spectrum(analysis)),
@@ -60,7 +58,7 @@ def write(analysis: "Analysis", folder: Path) -> None:
 
 def _settings(retained: Retained) -> str:
     weights = retained.weights
-    units = "standardised columns" if retained.standardised else "the log's own units"
+    units = "standardised columns" if retained.log.is_standardised else "the log's own units"
     return (
         f"k = {retained.latent} · σ² = {weights.sigma2:g} · β = {weights.beta:g} · "
         f"λ = {weights.lam:g} · {units}"
@@ -72,8 +70,10 @@ def _retained(retained: Retained) -> Section:
     unit, labels = "mode" if frame else "column", [LABELS[name] for name in retained.shares]
 
     def caption(shown: int) -> str:
-        some = f" These are the {shown} of {count:,} that some objective keeps best."
-        return f"The R² of each {unit} on what each objective keeps.{some * (shown < count)}"
+        text = f"The R² of each {unit} on what each objective keeps."
+        if shown < count:
+            text += f" These are the {shown} of {count:,} that some objective keeps best."
+        return text
 
     rows = retained.shown(CHARTED)
     shares = np.column_stack([*retained.shares.values()])
@@ -105,8 +105,7 @@ def _retained(retained: Retained) -> Section:
 @plain()
 def _pixels(retained: Retained, frame: Frame) -> Figure:
     findings = retained.findings
-    variance = findings.column_variance.copy()
-    variance[[column for column in findings.constant if column < len(variance)]] = 0
+    variance = findings.changing_variance
     whole = frame.image(variance).sum(2)
     figure = Figure((9, 1 + 3.2 * min(frame.height / frame.width, 2)), layout="constrained")
     across = -(-len(retained.subspaces) // 2)
@@ -122,7 +121,7 @@ def _pixels(retained: Retained, frame: Frame) -> Figure:
 
 
 @plain()
-def _spectrum(analysis: "Analysis") -> Section:
+def _spectrum(analysis: Analysis) -> Section:
     modes, shown = analysis.findings.spectrum, analysis.shown_modes()
     figure = Figure((7, 3.8), layout="constrained")
     axes = figure.subplots()
@@ -145,13 +144,14 @@ def _spectrum(analysis: "Analysis") -> Section:
 
     header, *body = analysis.mode_table()
     count, best = len(modes.variance), int(modes.predictability.argmax())
-    some = f"The {len(shown)} largest or best-scoring of {count:,} modes. " * (len(shown) < count)
-    misfit = "Misfit is the share of a mode, or of its prediction error, that the others explain."
+    caption = "Misfit is the share of a mode, or of its prediction error, that the others explain."
+    if len(shown) < count:
+        caption = f"The {len(shown)} largest or best-scoring of {count:,} modes. {caption}"
     blocks: list[Picture | Table] = [
         Picture(
             "modes", figure, "Each dot is a mode. The VAE favours the top, and JEPA the right."
         ),
-        Table([title.capitalize() for title in header], body, some + misfit),
+        Table([title.capitalize() for title in header], body, caption),
     ]
     headline = (
         f"Of {count:,}, the most predictable is mode {best} ({modes.predictability[best]:.4f}): "
@@ -175,7 +175,7 @@ def _crowds(places: np.ndarray, dots: list[int]) -> list[list[int]]:
     return crowds
 
 
-def _read(analysis: "Analysis") -> Section:
+def _read(analysis: Analysis) -> Section:
     findings, warnings = analysis.findings, analysis.warnings
     lines = {"Read": analysis.log.dataset.describe(), "Notes": analysis.notes, "Warnings": warnings}
     blocks = [
@@ -184,8 +184,7 @@ def _read(analysis: "Analysis") -> Section:
         if own
     ]
     headline = (
-        f"{findings.transitions:,} transitions from {findings.episodes:,} "
-        f"episode{'s' * (findings.episodes != 1)}, with {len(warnings) or 'no'} "
-        f"warning{'s' * (len(warnings) != 1)}."
+        f"{findings.transitions:,} transitions from {counted(findings.episodes, 'episode')}, with "
+        f"{counted(len(warnings), 'warning') if warnings else 'no warnings'}."
     )
     return Section("What was read", headline, "", blocks)

@@ -7,16 +7,17 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from wm_bench import logs
-from wm_bench.logs.analysis import Analysis
-from wm_bench.logs.frames import box
-from wm_bench.logs.retained import printable
+from wm_bench.log_spectrum.analysis import Analysis
+from wm_bench.log_spectrum.flat_log import FlatLog
+from wm_bench.log_spectrum.places import box
+from wm_bench.log_spectrum.retained import printable
+from wm_envs.datasets.episode import Piece
 
 ROWS = 64
 """The most columns that the table lists."""
 
 
-def bar(log: logs.Log, task: str) -> Iterator[logs.Piece]:
+def bar(log: FlatLog, task: str) -> Iterator[Piece]:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(task, total=log.transitions)

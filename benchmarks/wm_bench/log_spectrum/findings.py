@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wm_agents.spectrum import Moments, Spectrum, estimate
-from wm_bench.logs.log import Log, Progress
-from wm_bench.logs.reduction import reduce
+from wm_bench.log_spectrum.flat_log import FlatLog, Progress
+from wm_bench.log_spectrum.reduction import reduce
 
-MAX_MODES = 1024
-"""Wider vectors are reduced as frames are."""
 MISFIT_LIMIT = 0.05
 FEEDBACK_LIMIT = 0.1
 VARIANCE_ERROR_LIMIT = 0.05
@@ -29,55 +27,74 @@ class Findings:
     episodes: int
     constant: list[int]
     """Of the observed values and then the actions, those that never change."""
-    share_held: float | None
-    """Of the whole variance, if the observations were reduced."""
     joint: np.ndarray
     """The covariance of (x, u, x′), where x is along the `components` if there are any."""
-    components: np.ndarray | None
-    """(d, width), orthonormal, if the observations were reduced."""
     column_variance: np.ndarray
     """(width,), of each observed value, in the units of `joint`."""
+    components: np.ndarray | None = None
+    """(d, width), orthonormal, if the observations were reduced."""
+    share_held: float | None = None
+    """Of the whole variance, if the observations were reduced."""
+
+    @property
+    def changing_variance(self) -> np.ndarray:
+        """`column_variance`, with exactly 0 for a constant."""
+        variance = self.column_variance.copy()
+        variance[[column for column in self.constant if column < len(variance)]] = 0
+        return variance
 
     @property
     def misfit(self) -> float:
         return float(self.spectrum.misfit.max())
 
 
-def is_reduced(log: Log) -> bool:
-    return log.frame is not None or log.width > MAX_MODES
-
-
-def measure(log: Log, components: int, progress: Progress = lambda log, _: log) -> Findings:
+def measure(log: FlatLog, components: int, progress: Progress = lambda log, _: log) -> Findings:
     """Frames are read twice: to choose up to `components` directions, and to project on them."""
-    if not log.transitions:
-        raise ValueError(f"{log.path}: too few rows; no episode has two steps")
-    reduced = reduce(log, components, progress) if is_reduced(log) else None
-    moments = reduced.moments if reduced else Moments(log.width, log.action_width)
-    for piece in () if reduced else progress(log, "estimating the modes"):
-        moments.add(piece.observations, piece.actions)
+    if not log.is_reduced:
+        moments = Moments(log.width, log.action_width)
+        for piece in progress(log, "estimating the modes"):
+            moments.add(piece.observations, piece.actions)
+        return _findings(log, moments)
+    reduced = reduce(log, components, progress)
+    found = _findings(log, reduced.moments)
+    spectrum = found.spectrum
+    constant = np.append(~reduced.varies, spectrum.constant[reduced.moments.width :])
+    directions = spectrum.directions.astype(np.float32) @ reduced.directions
+    return replace(
+        found,
+        spectrum=replace(spectrum, directions=directions),
+        constant=np.flatnonzero(constant).tolist(),
+        column_variance=reduced.variances,
+        components=reduced.directions,
+        share_held=min(float(spectrum.variance.sum() / reduced.variances.sum()), 1.0),
+    )
+
+
+def _findings(log: FlatLog, moments: Moments) -> Findings:
+    """As if the moments' values were the log's own."""
     episodes = int((log.dataset.lengths > 0).sum())
     try:
         spectrum = estimate(moments, max(episodes * moments.transitions // log.transitions, 1))
     except ValueError as error:
         raise ValueError(f"{log.path}: {error}") from None
-    constant, share, joint = spectrum.constant, None, moments.covariance()
-    variances = reduced.variances if reduced else np.diag(joint)[: log.width]
-    if reduced:
-        constant = np.append(~reduced.varies, constant[moments.width :])
-        share = min(float(spectrum.variance.sum() / variances.sum()), 1.0)
-        directions = spectrum.directions.astype(np.float32) @ reduced.directions
-        spectrum = replace(spectrum, directions=directions)
-    columns, axes = np.flatnonzero(constant).tolist(), reduced.directions if reduced else None
-    counts = log.transitions, moments.transitions, episodes
-    return Findings(spectrum, *counts, columns, share, joint, axes, variances)
+    joint = moments.covariance()
+    return Findings(
+        spectrum,
+        transitions=log.transitions,
+        measured=moments.transitions,
+        episodes=episodes,
+        constant=np.flatnonzero(spectrum.constant).tolist(),
+        joint=joint,
+        column_variance=np.diag(joint)[: moments.width],
+    )
 
 
-def omissions(log: Log, findings: Findings) -> list[str]:
+def omissions(log: FlatLog, findings: Findings) -> list[str]:
     """What was left out of the estimate. The reader's own notes are in `Dataset.describe`."""
     notes = []
     values = sum(column < log.width for column in findings.constant)
     named = findings.constant
-    if is_reduced(log):
+    if log.is_reduced:
         named = named[values:]
         if values:
             notes.append(f"constant, and left out: {values:,} of the {log.width:,} observed values")
@@ -100,7 +117,7 @@ def omissions(log: Log, findings: Findings) -> list[str]:
     return notes
 
 
-def warnings(log: Log, findings: Findings) -> list[str]:
+def warnings(log: FlatLog, findings: Findings) -> list[str]:
     """The reasons not to trust the prediction."""
     spectrum, found = findings.spectrum, []
     if findings.misfit > MISFIT_LIMIT:
@@ -125,7 +142,7 @@ def warnings(log: Log, findings: Findings) -> list[str]:
             f"{spectrum.tied.sum()} modes, from mode {spectrum.tied.argmax()} on, differ mostly by "
             "chance. Their values are drawn towards their mean, and their order means little"
         )
-    if not is_reduced(log) and (copy := _copy(findings.joint, log.width)):
+    if not log.is_reduced and (copy := _copy(findings.joint, log.width)):
         later, earlier = map(log.name, copy)
         found.append(
             f"{later} is {earlier} one step later, so one of them may be no observation of its "

@@ -6,16 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from wm_bench.logs import frames
+from wm_bench.log_spectrum import places
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.dataset import MAX_ACTIONS
 from wm_envs.datasets.episode import Piece
 
 MAX_OBSERVED = 2**20
 """Values in one observation. A colour frame of 591 px fits."""
+MAX_MODES = 1024
+"""Wider vectors are reduced as frames are."""
 
 
-class Log:
+class FlatLog:
     """Iterating reads and checks the pieces, anew each time."""
 
     def __init__(self, dataset: Dataset) -> None:
@@ -26,17 +28,45 @@ class Log:
                 f"{self.path} has {self.width:,} values in an observation of shape {self.shape}; "
                 f"from 1 to {MAX_OBSERVED:,} are supported"
             )
-        self._actions = [
-            name if own is None else f"{name}={label:g}"
-            for name, own in zip(dataset.action_names, dataset.labels, strict=True)
-            for label in ([0] if own is None else own.tolist())
-        ]
+        if not self.transitions:
+            raise ValueError(f"{self.path}: too few rows; no episode has two steps")
+        self.is_reduced = self.frame is not None or self.width > MAX_MODES
+        """Whether its principal components stand in for its values."""
+        self._scale: tuple[np.ndarray, np.ndarray] | None = None
+        """Each observed value's mean and deviation, once it is standardised."""
+        self._actions: list[str] = []
+        for name, own in zip(dataset.action_names, dataset.labels, strict=True):
+            self._actions += [name] if own is None else [f"{name}={label:g}" for label in own]
         self.action_width = len(self._actions)
         if self.action_width > MAX_ACTIONS:
             raise ValueError(
                 f"{self.path} has {self.action_width:,} actions, counting each label of a discrete "
                 f"one; the limit is {MAX_ACTIONS:,}"
             )
+
+    @property
+    def is_standardised(self) -> bool:
+        return self._scale is not None
+
+    def standardise(self, pieces: Iterable[Piece]) -> None:
+        """Give each observed value a mean of 0 and a variance of 1, over x and x′ together.
+
+        `pieces` are a reading of this log. A constant stays one.
+        """
+        origin, sums, squares = np.zeros((3, self.width))
+        count = 0
+        for piece in pieces:
+            if not count:
+                # Summed from a value of its own, a column with a large mean loses no precision.
+                origin[:] = piece.observations[0]
+            rows = piece.observations - origin
+            for part in (rows[:-1], rows[1:]):
+                count += len(part)
+                sums += part.sum(0)
+                squares += np.einsum("ij,ij->j", part, part)
+        mean = sums / count
+        variance = squares / count - mean**2
+        self._scale = origin + mean, np.sqrt(np.where(variance > 0, variance, 1))
 
     def name(self, column: int) -> str:
         """Counting the observed values first, and then the actions."""
@@ -47,7 +77,7 @@ class Log:
     def place(self, direction: np.ndarray) -> str:
         """Where a mode lies: in the frame, or mostly along which column."""
         if self.frame:
-            return frames.place(self.frame, direction, self._patch)
+            return places.place(self.frame, direction, self._patch)
         column = int(abs(direction).argmax())
         return f"{direction[column] ** 2:.0%} {self.name(column)}"
 
@@ -62,8 +92,12 @@ class Log:
 
     def __iter__(self) -> Iterator[Piece]:
         for piece in self.dataset.pieces():
-            yield replace(piece, actions=self.dataset.one_hot(piece.actions))
+            rows = piece.observations
+            if self._scale:
+                mean, deviation = self._scale
+                rows = (rows - mean) / deviation
+            yield replace(piece, observations=rows, actions=self.dataset.one_hot(piece.actions))
 
 
-Progress = Callable[[Log, str], Iterable[Piece]]
+Progress = Callable[[FlatLog, str], Iterable[Piece]]
 """Is given a log and what it is read for, and reads it."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from wm_agents.spectrum import Components, Moments
 from wm_agents.spectrum.tiled import Matrix
-from wm_bench.logs.log import Log, Progress
+from wm_bench.log_spectrum.flat_log import FlatLog, Progress
 from wm_envs.datasets.episode import Piece
 
 SAMPLE = 2048
@@ -39,7 +39,7 @@ class Reduced:
     """(width,), whether each ever changes."""
 
 
-def reduce(log: Log, components: int, progress: Progress) -> Reduced:
+def reduce(log: FlatLog, components: int, progress: Progress) -> Reduced:
     """Reads the log twice: to choose up to `components` directions, and to project on them."""
     directions, centre, unit = _choose(log, components, progress)
     whole, rest = (_Tally(log, len(directions)) for _ in range(2))
@@ -60,7 +60,7 @@ def reduce(log: Log, components: int, progress: Progress) -> Reduced:
 
 
 class _Tally:
-    def __init__(self, log: Log, count: int) -> None:
+    def __init__(self, log: FlatLog, count: int) -> None:
         self.moments, self.sums = Moments(count, log.action_width), np.zeros((2, log.width))
 
     def held(self) -> np.ndarray:
@@ -71,7 +71,7 @@ class _Tally:
         return (square - mean**2).clip(0)
 
 
-def _choose(log: Log, components: int, progress: Progress) -> tuple[Matrix, np.ndarray, float]:
+def _choose(log: FlatLog, components: int, progress: Progress) -> tuple[Matrix, np.ndarray, float]:
     """The directions, the observations' centre, and their unit."""
     count = min(components, max(log.transitions // TRANSITIONS_PER_COMPONENT, 1))
     sketch, generator, unit = Components(log.width, count), np.random.default_rng(0), 1.0
@@ -87,7 +87,9 @@ def _choose(log: Log, components: int, progress: Progress) -> tuple[Matrix, np.n
     return directions, sketch.mean.astype(np.float32), unit
 
 
-def _stretches(log: Log, pieces: Iterable[Piece]) -> Iterator[tuple[bool, np.ndarray, np.ndarray]]:
+def _stretches(
+    log: FlatLog, pieces: Iterable[Piece]
+) -> Iterator[tuple[bool, np.ndarray, np.ndarray]]:
     """The pieces, cut where a stretch ends: whether it chooses, its observations, its actions."""
     length = max(log.transitions // int(np.clip(len(log.dataset), *STRETCHES)), 1)
     done = 0

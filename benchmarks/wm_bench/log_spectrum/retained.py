@@ -7,9 +7,9 @@ import numpy as np
 
 from wm_agents.spectrum.subspaces import Subspace, column_variance, kept_subspaces
 from wm_agents.theory import LossWeights
-from wm_bench.logs import Log
-from wm_bench.logs.spectrum import Findings
-from wm_bench.logs.standardised import StandardisedLog
+from wm_bench.log_spectrum.findings import Findings
+from wm_bench.log_spectrum.flat_log import FlatLog
+from wm_envs.datasets.names import counted
 
 DROPPED, KEPT = 0.2, 0.8
 """A sentence calls a column dropped below the first R², and kept from the second."""
@@ -33,7 +33,7 @@ SUBJECTS = {
 
 @dataclass(frozen=True)
 class Retained:
-    log: Log
+    log: FlatLog
     findings: Findings
     latent: int
     weights: LossWeights
@@ -44,10 +44,6 @@ class Retained:
     """Of each column."""
     shares: dict[str, np.ndarray]
     """For each objective, the R² of each column on what it keeps."""
-
-    @property
-    def standardised(self) -> bool:
-        return isinstance(self.log, StandardisedLog)
 
     def shown(self, most: int) -> list[int]:
         """Of too many columns, those that some objective keeps best."""
@@ -71,7 +67,7 @@ class Retained:
 
     def sentences(self, quoted: str = "`{}`") -> dict[str, str]:
         """One or two for each objective. `quoted` is the format of a column's name."""
-        start, said = f"With {self.latent} dimension{'s' * (self.latent != 1)}", {}
+        start, said = f"With {counted(self.latent, 'dimension')}", {}
         for name, subspace in self.subspaces.items():
             if not subspace.rank:
                 verdict = "keeps nothing."
@@ -85,7 +81,7 @@ class Retained:
         return said
 
     def notes(self) -> list[str]:
-        notes = ["each column was scaled to a variance of 1"] if self.standardised else []
+        notes = ["each column was scaled to a variance of 1"] if self.log.is_standardised else []
         empty = [name for name in ("vae", "e2c", "dreamer") if not self.subspaces[name].rank]
         if not empty:
             return notes
@@ -93,12 +89,13 @@ class Retained:
         # Below this, the k largest modes score above 0 however unpredictable they are.
         enough = variance[self.latent - 1] / (weights.beta + weights.lam)
         advice = f"--sigma2 {enough / 2:.1g}"
-        if not self.standardised and not self.log.frame:
+        if not self.log.is_standardised and not self.log.frame:
             advice += ", or --standardise if the columns' units differ"
         who = _listed([SUBJECTS[name] for name in empty])
+        verb = "keeps" if len(empty) == 1 else "keep"
         return [
             *notes,
-            f"{who} keep{'s' * (len(empty) == 1)} nothing, as σ² = {weights.sigma2:g} is large for "
+            f"{who} {verb} nothing, as σ² = {weights.sigma2:g} is large for "
             f"these units: the largest mode's variance is {variance[0]:.3g}. Try {advice}",
         ]
 
@@ -122,10 +119,10 @@ class Retained:
         verdict = f"keeps {min(held, 1):.0%} of the frames' variance"
         if not (kept := [str(mode) for mode in np.flatnonzero(shares >= KEPT)]):
             return f"{verdict}, and no whole mode."
-        return f"{verdict}, with mode{'s' * (len(kept) > 1)} {_listed(kept)}."
+        return f"{verdict}, with {'modes' if len(kept) > 1 else 'mode'} {_listed(kept)}."
 
 
-def retained_of(log: Log, findings: Findings, latent: int, weights: LossWeights) -> Retained:
+def retained_of(log: FlatLog, findings: Findings, latent: int, weights: LossWeights) -> Retained:
     joint, directions = findings.joint, findings.components
     d = log.width if directions is None else len(directions)
     subspaces = kept_subspaces(joint, d, latent, weights)
@@ -136,8 +133,7 @@ def retained_of(log: Log, findings: Findings, latent: int, weights: LossWeights)
         variance = ((joint[:d, :d] + joint[-d:, -d:]) @ directions * directions).sum(0) / 2
         columns = [f"mode {mode}" for mode in range(len(variance))]
     else:
-        columns, variance = log.dataset.names, findings.column_variance.copy()
-        variance[[column for column in findings.constant if column < log.width]] = 0
+        columns, variance = log.dataset.names, findings.changing_variance
     shares = {name: own.retained(variance, directions) for name, own in subspaces.items()}
     return Retained(log, findings, latent, weights, subspaces, columns, variance, shares)
 
