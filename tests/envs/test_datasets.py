@@ -28,7 +28,7 @@ def written(folder, format, recipe=SMALL):
 def test_a_round_trip_is_lossless(format, tmp_path):
     states, actions = collect(66, 16, seed=2)
     patch = Patch(**PATCH)
-    pixels = Renderer(36, patch.look)(states, patch.sample(66, 16, seed=2))
+    pixels = Renderer(36, patch)(states, patch.sample(66, 16, seed=2))
     dataset = pickle.loads(pickle.dumps(datasets.read(written(tmp_path, format, RECIPE))))
     for name, expected in [("pixels", pixels), ("actions", actions), ("states", states)]:
         np.testing.assert_array_equal([getattr(e, name) for e in dataset], expected, strict=True)

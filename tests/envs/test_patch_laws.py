@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from wm_bench.cli import main
-from wm_bench.worlds import WORLDS
-from wm_envs import NuisancePatch, datasets
+from wm_envs import NuisancePatch, datasets, scene
+from wm_envs.frame import GREY
 from wm_envs.nuisance import Patch
-from wm_envs.patch_look import GREY, PLACES, Look
+from wm_envs.nuisance.patch_look import PLACES, Look
 
 LAWS = [{"palette": 3}, {"cycle": 7}, {"speed": 2.5}, {"speed": 1, "cycle": 9, "patch_size": 3}]
 
@@ -47,20 +47,21 @@ def test_a_patch_moves_at_its_speed_from_any_place(speed, law):
 def test_the_places_go_clockwise_and_cover_the_border_once():
     places = Look(moving=True).places(18, 18, 1)[:, 0]
     assert places[[0, 1, 17, 18, 34, 51, 67]].tolist() == [0, 1, 17, 35, 323, 306, 18]
-    assert sorted(places) == Look(18).pixels(18, 18, 1).tolist()
+    assert sorted(places) == Patch("stable", patch_size=18).covered().tolist()
 
 
 @pytest.mark.parametrize("law", LAWS)
-@pytest.mark.parametrize("world", WORLDS.values(), ids=[*WORLDS])
-def test_it_stays_in_the_border_and_both_renderers_draw_it_alike(world, law):
-    patch, states = Patch("stable", **law), world.scene.collect(30, 1, 0)[0][:, 0]
+@pytest.mark.parametrize("name", scene.SCENES)
+def test_it_stays_in_the_border_and_both_renderers_draw_it_alike(name, law):
+    own = scene.find(name)
+    patch, states = Patch("stable", **law), own.collect(30, 1, 0)[0][:, 0]
     colours = patch.sample(30, 0, 0)[:, 0]
-    frames = world.scene.renderer(36, patch.look)(states, colours)
-    plain = world.scene.renderer(36)(states, Patch().blank(30))
+    frames = own.renderer(36, patch)(states, colours)
+    plain = own.renderer(36)(states, Patch().blank(30))
     changed = (frames != plain).any(3)
     assert not changed[:, 2:-2, 2:-2].any()
     assert (changed.sum((1, 2)) == 4 * (2 * law.get("patch_size", 1) - 1)).all()
-    drawn = world.device_renderer(36, patch.look)(*map(torch.from_numpy, (states, colours)))
+    drawn = own.device_renderer(36, patch)(*map(torch.from_numpy, (states, colours)))
     assert (drawn.numpy()[changed] == frames[changed]).all()
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from wm_envs import streams
+from wm_envs.core import streams
 
 
 def test_the_generator_is_splitmix64():

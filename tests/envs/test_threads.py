@@ -12,7 +12,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import wm_envs
-from wm_envs.threads import split
+from wm_envs.core.threads import split
 
 IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswith("wm_envs")]
 

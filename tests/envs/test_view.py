@@ -8,7 +8,7 @@ import pygame
 import pytest
 
 from wm_bench.cli import main
-from wm_envs import window
+from wm_envs.core import window
 
 IDS = [id for id, spec in gym.registry.items() if str(spec.entry_point).startswith("wm_envs")]
 

@@ -1,8 +1,8 @@
 """`SpectralCircles-v0`."""
 
 from wm_envs.circles.world import CirclesWorld
-from wm_envs.single import WorldEnv
-from wm_envs.vector import WorldVectorEnv
+from wm_envs.core.single import WorldEnv
+from wm_envs.core.vector import WorldVectorEnv
 
 
 class SpectralCirclesEnv(WorldEnv):

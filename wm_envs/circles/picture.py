@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wm_envs.kernel import kernel
-from wm_envs.patch_look import GREY
-from wm_envs.threads import split
+from wm_envs.core.kernel import kernel
+from wm_envs.core.threads import split
+from wm_envs.frame import GREY
 
 SIZE = 32
 RADIUS = 6.4

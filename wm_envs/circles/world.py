@@ -7,8 +7,8 @@ from gymnasium import spaces
 
 from wm_envs import checks
 from wm_envs.circles.picture import CENTRES, SIZE, frames_of
+from wm_envs.core.world import own_keywords
 from wm_envs.modes.world import ModesWorld
-from wm_envs.world import own_keywords
 
 MODES: dict[str, Any] = {
     "variance": (0.5, 0.3, 0.125),

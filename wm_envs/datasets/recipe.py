@@ -10,9 +10,9 @@ import numpy as np
 
 from wm_envs import checks
 from wm_envs.datasets.episode import Episode
-from wm_envs.nuisance import Patch
-from wm_envs.renderer import SceneRenderer
+from wm_envs.nuisance import PATCHES, Nuisance, Patch, of
 from wm_envs.scene import ACTION_SIZE, Scene, find
+from wm_envs.scene.renderer import SceneRenderer
 
 Progress = Callable[[range], Iterable[int]]
 
@@ -46,8 +46,19 @@ class Recipe:
         return find(self.world)
 
     @cached_property
+    def nuisance(self) -> Nuisance:
+        """The formats hold a patch's keywords and its colours, and so no other nuisance."""
+        chosen = of(**self.patch)
+        if not isinstance(chosen, Patch) or not isinstance(self.patch.get("nuisance", ""), str):
+            raise ValueError(
+                f"a dataset holds only a patch, given by its name ({', '.join(PATCHES)}), "
+                f"and cannot hold nuisance={self.patch['nuisance']!r}"
+            )
+        return chosen
+
+    @cached_property
     def renderer(self) -> SceneRenderer:
-        return self.scene.renderer(self.size, Patch(**self.patch).look)
+        return self.scene.renderer(self.size, self.nuisance)
 
     @property
     def record(self) -> np.dtype:
@@ -56,7 +67,7 @@ class Recipe:
             [
                 ("states", "<f4", (self.steps + 1, self.scene.state_size)),
                 ("actions", "<f4", (self.steps, ACTION_SIZE)),
-                ("colours", "u1", (self.steps + 1, self.renderer.numbers)),
+                ("colours", "u1", (self.steps + 1, self.nuisance.size)),
             ]
         )
 
@@ -70,14 +81,13 @@ class Recipe:
 
     def records(self, progress: Progress = iter) -> Iterator[np.void]:
         """The episodes, one `record` each."""
-        patch = Patch(**self.patch)
         for number in progress(range(self.episodes)):
             if number % PART == 0:
                 count = min(PART, self.episodes - number)
                 part = np.empty(count, self.record)
                 which = count, self.steps, self.seed, number
                 part["states"], part["actions"] = self.scene.collect(*which)
-                part["colours"] = patch.sample(*which)
+                part["colours"] = self.nuisance.sample(*which)
             yield part[number % PART]
 
     def episode(self, record: np.void) -> Episode:

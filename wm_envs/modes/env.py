@@ -1,8 +1,8 @@
 """`SpectralModes-v0`."""
 
+from wm_envs.core.single import WorldEnv
+from wm_envs.core.vector import WorldVectorEnv
 from wm_envs.modes.world import ModesWorld
-from wm_envs.single import WorldEnv
-from wm_envs.vector import WorldVectorEnv
 
 
 class SpectralModesEnv(WorldEnv):

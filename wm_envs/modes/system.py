@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs import checks, streams
+from wm_envs import checks
+from wm_envs.core import streams
 
 ACTION_SCALE = 5.0
 """u = 5 × action, so unit exploration noise is an action of standard deviation 0.2."""

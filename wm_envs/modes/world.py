@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks, streams
-from wm_envs.kernel import kernel
+from wm_envs import checks
+from wm_envs.core import streams
+from wm_envs.core.kernel import kernel
+from wm_envs.core.threads import split
+from wm_envs.core.world import Arrays, World
 from wm_envs.modes.presets import PRESETS
 from wm_envs.modes.render import draw_bars
 from wm_envs.modes.system import ACTION_COST, ACTION_SCALE, ModeSystem
-from wm_envs.threads import split
-from wm_envs.world import Arrays, World
 
 
 class ModesWorld(World):

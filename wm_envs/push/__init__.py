@@ -1,4 +1,4 @@
-"""Push-T with a patch of colour in the border of the picture."""
+"""Push-T: a round pusher, and a block in the shape of a T."""
 
 from wm_envs.push.coverage import rewards_of
 from wm_envs.push.policy import play

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
+from wm_envs.core.kernel import inline, kernel
 from wm_envs.push.geometry import CENTRE
 
 # The pusher's position and velocity; the block's centre of gravity and angle; and the velocity

@@ -6,7 +6,7 @@ several contacts are solved side by side, each in a lane of the same vector inst
 
 import numpy as np
 
-from wm_envs.kernel import inline
+from wm_envs.core.kernel import inline
 from wm_envs.push.body import SPIN, VX, VY
 from wm_envs.push.geometry import HULL, RECTANGLES
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
+from wm_envs.core.kernel import inline, kernel
 from wm_envs.push.body import ANGLE, BODY_SIZE, X, Y, place
 from wm_envs.push.geometry import HULL, REACH, RECTANGLES, TARGET, arm
 

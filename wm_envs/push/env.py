@@ -1,8 +1,8 @@
 """`NuisancePush-v0` and `NuisancePushGoal-v0`."""
 
+from wm_envs.core.single import WorldEnv
+from wm_envs.core.vector import WorldVectorEnv
 from wm_envs.push.world import PushGoalWorld, PushWorld
-from wm_envs.single import WorldEnv
-from wm_envs.vector import WorldVectorEnv
 
 
 class NuisancePushEnv(WorldEnv):

@@ -2,7 +2,7 @@
 
 import math
 
-from wm_envs.kernel import inline
+from wm_envs.core.kernel import inline
 
 ARENA = 512.0
 WALL_LOW, WALL_HIGH = 7.0, 504.0

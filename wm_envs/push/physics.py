@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
+from wm_envs.core.kernel import inline, kernel
 from wm_envs.push import contacts, walls
 from wm_envs.push.body import ANGLE, PUSHER_VX, PUSHER_VY, PUSHER_X, PUSHER_Y, SPIN, VX, VY, X, Y
 from wm_envs.push.geometry import (

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
+from wm_envs.core.kernel import inline, kernel
+from wm_envs.core.streams import normal_pair, uniform
 from wm_envs.push import physics
 from wm_envs.push.body import ANGLE, BODY_SIZE, PUSHER_X, PUSHER_Y, TURN, X, Y, write_pose
-from wm_envs.streams import normal_pair, uniform
 
 YES: Any = np.True_
 """Given a plain `True`, numba would compile the physics once more, for that constant."""

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
-from wm_envs.patch_look import paint
+from wm_envs.core.kernel import inline, kernel
 from wm_envs.push.geometry import (
     ARENA,
     BAR,
@@ -18,7 +17,8 @@ from wm_envs.push.geometry import (
     WALL_LOW,
     WALL_THICKNESS,
 )
-from wm_envs.renderer import Colour, SceneRenderer, clamp, clear, ends, layout, padded, span
+from wm_envs.scene.raster import Colour, clamp, clear, ends, layout, padded, span
+from wm_envs.scene.renderer import SceneRenderer
 
 FLOOR, WALL = 255.0, 211.0
 GREEN = (144.0, 238.0, 144.0)
@@ -31,21 +31,12 @@ ROUNDING = 0.5 + 1e-9
 
 
 @kernel
-def _draw_scenes(
-    frames: np.ndarray,
-    poses: np.ndarray,
-    colours: np.ndarray,
-    background: np.ndarray,
-    places: np.ndarray,
-    levels: np.ndarray,
-    noise: bool,
-) -> None:
+def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) -> None:
     for i in range(len(frames)):
         frame = frames[i]
         clear(frame, background)
         _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
         _draw_pusher(frame, poses[i, 0], poses[i, 1])
-        paint(frame, colours[i], places, levels, noise)
 
 
 class Renderer(SceneRenderer):

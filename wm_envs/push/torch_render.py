@@ -5,10 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from wm_envs.patch_look import Look
 from wm_envs.push import render
 from wm_envs.push.geometry import ARENA, BAR, CENTRE, PUSHER_RADIUS, REACH, STEM
-from wm_envs.torch_render import TorchScene
+from wm_envs.scene.torch_renderer import TorchScene
 
 Shares = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 """From pixel centres (x, y) to the shares that a thing covers, and that its inside covers."""
@@ -17,9 +16,8 @@ Shares = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 class TorchRenderer(TorchScene):
     """A pose starts with the pusher's x and y, and the block's x, y and angle."""
 
-    def __init__(self, size: int = 252, look: Look | None = None) -> None:
-        palette = [[render.BLOCK, render.BLOCK_INSIDE], [render.PUSHER, render.PUSHER_INSIDE]]
-        super().__init__(render.Renderer(size, look), ARENA, torch.tensor(palette))
+    reference, width = render.Renderer, ARENA
+    inks = (render.BLOCK, render.BLOCK_INSIDE), (render.PUSHER, render.PUSHER_INSIDE)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
         pusher_x, pusher_y, block_x, block_y, angle = pose[:5]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline
+from wm_envs.core.kernel import inline
 from wm_envs.push.body import PUSHER_VX, PUSHER_VY, PUSHER_X, PUSHER_Y, X, Y
 from wm_envs.push.geometry import (
     ARENA,

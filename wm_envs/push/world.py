@@ -6,16 +6,16 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
-from wm_envs.kernel import kernel
+from wm_envs.core.kernel import kernel
+from wm_envs.core.threads import split
+from wm_envs.core.world import Arrays
 from wm_envs.push import physics, tasks
 from wm_envs.push.body import ANGLE, BODY_SIZE, TURN, X, Y, narrow, place, write_pose
 from wm_envs.push.coverage import SUCCESS_COVERAGE, covered, reward
 from wm_envs.push.geometry import ARENA
 from wm_envs.push.render import Renderer
 from wm_envs.push.walls import LEGACY_FENCE
-from wm_envs.scene_world import GoalWorld, SceneWorld
-from wm_envs.threads import split
-from wm_envs.world import Arrays
+from wm_envs.scene.scene_world import GoalWorld, SceneWorld
 
 
 class PushWorld(SceneWorld):

@@ -1,4 +1,4 @@
-"""dm_control's two-link arm, with a patch of colour in the border of the picture."""
+"""dm_control's two-link arm, seen from above."""
 
 from wm_envs.reacher.physics import data_rewards
 from wm_envs.reacher.render import Renderer

@@ -7,10 +7,10 @@ from typing import Any
 
 from numpy import empty, ndarray
 
+from wm_envs.core.single import WorldEnv
+from wm_envs.core.vector import WorldVectorEnv
+from wm_envs.core.world import ONLY
 from wm_envs.reacher.world import ReacherGoalWorld, ReacherWorld, step_alone
-from wm_envs.single import WorldEnv
-from wm_envs.vector import WorldVectorEnv
-from wm_envs.world import ONLY
 
 
 def _rows(dtype: str) -> Iterator[Any]:
@@ -38,9 +38,8 @@ class NuisanceReacherEnv(WorldEnv):
             if type(shoulder) is type(wrist) is float and isfinite(shoulder + wrist):
                 state, observation, pose = world.state, next(OBSERVATIONS), next(POSES)
                 reward = step_alone(state["pose"], shoulder, wrist, observation, pose)
-                if world.patch.changes:
-                    colour = state["patch_stream"], state["colour"], state["colour_age"]
-                    world.patch.advance(ONLY, *colour)
+                if world.course.changes:
+                    world.course.step(ONLY, state)
                 return observation, reward, False, False, {"state": pose}
         return super().step(action)
 

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import inline, kernel
+from wm_envs.core.kernel import inline, kernel
 
 TURN = 2 * math.pi
 LINK = 0.12

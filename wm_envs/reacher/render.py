@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
-from wm_envs.patch_look import paint
+from wm_envs.core.kernel import kernel
 from wm_envs.reacher.physics import LINK, RADIUS
 from wm_envs.reacher.tasks import TARGET_RADIUS
-from wm_envs.renderer import Colour, SceneRenderer, clamp, clear, ends, layout, padded, span, tint
+from wm_envs.scene.raster import Colour, clamp, clear, ends, layout, padded, span, tint
+from wm_envs.scene.renderer import SceneRenderer
 
 WIDTH = 0.6
 FLOOR = (45, 70, 100)
@@ -16,15 +16,7 @@ ARM, FINGER, TARGET = (235.0, 175.0, 105.0), (240.0, 110.0, 50.0), (165.0, 80.0,
 
 
 @kernel
-def _draw_scenes(
-    frames: np.ndarray,
-    poses: np.ndarray,
-    colours: np.ndarray,
-    background: np.ndarray,
-    places: np.ndarray,
-    levels: np.ndarray,
-    noise: bool,
-) -> None:
+def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) -> None:
     """A pose of six numbers ends in a target."""
     centre = WIDTH / 2
     for i in range(len(frames)):
@@ -37,7 +29,6 @@ def _draw_scenes(
         _draw_capsule(frame, centre, centre, wrist_x, wrist_y, RADIUS, ARM)
         _draw_capsule(frame, wrist_x, wrist_y, x, y, RADIUS, ARM)
         _draw_disc(frame, x, y, RADIUS, FINGER)
-        paint(frame, colours[i], places, levels, noise)
 
 
 @kernel

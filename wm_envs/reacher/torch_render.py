@@ -3,17 +3,15 @@
 import torch
 from torch import Tensor
 
-from wm_envs.patch_look import Look
 from wm_envs.reacher.physics import LINK, RADIUS
 from wm_envs.reacher.render import ARM, FINGER, WIDTH, Renderer
-from wm_envs.torch_render import TorchScene, tint
+from wm_envs.scene.torch_renderer import TorchScene, tint
 
 
 class TorchRenderer(TorchScene):
     """The arm alone. A pose starts with the two angles."""
 
-    def __init__(self, size: int = 252, look: Look | None = None) -> None:
-        super().__init__(Renderer(size, look), WIDTH, torch.tensor([ARM, FINGER]))
+    reference, width, inks = Renderer, WIDTH, (ARM, FINGER)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
         x = y = torch.full_like(pose[0], WIDTH / 2)

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
-from wm_envs.kernel import brief_kernel, inline, kernel
+from wm_envs.core.kernel import brief_kernel, inline, kernel
+from wm_envs.core.threads import split
+from wm_envs.core.world import Arrays
 from wm_envs.reacher import physics, tasks
 from wm_envs.reacher.render import WIDTH, Renderer
-from wm_envs.scene_world import GoalWorld, SceneWorld
-from wm_envs.threads import split
-from wm_envs.world import Arrays
+from wm_envs.scene.scene_world import GoalWorld, SceneWorld
 
 FASTEST = 20.0
 """A bound on a joint's speed. Full torque against the damping gives 5."""

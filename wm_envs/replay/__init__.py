@@ -1,4 +1,4 @@
-"""Any Gymnasium env as a goal env with a patch. Its goals are made by replay from a seed."""
+"""Any Gymnasium env as a goal env with a nuisance. Its goals are made by replay from a seed."""
 
 from wm_envs.replay.goal import ReplayGoal
 

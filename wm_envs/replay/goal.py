@@ -8,16 +8,17 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks, streams
-from wm_envs.nuisance import Patch
+from wm_envs import checks, nuisance
+from wm_envs.core import streams
+from wm_envs.core.world import ONLY
+from wm_envs.frame import inner_side
+from wm_envs.nuisance.course import STREAM, VALUES, GoalCourse
 from wm_envs.replay import contexts, tasks
-from wm_envs.replay.framing import Framing
 from wm_envs.replay.liveness import check_lively
 from wm_envs.replay.pictures import gap
 from wm_envs.replay.repeats import check_replays
 from wm_envs.replay.tasks import Task
 from wm_envs.replay.view import View
-from wm_envs.world import ONLY
 
 GOAL_STEPS = 25
 RULE_SIDE = 64
@@ -28,7 +29,7 @@ Rule = Callable[[np.ndarray, np.ndarray], bool]
 
 
 class ReplayGoal(gym.Env):
-    """Gives any env goal images, and the border and patch of our own scenes.
+    """Gives any env goal images, and the border and the nuisances of our own scenes.
 
     `reset` plays random actions from a seed several times, takes as the goal the end that chance
     is least likely to reach, and goes back to that seed's start. An episode ends with reward 1 at
@@ -42,7 +43,7 @@ class ReplayGoal(gym.Env):
         rule: by default the goal is reached when the picture looks like the goal's. If the env
             has no true state, a rule gets its pictures, as floats (64, 64, 3).
         goal_colour: as in our own goal envs.
-        patch: the keywords of `Patch`.
+        keywords: those of `nuisance.of`. A nuisance gets no masks here.
     """
 
     def __init__(
@@ -52,14 +53,13 @@ class ReplayGoal(gym.Env):
         goal_steps: int = GOAL_STEPS,
         rule: Rule | None = None,
         goal_colour: str | None = None,
-        **patch: Any,
+        **keywords: Any,
     ) -> None:
         self.view = env if isinstance(env, View) else View(env)
-        self.patch, self.rule = Patch(**patch), rule
+        self.course, self.rule = GoalCourse(nuisance.of(**keywords), goal_colour), rule
         self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
-        checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
-        usual = "fresh" if self.patch.nuisance == "unpredictable" else "start"
-        self.goal_colour, self.framing = goal_colour or usual, Framing(size, self.patch.look)
+        self.goal_colour, self.side = self.course.goal_colour, inner_side(size)
+        self.compositor = nuisance.Compositor(size, self.course.nuisance)
         if env is not self.view:
             check_replays(self.view, self.view, self.goal_steps)
             check_lively(self.view)
@@ -67,7 +67,7 @@ class ReplayGoal(gym.Env):
         self.observation_space = spaces.Dict(
             {name: spaces.Box(0, 255, (size, size, 3), np.uint8) for name in ("goal", "pixels")}
         )
-        self._colour, self._age = self.patch.blank(1), np.zeros(1, np.int64)
+        self._state = self.course.blank(1)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -97,26 +97,21 @@ class ReplayGoal(gym.Env):
         """`reset` to that task, without an observation."""
         self._aim(task)
         self.steps, self.solved, self.over = 0, False, False
-        self._stream = streams.from_seeds([task.seed], streams.Purpose.PATCH)
-        self._age[0] = 0
-        self.patch.draw(ONLY, self._stream, self._colour)
-        self._goal_colour = self._colour.copy()
-        if self.goal_colour == "fresh":
-            self.patch.draw(ONLY, self._stream, self._goal_colour)
+        self._state[STREAM] = streams.from_seeds([task.seed], streams.Purpose.NUISANCE)
+        self.course.restart(ONLY, self._state)
 
     def advance(self, action: Any) -> None:
         """`step` without an observation."""
         self.view.step(action)
-        self.patch.advance(ONLY, self._stream, self._colour, self._age)
+        self.course.step(ONLY, self._state)
         self.steps += 1
         self.solved = self._reached()
         self.over = self.solved or self.view.over or self.steps >= 2 * self.goal_steps
 
     def observe(self) -> dict[str, np.ndarray]:
-        goal_colour = self._colour if self.goal_colour == "current" else self._goal_colour
         return {
-            "goal": self.framing(self._goal_picture, goal_colour),
-            "pixels": self.framing(self.view.picture(self.framing.side), self._colour),
+            "goal": self.compositor(self._goal_picture, self._state[self.course.in_goal]),
+            "pixels": self.compositor(self.view.picture(self.side), self._state[VALUES]),
         }
 
     @cached_property
@@ -130,7 +125,7 @@ class ReplayGoal(gym.Env):
         view = self.view
         tasks.follow(view, task.seed, task.way)
         self._task, self._goal, self._goal_state = task, self._judged(), view.state()
-        self._goal_picture = view.picture(self.framing.side)
+        self._goal_picture = view.picture(self.side)
         view.reset(task.seed)
 
     def _is_done(self, task: Task) -> bool:

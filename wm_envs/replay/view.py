@@ -11,8 +11,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import images
-from wm_envs.images import Path
+from wm_envs.core import images
+from wm_envs.core.images import Path
 from wm_envs.replay import atari, contexts
 from wm_envs.replay.camera import Camera, camera_of, side_in
 from wm_envs.replay.pictures import ROUNDING, SIDE, SMALLEST, differ, squared

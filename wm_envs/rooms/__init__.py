@@ -1,4 +1,4 @@
-"""Two rooms with a door between them, and a patch of colour in the border of the picture."""
+"""Two rooms with a door between them."""
 
 from wm_envs.rooms.physics import data_rewards
 from wm_envs.rooms.render import Renderer

@@ -1,8 +1,8 @@
 """`NuisanceRoomsGoal-v0`."""
 
+from wm_envs.core.single import WorldEnv
+from wm_envs.core.vector import WorldVectorEnv
 from wm_envs.rooms.world import RoomsGoalWorld
-from wm_envs.single import WorldEnv
-from wm_envs.vector import WorldVectorEnv
 
 
 class NuisanceRoomsGoalEnv(WorldEnv):

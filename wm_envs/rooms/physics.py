@@ -5,7 +5,7 @@ A state is [x, y, the door's y], in pixels of the original's picture, with y poi
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.core.kernel import kernel
 
 WIDTH = 224.0
 LOW, HIGH = 21.0, 203.0

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from wm_envs.kernel import kernel
-from wm_envs.patch_look import paint
-from wm_envs.renderer import SceneRenderer, clear, layout, span, tint
+from wm_envs.core.kernel import kernel
 from wm_envs.rooms.physics import DOOR_HALF, WALL, WIDTH
+from wm_envs.scene.raster import clear, layout, span, tint
+from wm_envs.scene.renderer import SceneRenderer
 
 AGENT, BLACK = (255.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 SPREAD = 7.0
@@ -20,20 +20,11 @@ CENTRE = 0.5
 
 
 @kernel
-def _draw_scenes(
-    frames: np.ndarray,
-    poses: np.ndarray,
-    colours: np.ndarray,
-    background: np.ndarray,
-    places: np.ndarray,
-    levels: np.ndarray,
-    noise: bool,
-) -> None:
+def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) -> None:
     for i in range(len(frames)):
         clear(frames[i], background)
         _draw_wall(frames[i], poses[i, 2] + CENTRE)
         _draw_agent(frames[i], poses[i, 0] + CENTRE, poses[i, 1] + CENTRE)
-        paint(frames[i], colours[i], places, levels, noise)
 
 
 @kernel

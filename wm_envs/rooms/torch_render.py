@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor
 
-from wm_envs.patch_look import Look
 from wm_envs.rooms.physics import DOOR_HALF, WALL, WIDTH
 from wm_envs.rooms.render import AGENT, BLACK, CENTRE, SPREAD, WALL_HALF, Renderer
-from wm_envs.torch_render import TorchScene, tint
+from wm_envs.scene.torch_renderer import TorchScene, tint
 
 REACH = 3.6 * SPREAD
 """Further out the agent's dot is below half a level."""
@@ -15,8 +14,7 @@ REACH = 3.6 * SPREAD
 class TorchRenderer(TorchScene):
     """A pose is [x, y, the door's y]."""
 
-    def __init__(self, size: int = 252, look: Look | None = None) -> None:
-        super().__init__(Renderer(size, look), WIDTH, torch.tensor([BLACK, AGENT]))
+    reference, width, inks = Renderer, WIDTH, (BLACK, AGENT)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
         x, y, door = (number + CENTRE for number in pose[:3])

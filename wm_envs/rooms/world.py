@@ -6,10 +6,10 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks
+from wm_envs.core.world import Arrays
 from wm_envs.rooms import physics, tasks
 from wm_envs.rooms.render import Renderer
-from wm_envs.scene_world import GoalWorld
-from wm_envs.world import Arrays
+from wm_envs.scene.scene_world import GoalWorld
 
 
 class RoomsGoalWorld(GoalWorld):

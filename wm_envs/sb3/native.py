@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from wm_envs.vector import WorldVectorEnv
+from wm_envs.core.vector import WorldVectorEnv
 
 
 class NativeVecEnv(VecEnv):

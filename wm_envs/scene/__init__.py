@@ -1,16 +1,23 @@
-"""A scene with a patch as a source of episodes, which is all that a dataset knows of it."""
+"""A scene as a source of episodes, and what the scenes share: how they are drawn and stepped."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wm_envs import checks, streams
-from wm_envs.renderer import SceneRenderer
+from wm_envs import checks, registry
+from wm_envs.core import streams
+from wm_envs.nuisance import Compositor
+from wm_envs.nuisance.lookup import Choice
+from wm_envs.scene.renderer import SceneRenderer
 
-SCENES = ("push", "reacher", "rooms")
-"""Each is a package here, with a `SCENE`."""
+if TYPE_CHECKING:
+    from torch import nn
+
+SCENES = tuple(dict.fromkeys(package for _, package, _ in registry.IN_SCENES))
 ACTION_SIZE = 2
 
 
@@ -19,6 +26,7 @@ class Scene:
     state_size: int
     """As in the goal env's `info["state"]`."""
     renderer: type[SceneRenderer]
+    """Made with a size and a nuisance, it turns states and the nuisance's values into frames."""
     play: Callable[[np.ndarray, np.ndarray, np.ndarray], None]
     """The data policy. From a stream for each episode, it fills their states and actions."""
     rewards: Callable[[np.ndarray], np.ndarray]
@@ -27,6 +35,16 @@ class Scene:
     """The parts of the state that belong to the agent's own body."""
     env: str | None = None
     """The id of an env with just these frames and rewards, if there is one."""
+
+    def device_renderer(self, size: int = 252, nuisance: Choice = None) -> "nn.Module | None":
+        """`renderer` in torch, or None if the scene or the nuisance can be drawn only with numpy.
+
+        It is the `TorchRenderer` of a file `torch_render.py` beside the renderer's own.
+        """
+        module = self.renderer.__module__.rpartition(".")[0] + ".torch_render"
+        if Compositor(size, nuisance).on_device() is None or find_spec(module) is None:
+            return None
+        return import_module(module).TorchRenderer(size, nuisance)
 
     def collect(
         self, episodes: int, steps: int, seed: int, first: int = 0

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from wm_envs import checks, streams
-from wm_envs.kernel import kernel
+from wm_envs import checks
+from wm_envs.core import streams
+from wm_envs.core.kernel import kernel
+from wm_envs.frame import CELLS, GREY, Border
 
-GREY = 128
-CELLS = 18
-"""The article's frame is this many cells wide. Its border is one cell, and so is its patch."""
 PLACES = 4 * (CELLS - 1)
 """The border's cells, which are numbered clockwise from the top left."""
 CORNERS = ("top-left", "top-right", "bottom-left", "bottom-right")
@@ -35,7 +34,7 @@ class Look:
         corner: str = "top-left",
         moving: bool = False,
     ) -> None:
-        self.moving, self.numbers = moving, 3 + moving
+        self.moving = moving
         self.patch_size = checks.integer("patch_size", patch_size, 1, CELLS)
         self.contrast = checks.number("contrast", contrast, 0, 1)
         self.texture = checks.choice("texture", texture, ("colour", "noise", "color"))
@@ -81,14 +80,28 @@ class Look:
         return np.rint(GREY + self.contrast * (np.arange(256) - GREY)).astype(np.uint8)
 
 
+class PatchPainter:
+    """Paints a look into contiguous frames of one shape."""
+
+    def __init__(self, look: Look, border: Border) -> None:
+        self.places, self.levels = look.places(*border), look.levels()
+        self.noise = look.texture == "noise"
+
+    def __call__(self, frames: np.ndarray, masks: np.ndarray | None, values: np.ndarray) -> None:
+        _paint(frames, values, self.places, self.levels, self.noise)
+
+
 @kernel
-def paint(
-    frame: np.ndarray, colour: np.ndarray, places: np.ndarray, levels: np.ndarray, noise: bool
+def _paint(
+    frames: np.ndarray, values: np.ndarray, places: np.ndarray, levels: np.ndarray, noise: bool
 ) -> None:
-    """Paint one frame's patch, given a `Look`'s `places` and `levels`."""
-    flat = frame.reshape(-1)
-    key = np.int64(colour[0]) | np.int64(colour[1]) << 8 | np.int64(colour[2]) << 16
-    for pixel in places[colour[-1] % len(places)]:
-        word = streams.mix(np.uint64(key << 32 | pixel)) if noise else np.uint64(key)
-        for channel in range(3):
-            flat[3 * pixel + channel] = levels[word >> np.uint64(8 * channel) & np.uint64(255)]
+    flat, length = frames.flat, 3 * frames.shape[1] * frames.shape[2]
+    for i in range(len(frames)):
+        key = np.int64(values[i, 0]) | np.int64(values[i, 1]) << 8 | np.int64(values[i, 2]) << 16
+        place = values[i, -1] % len(places)
+        for j in range(places.shape[1]):
+            pixel = places[place, j]
+            word = streams.mix(np.uint64(key << 32 | pixel)) if noise else np.uint64(key)
+            for channel in range(3):
+                level = word >> np.uint64(8 * channel) & np.uint64(255)
+                flat[i * length + 3 * pixel + channel] = levels[level]

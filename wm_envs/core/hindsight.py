@@ -1,13 +1,24 @@
 """The methods by which hindsight replay asks what a step would have earned under another goal."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from wm_envs import checks
-from wm_envs.scene_world import GoalWorld
-from wm_envs.world import World
+from wm_envs.core.world import World
+
+
+class GoalRule(ABC):
+    """What a world with goals adds to a `World`."""
+
+    judged: int
+    """How many of a pose's first numbers the rule of success reads."""
+
+    @abstractmethod
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """The rule of success, as bool (n,), for float64 poses and goals (n, ≥ judged)."""
 
 
 class _OnlyWithGoals:
@@ -36,7 +47,7 @@ class Hindsight:
     def compute_terminated(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """Whether the desired goal is reached."""
         world = self.world
-        assert isinstance(world, GoalWorld)
+        assert isinstance(world, GoalRule)
         both = np.broadcast_arrays(
             *(
                 checks.array(name, goals, (*np.shape(goals)[:-1], world.judged))

@@ -1,12 +1,20 @@
 """The patch: a colour that has nothing to do with the task, and the law by which it changes."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from wm_envs import checks, streams
-from wm_envs.kernel import kernel
-from wm_envs.patch_look import GREY, PLACES, Look
+from wm_envs import checks
+from wm_envs.core import streams
+from wm_envs.core.kernel import kernel
+from wm_envs.frame import CELLS, GREY, Border
+from wm_envs.nuisance.base import Nuisance, Painter
+from wm_envs.nuisance.patch_look import PLACES, Look, PatchPainter
 
-NUISANCES = ("grey", "stable", "unpredictable")
+if TYPE_CHECKING:
+    from torch import nn
+
+PATCHES = ("grey", "stable", "unpredictable")
 MOST_COLOURS = 4096
 HUES = 6 * 255
 """The fully saturated colours, which form a ring."""
@@ -14,8 +22,10 @@ SPREAD = 1.2207440846057596 ** -np.arange(1.0, 4)
 """Multiples of this fill a cube evenly (Roberts, 2018). The base solves x⁴ = x + 1."""
 
 
-class Patch:
-    """The law of the patch's colour, which sets its predictability, and its look.
+class Patch(Nuisance):
+    """A colour in the border. Its law sets its predictability, and its look its variance.
+
+    Its values are uint8: the colour, and if it moves, its place.
 
     Args:
         nuisance: `grey` (or `gray`) is the border's colour. `stable` draws one colour for the
@@ -29,6 +39,8 @@ class Patch:
         cycle: the colour is a pure hue, which makes a full turn in so many steps. `stable` only.
         patch_size, contrast, texture, corner: see `Look`. A grey patch stays grey regardless.
     """
+
+    needs_masks = False
 
     def __init__(
         self,
@@ -44,8 +56,8 @@ class Patch:
         speed: float | None = None,
         cycle: int | None = None,
     ) -> None:
-        checks.choice("nuisance", nuisance, [*NUISANCES, "gray"])
-        self.nuisance = "grey" if nuisance == "gray" else nuisance
+        checks.choice("nuisance", nuisance, [*PATCHES, "gray"])
+        self.name = "grey" if nuisance == "gray" else nuisance
         for name, value, needed in [
             ("retention", retention, "unpredictable"),
             ("hold", hold, "unpredictable"),
@@ -61,62 +73,66 @@ class Patch:
         self.speed = 0.0 if speed is None else checks.number("speed", speed, 0, PLACES)
         self.cycle = 0 if cycle is None else checks.integer("cycle", cycle, 1, 2**31)
         given = [name for name in ("drift", "palette", "cycle", "speed") if getattr(self, name)]
-        if given and self.nuisance == "grey":
+        if given and self.name == "grey":
             raise ValueError(f"{given[0]} needs nuisance='stable' or 'unpredictable', not 'grey'")
         if len(laws := [name for name in given if name != "speed"]) > 1:
             raise ValueError(f"{laws[0]} and {laws[1]} each decide the colour; give one of them")
         look = Look(patch_size, contrast, texture, corner, self.speed > 0)
-        self.look = Look() if self.nuisance == "grey" else look
+        self.look = Look() if self.name == "grey" else look
         self.colours = _hues() if self.cycle else _palette(self.palette)
         """Those that it can have, (n, 3), or none if it can have any."""
-        self.changes = nuisance == "unpredictable" or any((self.drift, self.speed, self.cycle))
-        """Whether `advance` does anything."""
+        self.size = 4 if self.speed else 3
+
+    @property
+    def varies(self) -> bool:
+        return self.name != "grey"
+
+    @property
+    def changes(self) -> bool:
+        return self.redraws or any((self.drift, self.speed, self.cycle))
+
+    @property
+    def redraws(self) -> bool:
+        return self.name == "unpredictable"
+
+    def covered(self) -> np.ndarray:
+        """The cells that it may cover, as flat indices into a grid of 18 × 18."""
+        return self.look.pixels(CELLS, CELLS, 1)
 
     def blank(self, count: int) -> np.ndarray:
-        """Colours for `draw` to fill: uint8 (count, 3), or with a place (count, 4)."""
-        return np.full((count, self.look.numbers), GREY, np.uint8)
+        return np.full((count, self.size), GREY, np.uint8)
 
-    def continues(self, other: "Patch") -> bool:
-        """Whether it can go on from the other's colour."""
-        same = self.nuisance == other.nuisance and self.look.moving == other.look.moving
+    def continues(self, other: Nuisance) -> bool:
+        if not isinstance(other, Patch):
+            return False
+        same = self.name == other.name and self.size == other.size
         return same and np.array_equal(self.colours, other.colours)
 
-    def draw(self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray) -> None:
-        """Give the chosen rows of `colours` an episode's first colour."""
-        if self.nuisance == "grey":
-            colours[which] = GREY
+    def start_values(self, which: np.ndarray, stream: np.ndarray, values: np.ndarray) -> None:
+        if self.name == "grey":
+            values[which] = GREY
         else:
-            _draw(which, stream, colours, self.colours)
+            _draw(which, stream, values, self.colours)
 
-    def advance(
-        self, which: np.ndarray, stream: np.ndarray, colours: np.ndarray, ages: np.ndarray
+    def step_values(
+        self, which: np.ndarray, stream: np.ndarray, values: np.ndarray, ages: np.ndarray
     ) -> None:
-        """Take one step. `ages` (n,) counts the steps since the last redraw.
-
-        If the patch moves or cycles, it counts all the episode's steps.
-        """
-        if self.nuisance == "unpredictable":
-            _advance(which, stream, colours, ages, self.retention, self.hold, self.colours)
+        """`ages` count the steps since the last redraw, or if it moves or cycles, all steps."""
+        if self.name == "unpredictable":
+            _advance(which, stream, values, ages, self.retention, self.hold, self.colours)
         elif self.drift:
-            _drift(which, stream, colours, self.drift)
+            _drift(which, stream, values, self.drift)
         if self.speed or self.cycle:
-            _turn(which, colours, ages, self.speed, self.cycle, self.colours)
+            _turn(which, values, ages, self.speed, self.cycle, self.colours)
 
-    def sample(self, episodes: int, steps: int, seed: int, first: int = 0) -> np.ndarray:
-        """Colours for a dataset, as uint8 (episodes, steps + 1, 3), from streams no env uses.
+    def painter(self, border: Border) -> Painter:
+        return PatchPainter(self.look, border)
 
-        A moving patch has its place as a fourth number. `first` is the number of the first
-        episode, for making a large dataset in parts.
-        """
-        stream = streams.spawn(seed, streams.Purpose.DATA_PATCH, episodes, first)
-        everyone, ages = np.ones(episodes, bool), np.zeros(episodes, np.int64)
-        current = self.blank(episodes)
-        colours = np.empty((episodes, steps + 1, self.look.numbers), np.uint8)
-        self.draw(everyone, stream, current)
-        for t in range(steps + 1):
-            colours[:, t] = current
-            self.advance(everyone, stream, current, ages)
-        return colours
+    def device_painter(self, border: Border) -> "nn.Module":
+        from wm_envs.nuisance.torch_compositor import TorchPatchPainter
+
+        own = PatchPainter(self.look, border)
+        return TorchPatchPainter(own.places, own.levels, own.noise)
 
 
 def _palette(count: int) -> np.ndarray:

@@ -5,10 +5,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from wm_envs import checks, window
-from wm_envs.hindsight import Hindsight
-from wm_envs.keywords import WorldKeywords
-from wm_envs.world import ONLY, Arrays, pick
+from wm_envs import checks
+from wm_envs.core import window
+from wm_envs.core.hindsight import Hindsight
+from wm_envs.core.keywords import WorldKeywords
+from wm_envs.core.world import ONLY, Arrays, pick
 
 METADATA: dict[str, Any] = {"render_modes": ["human", "rgb_array"], "render_fps": 10}
 

@@ -1,4 +1,4 @@
-"""What the worlds with a patch share: their keywords, the patch's colour, and goal images."""
+"""What the scenes' worlds share: their keywords, their nuisance, and goal images."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -8,25 +8,25 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks
-from wm_envs.nuisance import Patch
-from wm_envs.patch_look import CELLS
-from wm_envs.renderer import BUILD_BYTES, SceneRenderer
-from wm_envs.streams import Purpose
-from wm_envs.world import Arrays, World
+from wm_envs import checks, nuisance
+from wm_envs.core.hindsight import GoalRule
+from wm_envs.core.streams import Purpose
+from wm_envs.core.world import Arrays, World
+from wm_envs.frame import CELLS
+from wm_envs.nuisance.course import STREAM, VALUES, Course, GoalCourse
+from wm_envs.scene.renderer import BUILD_BYTES, SceneRenderer
 
 GOAL_STEPS = 25
 """A goal is where the data policy gets in this many steps."""
 
 
 class SceneWorld(World):
-    """A scene in the frame, with the patch in its border. `state["pose"]` is what is drawn.
+    """A scene in the frame, under a nuisance. `state["pose"]` is what is drawn.
 
     Args:
-        nuisance, retention, hold, drift, palette, speed, cycle: see `Patch`.
-        patch_size, contrast, texture, corner: see `Look`.
         obs_type: `pixels`, or `state` for a few numbers.
         size: the frame's side, a multiple of 18.
+        keywords: those of `nuisance.of`.
     """
 
     renderer_type: type[SceneRenderer]
@@ -43,46 +43,35 @@ class SceneWorld(World):
         state_space: spaces.Box,
         /,
         *,
-        nuisance: str = "grey",
-        retention: float | None = None,
-        hold: int | None = None,
-        patch_size: int = 1,
-        contrast: float = 1.0,
-        texture: str = "colour",
-        corner: str = "top-left",
-        drift: int | None = None,
-        palette: int | None = None,
-        speed: float | None = None,
-        cycle: int | None = None,
         obs_type: str = "pixels",
         size: int = 252,
-        **unknown: Any,
+        **keywords: Any,
     ) -> None:
-        checks.keywords(unknown, self.defaults())
-        look = patch_size, contrast, texture, corner
-        self.patch = Patch(nuisance, retention, hold, *look, drift, palette, speed, cycle)
+        valid = self.defaults()
+        checks.keywords([name for name in keywords if name not in valid], valid)
+        self.course = Course(nuisance.of(**keywords))
         if obs_type == "goal" and obs_type not in self.obs_types:
             raise ValueError("obs_type='goal' needs an env with goals, which has Goal in its id")
         self.obs_type = checks.choice("obs_type", obs_type, self.obs_types)
         size = checks.integer("size", size, CELLS)
-        frames = self.frames_per_observation * (obs_type == "pixels")
+        frames = self.frames_per_observation if obs_type == "pixels" else 0
         # Two batches of observations, and the four like them in Gymnasium's batched space.
         needed = count * (6 * frames * 3 * size**2 + 1024) + BUILD_BYTES * size**2
         checks.fits_in_memory(
             f"num_envs={count:,}, size={size:,} and obs_type={obs_type!r}", needed
         )
-        self.renderer = self.renderer_type(size, self.patch.look)
+        self.renderer = self.renderer_type(size, self.course.nuisance)
         frame_space = spaces.Box(0, 255, self.renderer.background.shape, np.uint8)
         self.state_space = state_space
         self.observation_space = frame_space if obs_type == "pixels" else state_space
         self.action_space = spaces.Box(-1, 1, (2,))
-        self.state = {
-            "pose": np.zeros((count, self.pose_size)),
-            "colour": self.patch.blank(count),
-            "colour_age": np.zeros(count, np.int64),
-        }
-        self.stream_purposes = {"stream": self.start_purpose, "patch_stream": Purpose.PATCH}
+        self.state = {"pose": np.zeros((count, self.pose_size))} | self.course.blank(count)
+        self.stream_purposes = {"stream": self.start_purpose, STREAM: Purpose.NUISANCE}
         self.seed_from_entropy(count)
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {**nuisance.defaults(), **super().defaults()}
 
     @abstractmethod
     def check_option(self, name: str, value: Any) -> np.ndarray:
@@ -111,50 +100,38 @@ class SceneWorld(World):
         for option, values in options.items():
             self.state["pose" if option == "state" else option][which, : len(values)] = values
 
-    def draw_colours(self, which: np.ndarray) -> None:
-        """Give the patch an episode's first colour."""
-        self.patch.draw(which, self.state["patch_stream"], self.state["colour"])
-        self.state["colour_age"][which] = 0
-
     def take_over(self, old: Self) -> None:
         super().take_over(old)
-        if self.patch.look.numbers != old.patch.look.numbers:
-            for name in self.state.keys() & {"colour", "goal_colour"}:
-                self.state[name] = self.patch.blank(self.count)
-        if not self.patch.continues(old.patch):
-            self.draw_colours(np.ones(self.count, bool))
+        self.course.take_over(old.course, self.state)
 
     def restart(self, which: np.ndarray, options: Arrays) -> None:
-        self.draw_colours(which)
+        self.course.restart(which, self.state)
         self.begin(which, options)
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        state, outcome = self.state, self.move(which, actions)
-        self.patch.advance(which, state["patch_stream"], state["colour"], state["colour_age"])
-        return outcome
+        self.course.step(which, self.state)
+        return self.move(which, actions)
 
     def observe(self) -> Any:
-        return self.show(self.state["pose"], self.state["colour"])
+        return self.show(self.state["pose"], self.state[VALUES])
 
     def info(self) -> Arrays:
         return {"state": self.state["pose"].copy()}
 
     def render(self) -> np.ndarray:
-        return self.renderer.draw(self.state["pose"], self.state["colour"], self.threads)
+        return self.renderer.draw(self.state["pose"], self.state[VALUES], self.threads)
 
-    def show(self, poses: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    def show(self, poses: np.ndarray, values: np.ndarray) -> np.ndarray:
         if self.obs_type == "pixels":
-            return self.renderer.draw(poses, colours, self.threads)
+            return self.renderer.draw(poses, values, self.threads)
         return self.numbers(poses)
 
 
-class GoalWorld(SceneWorld):
+class GoalWorld(SceneWorld, GoalRule):
     """Gives a scene a goal to reach, `state["goal"]`. List it first among a world's parents.
 
     Args:
-        goal_colour: the patch in the goal image. `start` is the episode's first colour, `current`
-            that of the frame beside it, and `fresh` a new one. By default it is `fresh` under
-            `unpredictable`, and otherwise `start`.
+        goal_colour: the nuisance in the goal image. See `GoalCourse`.
         obs_type: may also be `goal`, for hindsight replay. An observation then has `observation`,
             `achieved_goal` and `desired_goal`.
     """
@@ -165,16 +142,14 @@ class GoalWorld(SceneWorld):
     frames_per_observation = 2
     goal_size: int
     """The length of `info["goal_state"]`."""
-    judged: int
-    """How many of a pose's first numbers the rule of success reads."""
+    course: GoalCourse
 
     def __init__(
         self, count: int, /, *arguments: Any, goal_colour: str | None = None, **keywords: Any
     ) -> None:
         super().__init__(count, *arguments, **keywords)
-        checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
-        usual = "fresh" if self.patch.nuisance == "unpredictable" else "start"
-        self.goal_colour = goal_colour or usual
+        self.course = GoalCourse(self.course.nuisance, goal_colour)
+        self.state |= self.course.blank(count)
         one = self.observation_space
         if self.obs_type == "goal":
             # In float32, a goal at the edge of the tolerance could be given the other reward.
@@ -186,11 +161,6 @@ class GoalWorld(SceneWorld):
             parts = {self.obs_type: one, "goal": deepcopy(one)}
         self.observation_space = spaces.Dict(parts)
         self.state["goal"] = np.zeros((count, self.goal_size))
-        self.state["goal_colour"] = self.state["colour"].copy()
-
-    @abstractmethod
-    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """The rule of success, as bool (n,), for float64 poses and goals (n, ≥ judged)."""
 
     def at_goal(self) -> np.ndarray:
         return self.reached(self.state["pose"], self.state["goal"])
@@ -198,13 +168,6 @@ class GoalWorld(SceneWorld):
     def as_goals(self, poses: np.ndarray) -> np.ndarray:
         """Poses as `achieved_goal` and `desired_goal` show them, in a new array."""
         return poses[:, : self.judged].copy()
-
-    def draw_colours(self, which: np.ndarray) -> None:
-        super().draw_colours(which)
-        state = self.state
-        state["goal_colour"][which] = state["colour"][which]
-        if self.goal_colour == "fresh":
-            self.patch.draw(which, state["patch_stream"], state["goal_colour"])
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         super().step(which, actions)
@@ -218,8 +181,8 @@ class GoalWorld(SceneWorld):
                 "desired_goal": self.as_goals(self.state["goal"]),
                 "observation": super().observe(),
             }
-        colours = self.state["colour" if self.goal_colour == "current" else "goal_colour"]
-        return {"goal": self.show(self.state["goal"], colours), self.obs_type: super().observe()}
+        goal = self.show(self.state["goal"], self.state[self.course.in_goal])
+        return {"goal": goal, self.obs_type: super().observe()}
 
     def info(self) -> Arrays:
         goal = {"is_success": self.at_goal(), "goal_state": self.state["goal"].copy()}

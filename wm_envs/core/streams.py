@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.kernel import kernel
+from wm_envs.core.kernel import kernel
 
 GAMMA = np.uint64(0x9E3779B97F4A7C15)
 MULTIPLIERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
@@ -24,10 +24,10 @@ class Purpose(IntEnum):
     """What a stream is for. One seed gives an unrelated stream for each purpose."""
 
     WORLD = 1
-    PATCH = 2
+    NUISANCE = 2
     TASK = 3
     DATA = 4
-    DATA_PATCH = 5
+    DATA_NUISANCE = 5
     BASIS = 6
 
 

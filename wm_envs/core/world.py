@@ -13,7 +13,8 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks, streams
+from wm_envs import checks
+from wm_envs.core import streams
 
 Arrays = dict[str, np.ndarray]
 

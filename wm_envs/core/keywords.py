@@ -1,10 +1,12 @@
 """An env's keywords as its attributes, which is how vector envs read and change an env."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from wm_envs.world import World
+import numpy as np
+
+from wm_envs.core.world import World
 
 
 class Keywords:
@@ -27,6 +29,14 @@ class Keywords:
 
     def adopt(self, rebuilt: Any) -> None:
         raise NotImplementedError
+
+    def changed(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords that differ from their defaults. One of the others might be refused."""
+        return {
+            name: value
+            for name, value in self.keywords.items()
+            if not np.array_equal(value, defaults[name])
+        }
 
     def why_not(self, name: str, value: Any) -> str | None:
         """Why a keyword cannot take a value, or None. Raising it would end a worker process."""
@@ -56,7 +66,7 @@ class WorldKeywords(Keywords):
 
     def rebuilt(self, name: str, value: Any) -> World:
         old = self.world
-        new = self.world_type(old.count, **self.keywords | {name: value})
+        new = self.world_type(old.count, **self.changed(self.world_type.defaults()) | {name: value})
         if (new.observation_space, new.action_space) != (old.observation_space, old.action_space):
             raise changes_spaces(name, value)
         return new

@@ -1,26 +1,24 @@
 """A batch of worlds as a native Gymnasium vector env."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from wm_envs import checks, single
-from wm_envs.hindsight import Hindsight
-from wm_envs.keywords import WorldKeywords
-from wm_envs.member import Member
-from wm_envs.world import Arrays, pick
+from wm_envs import checks
+from wm_envs.core import single
+from wm_envs.core.hindsight import Hindsight
+from wm_envs.core.member import RENDER_MODES, Members
+from wm_envs.core.world import Arrays, pick
 
-METADATA = single.METADATA | {"render_modes": ["rgb_array"]}
+METADATA = single.METADATA | {"render_modes": RENDER_MODES}
 MAX_THREADS = 1024
-TIME_LIMIT = ("max_episode_steps", "_max_episode_steps")
-"""Its name here, and in Gymnasium's `TimeLimit`."""
 
 
-class WorldVectorEnv(WorldKeywords, Hindsight, VectorEnv):
+class WorldVectorEnv(Hindsight, Members):
     """Equal, step for step, to `SyncVectorEnv` over single envs, in all three autoreset modes.
 
     `threads` share each step's work, which pays for large batches. The other keywords are those
@@ -38,15 +36,11 @@ class WorldVectorEnv(WorldKeywords, Hindsight, VectorEnv):
         threads: int = 1,
         **keywords: Any,
     ) -> None:
-        self.num_envs = checks.integer("num_envs", num_envs, 1)
+        super().__init__(num_envs, max_episode_steps, render_mode)
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = checks.choice(
-            "render_mode", render_mode, [None, *METADATA["render_modes"]]
-        )
-        self.max_episode_steps = _time_limit(max_episode_steps)
         self.build(self.num_envs, keywords)
         self.world.threads = checks.integer("threads", threads, 1, MAX_THREADS)
         self.single_observation_space = self.world.observation_space
@@ -57,9 +51,6 @@ class WorldVectorEnv(WorldKeywords, Hindsight, VectorEnv):
         self._steps = np.zeros(self.num_envs, np.int64)
         self._ended = np.zeros(self.num_envs, bool)
         self._started = np.zeros(self.num_envs, bool)
-        self._members: list[Member] = []
-        self._unused_seeds: dict[int, int] = {}
-        """For the members' `np_random`, which is slow to seed and seldom asked for."""
 
     def reset(
         self,
@@ -122,72 +113,6 @@ class WorldVectorEnv(WorldKeywords, Hindsight, VectorEnv):
         self._steps, self._ended = steps.astype(np.int64), ended.astype(bool)
         self._started[:] = True
 
-    @property
-    def envs(self) -> list[Member]:
-        """Each env of the batch, as a single env."""
-        self._members = self._members or [Member(self, i) for i in range(self.num_envs)]
-        while self._unused_seeds:
-            i, seed = self._unused_seeds.popitem()
-            gym.Env.reset(self._members[i], seed=seed)
-        return self._members
-
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call each env's method, or get its attribute if that is no method."""
-        return tuple(self.call_some(range(self.num_envs), name, *args, **kwargs))
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        """The same as `call`, as on `SyncVectorEnv`."""
-        return self.call(name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute of each env. A list or a tuple holds one value for each.
-
-        The envs share their keywords and their time limit, so those take one value for all.
-        """
-        if not isinstance(values, list | tuple):
-            values = [values] * self.num_envs
-        if len(values) != self.num_envs:
-            raise ValueError(f"got {len(values)} values of {name} for {self.num_envs} envs")
-        self.set_some(name, dict(enumerate(values)))
-
-    def call_some(self, indices: Iterable[int], name: str, /, *args: Any, **kwargs: Any) -> list:
-        """`call`, on some of the envs."""
-        envs = self.envs
-        chosen = [envs[i] for i in indices]
-        if name == "set_wrapper_attr":  # In turn, the first env would differ from the others.
-            given = dict(zip(("name", "value"), args, strict=False)) | kwargs
-            if self.shares(given["name"]):
-                self.set_some(given["name"], {env.index: given["value"] for env in chosen})
-                return [True] * len(chosen)
-        found = [getattr(env, name) for env in chosen]
-        return [each(*args, **kwargs) if callable(each) else each for each in found]
-
-    def set_some(self, name: str, values: Mapping[int, Any]) -> None:
-        """`set_attr`, on the envs whose indices are the keys."""
-        envs = self.envs
-        if not self.shares(name):
-            for i, value in values.items():
-                setattr(envs[i], name, value)
-            return
-        wanted = [getattr(envs[0], name)] * self.num_envs
-        for i, value in values.items():
-            wanted[i] = value
-        if not all(np.array_equal(value, wanted[0]) for value in wanted):
-            raise ValueError(
-                f"the envs are one batch, and share one {name}. For envs that differ, give "
-                "gym.make_vec vectorization_mode='sync', or make_vec_env vec_env_cls=DummyVecEnv"
-            )
-        if name in TIME_LIMIT:
-            self.max_episode_steps = _time_limit(wanted[0])
-        elif name == "render_mode":
-            self.render_mode = checks.choice(name, wanted[0], [None, *METADATA["render_modes"]])
-        else:
-            setattr(self, name, wanted[0])
-
-    def shares(self, name: str) -> bool:
-        """Whether an attribute has one value for all the envs."""
-        return name in self.keywords or name in (*TIME_LIMIT, "render_mode")
-
     def _restart(self, which: np.ndarray, options: Arrays) -> None:
         self.world.restart(which, options)
         self._steps[which] = 0
@@ -230,8 +155,3 @@ class WorldVectorEnv(WorldKeywords, Hindsight, VectorEnv):
         if len(seed) != self.num_envs:
             raise ValueError(f"got {len(seed)} seeds for {self.num_envs} envs")
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
-
-
-def _time_limit(steps: int | None) -> float:
-    """As in `gym.make`, -1 means no limit."""
-    return np.inf if steps in (None, -1) else checks.integer("max_episode_steps", steps, 1)

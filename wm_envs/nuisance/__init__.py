@@ -1,0 +1,11 @@
+"""Nuisances: what changes in the frames, and has no bearing on the task.
+
+A file here that defines a subclass of `Nuisance` makes it known by its `name`.
+"""
+
+from wm_envs.nuisance.base import Nuisance
+from wm_envs.nuisance.compositor import Compositor
+from wm_envs.nuisance.lookup import defaults, names, of
+from wm_envs.nuisance.patch import PATCHES, Patch
+
+__all__ = ["PATCHES", "Compositor", "Nuisance", "Patch", "defaults", "names", "of"]

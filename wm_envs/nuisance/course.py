@@ -1,0 +1,62 @@
+"""A nuisance's values in a batch of running episodes.
+
+They are entries of an env's state, which are named after the first nuisance, the patch's colour.
+"""
+
+import numpy as np
+
+from wm_envs import checks
+from wm_envs.core.world import Arrays
+from wm_envs.nuisance.base import Nuisance
+
+VALUES, AGES, STREAM, GOAL_VALUES = "colour", "colour_age", "patch_stream", "goal_colour"
+
+
+class Course:
+    """Keeps the entries of `blank` in a state, which must also have a `STREAM`."""
+
+    def __init__(self, nuisance: Nuisance) -> None:
+        self.nuisance, self.changes = nuisance, nuisance.changes
+
+    def blank(self, count: int) -> Arrays:
+        return {VALUES: self.nuisance.blank(count), AGES: np.zeros(count, np.int64)}
+
+    def restart(self, which: np.ndarray, state: Arrays) -> None:
+        self.nuisance.start_values(which, state[STREAM], state[VALUES])
+        state[AGES][which] = 0
+
+    def step(self, which: np.ndarray, state: Arrays) -> None:
+        if self.changes:
+            self.nuisance.step_values(which, state[STREAM], state[VALUES], state[AGES])
+
+    def take_over(self, old: "Course", state: Arrays) -> None:
+        """Go on from the values that another nuisance left, or else draw new ones."""
+        if not self.nuisance.continues(old.nuisance):
+            state |= self.blank(count := len(state[STREAM]))
+            self.restart(np.ones(count, bool), state)
+
+
+class GoalCourse(Course):
+    """Also keeps the values that a goal image shows.
+
+    Args:
+        goal_colour: `start` is the episode's first values, `current` those of the frame beside the
+            goal, and `fresh` new ones. By default it is `fresh` if the nuisance is drawn again
+            within an episode, and otherwise `start`.
+    """
+
+    def __init__(self, nuisance: Nuisance, goal_colour: str | None) -> None:
+        super().__init__(nuisance)
+        checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
+        self.goal_colour = goal_colour or ("fresh" if nuisance.redraws else "start")
+        self.in_goal = VALUES if self.goal_colour == "current" else GOAL_VALUES
+        """The entry that a goal image shows."""
+
+    def blank(self, count: int) -> Arrays:
+        return super().blank(count) | {GOAL_VALUES: self.nuisance.blank(count)}
+
+    def restart(self, which: np.ndarray, state: Arrays) -> None:
+        super().restart(which, state)
+        state[GOAL_VALUES][which] = state[VALUES][which]
+        if self.goal_colour == "fresh":
+            self.nuisance.start_values(which, state[STREAM], state[GOAL_VALUES])
