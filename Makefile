@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/wm-bench run stable-token modes --world reacher --preset demo --out runs/demo
 
 figures: $(READY)
-	$(BIN)/python benchmarks/publish.py
+	$(BIN)/python benchmarks/scripts/publish.py
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -17,6 +17,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

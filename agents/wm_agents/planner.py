@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import torch
 from torch import Tensor
@@ -20,8 +20,8 @@ bf16 it takes twice as many."""
 
 
 @dataclass(frozen=True)
-class PlannerSettings:
-    """One step of the model is a block of env steps."""
+class Search:
+    """How plans are searched for. One step of the model is a block of env steps."""
 
     horizon: int
     """Blocks in a plan."""
@@ -35,8 +35,7 @@ class PlannerSettings:
     """The standard deviation of the first iteration's samples."""
     limit: float = 1.0
     """Actions stay within ±limit."""
-    block: int = 1
-    """Env steps in a block."""
+    _: KW_ONLY
     execute: int = 1
     """Blocks carried out before planning again."""
     shrink: bool = False
@@ -46,19 +45,31 @@ class PlannerSettings:
     """
     shared_noise: float = 0.0
     """The share of the noise's variance that is common to a block's steps."""
-    memory: int = 0
-    """Earlier blocks that `predict` gets in front of the current one, zeros at first."""
     method: str = "cem"
     """How the samples' costs move the next iteration's: `cem` or `mppi`."""
     temperature: float = 0.3
     """MPPI's, as a share of the gap between the median cost and the least."""
 
     def __post_init__(self) -> None:
-        at_least_one(self, "horizon", "samples", "elites", "block", "execute")
+        at_least_one(self, "horizon", "samples", "elites", "execute")
         if self.method not in METHODS:
             raise ValueError(f"unknown method {self.method!r}; valid: {', '.join(METHODS)}")
         if not self.temperature > 0:
             raise ValueError(f"temperature must be above 0, got {self.temperature}")
+
+
+@dataclass(frozen=True)
+class PlannerSettings(Search):
+    """A search, and the actions that the model takes."""
+
+    block: int = 1
+    """Env steps in a block."""
+    memory: int = field(default=0, kw_only=True)
+    """Earlier blocks that `predict` gets in front of the current one, zeros at first."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        at_least_one(self, "block")
 
 
 def _cem(plans: Tensor, costs: Tensor, settings: PlannerSettings) -> tuple[Tensor, Tensor]:

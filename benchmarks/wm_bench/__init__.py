@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wm_bench.api.agents import evaluate, load
+    from wm_bench.api.agents import evaluate
     from wm_bench.api.audit import audit
     from wm_bench.api.run import run
     from wm_bench.api.settings import settings
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wm_bench.api.train import train
     from wm_bench.runs.runner import CellsFailed
     from wm_bench.worlds.gym.world import GymWorld
+    from wm_bench.worlds.saved import load
 
 __all__ = [
     "CellsFailed",
@@ -28,7 +29,7 @@ _HOMES = {
     "CellsFailed": "runs.runner",
     "GymWorld": "worlds.gym.world",
     "evaluate": "api.agents",
-    "load": "api.agents",
+    "load": "worlds.saved",
 }
 
 

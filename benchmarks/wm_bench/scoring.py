@@ -13,18 +13,18 @@ from wm_agents.planner import PlannerSettings
 from wm_agents.settings import override
 from wm_agents.world_model import WorldModel
 from wm_bench import stats, worlds
+from wm_bench.cell import MAX_SEED
 from wm_bench.measures import evaluation, outsider, probes
 from wm_bench.pixels import footprint
-from wm_bench.pixels.settings import Law
+from wm_bench.pixels.tasks import Keywords
 from wm_bench.runs import limits
-from wm_bench.runs.cell import MAX_SEED
 from wm_bench.worlds import user_worlds
 from wm_envs import checks
 
 
 def score(
     model: WorldModel,
-    patch: Law | None = None,
+    patch: Keywords | None = None,
     *,
     size: int = 36,
     seed: int = 0,
@@ -54,10 +54,11 @@ def score(
     checks.integer("seed", seed, 0, MAX_SEED)
     checks.integer("probe_scenes", probe_scenes, 2 * probes.DRAWS)
     place = user_worlds.find(world)
+    tuned = place.recipes.laptop.planner_of()
     if isinstance(planner, PlannerSettings):
-        _warn_of_defaults(planner, place.setup.planner)
+        _warn_of_defaults(planner, tuned)
     else:
-        planner = override(place.setup.planner, planner or {}, "planner.")
+        planner = override(tuned, planner or {}, "planner.")
     for name, value in vars(planner).items():
         limits.check(f"planner.{name}", value)
     footprint.check_tests(planner, checks.integer("tasks", tasks, 1), drawn, probe_scenes)

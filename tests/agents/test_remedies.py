@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from wm_bench.studies.push_data import DataSettings, PushData
 
 from wm_agents.batch import Batch
 from wm_agents.networks.linear import LinearNetworks
@@ -11,7 +12,6 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.objectives.remedies import StillShuffle
 from wm_agents.trainer import TrainSettings, train
-from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.nuisance import Patch
 
 

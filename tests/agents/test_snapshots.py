@@ -2,13 +2,13 @@ import io
 
 import pytest
 import torch
+from wm_bench.studies.push_data import DataSettings, PushData
 
 from wm_agents.curves import Curves
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import TrainSettings, train
-from wm_bench.studies.push_data import DataSettings, PushData
 from wm_envs.nuisance import Patch
 
 SMALL = PixelSettings(latent=2, encoder=(8,), predictor=(8,), decoder=(8,), recurrent=4)

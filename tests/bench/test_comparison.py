@@ -13,9 +13,9 @@ import pytest
 
 from wm_agents.settings import override
 from wm_bench import stats
+from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 

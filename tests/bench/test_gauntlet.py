@@ -8,18 +8,18 @@ import torch
 
 import wm_bench
 from wm_agents.objectives import OBJECTIVES
+from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS, gauntlet, harmonics
 from wm_bench.linear.harmonics import task_dimensions
 from wm_bench.measures.evaluation import patch_of
 from wm_bench.measures.forecast import forecast
+from wm_bench.measures.thresholds import with_leaves
 from wm_bench.report import forecasts
 from wm_bench.report.harmonics import entries
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published
-from wm_bench.runs.cell import Cell, Worker
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.rows import Rows
-from wm_bench.runs.thresholds import with_leaves
 from wm_bench.worlds import WORLDS
 
 ARM = EXPERIMENTS["gauntlet"].on("reacher")

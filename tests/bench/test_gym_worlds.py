@@ -14,10 +14,10 @@ import pytest
 import wm_bench
 from wm_bench import GymWorld
 from wm_bench.cli import main
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.source import PixelWorld
 from wm_bench.runs.store import Store
 from wm_bench.worlds import user_worlds
-from wm_bench.worlds.gym import episodes, makers
+from wm_bench.worlds.gym import makers, played
 from wm_envs import datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.view import View
@@ -160,7 +160,7 @@ def test_a_change_to_any_episode_of_the_data_makes_another_version(tmp_path):
         file["ep_len"], file["ep_offset"] = [20] * 3, [0, 20, 40]
     versions = []
     for column in ("pixels", "action", None, None):
-        versions.append(episodes.digest(datasets.read(path)))
+        versions.append(played.digest(datasets.read(path)))
         if column:
             with h5py.File(path, "r+") as file:
                 file[column][30] = 0

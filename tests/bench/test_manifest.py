@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from wm_bench.cell import Cell, Outcome
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 

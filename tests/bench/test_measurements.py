@@ -6,14 +6,14 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from wm_bench.studies.push_data import DataSettings, PushData
 
 from wm_agents import theory
 from wm_bench import stats
+from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.linear import plane
 from wm_bench.report.linear import agrees
-from wm_bench.runs.cell import Cell, Worker
-from wm_bench.studies.push_data import DataSettings, PushData
 from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.circles import CENTRES
 from wm_envs.nuisance import Patch

@@ -13,11 +13,11 @@ from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.objectives.vae import VAE
+from wm_bench.cell import Cell, Worker
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS, fingerprint
 from wm_bench.experiments.on_pixels import Trial
 from wm_bench.given import user_objectives
-from wm_bench.runs.cell import Cell, Worker
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
 from wm_bench.scoring import score

@@ -12,10 +12,10 @@ import torch
 
 from wm_agents import device as devices
 from wm_bench.api import run as run_module
+from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs import jobs, placement
-from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.jobs import Done, Failed, Job, Order
 from wm_bench.runs.pools import cluster, local
 from wm_bench.runs.rehearsal import finish

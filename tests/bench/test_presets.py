@@ -6,14 +6,14 @@ from functools import partial
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
+from wm_bench.studies.push_data import PushData
 
 from wm_agents import checkpoint
 from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.pixels.training import train_model
-from wm_bench.runs.cell import Cell, Worker
-from wm_bench.studies.push_data import PushData
 from wm_envs.nuisance import Patch
 
 PUSH = EXPERIMENTS["push"]

@@ -13,7 +13,7 @@ from wm_bench.report.section import LABELS
 from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
-PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "publish.py"))
+PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "publish.py"))
 SCENES = {"circles.png", "modes.png", "push.png", "push-goal.png", "reacher.png", "rooms.png"}
 """These show an env, and no result."""
 

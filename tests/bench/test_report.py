@@ -16,13 +16,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from wm_agents.objectives import Objective
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import EXPERIMENTS, fingerprint
 from wm_bench.linear import plane
-from wm_bench.report import boundaries, charts, films, lettering, plane_figures, sweep
+from wm_bench.report import boundaries, charts, films, knob, lettering, plane_figures
 from wm_bench.report.html import Part, write_page
 from wm_bench.report.page import write_report
 from wm_bench.report.section import LABELS, Picture, Section, Table
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 """matplotlib only warns of a glyph that it lacks, and of a layout that it gives up."""
 
 ROOT = Path(__file__).parents[2]
-PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "publish.py"))
+PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "publish.py"))
 AS_THEY_ARE = [r"$\norm{z}$", "_hidden", "<b>&amp;"]
 NUMBERED = ["損失", "重み", "W" * 150 + "1" + "W" * 150, "W" * 150 + "2" + "W" * 150, "a\n" * 9]
 NAMES = AS_THEY_ARE + NUMBERED
@@ -88,8 +88,8 @@ FIGURES = {
     "film": lambda: charts.film({name: [np.zeros((2, 2, 3))] for name in NAMES}, ["step 0"]),
     "curves": lambda: charts.lines({"": {n: charts.Curve([1], [1]) for n in NAMES}}, "x", "y"),
     "panels": lambda: charts.lines({n: {"a": charts.Curve([1], [1])} for n in NAMES}, "x", "y"),
-    "series": lambda: sweep.blocks({n: {"1": solving(1)} for n in NAMES}, ["1"], "", {})[0].figure,
-    "values": lambda: sweep.blocks({"a": {NAMES[0]: solving(1)}}, NAMES, "", {})[0].figure,
+    "series": lambda: knob.blocks({n: {"1": solving(1)} for n in NAMES}, ["1"], "", {})[0].figure,
+    "values": lambda: knob.blocks({"a": {NAMES[0]: solving(1)}}, NAMES, "", {})[0].figure,
     "planes": lambda: plane_figures.fingerprints(
         dict.fromkeys(NAMES, plane_rows(lambda a, size: holding(a > 0.4), 2)), NAMES
     ),

@@ -8,11 +8,11 @@ import psutil
 import pytest
 import torch
 
+from wm_bench.cell import Cell
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.report.page import write_report
 from wm_bench.runs import launch
-from wm_bench.runs.cell import Cell
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store

@@ -9,8 +9,8 @@ import pytest
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
 
 from wm_bench.api import run as run_module
+from wm_bench.cell import Cell
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import Cell
 from wm_bench.runs.pools import cluster, scaling
 
 

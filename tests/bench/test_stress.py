@@ -6,12 +6,12 @@ import torch
 
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench import stats
+from wm_bench.cell import Cell
 from wm_bench.experiments import push_traps, retention
 from wm_bench.measures import evaluation, evidence
 from wm_bench.pixels import theory
-from wm_bench.pixels.world import Attempts
+from wm_bench.pixels.source import Attempts
 from wm_bench.report import paired
-from wm_bench.runs.cell import Cell
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.nuisance import Patch

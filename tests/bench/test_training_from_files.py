@@ -8,14 +8,14 @@ import torch
 import wm_bench
 from wm_agents import checkpoint
 from wm_bench.cli import main
-from wm_bench.pixels import file_data
 from wm_bench.pixels.data import DataSettings, rewards_at
+from wm_bench.worlds.logs import pool
 from wm_bench.worlds.scenes.push import WORLD
 from wm_envs import datasets
 
 
 def open_batches(path, settings, seed):
-    return file_data.open_batches(datasets.read(path), WORLD, settings, seed)
+    return pool.open_batches(datasets.read(path), WORLD, settings, seed)
 
 
 def collected(folder, format, *flags):
@@ -75,7 +75,7 @@ def test_a_dataset_larger_than_the_pool_streams_through_it(tmp_path):
     dataset = datasets.read(
         collected(tmp_path, "hdf5", "--size", "36", "--nuisance", "unpredictable")
     )
-    pool = file_data.Pool(dataset, DataSettings(batch=16), 0, rows=2 * len(dataset[0].pixels))
+    pool = pool.Pool(dataset, DataSettings(batch=16), 0, rows=2 * len(dataset[0].pixels))
     seen = [set(locate(pool.next_batch(), dataset)) for _ in range(6)]
     assert max(map(len, seen)) == 2
     assert set.union(*seen) == set(range(6))

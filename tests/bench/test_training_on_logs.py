@@ -11,9 +11,9 @@ from torch import nn
 import wm_bench
 from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_bench.cli import main
-from wm_bench.pixels import stretches
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.file_data import Pool
+from wm_bench.worlds.logs import stretches
+from wm_bench.worlds.logs.pool import Pool
 from wm_bench.worlds.logs.survey import survey
 from wm_envs import datasets
 

@@ -12,18 +12,18 @@ import pandas as pd
 from wm_agents.agent import Agent
 from wm_agents.files import write_whole
 from wm_agents.resting import at_rest
-from wm_bench.api.agents import world_of
 from wm_bench.api.arguments import as_table
 from wm_bench.audits import folder as folders
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import usual
 from wm_bench.audits.subject import check_sees_frames, opened, subject_of
+from wm_bench.cell import MAX_SEED
 from wm_bench.given import user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint
 from wm_bench.report.html import Part, write_page
-from wm_bench.runs.cell import MAX_SEED
 from wm_bench.runs.changes import Assignments, Changes
+from wm_bench.worlds.saved import world_of
 from wm_bench.worlds.user_worlds import Given, Options
 from wm_envs import checks
 
@@ -55,7 +55,7 @@ def audit(
     check_sees_frames(name, model)
     place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule, world_option)
     subject = subject_of(name, model, place)
-    planner = place.setup.planner if fit_predictor else subject.agent.planner
+    planner = place.recipes.laptop.planner_of() if fit_predictor else subject.agent.planner
     changes = Changes.of(set or ()) | Changes.of({} if tasks is None else {"tasks": tasks})
     settings = changes.apply(usual(planner, subject.agent.size))
     for fixed in () if fit_predictor else ("block", "memory"):

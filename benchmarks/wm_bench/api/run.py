@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ import torch
 from wm_agents import device as devices
 from wm_bench import worlds
 from wm_bench.api.arguments import as_table, several
+from wm_bench.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
+from wm_bench.experiments import choose, experiment_of
 from wm_bench.given import user_code, user_data, user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.measures import floors
 from wm_bench.pixels import footprint
-from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.setups import Setup
+from wm_bench.report import pixels
+from wm_bench.report.page import write_report
 from wm_bench.runs import launch, live
-from wm_bench.runs.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
 from wm_bench.runs.changes import Assignments, Changes, combinations
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.placement import Placement
@@ -26,10 +30,10 @@ from wm_bench.runs.pools import Pool
 from wm_bench.runs.pools.cluster import Cluster
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.rehearsal import rehearse
-from wm_bench.runs.request import Request, choose
+from wm_bench.runs.request import Request
 from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
-from wm_bench.runs.trial import try_settings
+from wm_bench.runs.tryout import try_settings
 from wm_bench.worlds import user_worlds
 from wm_envs import checks
 
@@ -51,6 +55,7 @@ def run(
     sweep: Assignments | None = None,
     forms: str | Sequence[str] | None = None,
     variants: str | Sequence[str] | None = None,
+    nuisances: str | Sequence[str] | None = None,
     policy: Callable[[Any], Any] | str | None = None,
     data: user_data.Given | None = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
@@ -101,11 +106,12 @@ def run(
         several(variants),
         Changes.of(set or ()),
         combinations(sweep or ()),
+        several(nuisances),
     )
-    where = [own.name if worlds.is_ours(own) else safe_name(own.env) for own in places]
-    usual = "-".join([*dict.fromkeys(names), *where * (where != [worlds.DEFAULT]), preset])
+    where = [own.name if own.is_ours else safe_name(own.env) for own in places]
+    usual = "-".join([*dict.fromkeys(names), *([] if where == [worlds.DEFAULT] else where), preset])
     store = Store(Path(out or Path("runs", usual)).expanduser())
-    orders = launch.plan(request, Manifest(store, new=True))
+    orders = request.orders(Manifest(store, new=True))
     for cell, order in orders.items() if ray is None else ():
         if isinstance(order.settings, Setup) and cell.form != "reference":
             footprint.check_cell(order.settings, request.tuning_of(cell.objective))
@@ -117,10 +123,11 @@ def run(
             cells = rehearse(orders, store, on, pool)
             cells.attrs["workers"] = pool.size
             return cells
-        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, curves)
+        draw = partial(write_report, [store], experiment_of)
+        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, draw, curves)
     rows = store.rows()
     for place in places:
-        if warning := floors.warning(floors.levels(rows.where(env=place.env)), place.title):
+        if warning := floors.warning(pixels.chance(rows.where(env=place.env)), place.title):
             warnings.warn(warning, stacklevel=2)
     if failed:
         raise CellsFailed(

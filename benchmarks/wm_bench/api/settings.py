@@ -1,6 +1,8 @@
 """`wm_bench.settings`"""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -11,13 +13,12 @@ from docstring_parser import parse_from_object
 
 from wm_agents import own_settings
 from wm_bench.api.arguments import several
+from wm_bench.experiments import choose
 from wm_bench.given import user_objectives
 from wm_bench.given.signals import guarded
-from wm_bench.runs.request import Request, choose
+from wm_bench.pixels.setups import Setup
+from wm_bench.runs.request import Request
 from wm_bench.worlds import user_worlds
-
-FIXED = ("conditions", "variants")
-"""`--set` does not change these."""
 
 Row = tuple[str, str, str]
 
@@ -37,12 +38,11 @@ def settings(
     """
     (chosen,) = choose([experiment], user_worlds.find_each(several(world), world_option))
     request = Request([chosen], preset, range(1), user_objectives.resolve(several(objectives)))
-    used = {*map(request.tuning_of, request.objectives or chosen.objectives)}
-    rows = [
-        row
-        for row in _rows(chosen.presets[preset], "")
-        if not row[0].startswith("tunings.") or row[0].split(".")[1] in used
-    ]
+    settings = chosen.presets[preset]
+    if isinstance(settings, Setup):
+        rows = _factored([*_rows(settings.only(*request.tunings(chosen)), "")])
+    else:
+        rows = [*_rows(settings, "")]
     declared = [
         (f"{name}.{each.name}", json.dumps(getattr(own.kind.settings_type()(), each.name)), meaning)
         for name, own in request.owns.items()
@@ -54,13 +54,29 @@ def settings(
     return pd.DataFrame([*unique.values()], columns=["name", "value", "meaning"])
 
 
+def _factored(rows: list[Row]) -> list[Row]:
+    """What the tunings have in common goes by the path that changes all of them."""
+    values = defaultdict(set)
+    for name, value, _ in rows:
+        values[_shared_path(name)].add(value)
+    return [
+        (_shared_path(name) if len(values[_shared_path(name)]) == 1 else name, value, meaning)
+        for name, value, meaning in rows
+    ]
+
+
+def _shared_path(name: str) -> str:
+    """Networks and losses are always listed by their objective."""
+    return re.sub(r"^tunings\.\w+\.(?!networks|losses)", "", name)
+
+
 def _rows(group: Any, path: str) -> Iterator[Row]:
     for each in fields(group):
         value, name = getattr(group, each.name), f"{path}{each.name}"
         if is_dataclass(value):
             yield from _rows(value, f"{name}.")
         elif isinstance(value, dict):
-            for key, member in () if name in FIXED else value.items():
+            for key, member in value.items():
                 yield from _rows(member, f"{name}.{key}.")
         else:
             yield name, json.dumps(value), _meanings(group.__class__).get(each.name, "")

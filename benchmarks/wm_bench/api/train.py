@@ -1,6 +1,5 @@
 """`wm_bench.train`"""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,24 +12,15 @@ from wm_agents.erasing.telling import in_words
 from wm_agents.files import check_writable, numbered, write_whole
 from wm_agents.trainer import progress_bar
 from wm_bench import worlds
+from wm_bench.cell import MAX_SEED, Worker
 from wm_bench.given import user_data, user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint, training
-from wm_bench.pixels.data import Batches
-from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.file_data import open_batches
-from wm_bench.pixels.world import PixelWorld
-from wm_bench.runs.cell import MAX_SEED, Worker
+from wm_bench.pixels.source import Source
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds import user_worlds
-from wm_bench.worlds.logs import belonging
-from wm_bench.worlds.logs.log import Log
-from wm_bench.worlds.logs.survey import survey
+from wm_bench.worlds.logs.collected import Collected, source_of
 from wm_envs import checks
-from wm_envs.datasets import Dataset
-from wm_envs.datasets.choice import Choice
-from wm_envs.datasets.states import StateFile
-from wm_envs.nuisance import Patch
 
 
 @guarded()
@@ -58,6 +48,8 @@ def train(
     an eraser, `origin["erased"]` says what that blanked.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
+    if not isinstance(nuisance, str | None):
+        raise ValueError(f"nuisance must be a name, which the agent records, got {nuisance!r}")
     checks.choice("form", form, ("simplified", "full"))
     out = None if out is None else Path(out).expanduser()
     if out is not None and out.exists():
@@ -66,50 +58,37 @@ def train(
         check_writable(out)
     ((name, own),) = user_objectives.resolve([objective]).items()
     dataset = user_data.opened(data, **reading)
-    law: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
-    place: PixelWorld | Log
+    keywords: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
+    source: Source
     if dataset is None or not (
         world is None or (isinstance(world, str) and world in worlds.WORLDS)
     ):
         named = worlds.DEFAULT if world is None else world
-        place, dataset = user_worlds.find(named, world_option, policy=policy, data=dataset), None
+        source = user_worlds.find(named, world_option, policy=policy, data=dataset)
     elif nuisance:
         raise ValueError(f"--nuisance cannot change the patch in the frames of {dataset.path}")
     elif world_option:
         raise ValueError(f"--world-option cannot change the frames of {dataset.path}")
     elif policy is not None:
         raise ValueError("give --policy or a dataset, not both")
-    else:
-        place, law = _home(dataset, world), dataset.recipe.patch if dataset.recipe else {}
+    elif isinstance(source := source_of(dataset, world), Collected) and dataset.recipe:
+        keywords = dataset.recipe.patch
 
-    changes, presets = Changes.of(set or ()), place.presets(form)
+    changes = Changes.of(set or ())
+    presets = source.recipes.full if form == "full" else source.recipes.usual
     setup = presets[checks.choice("preset", preset, presets)]
     setup = changes.without([name] if own else []).apply(setup)
     kind = own.kind.with_settings(changes.of_objective(own)) if own else None
     worker = Worker(devices.choose(device), progress_bar, own=kind)
     tuning = user_objectives.tuned_as(name, kind)
-    windows = setup.data_of(tuning), seed, worker.device
     if dataset is None or dataset.frame:
-        footprint.check_batches(setup.data_of(tuning))
-    batches: Batches
-    if isinstance(place, Log):
-        batches = place.data(setup.data_of(tuning), seed)
-    elif dataset is not None and isinstance(place, DrawnWorld):
-        batches = open_batches(dataset, place, *windows)
-    else:
-        batches = place.data(Patch(**law), *windows)
-    if isinstance(place, Log):
-        trained = place.train(tuning, batches, setup, seed, worker)
-    else:
-        trained = training.train(tuning, batches, setup, seed, worker, place, law)
+        footprint.check_batches(setup.tunings[tuning].data)
+    trained = training.train(tuning, source, keywords, setup, seed, worker)
     terms = {term: points[-1][1] for term, points in trained.curves.points().items()}
     origin = trained.agent.origin
     origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
     if eraser := eraser_of(trained.agent.model):
         origin["erased"] = in_words(eraser.erased, origin.get("observations", ()))
-    if dataset is not None and world is None and not dataset.recipe:
-        # Its frames may look like a world's, and earn its recipe, but nobody said that they are.
-        origin |= {"world": None, "data": dataset.path.name}
     if out is not None:
         _save(trained.agent, out)
     return trained.agent
@@ -125,26 +104,3 @@ def _save(agent: Agent, out: Path) -> None:
             break
     if path != out:
         raise FileExistsError(f"{out} appeared during the training, so this model is in {path}")
-
-
-def _home(dataset: Dataset, named: str | None) -> DrawnWorld | Log:
-    """The world of ours whose recipe and planner it takes, or else the log's own."""
-    recipe = dataset.recipe
-    if recipe and named not in (None, recipe.world):
-        raise ValueError(
-            f"{dataset.path} was collected in the world {recipe.world}, not in {named}"
-        )
-    world = worlds.find(recipe.world if recipe else named or worlds.DEFAULT)
-    if isinstance(dataset.layout, StateFile) and dataset.choice == Choice():
-        return world
-    found = survey(dataset)
-    if not (cause := belonging.misfit(dataset, found, world)):
-        if recipe or named or belonging.shows(dataset, world):
-            return world
-    elif named:
-        warnings.warn(
-            f"{dataset.path} does not fit {world.title}, as {cause}. It is trained on as a log of "
-            "no world",
-            stacklevel=3,
-        )
-    return Log(dataset, found)

@@ -13,8 +13,8 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives.base import Objective, ObjectiveSettings, mean_square
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.audits.settings import AuditSettings
-from wm_bench.pixels.world import PixelWorld
-from wm_envs.nuisance import Patch
+from wm_bench.pixels.source import Source
+from wm_envs.nuisance import Nuisance
 
 COMPONENTS = 64
 """A wider latent is cut down to so many principal components."""
@@ -22,14 +22,14 @@ BATCH = 256
 
 
 def with_predictor(
-    agent: Agent, world: PixelWorld, patch: Patch, settings: AuditSettings, seed: int
+    agent: Agent, source: Source, nuisance: Nuisance, settings: AuditSettings, seed: int
 ) -> Agent:
-    """The same encoder, with the kind of predictor and the data that JEPA has in that world."""
-    planner, windows = settings.planner, world.setup.data_of("jepa")
-    windows = replace(windows, size=agent.size, block=planner.block, memory=planner.memory)
+    """The same encoder, with the kind of predictor and the data that JEPA has in that source."""
+    planner, tuning = settings.planner, source.recipes.laptop.tunings["jepa"]
+    windows = replace(tuning.data, size=agent.size, block=planner.block, memory=planner.memory)
     # An episode has more frames than this, so few of them are drawn twice.
     windows = replace(windows, episodes=min(windows.episodes, math.ceil(settings.fit_frames / 8)))
-    data = world.data(patch, windows, seed, agent.device)
+    data = source.data(nuisance, windows, seed, agent.device)
     seen, actions = [], []
     with torch.no_grad():
         for _ in range(math.ceil(settings.fit_frames / (windows.window * windows.batch))):
@@ -44,14 +44,14 @@ def with_predictor(
         chosen = torch.randint(moves.shape[1], (BATCH,), device=moves.device)
         return Batch(latents[:, chosen], moves[:, chosen])
 
-    shape = replace(world.setup.tunings["jepa"].networks, latent=latents.shape[-1])
+    shape = replace(tuning.networks, latent=latents.shape[-1])
     networks = PixelNetworks(torch.zeros(1, 1, 3), data.action_size, shape)
     model = _Prediction(networks, ObjectiveSettings())
     training = trainer.TrainSettings(settings.fit_steps, 3e-3, 20, weight_decay=0.1, clip=1.0)
     trainer.train(model, next_batch, training, agent.device, iter)
     model.encoder = encoder
     return replace(
-        agent, model=model, weights=None, action_size=world.action_size, actions=world.actions
+        agent, model=model, weights=None, action_size=source.action_size, actions=source.actions
     )
 
 

@@ -8,11 +8,10 @@ import torch
 
 from wm_agents.agent import Agent
 from wm_agents.files import check_writable
-from wm_bench import worlds
 from wm_bench.audits.subject import Subject
 from wm_bench.given import digests
 from wm_bench.measures.probes import DRAWS, Sample
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.tasks import World
 from wm_bench.runs.files import read_json, write_json
 from wm_envs.nuisance import Patch
 
@@ -21,7 +20,7 @@ FORMAT_VERSION = 2
 FILE = "audit.json"
 
 
-def identity(model: Any, subject: Subject, world: PixelWorld) -> dict[str, Any]:
+def identity(model: Any, subject: Subject, world: World) -> dict[str, Any]:
     """Models often share a name, so it has a digest of the weights, the code and some latents."""
     agent = subject.agent
     sample = Sample(world.scenes(DRAWS, 0, agent.size), DRAWS, Patch("stable"), 0)
@@ -38,7 +37,7 @@ def identity(model: Any, subject: Subject, world: PixelWorld) -> dict[str, Any]:
         "model": subject.name,
         "world": world.env,
         "model_digest": digests.digest(model, planning, plain, latents),
-        "world_digest": None if worlds.is_ours(world) else world.version(),
+        "world_digest": None if world.is_ours else world.version(),
     }
 
 

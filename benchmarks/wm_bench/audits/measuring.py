@@ -11,19 +11,20 @@ from wm_agents.probes import tuned_probe
 from wm_bench.audits.fitting import with_predictor
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
+from wm_bench.cell import Cell, Outcome
 from wm_bench.measures import evaluation, evidence
 from wm_bench.measures.probes import DRAWS, Sample, noise
-from wm_bench.pixels.world import PixelWorld, Scenes
-from wm_bench.runs.cell import Cell, Outcome
+from wm_bench.pixels.source import Scenes
+from wm_bench.pixels.tasks import World, packed
 from wm_bench.runs.rows import Rows
-from wm_envs.nuisance import NUISANCES, Patch
+from wm_envs.nuisance import PATCHES, Patch
 
 FITTED = "fitted-predictor"
 
 
 def measure(
     subject: Subject,
-    world: PixelWorld,
+    world: World,
     settings: AuditSettings,
     seed: int,
     fit: bool,
@@ -39,25 +40,29 @@ def measure(
         evidence.background_of(agent, world, seed),
     )
     looks, outcomes = {}, {}
-    for name in NUISANCES:
+    for name in PATCHES:
         # One frame cannot show whether its patch will change, so those two give the same.
         if (coloured := name != "grey") not in looks:
             tell(f"probing the latent under {'a coloured' if coloured else 'the grey'} patch")
             looks[coloured] = _look(agent, scenes, count, background, Patch(name), settings, seed)
-        cell = Cell("audit", world.env, name, subject.name, "full", FITTED * fit, seed)
+        cell = Cell("audit", world.env, name, subject.name, "full", FITTED if fit else "", seed)
         outcomes[cell] = looks[coloured]
         if not (settings.tasks and (fit or subject.plans)):
             continue
-        tell(f"{'fitting a predictor, and ' * fit}planning under the {name} patch")
+        tell(f"{'fitting a predictor, and ' if fit else ''}planning under the {name} patch")
         acting = with_predictor(agent, world, Patch(name), settings, seed) if fit else agent
-        attempts = world.attempt(acting, {"nuisance": name}, seed, settings.tasks)
+        attempts = world.tasks.attempt(acting, {"nuisance": name}, seed, settings.tasks)
         solved, details = evaluation.success(attempts), {"plans": attempts.plans}
         metrics = solved.metrics | looks[coloured].metrics
         outcomes[cell] = Outcome(metrics, solved.per_task, None, looks[coloured].details | details)
-    for floor in world.floors if any("success" in own.metrics for own in outcomes.values()) else ():
-        reached = evaluation.success(world.reference(floor, seed, settings.tasks, settings.planner))
+    for floor in (
+        world.tasks.floors if any("success" in own.metrics for own in outcomes.values()) else ()
+    ):
+        reached = evaluation.success(
+            world.tasks.reference(floor, seed, settings.tasks, settings.planner)
+        )
         outcomes |= {
-            Cell("audit", world.env, n, floor, "reference", "", seed): reached for n in NUISANCES
+            Cell("audit", world.env, n, floor, "reference", "", seed): reached for n in PATCHES
         }
     return Rows(
         {cell: own.metrics for cell, own in outcomes.items()},
@@ -80,7 +85,7 @@ def _look(
     metrics["patch_share"] = recoloured.share(*given, settings.share_scenes)
     frames = recoloured.frames(np.linspace(0, count - 1, settings.saliency_scenes, dtype=int))
     maps = evidence.saliencies(agent, frames, background)
-    metrics["patch_saliency"] = evidence.on_patch(maps, patch.look)
+    metrics["patch_saliency"] = evidence.on_patch(maps, patch)
     shown = slice(evidence.MAPS)
-    details = {"saliency": maps[shown].tolist(), "scenes": evidence.packed(frames[shown])}
+    details = {"saliency": maps[shown].tolist(), "scenes": packed(frames[shown])}
     return Outcome(metrics, details=details)

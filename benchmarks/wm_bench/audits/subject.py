@@ -12,10 +12,10 @@ from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.planner import PlannerSettings
-from wm_bench.api.agents import load
 from wm_bench.given import user_code, user_objectives
-from wm_bench.measures import outsider
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.measures import evaluation, outsider
+from wm_bench.pixels.tasks import World
+from wm_bench.worlds.saved import load
 
 HUB = "hf:"
 KINDS = "a checkpoint, a LeWorldModel folder, hf:NAME, or FILE.py:NAME"
@@ -68,22 +68,25 @@ def check_sees_frames(name: str, model: Any) -> None:
         raise ValueError(f"{name} is a model of vectors, and an audit needs a model of frames")
 
 
-def subject_of(name: str, model: Any, world: PixelWorld) -> Subject:
+def subject_of(name: str, model: Any, world: World) -> Subject:
     if isinstance(model, Agent):
-        fits = (model.action_size, model.actions) == (world.action_size, world.actions)
-        return Subject(name, replace(model), fits, _misfit(world) * (not fits))
+        fits = evaluation.fits(model, world)
+        return Subject(name, replace(model), fits, () if fits else (_misfit(world),))
     planner, size = _planner(model, world), getattr(model, "size", None)
     width = (planner.memory + 1) * planner.block * world.action_size
     fits = getattr(model, "action_size", world.action_size) == world.action_size
     if isinstance(model, Objective) and isinstance(model.networks, PixelNetworks):
         size, fits = model.networks.size, model.networks.action_size == width
-    shown, drawn = outsider.adapted(model, world.setup.data.size if size is None else size)
+    usual = world.recipes.laptop.tunings["jepa"].data.size
+    shown, drawn = outsider.adapted(model, usual if size is None else size)
     device = devices.CPU
     if isinstance(model, torch.nn.Module):
         device = next((each.device for each in model.state_dict().values()), device)
     agent = Agent(shown, planner, drawn, world.action_size, None, False, {}, device, world.actions)
     predicts = outsider.has(model, "predict")
-    notes = (*getattr(model, "notes", ()), *_misfit(world) * (predicts and not fits))
+    notes = tuple(getattr(model, "notes", ()))
+    if predicts and not fits:
+        notes += (_misfit(world),)
     return Subject(name, agent, predicts and fits, notes)
 
 
@@ -109,13 +112,13 @@ def _made(make: Any) -> Any:
         raise user_code.failure(f"{name} fails when it is called with no argument", error) from None
 
 
-def _planner(model: Any, world: PixelWorld) -> PlannerSettings:
+def _planner(model: Any, world: World) -> PlannerSettings:
     if isinstance(own := getattr(model, "planner", None), PlannerSettings):
         return own
     if isinstance(block := getattr(model, "block", None), int):
-        return replace(world.setup.planner, block=block, memory=0)
-    return world.setup.planner
+        return replace(world.recipes.laptop.planner_of(), block=block, memory=0)
+    return world.recipes.laptop.planner_of()
 
 
-def _misfit(world: PixelWorld) -> tuple[str, ...]:
-    return (f"Its predictor takes other actions than those of {world.title}, so it is not used.",)
+def _misfit(world: World) -> str:
+    return f"Its predictor takes other actions than those of {world.title}, so it is not used."

@@ -7,12 +7,12 @@ from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
 from wm_bench.measures import floors
-from wm_bench.pixels.world import WorldFacts
+from wm_bench.measures.thresholds import ENTERS, LEAVES
+from wm_bench.pixels.tasks import World
 from wm_bench.report import films, pixels
 from wm_bench.report.section import Picture, Section, Table, Video, listed
 from wm_bench.runs.rows import Rows
-from wm_bench.runs.thresholds import ENTERS, LEAVES
-from wm_envs.nuisance import NUISANCES
+from wm_envs.nuisance import PATCHES
 
 NOTICES = 0.02
 """The patch's least share of the latent for that word."""
@@ -27,7 +27,7 @@ ADVICE = (
 )
 
 
-def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str:
+def verdict(rows: Rows, subject: Subject, world: World, scenes: int) -> str:
     grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
     if not np.any(stable.first_details()["saliency"]) and not stable.mean("patch_share"):
         return f"{subject.name} sees nothing: its latent is the same for every frame."
@@ -42,7 +42,7 @@ def verdict(rows: Rows, subject: Subject, world: WorldFacts, scenes: int) -> str
 def _patch(stable: Rows, name: str) -> str:
     share = stable.mean("patch_share")
     does = "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
-    advice = f" {ADVICE}" * (share >= ENTERS)
+    advice = f" {ADVICE}" if share >= ENTERS else ""
     return (
         f"{name} {does} the patch. A square of colour that covers 0.3% of the frame, and has no "
         f"bearing on the task, makes up {share:.1%} of how its latent varies.{advice}"
@@ -63,16 +63,16 @@ def _values(grey: Rows, stable: Rows, scenes: int) -> str:
     hurt = [
         name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - LEAVES
     ]
-    blurs = f" A coloured patch makes {listed(hurt)} harder to read." * bool(hurt)
+    blurs = f" A coloured patch makes {listed(hurt)} harder to read." if hurt else ""
     return f"Given {scenes:,} scenes with the grey patch, probes read {'; '.join(said)}.{blurs}"
 
 
-def _success(rows: Rows, subject: Subject, world: WorldFacts) -> str:
+def _success(rows: Rows, subject: Subject, world: World) -> str:
     if not (own := rows.where(form="full").having("success")):
-        hint = " It has no predictor here; --fit-predictor fits one." * (not subject.plans)
+        hint = "" if subject.plans else " It has no predictor here; --fit-predictor fits one."
         return f"It was not asked to plan.{hint}"
-    rates = {name: own.where(condition=name).mean("success") for name in NUISANCES}
-    beside = pixels.references(rows, world.floors)
+    rates = {name: own.where(condition=name).mean("success") for name in PATCHES}
+    beside = pixels.references(rows, world.tasks.floors)
     tasks, worst = own.mean("tasks"), min(rates.values())
     floor = max(floor.mean("success") for floor in beside.values())
     if not _clearly_above(max(rates.values()), floor, tasks):
@@ -83,7 +83,7 @@ def _success(rows: Rows, subject: Subject, world: WorldFacts) -> str:
         meaning = f"A coloured patch has no clear cost in these {tasks:.0f} tasks."
     start = "With a fitted predictor it" if own.where(variant=FITTED) else "It"
     solved = listed([f"{rate:.0%} under the {name} patch" for name, rate in rates.items()])
-    warning = floors.warning(floors.levels(rows), world.title)
+    warning = floors.warning(pixels.chance(rows), world.title)
     return f"{start} solves {solved}. {pixels.floor_sentence(beside)} {meaning} {warning}".strip()
 
 
@@ -93,8 +93,8 @@ def _clearly_above(high: float, low: float, tasks: float) -> bool:
     return high - low > POINTS and upper[0] > lower[1]
 
 
-def section(rows: Rows, subject: Subject, world: WorldFacts, settings: AuditSettings) -> Section:
-    groups = {name: rows.where(form="full", condition=name) for name in NUISANCES}
+def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings) -> Section:
+    groups = {name: rows.where(form="full", condition=name) for name in PATCHES}
     looks = {"grey": groups["grey"], "coloured": groups["stable"]}
     blocks: list[Picture | Video | Table] = [
         *films.saliency_pictures(looks, world),
@@ -109,10 +109,10 @@ def section(rows: Rows, subject: Subject, world: WorldFacts, settings: AuditSett
         "frames that have one, which the experiment stable-token tests."
     ]
     if groups["grey"].having("success"):
-        everyone, planner = groups | pixels.references(rows, world.floors), settings.planner
+        everyone, planner = groups | pixels.references(rows, world.tasks.floors), settings.planner
         blocks += [pixels.success_picture(everyone), *films.plan_videos(groups, world)]
         introduction += [
-            world.rule,
+            world.tasks.rule,
             f"There are {settings.tasks} tasks, and the planner tries {planner.samples} plans in "
             f"each of {planner.iterations} rounds.",
         ]

@@ -51,9 +51,7 @@ def collect(
     from wm_envs import datasets
 
     patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
-    # Left out unless given, so that earlier releases can read the file.
-    newer = {"palette": palette, "speed": speed, "cycle": cycle}
-    patch |= {name: value for name, value in newer.items() if value is not None}
+    patch |= {"palette": palette, "speed": speed, "cycle": cycle}
     look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
     recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
     datasets.write(recipe, out, format, _bar)

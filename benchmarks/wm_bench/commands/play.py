@@ -13,10 +13,10 @@ def play(nuisance: str = "grey", seed: int | None = None) -> None:
     import gymnasium as gym
     import numpy as np
 
+    from wm_envs.core.window import HEIGHT
     from wm_envs.extras import require
-    from wm_envs.patch_look import CELLS
+    from wm_envs.frame import CELLS
     from wm_envs.push.geometry import ARENA
-    from wm_envs.window import HEIGHT
 
     pygame = require("pygame", "view")
     keywords: dict[str, Any] = {

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import wm_bench
+from wm_bench.cell import SNAPSHOT_SECONDS
 from wm_bench.commands.columns import USUAL, Flags, with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
-from wm_bench.runs.cell import SNAPSHOT_SECONDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,7 @@ def run(
     world: Repeated = (),
     world_option: Repeated = (),
     variants: tuple[str, ...] = (),
+    nuisances: tuple[str, ...] = (),
     sweep: Repeated = (),
     policy: str | None = None,
     data: Path | None = None,
@@ -45,8 +46,7 @@ def run(
 
     Args:
         experiments: One or more of gauntlet, modes, traps, boundary, horizon, harmonics, circles,
-            push, stable-token, retention, latent-width, push-traps, cures, fingerprint and
-            model-free.
+            push, stable-token, retention, latent-width, fingerprint and model-free.
         out: The run's folder; by default runs/EXPERIMENT-PRESET, with another --world before
             the preset.
         preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.
@@ -69,7 +69,9 @@ def run(
         world_option: Keywords for the env or its function, as NAME=VALUE, such as g=3.7 for
             gym:Pendulum-v1, or door=random for rooms.
         variants: Which variants to train, where main is the rows without one. stable-token
-            trains blind, vit (on the arm) and cnn (on Push-T) only if they are named here.
+            trains vit (on the arm) and cnn (on Push-T) only if they are named here, and the
+            gauntlet its remedies: erase, erase-inverse, inverse and shuffle.
+        nuisances: Which of the gauntlet's to run beside grey; by default the six that it ranks by.
         sweep: Train once for each value, as NAME=A,B,C, with the names of --set. Several names
             give every combination.
         policy: In a Gymnasium env, a function from its observation to the training data's action,

@@ -51,7 +51,7 @@ def train(
         # A flag of several values takes a path that follows it for one more.
         if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():
             flags["data"] = Path(names.pop())
-    from wm_bench.logs.retained import printable
+    from wm_bench.log_spectrum.retained import printable
 
     origin = wm_bench.train(**with_dataset(flags, chosen)).origin
     losses = origin["losses"]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import circles
 from wm_bench.report import charts, linear
 from wm_bench.report.section import LABELS, Picture, Section
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.circles import MODES, SIZE, frames_of

@@ -8,6 +8,7 @@ from torch import Tensor
 from wm_agents import theory
 from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import boundary
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear import modes, pairs, plane
@@ -15,7 +16,6 @@ from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import boundaries, plane_figures
 from wm_bench.report.boundaries import likeness
 from wm_bench.report.section import LABELS, Picture, Section, Table
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs import checks
@@ -105,16 +105,15 @@ def _size(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | 
         ]
         for name, own in grids.items()
     ]
+    caption = "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
+    if judged:
+        caption += " The black steps are the measured boundary."
+    if len(judged) < len(grids):
+        caption += " A faint panel has no verdict, and shows no preference."
+    if any(grids[name].having("predicted_mode_1") for name in judged):
+        caption += " A cross marks where one of ours went against its own score."
     return [
-        Picture(
-            "plane",
-            plane_figures.fingerprints(grids, judged),
-            "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
-            + " The black steps are the measured boundary." * bool(judged)
-            + " A faint panel has no verdict, and shows no preference." * (len(judged) < len(grids))
-            + " A cross marks where one of ours went against its own score."
-            * any(grids[name].having("predicted_mode_1") for name in judged),
-        ),
+        Picture("plane", plane_figures.fingerprints(grids, judged), caption),
         Table(
             ["Trained", "Systems", *lines, "Chose no mode"],
             body,

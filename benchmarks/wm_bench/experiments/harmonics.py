@@ -9,19 +9,19 @@ import numpy as np
 import torch
 
 from wm_agents.world_model import embed
-from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
+from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.experiments.on_pixels import Condition, Trial, pixel_experiment
 from wm_bench.linear import harmonics, modes
 from wm_bench.linear.harmonics import HarmonicsSettings, Nuisance
-from wm_bench.measures.evaluation import patch_of
-from wm_bench.pixels.settings import Law, Setup
-from wm_bench.pixels.world import WorldFacts
+from wm_bench.pixels.setups import Setup
+from wm_bench.pixels.tasks import World
 from wm_bench.report import harmonics as report
 from wm_bench.report import pixels
 from wm_bench.report.section import Section
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
+from wm_envs.nuisance import Patch
 
 NUISANCES = {f"palette{n}": Nuisance(n) for n in (2, 4, 8)} | {
     "gaussian0.8": Nuisance(0, (0.8,)),
@@ -40,8 +40,10 @@ CONDITIONS = [
     for name, own in NUISANCES.items()
     for width in range(1, own.widths()["counted_width"] + 2)
 ]
-LAWS: dict[str, Law] = {
-    f"palette{colours}-k{width}": {"nuisance": "stable", "palette": colours}
+ON_PIXELS = {
+    f"palette{colours}-k{width}": Condition(
+        {"nuisance": "stable", "palette": colours}, {"networks": {"latent": width}}
+    )
     for colours, widths in {4: (2, 3, 4, 5), 8: (4, 6, 7, 8, 9)}.items()
     for width in widths
 }
@@ -78,27 +80,28 @@ def section(rows: Rows) -> Section:
     )
 
 
-def presets(world: WorldFacts) -> dict[str, Setup]:
-    penalty = {"tuning": {"losses": {"regulariser": "covariance"}}}
-    setups = {name: own.changed(penalty, "jepa") for name, own in world.presets("gauntlet").items()}
-    return defining(setups, conditions=LAWS)
+def presets(world: World) -> dict[str, Setup]:
+    penalty = {"tunings": {"jepa": {"losses": {"regulariser": "covariance"}}}}
+    return {name: own.changed(penalty) for name, own in world.recipes.gauntlet.items()}
 
 
 def measure(trial: Trial) -> Outcome:
     nuisance, width = _parsed(trial.cell)
-    setup = trial.setup.changed({"tuning": {"networks": {"latent": width}}}, trial.tuned_as)
-    outcome, agent, _ = replace(trial, setup=setup).run()
-    patch, which = patch_of(trial.law), np.arange(SCENES)
+    outcome, agent = trial.run()
+    patch, which = Patch(**trial.condition.keywords), np.arange(SCENES)
     scenes = trial.world.scenes(SCENES, trial.cell.seed, agent.size)
-    frames = [scenes.draw(which, np.tile(own, (SCENES, 1)), patch.look) for own in patch.colours]
+    frames = [scenes.draw(which, np.tile(own, (SCENES, 1)), patch) for own in patch.colours]
     with torch.inference_mode():
         latents = [embed(agent.model, torch.from_numpy(own).to(agent.device)) for own in frames]
     found = {"task_dimensions": harmonics.task_dimensions(torch.stack(latents).cpu())}
     return replace(outcome, metrics=outcome.metrics | found | nuisance.widths() | {"latent": width})
 
 
-def section_on_pixels(rows: Rows, world: WorldFacts) -> Section:
-    groups, floors = report.cases(rows, TITLES, world.title), pixels.references(rows, world.floors)
+def section_on_pixels(rows: Rows, world: World) -> Section:
+    groups, floors = (
+        report.cases(rows, TITLES, world.title),
+        pixels.references(rows, world.tasks.floors),
+    )
     models = rows.having("latent")
     best = f"The best of these models solves {max(models.values('success'), default=0):.0%}."
     return Section(
@@ -111,11 +114,12 @@ def section_on_pixels(rows: Rows, world: WorldFacts) -> Section:
 
 _LAPTOP = HarmonicsSettings()
 _SMOKE = replace(_LAPTOP, episodes=16, batch=32, training=replace(_LAPTOP.training, steps=2))
-_ON_PIXELS = pixel_experiment(
+_IN_A_WORLD = pixel_experiment(
     "harmonics",
-    presets,
+    ON_PIXELS,
     section_on_pixels,
     measure,
+    presets,
     objectives=("jepa",),
     overrides=(".latent",),
     form="simplified",
@@ -130,5 +134,5 @@ EXPERIMENT = Experiment(
     run,
     section,
     objectives=("jepa",),
-    on=_ON_PIXELS.on,
+    on=_IN_A_WORLD.on,
 )

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from wm_agents import theory
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes, pairs
 from wm_bench.report import charts, linear
 from wm_bench.report.section import LABELS, Picture, Section, listed
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
@@ -51,10 +51,12 @@ def section(rows: Rows) -> Section:
         for label, kept in zip(labels, onwards, strict=True)
         if kept.any()
     ]
+    headline = linear.agreement(rows)
+    if flips:
+        headline += f" The driven mode is kept by {listed(flips)} steps ahead."
     return Section(
         "Predicting further ahead",
-        linear.agreement(rows)
-        + f" The driven mode is kept by {listed(flips)} steps ahead." * bool(flips),
+        headline,
         "A persistent mode is the easier to predict one step ahead, but it fades. What actions "
         "explain of a mode does not. Each objective is trained with linear maps and a latent of "
         "one number to predict h steps ahead, given the actions on the way. The driven mode has 3% "

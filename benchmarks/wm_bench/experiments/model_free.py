@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
 from wm_bench.report import linear
 from wm_bench.report.section import LABELS, Section, listed
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
 from wm_bench.report import linear
 from wm_bench.report.section import Picture, Section, Table, listed
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem
@@ -45,10 +45,12 @@ def section(rows: Rows) -> Section:
         if here := linear.groups(rows.where(condition=task, form="linear")):
             costs = {label: own.mean("cost") for label, own in here.items()}
             winners.append(f"{min(costs, key=costs.__getitem__)} on {TITLES[task]}")
+    headline = linear.agreement(models)
+    if winners:
+        headline += f" The lowest cost of a linear model: {listed(winners)}."
     return Section(
         "Eight modes, room for three",
-        linear.agreement(models)
-        + f" The lowest cost of a linear model: {listed(winners)}." * bool(winners),
+        headline,
         "A linear system has eight modes, each of variance p and predictability a. Every objective "
         "trains linear maps with a latent of three numbers. The planner can steer only the modes "
         "that the latent holds. " + linear.FULL_FORMS,

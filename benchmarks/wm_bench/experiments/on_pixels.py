@@ -2,23 +2,37 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from wm_agents.agent import Agent
 from wm_bench import worlds
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import tuned_as
-from wm_bench.measures import evaluation, floors
+from wm_bench.measures import evaluation, floors, probes
 from wm_bench.pixels import training
-from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.settings import Law, Setup
-from wm_bench.pixels.world import Attempts, PixelWorld, WorldFacts
+from wm_bench.pixels.setups import Nested, Setup, Tuning
+from wm_bench.pixels.tasks import Keywords, World, nuisance_of
+from wm_bench.report import matrix, pixels
 from wm_bench.report.section import Section
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
+from wm_bench.runs.stored_settings import as_json
 
 FEWEST_SCENES = 32
+
+
+@dataclass(frozen=True)
+class Condition:
+    keywords: Keywords
+    changes: Nested = field(default_factory=dict)
+    """To the model's tuning."""
+    controls: Mapping[str, Keywords] = field(default_factory=dict)
+    """By variant, the nuisances under which a model of the main rows is also tested."""
+
+
+Conditions = Mapping[str, Condition]
 
 
 @dataclass(frozen=True)
@@ -26,69 +40,98 @@ class Trial:
     """One model's cell, with its condition and its variant worked out."""
 
     cell: Cell
-    world: PixelWorld
-    law: Law
+    world: World
+    condition: Condition
     setup: Setup
+    """It holds the one tuning that the model uses."""
     worker: Worker
 
     @property
-    def tuned_as(self) -> str:
-        return tuned_as(self.cell.objective, self.worker.own)
+    def tuning(self) -> Tuning:
+        return next(iter(self.setup.tunings.values()))
 
-    def run(self) -> tuple[Outcome, Agent, Attempts]:
-        """Train and test under the cell's patch."""
-        world, law, setup, seed = self.world, self.law, self.setup, self.cell.seed
-        patch, windows = evaluation.patch_of(law), setup.data_of(self.tuned_as)
-        data = world.data(patch, windows, seed, self.worker.device)
-        trained = training.train(self.tuned_as, data, setup, seed, self.worker, world, law)
-        agent = trained.agent
-        attempts = world.attempt(agent, law, seed, setup.tasks)
-        judged = evaluation.judge(agent, world, law, seed, attempts, setup.probe_scenes)
-        metrics, details = judged.metrics | trained.metrics, {"losses": trained.curves.points()}
-        return Outcome(metrics, judged.per_task, agent.dumps(), details), agent, attempts
-
-    def control(self, agent: Agent, law: Law) -> Outcome:
-        """The same agent on the same tasks, under another patch."""
-        return evaluation.success(self.world.attempt(agent, law, self.cell.seed, self.setup.tasks))
+    def run(self, shown: bool = False) -> tuple[Outcome, Agent]:
+        """Train and test. If `shown`, the outcome has maps and plans."""
+        world, setup, seed, worker = self.world, self.setup, self.cell.seed, self.worker
+        keywords, (name,), watch = self.condition.keywords, setup.tunings, None
+        if worker.show:
+            size = self.tuning.data.size
+            watch = probes.share_watcher(world, nuisance_of(keywords), size, seed, worker)
+        trained = training.train(name, world, keywords, setup, seed, worker, watch)
+        agent, tests = trained.agent, (seed, setup.tasks)
+        judged = evaluation.evaluate(agent, world, keywords, *tests, setup.probe_scenes, shown)
+        controls = {
+            variant: evaluation.success(world.tasks.attempt(agent, other, *tests))
+            for variant, other in self.condition.controls.items()
+            if not self.cell.variant
+        }
+        metrics = judged.metrics | trained.metrics
+        details = {"losses": trained.curves.points()} | judged.details
+        return Outcome(metrics, judged.per_task, agent.dumps(), details, controls), agent
 
 
 def pixel_experiment(
     name: str,
-    presets: Callable[[WorldFacts], Mapping[str, Setup]],
-    section: Callable[[Rows, WorldFacts], Section],
+    conditions: Conditions | Callable[[Any], Conditions],
+    section: Callable[[Rows, World], Section] = matrix.section,
     measure: Callable[[Trial], Outcome] = lambda trial: trial.run()[0],
-    laws: Callable[[Any], Mapping[str, Law]] = lambda setup: setup.conditions,
-    references: tuple[str, ...] = (),
+    presets: Callable[[World], Mapping[str, Setup]] = lambda world: world.recipes.usual,
+    variants: Callable[[World], Mapping[str, Nested]] = lambda world: {},
+    optional: Conditions | None = None,
+    ceilings: bool = False,
     form: str = "",
     **fields: Any,
 ) -> Experiment:
-    """The experiment in the default world. `laws` gives its conditions from its settings.
+    """The experiment in the default world. `fields` are further ones of `Experiment`.
 
-    `references` run beside the floors, in the worlds that have our dynamics.
+    Args:
+        conditions: by name, or what makes them from the settings.
+        variants: those that run on request, each with its changes to a tuning.
+        optional: further conditions. With any, `--nuisances` chooses among all.
+        ceilings: whether the world's run beside its floors.
     """
 
-    def on(place: WorldFacts | str) -> Experiment:
+    def usual(setup: Setup) -> Conditions:
+        return conditions(setup) if callable(conditions) else conditions
+
+    def on(place: World | str) -> Experiment:
         world = worlds.find(place) if isinstance(place, str) else place
+        tasks, changes, setups = world.tasks, variants(world), presets(world)
+
+        def worked_out(cell: Cell, setup: Setup, tuning: str) -> tuple[Condition, Setup]:
+            condition = {**usual(setup), **(optional or {})}[cell.condition]
+            setup = setup.only(tuning).changed(condition.changes)
+            return condition, setup.changed(changes[cell.variant]) if cell.variant else setup
 
         def run(cell: Cell, setup: Setup, worker: Worker) -> Outcome:
-            assert isinstance(world, PixelWorld)
-            law = laws(setup)[cell.condition]
             if cell.form == "reference":
-                given = cell.seed, setup.tasks, setup.planner
-                return evaluation.success(world.under(law).reference(cell.objective, *given))
-            varied = setup.varied(cell.variant, tuned_as(cell.objective, worker.own))
-            return measure(Trial(cell, world.under(law), law, varied, worker))
+                given = cell.objective, cell.seed, setup.tasks, setup.planner_of()
+                return evaluation.success(tasks.reference(*given))
+            own = worked_out(cell, setup, tuned_as(cell.objective, worker.own))
+            return measure(Trial(cell, world, *own, worker))
+
+        def used(cell: Cell, setup: Setup, tuning: str) -> dict[str, Any]:
+            if cell.objective in tasks.floors:
+                return {"tasks": setup.tasks}
+            if cell.form == "reference":
+                return {"tasks": setup.tasks, "planner": as_json(setup.planner_of())}
+            condition, own = worked_out(cell, setup, tuning)
+            tests = {"planner": own.planner, "tasks": own.tasks, "probe_scenes": own.probe_scenes}
+            return as_json({"nuisance": condition.keywords, **vars(own.tunings[tuning]), **tests})
 
         return Experiment(
             name,
             world.env,
-            lambda setup: [*laws(setup)],
-            presets(world),
+            lambda setup: [*usual(setup)],
+            setups,
             form or _form,
             run,
-            lambda rows: _disclosed(section(rows, world), rows, world),
-            references=(*world.floors, *references * isinstance(world, DrawnWorld)),
-            floors=world.floors,
+            partial(_section, section, world),
+            references=(*tasks.floors, *tasks.ceilings) if ceilings else tasks.floors,
+            floors=tasks.floors,
+            on_request=[*changes],
+            nuisances=[*usual(setups["laptop"]), *optional] if optional else (),
+            used=used,
             shrunk=_shrunk,
             world=world,
             on=on,
@@ -99,29 +142,17 @@ def pixel_experiment(
 
 
 def _form(objective: str, setup: Setup) -> str:
-    return "full" if setup.full or objective == "jepa" else "simplified"
+    return "full" if setup.tunings[objective].full or objective == "jepa" else "simplified"
 
 
 def _shrunk(setup: Setup, share: float) -> Setup:
-    episodes, tasks = (math.ceil(share * count) for count in (setup.data.episodes, setup.tasks))
+    fewer = setup.each(lambda own: own.but(data={"episodes": math.ceil(share * own.data.episodes)}))
     scenes = max(round(share * setup.probe_scenes), FEWEST_SCENES)
-    data = replace(setup.data, episodes=episodes)
-    return replace(setup, data=data, tasks=tasks, probe_scenes=scenes)
+    return replace(fewer, tasks=math.ceil(share * setup.tasks), probe_scenes=scenes)
 
 
-def _disclosed(section: Section, rows: Rows, world: WorldFacts) -> Section:
-    """The headline owns up to a high floor, and to a blind start, which favours the result."""
-    setup: Setup = rows.settings
-    # Older cells have no metric for it.
-    tuned = [setup.training_of(name).blind for name in rows.objectives() if name in setup.tunings]
-    blind = max(
-        [setup.training.blind * (not tuned), *tuned, *rows.where(variant="").values("blind")]
-    )
-    note = f"This run has a blind start: no actions for the first {blind:.0%} of training."
-    notes = [section.headline, floors.warning(floors.levels(rows), world.title), note * (blind > 0)]
-    return replace(section, headline=" ".join(filter(None, notes)))
-
-
-def defining(presets: Mapping[str, Setup], **fields: Any) -> dict[str, Setup]:
-    """Presets with an experiment's `conditions` and `variants`, so that run.json records them."""
-    return {name: replace(setup, **fields) for name, setup in presets.items()}
+def _section(section: Callable[[Rows, World], Section], world: World, rows: Rows) -> Section:
+    """Its headline owns up to a high floor."""
+    own = section(rows, world)
+    warning = floors.warning(pixels.chance(rows), world.title)
+    return replace(own, headline=f"{own.headline} {warning}".strip())

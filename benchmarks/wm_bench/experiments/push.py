@@ -1,24 +1,26 @@
 """Five full objectives trained from pixels, planning to goal images."""
 
-from wm_bench.experiments.on_pixels import defining, pixel_experiment
-from wm_bench.pixels.world import WorldFacts
+from wm_bench.experiments.on_pixels import Condition, pixel_experiment
+from wm_bench.pixels.tasks import World
 from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.runs.rows import Rows
 
 
-def section(rows: Rows, world: WorldFacts) -> Section:
+def section(rows: Rows, world: World) -> Section:
     groups = {LABELS[name]: rows.where(objective=name) for name in rows.objectives()}
-    references = pixels.references(rows, [*world.floors, "oracle"])
+    references = pixels.references(rows, [*world.tasks.floors, *world.tasks.ceilings])
     everyone = groups | references
     ranked = sorted(everyone, key=lambda label: -everyone[label].mean("success"))
     rates = [f"{label} {everyone[label].mean('success'):.0%}" for label in ranked]
+    oracle = (
+        "The oracle is the same planner on the true simulator. " if "Oracle" in references else ""
+    )
     return Section(
         f"Planning from pixels: {world.title}",
         f"Tasks solved: {listed(rates)}.",
-        "Every objective trains the same kind of encoder on the same frames. "
-        + "The oracle is the same planner on the true simulator. " * ("Oracle" in references)
-        + world.rule,
+        f"Every objective trains the same kind of encoder on the same frames. {oracle}"
+        + world.tasks.rule,
         [
             pixels.success_picture(everyone),
             pixels.probe_picture(groups),
@@ -30,7 +32,8 @@ def section(rows: Rows, world: WorldFacts) -> Section:
 
 EXPERIMENT = pixel_experiment(
     "push",
-    lambda world: defining(world.presets("full"), conditions={"grey": {"nuisance": "grey"}}),
+    {"grey": Condition({"nuisance": "grey"})},
     section,
-    references=("oracle",),
+    presets=lambda world: world.recipes.full,
+    ceilings=True,
 )

@@ -1,24 +1,22 @@
 """JEPA under three patches that differ only in how their colour changes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from wm_bench.experiments.on_pixels import Trial, defining, pixel_experiment
-from wm_bench.measures import evaluation
-from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.settings import Setup
-from wm_bench.pixels.world import WorldFacts
-from wm_bench.report import charts, films, paired, pixels, setups
+from wm_bench.experiments.on_pixels import Condition, pixel_experiment
+from wm_bench.pixels.setups import Setup
+from wm_bench.pixels.tasks import World
+from wm_bench.report import article, charts, films, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
-from wm_bench.runs.cell import Outcome
 from wm_bench.runs.rows import Rows
-from wm_envs.nuisance import NUISANCES, Patch
+from wm_bench.worlds.scenes.drawn import DrawnWorld
+from wm_envs.nuisance import Patch
 
-CONDITIONS = {name: {"nuisance": name} for name in NUISANCES}
-BLIND = {"tuning": {"blind": 0.33}}
-"""The variant that gets no actions for the first third of its training."""
 SWAPPED = {"grey": "stable", "stable": "grey"}
 """The control: a model that was trained under one of these is also tested under the other."""
+CONDITIONS = {
+    name: Condition({"nuisance": name}, controls={f"tested-{other}": {"nuisance": other}})
+    for name, other in SWAPPED.items()
+} | {"unpredictable": Condition({"nuisance": "unpredictable"})}
 THEORY = {
     "grey": "no variance:\nnothing to keep",
     "stable": "a = 1:\nJEPA keeps it",
@@ -26,45 +24,32 @@ THEORY = {
 }
 
 
-def presets(world: WorldFacts) -> dict[str, Setup]:
-    variants = {**world.variants, "blind": BLIND}
-    return defining(world.presets("nuisance"), conditions=CONDITIONS, variants=variants)
-
-
-def measure(trial: Trial) -> Outcome:
-    outcome, agent, attempts = trial.run()
-    controls = {}
-    if not trial.cell.variant and (other := SWAPPED.get(trial.cell.condition)):
-        controls[f"tested-{other}"] = trial.control(agent, trial.setup.conditions[other])
-    given = agent, trial.world, trial.law, trial.cell.seed, attempts
-    return replace(evaluation.with_evidence(outcome, *given), controls=controls)
-
-
-def section(rows: Rows, world: WorldFacts) -> Section:
+def section(rows: Rows, world: World) -> Section:
     setup: Setup = rows.settings
-    floors = pixels.references(rows, world.floors)
+    floors = pixels.references(rows, world.tasks.floors)
     models = {
         (objective, variant): own
-        for variant in ["", *setup.variants]
+        for variant in sorted({cell.variant for cell in rows.having("loss")})
         for objective in rows.objectives()
         if (own := rows.where(objective=objective, variant=variant))
     }
     groups: dict[str, Rows] = {}
     sentences, tables, panels, columns, best = [], [], {}, {}, {}
     for (objective, variant), own in models.items():
-        label = LABELS[objective] + f" ({variant})" * bool(variant)
-        runs = {name: own.where(condition=name) for name in own.present("condition", NUISANCES)}
+        label = f"{LABELS[objective]} ({variant})" if variant else LABELS[objective]
+        varied = setup.changed(world.recipes.variants.get(variant, {}))
+        runs = {name: own.where(condition=name) for name in own.present("condition", CONDITIONS)}
         groups |= {f"{label}, {name}": run for name, run in runs.items()}
         sentences.append(_headline(label, runs))
         best[label] = own.where(condition="grey")
         title = label
         if objective in setup.tunings:
-            title += "\n" + setups.encoder(setup.varied(variant, objective), objective)
+            title += "\n" + article.encoder(varied, objective)
         panels[title] = by_seed = {name: _by_seed(run) for name, run in runs.items()}
         beside = {name: _by_seed(floor) for name, floor in floors.items()}
         tables.append(paired.seed_table(by_seed, f"{label}'s success, in per cent.", beside))
         if objective == "jepa":
-            columns[label] = setup.varied(variant, objective)
+            columns[label] = varied
     # The main rows, unless there are only variants.
     shown = {label: own for label, own in groups.items() if own.where(variant="")} or groups
     published = {name: dict(enumerate(rates)) for name, rates in world.published.items()}
@@ -80,7 +65,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
         "A patch in the corner, 1/324 of the frame, has no bearing on the task. JEPA scores a "
         "feature by its predictability a alone, so the theory says that a colour which never "
         "changes within an episode outranks what the task needs. Data, seeds and tasks are the "
-        "same under all three patches. " + world.rule,
+        "same under all three patches. " + world.tasks.rule,
         [
             *([Picture("pairs", pairs, caption)] if panels else []),
             *([_nuisances(world)] if isinstance(world, DrawnWorld) else []),
@@ -88,7 +73,7 @@ def section(rows: Rows, world: WorldFacts) -> Section:
             *films.saliency_pictures(shown, world),
             pixels.probe_picture(groups),
             *tables,
-            *setups.tables(columns),
+            *article.tables(columns),
             *_controls(rows, floors),
             pixels.success_picture(groups | floors),
             pixels.table(groups | floors, world),
@@ -116,8 +101,8 @@ def _nuisances(world: DrawnWorld) -> Picture:
     moments = [0, 0, 0, 1], [0, 10, 20, 0]
     states, renderer = world.scene.collect(2, 20, seed=4)[0][moments], world.scene.renderer()
     strips = {
-        f"{name}\n{THEORY[name]}": renderer(states, Patch(name).sample(2, 20, seed=3)[moments])
-        for name in NUISANCES
+        f"{name}\n{theory}": renderer(states, Patch(name).sample(2, 20, seed=3)[moments])
+        for name, theory in THEORY.items()
     }
     figure = charts.film(strips, ["step 0", "step 10", "step 20", "another episode"])
     return Picture("frames", figure, "The three nuisances, and what the theory says of each.")
@@ -140,9 +125,9 @@ def _controls(rows: Rows, floors: Mapping[str, Rows]) -> list[Table]:
 
 EXPERIMENT = pixel_experiment(
     "stable-token",
-    presets,
+    CONDITIONS,
     section,
-    measure,
+    lambda trial: trial.run(shown=True)[0],
+    variants=lambda world: world.recipes.variants,
     objectives=("jepa",),
-    on_request=lambda setup: [*setup.variants],
 )

@@ -1,9 +1,9 @@
 """Five systems of a task mode and a nuisance, each built to fool one objective."""
 
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
 from wm_bench.report import charts, linear
 from wm_bench.report.section import Picture, Section
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem

@@ -10,8 +10,8 @@ from typing import Any
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES, SCORED
+from wm_bench.cell import REFERENCES, Cell, Worker
 from wm_bench.given import digests, user_code
-from wm_bench.runs.cell import REFERENCES, Cell, Worker
 from wm_envs import checks
 
 OTHERS = r"_wm_own_|(wm_agents|torch|abc|builtins|typing)\b"

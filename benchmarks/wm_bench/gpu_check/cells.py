@@ -7,19 +7,19 @@ from dataclasses import replace
 
 import torch
 
-import wm_bench
 from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.settings import override
 from wm_bench import worlds
+from wm_bench.api.run import run
 from wm_bench.audits.fitting import with_predictor
 from wm_bench.audits.settings import AuditSettings
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.gpu_check.acting import PLANNER
 from wm_bench.gpu_check.finding import Finding, relative
 from wm_bench.gpu_check.noise import CpuNoise
 from wm_bench.gpu_check.training import Case
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_bench.runs.experiment import Experiment
 from wm_envs.nuisance import Patch
 
@@ -33,7 +33,7 @@ PLAIN = {"training": {"bf16": False, "steps": 4}, "refit_steps": 2, "tasks": 2, 
 def on_pixels(objective: str, device: torch.device) -> Finding:
     """From the arm's data to a checkpoint, with the curve of `patch_share` watched."""
     experiment = _on_the_arm()
-    setup = override(experiment.presets["smoke"], PLAIN)
+    setup = experiment.presets["smoke"].changed(PLAIN)
     cell = _cell(experiment, "stable", objective, setup)
     found, expected = (_outcome(experiment, cell, setup, on).metrics for on in (device, CPU))
     names = ("loss", "patch_share", "patch_saliency")
@@ -67,7 +67,7 @@ def workers(device: torch.device) -> Finding:
     """A run with a worker on every GPU, and at least two."""
     count = max(torch.cuda.device_count() if device == torch.device("cuda") else 1, 2)
     with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
-        rows = wm_bench.run(
+        rows = run(
             "push",
             world="reacher",
             objectives="jepa",

@@ -16,12 +16,11 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import FULL_OBJECTIVES
 from wm_agents.trainer import train
 from wm_bench import worlds
+from wm_bench.cell import Worker
 from wm_bench.gpu_check.finding import Finding, relative
 from wm_bench.gpu_check.memory import TensorMemory
-from wm_bench.pixels.data import Batches
-from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.setups import Tuning
 from wm_bench.pixels.training import train_model
-from wm_bench.runs.cell import Worker
 from wm_envs.nuisance import Patch
 
 EPISODES = 200
@@ -35,27 +34,23 @@ OTHER_NOISE = 0.15
 class Training:
     """One of the experiment `push`."""
 
-    setup: Setup
+    tuning: Tuning
     world: str = "push"
     objective: str = "jepa"
 
     @classmethod
     def of(cls, preset: str, world: str = "push", objective: str = "jepa") -> "Training":
-        setup = worlds.find(world).presets("full")[preset]
-        data = replace(setup.data, episodes=EPISODES)
-        return cls(replace(setup, data=data, refit_steps=0), world, objective)
+        tuning = worlds.find(world).recipes.full[preset].tunings[objective]
+        return cls(tuning.but(data={"episodes": EPISODES}, refit_steps=0), world, objective)
 
     def changed(self, windows: int | None = None, **training: Any) -> "Training":
-        setup = self.setup
-        data = replace(setup.data, batch=windows or setup.data.batch)
-        setup = replace(setup, data=data, training=replace(setup.training, **training))
-        return replace(self, setup=setup)
+        data = {"batch": windows or self.tuning.data.batch}
+        return replace(self, tuning=self.tuning.but(data=data, training=training))
 
     @property
     def frames(self) -> int:
         """In a batch."""
-        data = self.setup.data_of(self.objective)
-        return data.window * data.batch
+        return self.tuning.data.window * self.tuning.data.batch
 
     def timed(self, device: torch.device, warm_up: int, steps: int) -> dict[str, Any]:
         """In its first stage, with the drawing of frames. The steps of `warm_up` may compile."""
@@ -75,11 +70,15 @@ class Training:
             torch.cuda.empty_cache()
             torch.cuda.reset_peak_memory_stats(device)
         share = FULL_OBJECTIVES[self.objective].stages[0]
-        name, setup = self.objective, self.changed(steps=round((warm_up + steps) / share)).setup
-        setup = replace(setup, tunings={name: replace(setup.tunings[name], pace=1.0)})
-        data = worlds.find(self.world).data(Patch(), setup.data_of(name), 0, device)
+        tuning = self.changed(steps=round((warm_up + steps) / share)).tuning
+        data = worlds.find(self.world).data(Patch(), tuning.data, 0, device)
+        # In place of the median frame, which at 252 px takes seconds.
+        background = data.next_batch().observations[0, 0].cpu()
         torch.manual_seed(0)
-        train_model(name, _Plain(data), setup, Worker(device, progress), log)
+        networks = PixelNetworks(background, data.action_size, tuning.networks)
+        train_model(
+            self.objective, networks, data.next_batch, tuning, Worker(device, progress), log
+        )
         return {
             "frames_in_a_batch": self.frames,
             "steps_per_second": steps / (times[1] - times[0]),
@@ -93,8 +92,8 @@ class Training:
 
         Without `values` the tensors have only shapes, so that any size fits and takes a moment.
         """
-        setup, memory = self.changed(compile=False).setup, TensorMemory()
-        data, tuning = setup.data_of(self.objective), setup.tunings[self.objective]
+        tuning, memory = self.changed(compile=False).tuning, TensorMemory()
+        data = tuning.data
         frame, steps = (data.size, data.size, 3), (data.window - 1, data.batch)
         width = data.action_size(worlds.find(self.world).action_size)
 
@@ -108,18 +107,8 @@ class Training:
 
         networks = PixelNetworks(torch.zeros(frame, dtype=torch.uint8), width, tuning.networks)
         model = FULL_OBJECTIVES[self.objective](networks, tuning.losses)
-        train(model, next_batch, setup.training, CPU, progress)
+        train(model, next_batch, tuning.training, CPU, progress)
         return memory.peak
-
-
-class _Plain:
-    """Batches whose median frame is one of theirs. At 252 px the true one takes seconds."""
-
-    def __init__(self, data: Batches) -> None:
-        self.next_batch, self.action_size = data.next_batch, data.action_size
-
-    def median_frame(self) -> torch.Tensor:
-        return self.next_batch().observations[0, 0].cpu()
 
 
 def preset(name: str, steps: int, device: torch.device) -> Finding:

@@ -3,18 +3,18 @@
 import numpy as np
 import torch
 from torch import Tensor
+from wm_envs.frame import inner_side
 
 from wm_agents import compiling
 from wm_agents.device import CPU
 from wm_bench import worlds
 from wm_bench.gpu_check.finding import Difference, Finding
-from wm_bench.pixels.data import Batches, DataSettings
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.windows import Windows
 from wm_bench.speed import gpu
 from wm_bench.speed.stepper import rate
-from wm_bench.worlds.gym.episodes import Episode, PictureData
+from wm_bench.worlds.gym.played import Film, Played
 from wm_envs.nuisance import Patch
-from wm_envs.patch_look import Look
-from wm_envs.replay.framing import inner_side
 
 LEVELS = 2
 """Of 255, by which a device's frame may differ."""
@@ -47,19 +47,20 @@ def patched(device: torch.device) -> Finding:
     return Finding({"batch": _levels(*batches)._replace(allowed=0)})
 
 
-def pictures(device: torch.device) -> Batches:
+def pictures(device: torch.device) -> Windows:
     """As a Gymnasium world would give, with no env."""
     generator, settings = np.random.default_rng(0), DataSettings(batch=4, memory=0)
     side = inner_side(settings.size)
     seen = generator.integers(256, size=(9, side, side, 3), dtype=np.uint8)
     actions, rewards = (generator.random(shape, np.float32) for shape in [(8, 10), (8,)])
-    return PictureData([Episode(seen, actions, rewards)], PATCH, settings, 0, device)
+    played = Played([Film(seen, actions, rewards)], PATCH, settings, 0, device)
+    return Windows(played, settings, 0, device)
 
 
 def _rendered(name: str, device: torch.device, compile: bool) -> tuple[Difference, float]:
     world, count = worlds.find(name), _count(device)
     poses, colours = world.scene.collect(count, 20, 0)[0][:, -1], PATCH.sample(count, 0, 0)[:, 0]
-    renderer = world.device_renderer(252, Look())
+    renderer = world.scene.device_renderer(252, None)
     assert renderer is not None
     draw = torch.compile(renderer.to(device)) if compile else renderer.to(device)
     given = [torch.tensor(array).to(device) for array in (poses, colours)]

@@ -20,7 +20,8 @@ from wm_agents.trainer import TrainSettings, train
 from wm_bench import worlds
 from wm_bench.gpu_check.finding import Finding, relative
 from wm_bench.gpu_check.noise import CpuNoise
-from wm_bench.pixels.data import Batches, DataSettings
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.windows import Windows
 from wm_envs.nuisance import Patch
 
 SMALL = PixelSettings(
@@ -48,11 +49,11 @@ class Case:
     losses: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
 
-    def data(self, device: torch.device = devices.CPU) -> Batches:
+    def data(self, device: torch.device = devices.CPU) -> Windows:
         settings = DataSettings(episodes=32, steps=20, size=18, batch=16)
         return worlds.find(self.world).data(Patch("stable"), settings, 0, device)
 
-    def model(self, data: Batches) -> Objective:
+    def model(self, data: Windows) -> Objective:
         torch.manual_seed(0)
         shape = override(SMALL, self.networks)
         networks = PixelNetworks(data.median_frame(), data.action_size, shape)
@@ -86,7 +87,6 @@ CASES = {
     "remedies": Case(
         networks={"tint": True},
         losses={"inverse": 1.0, "centred": 0.1, "still": 0.05},
-        training={"blind": 0.3},
     ),
     "eraser": Case(
         world="reacher", networks=MLP, losses={"erase": True}, training={"erase_sample": 2_048}

@@ -18,12 +18,12 @@ from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings, train
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
 from wm_bench.linear.modes import loss_metrics, mode_metrics, solve
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_envs.circles import LEVELS
-from wm_envs.patch_look import GREY
+from wm_envs.frame import GREY
 
 ENV_ID = "SpectralCircles-v0"
 NETWORKS = PixelSettings(

@@ -11,9 +11,9 @@ from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import Log, TrainSettings, train
+from wm_bench.cell import Cell, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import draw_windows
-from wm_bench.runs.cell import Cell, Worker
 
 NO_REWARD = "no-reward"
 """The variant of Dreamer whose reward head has no weight."""

@@ -13,6 +13,7 @@ from wm_agents.networks.pixels import PixelSettings
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings, train
+from wm_bench.cell import Cell, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import (
     ENVS_PER_SEED,
@@ -22,7 +23,6 @@ from wm_bench.linear.data import (
     Episodes,
     draw_windows,
 )
-from wm_bench.runs.cell import Cell, Worker
 from wm_envs.nuisance import Patch
 
 PERSISTENCE, CONTROL = 0.7, 0.2

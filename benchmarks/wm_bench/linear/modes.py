@@ -17,6 +17,7 @@ from wm_agents.planner import PlannerSettings
 from wm_agents.restarts import LinearFit, fit_linear
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import is_scored
 from wm_bench.linear.control import controller, refit, true_model
 from wm_bench.linear.data import (
@@ -30,7 +31,6 @@ from wm_bench.linear.data import (
     transitions_of,
 )
 from wm_bench.linear.full import NO_REWARD, Filter, FullSettings, train_full
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_envs.modes import ACTION_COST, ModeSystem
 
 __all__ = ["ENV_ID", "EPISODE_STEPS", "Episodes", "ModesSettings", "presets", "run"]

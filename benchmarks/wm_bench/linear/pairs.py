@@ -16,10 +16,10 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.restarts import fit_linear_each
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
+from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, Episodes, strided
 from wm_bench.linear.full import FullSettings, train_full
 from wm_bench.linear.modes import fit_metrics, mode_metrics, solve
-from wm_bench.runs.cell import Cell, Outcome, Worker
 from wm_envs.modes import ModeSystem
 
 _SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 10, clip=10.0))

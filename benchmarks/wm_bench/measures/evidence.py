@@ -1,25 +1,18 @@
-"""What shows why a model plans well or badly: where its encoder looks, and what its plans do."""
-
-import base64
-import io
+"""Where an encoder looks."""
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
+from wm_envs.frame import CELLS
 
 from wm_agents.agent import Agent
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.world_model import WorldModel, embed
-from wm_bench.pixels.world import PixelWorld
-from wm_envs.patch_look import CELLS, GREY, Look
+from wm_bench.pixels.source import Source
+from wm_envs.nuisance import Patch
 
-SCENES = 32
-"""The first frames of so many tasks are searched for what the encoder looks at."""
-PLANS = 12
-"""So many tasks' attempts are kept, for a video."""
 MAPS = 3
 """Saliency maps that are kept, for a figure."""
 BACKGROUND_SCENES = 101
@@ -48,33 +41,22 @@ def saliencies(agent: Agent, frames: np.ndarray, background: Tensor) -> np.ndarr
     return (maps / maps.sum((1, 2), keepdim=True).clamp(min=1e-30)).numpy()
 
 
-def on_patch(maps: np.ndarray, look: Look) -> float:
+def on_patch(maps: np.ndarray, patch: Patch) -> float:
     """The patch's mean share of saliency maps."""
-    return float(maps.reshape(len(maps), -1)[:, look.pixels(CELLS, CELLS, 1)].sum(1).mean())
+    return float(maps.reshape(len(maps), -1)[:, patch.covered()].sum(1).mean())
 
 
-def background_of(agent: Agent, world: PixelWorld, seed: int) -> Tensor:
-    """The median frame that a model of ours holds, or else that of the world's scenes."""
+def background_of(agent: Agent, source: Source, seed: int) -> Tensor:
+    """The median frame that a model of ours holds, or else that of the source's scenes."""
     model = agent.model
-    if isinstance(model, Objective) and agent.origin.get("world", world.name) == world.name:
+    if isinstance(model, Objective) and agent.origin.get("world", source.name) == source.name:
         held = [part for part in model.modules() if isinstance(part, Foreground)]
         if held and isinstance(model.networks, PixelNetworks) and model.networks.settings.median:
             return held[0].background.view(agent.size, agent.size, 3).to(torch.uint8)
-    return median_scene(world, seed, agent.size)
+    return _median_scene(source, seed, agent.size)
 
 
-def median_scene(world: PixelWorld, seed: int, size: int) -> Tensor:
-    each, grey = np.arange(BACKGROUND_SCENES), np.full((BACKGROUND_SCENES, 3), GREY, np.uint8)
-    frames = world.scenes(BACKGROUND_SCENES, seed, size).draw(each, grey, Look())
+def _median_scene(source: Source, seed: int, size: int) -> Tensor:
+    scenes, grey = source.scenes(BACKGROUND_SCENES, seed, size), Patch()
+    frames = scenes.draw(np.arange(BACKGROUND_SCENES), grey.blank(BACKGROUND_SCENES), grey)
     return torch.from_numpy(frames).median(0).values
-
-
-def packed(frames: np.ndarray) -> str:
-    """Square frames (n, size, size, 3) as text: one PNG, in base 64."""
-    Image.fromarray(np.vstack([*frames])).save(buffer := io.BytesIO(), "png")
-    return base64.b64encode(buffer.getvalue()).decode()
-
-
-def unpacked(text: str) -> np.ndarray:
-    strip = np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["png"]))
-    return strip.reshape(-1, strip.shape[1], *strip.shape[1:])

@@ -2,17 +2,9 @@
 
 from collections.abc import Mapping
 
-from wm_bench.runs.rows import Rows
-
 CHANCE = ("random", "held-random")
 """The floors that know nothing of the goal."""
 HIGH = 0.35
-
-
-def levels(rows: Rows) -> dict[str, float]:
-    """The mean success of those that ran."""
-    ran = rows.having("success").present("objective", CHANCE)
-    return {name: rows.where(objective=name).mean("success") for name in ran}
 
 
 def warning(floors: Mapping[str, float], title: str) -> str:

@@ -1,8 +1,10 @@
-"""Before training: will the patch enter the latent, and which of the task's values will leave it?
+"""Before training: will the nuisance enter the latent, and which true values will leave it?
 
-The frames' linear modes and the patch's compete for the latent's k dimensions, by the objective's
-score. The winners stand in for the latent, and are judged as a trained one is.
+The frames' linear modes and the nuisance's compete for the latent's k dimensions, by the
+objective's score. The winners stand in for the latent, and are judged as a trained one is.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,27 +14,30 @@ from wm_agents import probes, theory
 from wm_agents.objectives import OBJECTIVES
 from wm_bench.measures import frame_modes
 from wm_bench.measures.frame_modes import Components, SceneComponents
-from wm_bench.pixels.settings import Setup
-from wm_bench.pixels.world import PixelWorld
-from wm_bench.runs.thresholds import ENTERS, LEAVES
-from wm_envs.nuisance import Patch
+from wm_bench.measures.thresholds import ENTERS, LEAVES
+from wm_bench.pixels.setups import Tuning
+from wm_bench.pixels.source import Source
+from wm_envs.nuisance import Nuisance, Patch
 
 FAINT = 0.05
 """A short training does not find a mode of much less variance than this, in a frame of 36 px."""
 
 
 def forecast(
-    objective: str, setup: Setup, world: PixelWorld, patch: Patch, seed: int
+    objective: str, tuning: Tuning, source: Source, nuisance: Nuisance, seed: int
 ) -> dict[str, float]:
     """`forecast_enters`, `forecast_leaves_NAME` for each value, and the `forecast_share`."""
-    data, tuning = setup.data, setup.tunings[objective]
+    data = replace(tuning.data, window=2, batch=1)  # All objectives then share the scene's modes.
     width, faint = tuning.networks.latent, FAINT * (data.size / frame_modes.SIDE) ** 2
-    scene = frame_modes.of_scene(world, data, seed)
+    scene = frame_modes.of_scene(source, data, seed)
     directions, *task = _modes(objective, scene, faint)
-    _, variance, a, c = _modes(objective, frame_modes.of_patch(world, patch, data, seed), faint)
+    _, variance, a, c = _modes(
+        objective, frame_modes.of_nuisance(source, nuisance, data, seed), faint
+    )
     if not (decodes := OBJECTIVES[objective].decodes):
         # A decoder gains nothing from a second function of one mode. These objectives do.
-        most = min(width, patch.palette - 1) if patch.palette else width
+        palette = nuisance.palette if isinstance(nuisance, Patch) else 0
+        most = min(width, palette - 1) if palette else width
         a = theory.harmonics(a, most)
         variance, c = np.ones_like(a), np.zeros_like(a)
     own, rivals = (
@@ -47,7 +52,7 @@ def forecast(
     winners = np.argsort(-np.r_[own, rivals[rivals > 0]], kind="stable")[:width]
     taken = int(np.sum(winners >= len(own)))
     enters = taken / width >= ENTERS
-    # A model that the patch leaves alone is taken to hold every value.
+    # A model that the nuisance leaves alone is taken to hold every value.
     left = _explained(scene, best[:, : width - taken], seed) if enters else {}
     return {"forecast_share": taken / width, "forecast_enters": float(enters)} | {
         f"forecast_leaves_{name}": float(left.get(name, 1) < 1 - LEAVES) for name in scene.values

@@ -1,4 +1,4 @@
-"""The linear modes of a scene's frames, and of a patch's, from transitions alone."""
+"""The linear modes of a scene's frames, and of a nuisance's, from transitions alone."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,8 +10,8 @@ from torch import Tensor
 from wm_agents import probes
 from wm_agents.networks.foreground import GAIN
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.world import PixelWorld
-from wm_envs.nuisance import Patch
+from wm_bench.pixels.source import Source
+from wm_envs.nuisance import Nuisance, Patch
 
 SIDE = 36
 """Larger frames are drawn at this size, and their variances scaled."""
@@ -42,14 +42,14 @@ class SceneComponents(Components):
 
 
 @lru_cache(2)
-def of_scene(world: PixelWorld, data: DataSettings, seed: int) -> SceneComponents:
+def of_scene(source: Source, data: DataSettings, seed: int) -> SceneComponents:
     """Under the grey patch."""
     count, side = _count(data), min(data.size, SIDE)
-    batches = world.data(Patch(), replace(data, size=side, window=2, batch=count), seed)
+    batches = source.data(Patch(), replace(data, size=side, window=2, batch=count), seed)
     frames, (actions,) = batches.next_batch()
-    scenes = world.scenes(min(count, SCENES), seed, side)
+    scenes = source.scenes(min(count, SCENES), seed, side)
     which = np.arange(min(count, SCENES))
-    shown = torch.from_numpy(scenes.draw(which, Patch().blank(len(which)), Patch().look))
+    shown = torch.from_numpy(scenes.draw(which, Patch().blank(len(which)), Patch()))
     before, after, held_out = _projected([*frames, shown], data.size / side, seed)
     steering = torch.cat([torch.ones(count, 1), before[:, :STEERED]], 1)
     steered = (actions[:, :, None] * steering[:, None]).flatten(1)
@@ -59,13 +59,13 @@ def of_scene(world: PixelWorld, data: DataSettings, seed: int) -> SceneComponent
     )
 
 
-def of_patch(world: PixelWorld, patch: Patch, data: DataSettings, seed: int) -> Components:
+def of_nuisance(source: Source, nuisance: Nuisance, data: DataSettings, seed: int) -> Components:
     """Round one scene. A pair of frames starts at any step."""
     count, side = _count(data), min(data.size, SIDE)
-    colours, each = patch.sample(count, data.steps, seed), np.arange(count)
+    values, each = nuisance.sample(count, data.steps, seed), np.arange(count)
     now = np.random.default_rng(seed).integers(data.steps - data.block + 1, size=count)
-    draw = world.scenes(min(count, SCENES), seed, side).draw
-    frames = [draw(0 * each, colours[each, step], patch.look) for step in (now, now + data.block)]
+    draw = source.scenes(min(count, SCENES), seed, side).draw
+    frames = [draw(0 * each, values[each, step], nuisance) for step in (now, now + data.block)]
     before, after = _projected([*map(torch.from_numpy, frames)], data.size / side, seed)
     predicted = _explained(before, after)
     return Components(_covariance(after), predicted, predicted)

@@ -8,35 +8,61 @@ from torch import Tensor
 
 from wm_agents import probes
 from wm_agents.agent import Agent
+from wm_agents.objectives import Objective
+from wm_agents.resting import at_rest
+from wm_agents.trainer import READ_EVERY
 from wm_agents.world_model import WorldModel, embed
-from wm_bench.pixels.world import PixelWorld, Scenes
-from wm_envs.nuisance import Patch
+from wm_bench.cell import Worker
+from wm_bench.pixels.source import HELD_OUT, Scenes, Source
+from wm_bench.pixels.training import Watch
+from wm_envs.nuisance import Nuisance, Patch
 
-HELD_OUT = 2**40
-"""Added to a seed, it gives episodes that no training seed gives."""
-STEPS = 60
-"""In each of those episodes."""
 DRAWS = 8
-"""Colours for each scene, in `patch_share`."""
+"""Values of the nuisance for each scene, in its share."""
 CHUNK = 512
+SHARE_EVERY, SHARE_SCENES = 100, 32
+"""For the curve of the share: the steps between two points, and the scenes of each."""
 MOST_NOISE = 0.001
 """Of a latent's variance. A GPU's rounding may differ from call to call."""
 
 Probe = Callable[[Tensor, Tensor, torch.Generator], Tensor]
 
 
+def share_name(nuisance: Nuisance) -> str:
+    """The metric for its share of a latent's variance."""
+    return "patch_share" if isinstance(nuisance, Patch) else "nuisance_share"
+
+
 def measure(
-    agent: Agent, world: PixelWorld, patch: Patch, count: int, seed: int
+    agent: Agent, source: Source, nuisance: Nuisance, count: int, seed: int
 ) -> dict[str, float]:
-    """A probe's R² for each of the world's values, and the patch's share of the latent."""
-    sample = Sample(world.scenes(count, seed, agent.size), count, patch, seed)
+    """A probe's R² for each of the source's values, and the nuisance's share of the latent."""
+    sample = Sample(source.scenes(count, seed, agent.size), count, nuisance, seed)
     explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
-    return explained | {"patch_share": sample.share(agent.model, agent.device, count // DRAWS)}
+    return explained | {
+        share_name(nuisance): sample.share(agent.model, agent.device, count // DRAWS)
+    }
 
 
-def noise(agent: Agent, world: PixelWorld, seed: int) -> str:
+def share_watcher(
+    source: Source, nuisance: Nuisance, size: int, seed: int, worker: Worker
+) -> Watch:
+    """It shows the nuisance's share while a model trains."""
+    scenes = source.scenes(SHARE_SCENES, seed, size)
+    sample = Sample(scenes, SHARE_SCENES * DRAWS, nuisance, seed)
+
+    def watch(model: Objective, steps: int, done: int) -> None:
+        if worker.show and (done % SHARE_EVERY == 0 or done in (READ_EVERY, steps)):
+            with at_rest(model, worker.device):
+                share = sample.share(model, worker.device, SHARE_SCENES)
+            worker.show(done, {share_name(nuisance): share})
+
+    return watch
+
+
+def noise(agent: Agent, source: Source, seed: int) -> str:
     """A sentence if the encoder draws random numbers, which would pass for the patch's doing."""
-    sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
+    sample = Sample(source.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
     twice = [sample.encoded(agent.model, agent.device, np.arange(DRAWS)) for _ in range(2)]
     if probes.nuisance_share(torch.stack(twice, 1)) < MOST_NOISE:
         return ""
@@ -47,21 +73,23 @@ def noise(agent: Agent, world: PixelWorld, seed: int) -> str:
 
 
 class Sample:
-    """`count` scenes, each with a colour of the patch."""
+    """`count` scenes, each with values of the nuisance."""
 
-    def __init__(self, scenes: Scenes, count: int, patch: Patch, seed: int) -> None:
-        self.scenes, self.patch, self.seed = scenes, patch, seed
-        self.colours = patch.sample(count, 0, seed + HELD_OUT)[:, 0]
+    def __init__(self, scenes: Scenes, count: int, nuisance: Nuisance, seed: int) -> None:
+        self.scenes, self.nuisance, self.seed = scenes, nuisance, seed
+        self.drawn = nuisance.sample(count, 0, seed + HELD_OUT)[:, 0]
 
     def frames(self, which: np.ndarray, first: int = 0) -> np.ndarray:
-        """Those scenes, with the colours from number `first` on."""
-        return self.scenes.draw(which, self.colours[first : first + len(which)], self.patch.look)
+        """Those scenes, with the nuisance's values from number `first` on."""
+        return self.scenes.draw(which, self.drawn[first : first + len(which)], self.nuisance)
 
     def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
-        coloured = {} if self.patch.nuisance == "grey" else {"patch": self.colours[:, :3]}
-        if not (values := self.scenes.values | coloured):
+        values = self.scenes.values
+        if isinstance(self.nuisance, Patch) and self.nuisance.varies:
+            values = values | {"patch": self.drawn[:, :3]}
+        if not values:
             return {}
-        latents = self.encoded(model, device, np.arange(len(self.colours)))
+        latents = self.encoded(model, device, np.arange(len(self.drawn)))
         given = {f"the true value {name}": own for name, own in values.items()}
         for name, own in (given | {"the latent": latents.float().numpy()}).items():
             if bad := int((~np.isfinite(own)).reshape(len(own), -1).any(1).sum()):
@@ -79,8 +107,8 @@ class Sample:
         return {f"r2_{name}": float(mean) for name, mean in means.items() if mean.isfinite()}
 
     def share(self, model: WorldModel, device: torch.device, count: int) -> float:
-        """The patch's, over so many scenes with `DRAWS` colours each."""
-        if self.patch.nuisance == "grey":
+        """The nuisance's, over so many scenes with `DRAWS` of its values each."""
+        if not self.nuisance.varies:
             return 0.0
         latents = self.encoded(model, device, np.arange(count).repeat(DRAWS))
         return probes.nuisance_share(latents.unflatten(0, (-1, DRAWS)))

@@ -1,1 +1,1 @@
-"""Training and judging models of frames. Nothing here knows a world by name."""
+"""From a source of episodes to an agent: windows, recipes and training. It knows no world."""

@@ -5,16 +5,16 @@ These count only the largest arrays, so what they refuse could never have run.
 
 from wm_agents.planner import PlannerSettings
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.setups import Setup
 from wm_envs.checks import fits_in_memory
 
 PROBE_BYTES = 1024 * (4 + 8 + 6)
 """For each scene: its random features, and two copies of most of them in float64."""
 
 
-def check_cell(setup: Setup, tuning: str) -> None:
-    check_batches(setup.data_of(tuning))
-    check_tests(setup.planner, setup.tasks, setup.data.size, setup.probe_scenes)
+def check_cell(setup: Setup, objective: str) -> None:
+    check_batches(data := setup.tunings[objective].data)
+    check_tests(setup.planner_of(objective), setup.tasks, data.size, setup.probe_scenes)
 
 
 def check_batches(data: DataSettings) -> None:

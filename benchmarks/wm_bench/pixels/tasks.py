@@ -1,84 +1,98 @@
-"""A batch of goal tasks, and the reference agents that every world has."""
+"""Goal tasks, which success needs. A source that has some is a world."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import base64
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-import gymnasium as gym
 import numpy as np
-import torch
-from torch import Tensor
+from PIL import Image
 
-from wm_agents.planner import Planner, PlannerSettings
-from wm_envs.scene import ACTION_SIZE
-
-if TYPE_CHECKING:
-    from wm_bench.pixels.drawn import DrawnWorld
+from wm_agents.agent import Agent
+from wm_agents.planner import PlannerSettings
+from wm_bench.given import digests
+from wm_bench.pixels.source import Source
+from wm_envs import nuisance as nuisances
+from wm_envs.nuisance import Nuisance
 
 TASKS_PER_SEED = 1_000_000
 """Seed s is tested on the env seeds from s × this on, so no two seeds share a task."""
+STARTS, PLANS = 32, 12
+"""So many tasks' first frames are kept, for saliency, and so many attempts, for a video."""
 
-Policy = Callable[[dict[str, np.ndarray]], np.ndarray]
-"""From the tasks' observations to their next actions, (steps, tasks, m)."""
-
-
-class GoalTasks:
-    """One batch of held-out tasks, the same for every agent and nuisance."""
-
-    def __init__(self, env_id: str, count: int, seed: int, **keywords: Any) -> None:
-        env: Any = gym.make_vec(env_id, count, **keywords)
-        self.env = env
-        self.observations, _ = self.env.reset(seed=seed * TASKS_PER_SEED)
-        self.solved = np.zeros(count, bool)
-        self.lengths = np.zeros(count, int)
-        """The steps that each task has taken."""
-        self.states = [self.env.get_state()]
-        """The env's state at every step."""
-
-    def attempt(self, policy: Policy) -> np.ndarray:
-        """Whether each task was solved, as bool (tasks,). Only an env's first episode counts."""
-        observations, over = self.observations, np.zeros_like(self.solved)
-        while not over.all():
-            for actions in policy(observations):
-                observations, _, terminated, truncated, _ = self.env.step(actions)
-                self.states.append(self.env.get_state())
-                self.solved |= terminated & ~over
-                self.lengths += ~over
-                over |= terminated | truncated
-        return self.solved
+Keywords = Mapping[str, Any]
+"""A goal env's, for its nuisance."""
 
 
-def random_policy(tasks: GoalTasks, seed: int) -> Policy:
-    """Uniform actions."""
-    tasks.env.action_space.seed(seed)
-    return lambda observations: tasks.env.action_space.sample()[None]
+def nuisance_of(keywords: Keywords) -> Nuisance:
+    """Frames that are no task's have no goal."""
+    return nuisances.of(**{name: own for name, own in keywords.items() if name != "goal_colour"})
 
 
-def oracle_policy(
-    world: "DrawnWorld", tasks: GoalTasks, settings: PlannerSettings, seed: int
-) -> Policy:
-    """The same planner on the true simulator, with the errors that decide success as its cost."""
-    goals = torch.from_numpy(tasks.env.get_state()["goal"])[:, None]
-    planner = Planner(
-        _Simulator(world, settings.block),
-        lambda states, actions: world.miss(states[-1], goals),
-        ACTION_SIZE,
-        settings,
-        torch.Generator().manual_seed(seed),
-    )
-    return lambda _: planner.plan(torch.from_numpy(tasks.env.get_state()[world.simulated])).numpy()
+@dataclass(frozen=True)
+class Attempts:
+    """How an agent did on a seed's tasks."""
+
+    solved: np.ndarray
+    """bool (tasks,)"""
+    subsets: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each of `Tasks.subsets`, which tasks are in it."""
+    starts: np.ndarray | None = None
+    """The first tasks' first frames, if the agent saw any."""
+    plans: list[dict[str, Any]] = field(default_factory=list)
+    """The first attempts, as JSON values from which `report.films` draws them again."""
 
 
-class _Simulator:
-    """The physics as a world model, whose latent is the true state."""
+class Tasks(ABC):
+    """A seed gives the same ones to every agent, under every nuisance."""
 
-    def __init__(self, world: "DrawnWorld", block: int) -> None:
-        self.world, self.block = world, block
+    rule: str
+    """When one counts as solved, as a sentence."""
+    floors: tuple[str, ...] = ("random",)
+    """The reference agents that show what success needs no model."""
+    ceilings: tuple[str, ...] = ()
+    """Those that show what a perfect model would reach."""
+    subsets: Mapping[str, str] = {}
+    """Kinds of task whose success is also given apart, each with a few words on it."""
 
-    def encode(self, observations: Tensor) -> Tensor:
-        return observations
+    @abstractmethod
+    def attempt(self, agent: Agent, keywords: Keywords, seed: int, count: int) -> Attempts: ...
 
-    def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
-        states = latents.flatten(0, -2).numpy().copy()
-        for action in actions.flatten(0, -2).double().split(ACTION_SIZE, dim=-1)[-self.block :]:
-            self.world.simulate(states, action.contiguous().numpy())
-        return torch.from_numpy(states).view(latents.shape)
+    @abstractmethod
+    def reference(self, name: str, seed: int, count: int, planner: PlannerSettings) -> Attempts:
+        """Of a reference agent. It sees no frames, and so does the same under every nuisance."""
+
+
+class World(Source):
+    name: str
+    title: str
+    """For a sentence, such as "the arm"."""
+    env: str
+    """For the rows' column of that name."""
+    tasks: Tasks
+    is_ours = False
+    published: Mapping[str, tuple[float, ...]] = {}
+    """The article's success in this world under each patch, in per cent by seed."""
+
+    def version(self) -> str:
+        """A digest of all that decides its episodes and tasks."""
+        return digests.digest(type(self))
+
+    def facts(self) -> dict[str, Any]:
+        """What a run's folder records of a user's world."""
+        tasks = self.tasks
+        told = {"rule": tasks.rule, "floors": tasks.floors, "subsets": dict(tasks.subsets)}
+        return {"title": self.title, **told, "digest": self.version()}
+
+
+def packed(frames: np.ndarray) -> str:
+    """Square frames (n, size, size, 3) as text: one PNG, in base 64."""
+    Image.fromarray(np.vstack([*frames])).save(buffer := io.BytesIO(), "png")
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def unpacked(text: str) -> np.ndarray:
+    strip = np.asarray(Image.open(io.BytesIO(base64.b64decode(text)), formats=["png"]))
+    return strip.reshape(-1, strip.shape[1], *strip.shape[1:])

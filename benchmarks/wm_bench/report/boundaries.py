@@ -51,7 +51,7 @@ def verdict(label: str, rows: Rows) -> Verdict:
     shares = likeness(rows)
     best = max(shares.values())
     nearest = [LABELS[name] for name, share in shares.items() if share == best]
-    lines = f"the line{'s' * (len(nearest) > 1)} of {listed(nearest)} ({best:.0%})"
+    lines = f"the {'lines' if len(nearest) > 1 else 'line'} of {listed(nearest)} ({best:.0%})"
     if best < EXPLAINED:
         return Verdict(f"{label} has a boundary of its own, which is far even from {lines}.", True)
     return Verdict(f"{label} is nearest to {lines}.", True)
@@ -115,7 +115,7 @@ def _unsound(rows: Rows) -> str:
 
 def _too_few(rows: Rows) -> str:
     count = len({cell.condition for cell in rows})
-    return f"a boundary needs {FEWEST} systems, and it has {count}" * (count < FEWEST)
+    return f"a boundary needs {FEWEST} systems, and it has {count}" if count < FEWEST else ""
 
 
 def _no_boundary(rows: Rows) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_bench import stats
+from wm_bench.cell import HEADLINE_METRICS, Cell, part_name
 from wm_bench.report.section import LABELS, Table
-from wm_bench.runs.cell import HEADLINE_METRICS, Cell, part_name
 from wm_bench.runs.rows import Rows
 
 MOST_LINES = 60

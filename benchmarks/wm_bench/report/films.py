@@ -1,4 +1,4 @@
-"""Saliency maps and a video, from what `pixels.evidence` kept of each group's first seed."""
+"""Saliency maps and a video, from what is kept of each group's first seed."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
+from wm_envs.frame import CELLS
 
-from wm_bench.measures.evidence import MAPS, unpacked
-from wm_bench.pixels.drawn import DrawnWorld
-from wm_bench.pixels.world import WorldFacts
+from wm_bench.measures.evidence import MAPS
+from wm_bench.pixels.tasks import World, unpacked
 from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
-from wm_envs.patch_look import CELLS, Look
+from wm_bench.worlds.scenes.drawn import DrawnWorld
+from wm_envs.nuisance import Patch
 
 SIDE, TITLE, GAP = 216, 44, 8
 """In pixels: a frame, the strip above it, and the space between two frames."""
@@ -33,7 +34,7 @@ def _having(groups: Mapping[str, Rows], key: str) -> dict[str, Mapping[str, Any]
     return {label: own for label, own in details.items() if own.get(key)}
 
 
-def saliency_pictures(groups: Mapping[str, Rows], world: WorldFacts) -> list[Picture]:
+def saliency_pictures(groups: Mapping[str, Rows], world: World) -> list[Picture]:
     """One, unless no cell holds its maps."""
     strips = {}
     for label, details in _having(groups, "saliency").items():
@@ -64,7 +65,7 @@ def saliency_pictures(groups: Mapping[str, Rows], world: WorldFacts) -> list[Pic
     return [Picture("saliency", charts.film(strips, titles, 1.2), caption)]
 
 
-def plan_videos(groups: Mapping[str, Rows], world: WorldFacts) -> list[Video]:
+def plan_videos(groups: Mapping[str, Rows], world: World) -> list[Video]:
     """One, of the groups side by side, unless no cell holds its plans."""
     each = [{cell.seed for cell in rows} for rows in groups.values()]
     if not each or not (seeds := set.intersection(*each)):
@@ -104,7 +105,7 @@ def _enlarged(frames: np.ndarray) -> list[np.ndarray]:
     return [np.asarray(Image.fromarray(frame).resize((SIDE, SIDE), nearest)) for frame in frames]
 
 
-def _shots(plan: Mapping[str, Any], world: WorldFacts, most: int | None = None) -> list[Shot]:
+def _shots(plan: Mapping[str, Any], world: World, most: int | None = None) -> list[Shot]:
     """Of its first steps. There are none if they would have to be drawn by a user's code."""
     if "frames" in plan:
         goal, *frames = _enlarged(unpacked(plan["frames"]))
@@ -112,8 +113,9 @@ def _shots(plan: Mapping[str, Any], world: WorldFacts, most: int | None = None) 
         return [(frames[i], frames[i] + GHOST * (goal - 1.0 * frames[i])) for i in newest[:most]]
     if not isinstance(world, DrawnWorld):
         return []
-    look = Look(moving=len(plan["colours"][0]) > 3)
-    renderer, shots = world.scene.renderer(SIDE, look), []
+    # A fourth number is a moving patch's place.
+    patch = Patch("stable", speed=1 if len(plan["colours"][0]) > 3 else None)
+    renderer, shots = world.scene.renderer(SIDE, patch), []
     for pose, colour in zip(plan["poses"][:most], plan["colours"], strict=False):
         scene, goal = renderer([pose, plan["goal"]], colour)
         faint = scene + GHOST * (goal - 1.0 * scene)
@@ -121,7 +123,7 @@ def _shots(plan: Mapping[str, Any], world: WorldFacts, most: int | None = None) 
     return shots
 
 
-def _film(label: str, plan: Mapping[str, Any], world: WorldFacts) -> list[np.ndarray]:
+def _film(label: str, plan: Mapping[str, Any], world: World) -> list[np.ndarray]:
     film, last = [], len(shots := _shots(plan, world)) - 1
     for step, (_, ghost) in enumerate(shots):
         panel = Image.new("RGB", (SIDE + GAP, SIDE + TITLE), "white")

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from wm_bench.cell import Cell
+from wm_bench.measures.thresholds import ENTERS, LEAVES, losses
+from wm_bench.report import pixels
 from wm_bench.report.section import LABELS, Table
-from wm_bench.runs.cell import Cell
 from wm_bench.runs.rows import Rows
-from wm_bench.runs.thresholds import ENTERS, LEAVES, losses
 
 QUESTIONS = ("the nuisance enters", "a value leaves")
 
@@ -30,7 +31,8 @@ def calls(rows: Rows) -> Iterator[Call]:
     for cell, own in rows.having("forecast_enters").metrics.items():
         if cell.condition == "grey":
             continue
-        yield Call(cell, "", bool(own["forecast_enters"]), bool(own["enters"]), own["patch_share"])
+        share = pixels.share(Rows({cell: own}))
+        yield Call(cell, "", bool(own["forecast_enters"]), bool(own["enters"]), share)
         for name, lost in losses(rows.metrics, cell).items():
             yield Call(cell, name, bool(own[f"forecast_leaves_{name}"]), lost > LEAVES, lost)
 
@@ -73,7 +75,7 @@ def summary(rows: Rows, developed: Callable[[Cell], bool]) -> tuple[str, list[Ta
         f"probe's R² is over {LEAVES} below that under grey. Balanced accuracy is the mean of the "
         "two shares, so any constant answer gets 50%.",
     )
-    return sentence * bool(scores), [score, *_misses(made, developed)]
+    return sentence if scores else "", [score, *_misses(made, developed)]
 
 
 def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> list[Table]:

@@ -21,7 +21,9 @@ def cases(rows: Rows, titles: Mapping[str, str], place: str) -> dict[str, Rows]:
     for objective in rows.objectives():
         own = rows.where(objective=objective)
         for name, title in titles.items():
-            label = f"{place}, {title}" + f", {LABELS[objective]}" * (objective != "jepa")
+            label = f"{place}, {title}"
+            if objective != "jepa":
+                label += f", {LABELS[objective]}"
             found[label] = _of_nuisance(own, name)
     return {label: own for label, own in found.items() if own}
 
@@ -94,7 +96,7 @@ def _figure(groups: Mapping[str, Rows]) -> Figure:
         measured = entries(own)
         spread = place + np.linspace(-0.25, 0.25, len(measured) + 2)[1:-1]
         never = np.where(np.isnan(measured), own.values("latent").max() + 0.5, np.nan)
-        axes.plot(measured, spread, ".", color=charts.MEASURED, label="_" * place + "measured")
+        axes.plot(measured, spread, ".", color=charts.MEASURED, label="" if place else "measured")
         axes.plot(never, spread, ">", color=charts.MEASURED)
     axes.set(xlabel="the latent's width at which the task enters", ylim=(len(groups) - 0.4, -0.6))
     axes.set_yticks(places, names)

@@ -141,6 +141,8 @@ def _table(table: Table) -> str:
 def _cell(tag: str, text: str) -> str:
     if any(len(word) > 2 * SHORT for word in text.split()):
         style = ' class="long"'
+    elif len(text) <= SHORT and re.match(r"-?\d.* ", text):
+        style = ' class="short"'
     else:
-        style = ' class="short"' * (len(text) <= SHORT and bool(re.match(r"-?\d.* ", text)))
+        style = ""
     return f"<{tag}{style}>{escape(text)}</{tag}>"

@@ -1,13 +1,14 @@
 """Models ranked by their success under the nuisance that hurts each the most."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from wm_bench.report import charts, pixels
+from wm_bench.report import matrix, pixels
 from wm_bench.report.section import LABELS, Picture, Table, listed
 from wm_bench.runs import published
 from wm_bench.runs.rows import Rows
-from wm_bench.runs.stored_settings import as_json, describe, differences, restored
+from wm_bench.runs.stored_settings import Difference, as_json, describe, differences, restored
 
 ABLE = 0.5
 """A model does the task if its success under grey is this far from the highest floor to 100%."""
@@ -20,10 +21,12 @@ class Entry:
     label: str
     rows: Rows
     stored: bool
+    ranked_by: Sequence[str]
+    """The nuisances that count."""
 
     @property
     def name(self) -> str:
-        return self.label + " (stored)" * self.stored
+        return f"{self.label} (stored)" if self.stored else self.label
 
     @property
     def grey(self) -> Rows:
@@ -32,7 +35,7 @@ class Entry:
     @property
     def nuisances(self) -> list[str]:
         """From the worst to the best."""
-        names = sorted({cell.condition for cell in self.rows} - {"grey"})
+        names = sorted(self.rows.present("condition", self.ranked_by))
         return sorted(names, key=lambda name: self.rows.where(condition=name).mean("success"))
 
     @property
@@ -41,9 +44,16 @@ class Entry:
 
 
 class Leaderboard:
-    def __init__(self, rows: Rows, floors: Sequence[str], variants: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        nuisances: Sequence[str],
+        floors: Sequence[str],
+        variants: Mapping[str, str],
+    ) -> None:
         """Our stored rows join `rows` for each model that those lack. `variants` are titles."""
-        self.conditions = [*rows.settings.conditions]
+        self.nuisances = nuisances
+        self.shown = [*dict.fromkeys(["grey", *nuisances, *(cell.condition for cell in rows)])]
         stored, self.caveat = _stored(rows)
         self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
         level = max((own.mean("success") for own in self.floors.values()), default=0)
@@ -52,16 +62,16 @@ class Leaderboard:
         for source in (stored, rows):
             models = source.select(lambda cell: cell.form != "reference")
             for name, form, variant in sorted({(c.objective, c.form, c.variant) for c in models}):
-                label = LABELS[name] + f", {variants.get(variant, variant)}" * bool(variant)
+                label = ", ".join(filter(None, [LABELS[name], variants.get(variant, variant)]))
                 own = models.where(objective=name, form=form, variant=variant)
-                entries[name, form, variant] = Entry(label, own, source is stored)
+                entries[name, form, variant] = Entry(label, own, source is stored, nuisances)
         self.entries = sorted(entries.values(), key=self._rank)
 
     def is_able(self, entry: Entry) -> bool:
         return entry.grey.mean("success") >= self.needed
 
     def is_ranked(self, entry: Entry) -> bool:
-        return self.is_able(entry) and len(entry.nuisances) == len(self.conditions) - 1
+        return self.is_able(entry) and len(entry.nuisances) == len(self.nuisances)
 
     def _rank(self, entry: Entry) -> tuple[bool, float]:
         return (False, -entry.worst.mean("success")) if self.is_ranked(entry) else (True, 0)
@@ -85,6 +95,11 @@ class Leaderboard:
                 )
             elif entry.grey and not self.is_able(entry):
                 unable.append(entry.label)
+            elif ran := entry.rows.present("condition", self.shown):
+                rates = [
+                    f"{entry.rows.where(condition=n).mean('success'):.0%} under {n}" for n in ran
+                ]
+                sentences.append(f"{entry.label} solves {listed(rates)}.")
         if any(self._is_trapped(entry) for entry in self.entries):
             sentences.append("To try a remedy, add --variants main erase.")
         if unable:
@@ -110,8 +125,7 @@ class Leaderboard:
                 pixels.bars_over_floors(panels, self.floors),
                 "A dot is a seed, and a line the 95% interval.",
             ),
-            self._grid("success", "success", "The share of the tasks solved under each patch."),
-            self._grid("shares", "patch_share", "The patch's share of the latent's variance."),
+            *matrix.blocks({own.name: own.rows for own in self.entries}, self.shown, self.floors),
         ]
 
     def _table(self) -> Table:
@@ -119,12 +133,15 @@ class Leaderboard:
         for place, entry in enumerate(self.entries, 1):
             worst = [
                 "",
-                "cannot do the task" if entry.grey and not self.is_able(entry) else "unfinished",
+                "cannot do the task"
+                if entry.grey and not self.is_able(entry)
+                else "lacks a nuisance",
             ]
-            if ranked := self.is_ranked(entry):
-                worst = [_success(entry.worst), entry.nuisances[0]]
+            name = entry.name
+            if self.is_ranked(entry):
+                name, worst = f"{place}. {name}", [_success(entry.worst), entry.nuisances[0]]
             seeds = str(len({cell.seed for cell in entry.rows}))
-            body.append([f"{place}. " * ranked + entry.name, _success(entry.grey), *worst, seeds])
+            body.append([name, _success(entry.grey), *worst, seeds])
         body += [
             [name, *[_success(own)] * 2, "", str(len(own))] for name, own in self.floors.items()
         ]
@@ -136,18 +153,6 @@ class Leaderboard:
             "highest floor to 100%, has no rank. Stored rows come with the package.",
         )
 
-    def _grid(self, name: str, metric: str, caption: str) -> Picture:
-        groups = {own.name: own.rows for own in self.entries}
-        values = [
-            [own.where(condition=c).mean(metric) for c in self.conditions]
-            for own in groups.values()
-        ]
-        if metric == "success":
-            groups |= self.floors
-            values += [[own.mean(metric)] * len(self.conditions) for own in self.floors.values()]
-        columns = [name.replace("-", "\n") for name in self.conditions]
-        return Picture(name, charts.grid([*groups], columns, values), caption)
-
 
 def _success(rows: Rows) -> str:
     if not rows:
@@ -157,13 +162,19 @@ def _success(rows: Rows) -> str:
 
 
 def _stored(rows: Rows) -> tuple[Rows, str]:
-    """Ours for the same world and nuisances, and a sentence if their settings are others."""
-    part, own = next(iter(rows)).part, as_json(rows.settings)
+    """Ours for the same world, and a sentence if their settings are others."""
+    part = next(iter(rows)).part
     for path in sorted(published.LEADERBOARD.glob("*.csv")):
-        theirs = published.settings(path).get(part, {})
-        if theirs.get("conditions") == own["conditions"]:
-            shared = {name: theirs[name] for name in theirs.keys() - {"tunings", "variants"}}
-            found = differences(as_json(restored(shared, rows.settings)), own)
+        if theirs := published.settings(path).get(part):
+            both = theirs["tunings"]
+            stored = as_json(restored(theirs, rows.settings), both)
+            found = _shared(differences(stored, as_json(rows.settings, both)))
             caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
-            return published.read(path).where(part=part), caveat * bool(found)
+            return published.read(path).where(part=part), caveat if found else ""
     return Rows({}), ""
+
+
+def _shared(found: list[Difference]) -> list[Difference]:
+    """Each setting once, by its name within a tuning."""
+    named = [(re.sub(r"^tunings\.\w+\.", "", name), a, b) for name, a, b in found]
+    return [*{own[0]: own for own in reversed(named)}.values()][::-1]

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 
 from wm_agents.theory import OBJECTIVE_NAMES
+from wm_bench.cell import REFERENCES
 from wm_bench.report import charts
 from wm_bench.report.section import LABELS, Picture, Table, listed
-from wm_bench.runs.cell import REFERENCES
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
 
@@ -70,8 +70,8 @@ def groups(rows: Rows, objectives: Sequence[str] | None = None) -> dict[str, Row
         kinds = {(cell.form == "full", cell.variant, cell.form): cell for cell in own}
         for _, cell in sorted(kinds.items()):
             two_forms = objective in OBJECTIVE_NAMES or bool(own.where(form="linear"))
-            full = cell.form == "full" and two_forms
-            notes = ", ".join(filter(None, ["full" * full, cell.variant.replace("-", " ")]))
+            form = "full" if cell.form == "full" and two_forms else ""
+            notes = ", ".join(filter(None, [form, cell.variant.replace("-", " ")]))
             label = f"{LABELS[objective]} ({notes})" if notes else LABELS[objective]
             found[label] = own.where(form=cell.form, variant=cell.variant)
     return found
@@ -110,15 +110,14 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
         ]
         for condition in rows.present("condition", titles)
     }
-    theory = " An orange mark is the theory: an exact planner that sees the predicted modes."
-    return Picture(
-        "cost",
-        charts.bars(panels, "cost per step"),
-        "The cost of each agent's control; lower is better. A number is its bar's mean."
-        + theory * bool(rows.having("predicted_cost"))
-        + " The oracle plans on the true system." * bool(rows.where(objective="oracle"))
-        + " A dot is a seed." * (len({cell.seed for cell in rows}) > 1),
-    )
+    caption = "The cost of each agent's control; lower is better. A number is its bar's mean."
+    if rows.having("predicted_cost"):
+        caption += " An orange mark is the theory: an exact planner that sees the predicted modes."
+    if rows.where(objective="oracle"):
+        caption += " The oracle plans on the true system."
+    if len({cell.seed for cell in rows}) > 1:
+        caption += " A dot is a seed."
+    return Picture("cost", charts.bars(panels, "cost per step"), caption)
 
 
 def training_table(rows: Rows | Mapping[str, Rows], kept: float = KEPT) -> Table:

@@ -1,19 +1,19 @@
 """The page of one or more runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Any
 
 from wm_agents.files import write_whole
 from wm_bench import worlds
-from wm_bench.experiments import EXPERIMENTS, experiment_of
+from wm_bench.cell import Cell, part_name, safe_name
 from wm_bench.report import comparison
 from wm_bench.report.html import MARK, Part, figures_beside, visible, write_page
 from wm_bench.report.section import MOST_SEEDS, Section, Table
 from wm_bench.report.swept import section_of
 from wm_bench.runs import stored_settings
-from wm_bench.runs.cell import part_name, safe_name
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import csv_bytes
 from wm_bench.runs.manifest import Manifest
@@ -23,8 +23,29 @@ from wm_bench.runs.store import Store
 SMOKE_WARNING = "The smoke preset checks only the wiring, so these figures mean nothing."
 MOST_MISSING = 200
 
+Find = Callable[[Cell, Mapping[str, Any] | None], Experiment | None]
+"""From a stored cell, and the facts of its world if that is a user's, to its experiment."""
 
-def write_report(stores: Sequence[Store], path: Path) -> None:
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    rows: Rows
+    parts: list[tuple[Experiment, Rows]]
+    """Each experiment in each world that has cells, with those cells and their settings."""
+
+    @classmethod
+    def of(cls, store: Store, find: Find) -> "Run":
+        manifest, rows, parts = Manifest(store), store.rows(), []
+        for part, entry in manifest.entries.items():
+            own = rows.where(part=part)
+            if own and (experiment := find(next(iter(own)), entry.get("world"))):
+                manifest.check_cells(experiment)
+                parts.append((experiment, own.made_with(manifest.settings(experiment))))
+        return cls(manifest, rows, parts)
+
+
+def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
     """Write the page, and its figures into a folder beside it.
 
     Each later run is compared with the first. A run's experiments come in the order in which it
@@ -34,48 +55,44 @@ def write_report(stores: Sequence[Store], path: Path) -> None:
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
     if (path.parent / "audit.json").exists() and path.name == "report.html":
         raise FileExistsError(f"{path} is an audit's page, so it stays; use another --out")
-    runs = [(Manifest(store), store.rows()) for store in stores]
-    for manifest, _ in runs:
-        manifest.check_cells()
-    missing = [_missing(manifest, rows) for manifest, rows in runs]
+    runs = [Run.of(store, find) for store in stores]
+    missing = [*map(_missing, runs)]
     parts = _unfinished(stores, missing) + _failures(stores)
     if len(stores) > 1:
         parts += _comparisons(runs, figures_beside(path) / "comparison.csv")
-    for number, (store, (manifest, rows)) in enumerate(zip(stores, runs, strict=True), 1):
-        for experiment, own in parts_of(manifest, rows):
-            name, preset = experiment.name, manifest.entries[experiment.part]["preset"]
-            section, key = section_of(experiment, own), key_of(experiment)
+    for number, (run, lacking) in enumerate(zip(runs, missing, strict=True), 1):
+        for experiment, rows in run.parts:
+            part = _part(experiment, rows, run.manifest, len(lacking[experiment.part]))
             if len(stores) > 1:
-                key = f"run{number}-{key}"
-                section = replace(section, title=f"{section.title} ({store.folder})")
-            if lacking := len(missing[number - 1].get(experiment.part, ())):
-                warning = f"Unfinished: this lacks {lacking:,} of its cells."
-                section = replace(section, headline=f"{warning} {section.headline}")
-            if preset.startswith("smoke"):
-                section = replace(section, headline=f"{SMOKE_WARNING} {section.headline}")
-            note = f"Experiment {name} · preset {preset} · {_seeds(own)}"
-            parts.append(Part(key, section, note + " · unfinished" * bool(lacking)))
+                title = f"{part.section.title} ({run.manifest.store.folder})"
+                part = Part(
+                    f"run{number}-{part.key}", replace(part.section, title=title), part.note
+                )
+            parts.append(part)
     if all(part.key == "unfinished" for part in parts):
-        for manifest, rows in runs:
-            if stray := next(iter(rows), None):
+        for run in runs:
+            if stray := next(iter(run.rows), None):
                 raise ValueError(
-                    f"{manifest.path} does not list {stray.part}, of which the folder has cells; "
-                    "put back the run.json that was written with them"
+                    f"{run.manifest.path} does not list {stray.part}, of which the folder has "
+                    "cells; put back the run.json that was written with them"
                 )
         raise ValueError("no cell has finished, so there is nothing to report")
     write_page(parts, path, "What each world model kept")
 
 
-def parts_of(manifest: Manifest, rows: Rows) -> Iterator[tuple[Experiment, Rows]]:
-    """Each experiment in each world that has cells, with those cells and their settings."""
-    for part, entry in manifest.entries.items():
-        own = rows.where(part=part)
-        if (cell := next(iter(own), None)) and cell.experiment in EXPERIMENTS:
-            experiment = experiment_of(cell, entry.get("world"))
-            yield experiment, own.made_with(manifest.settings(experiment))
+def _part(experiment: Experiment, rows: Rows, manifest: Manifest, lacking: int) -> Part:
+    entry, section = manifest.entries[experiment.part], section_of(experiment, rows)
+    headline = f"{section.headline} {entry.get('caveat', '')}".strip()
+    note = f"Experiment {experiment.name} · preset {entry['preset']} · {_seeds(rows)}"
+    if lacking:
+        headline = f"Unfinished: this lacks {lacking:,} of its cells. {headline}"
+        note += " · unfinished"
+    if entry["preset"].startswith("smoke"):
+        headline = f"{SMOKE_WARNING} {headline}"
+    return Part(_key(experiment), replace(section, headline=headline), note)
 
 
-def key_of(experiment: Experiment) -> str:
+def _key(experiment: Experiment) -> str:
     """Of its section, and at the start of its figures' names."""
     if not (world := experiment.world) or world.name == worlds.DEFAULT:
         return experiment.name
@@ -86,7 +103,7 @@ def _seeds(rows: Rows) -> str:
     seeds = sorted({cell.seed for cell in rows})
     if len(seeds) > MOST_SEEDS:
         return f"{len(seeds):,} seeds, from {seeds[0]} to {seeds[-1]}"
-    return f"seed{'s' * (len(seeds) > 1)} " + ", ".join(map(str, seeds))
+    return ("seeds " if len(seeds) > 1 else "seed ") + ", ".join(map(str, seeds))
 
 
 def _is_ours(page: bytes) -> bool:
@@ -99,10 +116,10 @@ def _is_ours(page: bytes) -> bool:
     )
 
 
-def _missing(manifest: Manifest, rows: Rows) -> dict[str, list[str]]:
+def _missing(run: Run) -> dict[str, list[str]]:
     """By part, the names of the cells that were asked for, and have neither ended nor failed."""
-    asked = {part: entry.get("asked") for part, entry in manifest.entries.items()}
-    for experiment, own in parts_of(manifest, rows):
+    asked = {part: entry.get("asked") for part, entry in run.manifest.entries.items()}
+    for experiment, own in run.parts:
         if asked[experiment.part] is None and experiment.objectives:
             # An earlier release did not record them, but ran every condition and seed.
             kinds, begun = {(c.objective, c.form, c.variant) for c in own}, {c.seed for c in own}
@@ -112,7 +129,7 @@ def _missing(manifest: Manifest, rows: Rows) -> dict[str, list[str]]:
                 for cell in experiment.cells(range(seed, seed + 1), own.objectives(), own.settings)
                 if (cell.objective, cell.form, cell.variant) in kinds
             ]
-    ended = {cell.name for cell in [*rows, *manifest.store.failures()]}
+    ended = {cell.name for cell in [*run.rows, *run.manifest.store.failures()]}
     return {part: [n for n in names or () if n not in ended] for part, names in asked.items()}
 
 
@@ -126,7 +143,7 @@ def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]
     ]
     if not body:
         return []
-    caption = f"The first {MOST_MISSING}. " * (len(body) > MOST_MISSING)
+    caption = f"The first {MOST_MISSING}. " if len(body) > MOST_MISSING else ""
     table = Table(
         ["Missing cell", "Run"],
         body[:MOST_MISSING],
@@ -150,22 +167,22 @@ def _failures(stores: Sequence[Store]) -> list[Part]:
     return [Part("failures", Section("Failed cells", headline, "", [table]))]
 
 
-def _comparisons(runs: Sequence[tuple[Manifest, Rows]], path: Path) -> list[Part]:
+def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
     """Also writes them all as CSV."""
-    (first, first_rows), *later = runs
-    parts, before = [], visible(str(first.store.folder))
+    first, *later = runs
+    parts, before = [], visible(str(first.manifest.store.folder))
     lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
-    for number, (manifest, rows) in enumerate(later, 2):
-        found = comparison.differences(first_rows, rows)
-        after = visible(str(manifest.store.folder))
+    for number, run in enumerate(later, 2):
+        found = comparison.differences(first.rows, run.rows)
+        after = visible(str(run.manifest.store.folder))
         lines += [[before, after, *vars(each).values()] for each in found]
         tables = []
-        for experiment, _ in parts_of(manifest, rows):
+        for experiment, _ in run.parts:
             if shared := [d for d in found if part_name(d.experiment, d.env) == experiment.part]:
                 table = comparison.table(shared, before, after)
-                changed = _changes(experiment, first, manifest)
+                changed = _changes(experiment, first.manifest, run.manifest)
                 changes = stored_settings.describe(changed, "before", "after")
                 note = f" Settings: {changes}." if changes else " The settings are the same."
                 tables.append(replace(table, caption=table.caption + note))
@@ -191,8 +208,9 @@ def _comparisons(runs: Sequence[tuple[Manifest, Rows]], path: Path) -> list[Part
 def _changes(experiment: Experiment, *runs: Manifest) -> list[stored_settings.Difference]:
     """Between a part's entries in two run.json: its settings, and the users' files."""
     before, after = (run.entries[experiment.part].get("objectives", {}) for run in runs)
+    used = [n for run in runs for n in run.entries[experiment.part]["settings"].get("tunings", ())]
     first, second = (
-        stored_settings.as_json(run.settings(experiment))
+        stored_settings.as_json(run.settings(experiment), used)
         | {name: entry.get("own_settings", {}).get(name, {}) for name in before.keys() & after}
         | {"the world's digest": entry.get("world", {}).get("digest")}
         for run in runs

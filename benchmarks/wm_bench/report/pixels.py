@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 
 from wm_bench import stats
-from wm_bench.pixels.world import WorldFacts
+from wm_bench.measures.floors import CHANCE
+from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, paired
 from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
@@ -24,6 +25,17 @@ def references(rows: Rows, names: Sequence[str]) -> dict[str, Rows]:
 def levels(floors: Mapping[str, Rows]) -> dict[str, float]:
     """In per cent."""
     return {label: 100 * rows.mean("success") for label, rows in floors.items()}
+
+
+def chance(rows: Rows) -> dict[str, float]:
+    """The mean success of the floors that know nothing of the goal."""
+    ran = rows.having("success").present("objective", CHANCE)
+    return {name: rows.where(objective=name).mean("success") for name in ran}
+
+
+def share(rows: Rows) -> float:
+    """The nuisance's mean share of the latent."""
+    return rows.mean("nuisance_share" if rows.having("nuisance_share") else "patch_share")
 
 
 def floor_sentence(floors: Mapping[str, Rows]) -> str:
@@ -86,7 +98,7 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     probes.pop("r2_patch", None)
     probes["patch_share"] = "patch's share\nof the latent"
     values = [[rows.mean(metric) for metric in probes] for rows in groups.values()]
-    probed = "the held-out R² of a probe for each state variable, and " * (len(probes) > 1)
+    probed = "the held-out R² of a probe for each state variable, and " if len(probes) > 1 else ""
     return Picture(
         "kept",
         charts.grid([*groups], [*probes.values()], values, cell_width=1.15),
@@ -95,7 +107,7 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     )
 
 
-def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
+def table(groups: Mapping[str, Rows], world: World) -> Table:
     body = []
     for label, rows in groups.items():
         low, high = interval(rows)
@@ -120,7 +132,7 @@ def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
         for line, peak in zip(body, peaks, strict=True):
             line.append(f"{peak.max() / 1e9:.1f} GB" if len(peak) else "")
     caption = "Training time is the mean for one model."
-    for name, meaning in world.subsets.items():
+    for name, meaning in world.tasks.subsets.items():
         if not any(rows.having(f"success_{name}") for rows in groups.values()):
             continue
         header.insert(3, f"Success, {name}")
@@ -136,7 +148,7 @@ def table(groups: Mapping[str, Rows], world: WorldFacts) -> Table:
 
 def _by_seed(rows: Rows) -> str:
     rates = [f"{100 * rate:.3g}" for rate in rows.by_seed("success").values()]
-    return ", ".join(rates[:MOST_SEEDS]) + ", …" * (len(rates) > MOST_SEEDS)
+    return ", ".join(rates if len(rates) <= MOST_SEEDS else [*rates[:MOST_SEEDS], "…"])
 
 
 def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:

@@ -50,7 +50,7 @@ def fingerprints(grids: Mapping[str, Rows], judged: Collection[str]) -> Figure:
         if objective in judged:
             # Wide, and behind the lines, so that it does not hide the one that it follows.
             axes.plot(*_border(shares).T, color="#222", linewidth=5, zorder=1.9, label="measured")
-        axes.set_title(title + "\nno verdict" * (objective not in judged), fontsize=10)
+        axes.set_title(title if objective in judged else f"{title}\nno verdict", fontsize=10)
     _legend(result)
     return result
 
@@ -66,7 +66,7 @@ def controls(grids: Mapping[str, Rows], judged: Collection[str]) -> Figure:
             axes.contour(a, share, advantage(source, a, share), [0], colors=colour, linewidths=1.4)
             axes.plot([], color=colour, label=source.partition(", ")[2])
         title = result.key.fit(LABELS[objective], TITLE_ROOM)
-        axes.set_title(title + "\nno verdict" * (objective not in judged), fontsize=10)
+        axes.set_title(title if objective in judged else f"{title}\nno verdict", fontsize=10)
     _legend(result)
     return result
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wm_agents.objectives import LISTINGS
-from wm_bench.runs.cell import REFERENCES
+from wm_bench.cell import REFERENCES
 
 
 class _Labels(dict[str, str]):

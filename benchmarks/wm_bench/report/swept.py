@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from wm_bench.report import pixels, sweep
+from wm_bench.cell import HEADLINE_METRICS, Cell
+from wm_bench.report import knob, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, Video, listed
-from wm_bench.runs.cell import HEADLINE_METRICS, Cell
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows, in_order
 
@@ -42,14 +42,14 @@ def _side_by_side(
     metric = next(name for name in HEADLINE_METRICS if rows.having(name))
     trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
     if metric == "success":
-        trained = trained.having("patch_share")  # A control has none.
-    columns = [*values, *[UNSWEPT] * any(not cell.swept for cell in trained)]
+        trained = trained.having("loss")  # A control has none.
+    columns = values if all(cell.swept for cell in trained) else [*values, UNSWEPT]
     each = len({replace(cell.unswept, seed=0) for cell in trained}) <= MOST_LINES
     two_forms = {cell.objective for cell in trained if cell.form == "linear"}
     groups: dict[str, dict[str, set[Cell]]] = {}
     for cell in trained:
-        form = cell.form * (cell.objective in two_forms)
-        words = [LABELS[cell.objective], form, cell.unswept.variant, cell.condition * each]
+        form = cell.form if cell.objective in two_forms else ""
+        words = [LABELS[cell.objective], form, cell.unswept.variant, cell.condition if each else ""]
         line = groups.setdefault(", ".join(filter(None, words)), {})
         line.setdefault(cell.swept or UNSWEPT, set()).add(cell)
     series = {
@@ -58,7 +58,7 @@ def _side_by_side(
     }
     if metric == "success":
         floors = pixels.references(rows, experiment.floors)
-        return [*sweep.blocks(series, columns, "", floors, "swept")]
+        return [*knob.blocks(series, columns, "", floors, "swept")]
     body = [
         [label, *(f"{line[name].mean(metric):.4g}" if name in line else "" for name in columns)]
         for label, line in series.items()

@@ -10,14 +10,11 @@ import numpy as np
 
 from wm_agents.settings import override
 from wm_bench.given.user_objectives import Own
+from wm_bench.pixels.setups import Setup
 from wm_bench.runs import limits
 
 Assignments = Mapping[str, Any] | Iterable[str] | str
 """Values by their paths, or texts as on the command line."""
-TWINS = {"data.block": "planner.block", "data.memory": "planner.memory"}
-"""These must be equal, so a change of one alone is made to both."""
-OVERRULED = {"training.learning_rate": "learning_rate", "data.batch": "batch"}
-"""A tuning may have its own value for these, which gives way to one that the user sets."""
 MOST_SWEPT = 1_000
 """Combinations of values in a sweep."""
 
@@ -29,8 +26,6 @@ class Changes:
 
     def __post_init__(self) -> None:
         for path in self.values:
-            if path.partition(".")[0] in ("conditions", "variants"):
-                raise ValueError(f"--set cannot change {path}, as the rows would keep its name")
             if inner := next((own for own in self.values if own.startswith(f"{path}.")), None):
                 raise ValueError(f"--set gives {path} a value, and also sets {inner}")
 
@@ -64,17 +59,19 @@ class Changes:
         names = {*objectives}
         return Changes({p: own for p, own in self.values.items() if p.split(".")[0] not in names})
 
+    def for_tuning(self, name: str) -> "Changes":
+        """Less those to other tunings."""
+        bearing = [
+            p for p in self.values if not p.startswith("tunings.") or p.split(".")[1] == name
+        ]
+        return Changes({path: self.values[path] for path in bearing})
+
     def apply(self, settings: Any) -> Any:
         for path, value in self.values.items():
             limits.check(path, value)
-        twins = TWINS | {second: first for first, second in TWINS.items()}
-        led = [path for path in self.values if path in twins and hasattr(settings, "data")]
-        followed = Changes({twins[path]: self.values[path] for path in led}) | self
-        for name, tuning in getattr(settings, "tunings", {}).items():
-            for path, own in OVERRULED.items():
-                if path in self.values and getattr(tuning, own) is not None:
-                    followed = Changes({f"tunings.{name}.{own}": None}) | followed
-        return override(settings, followed._nested())
+        if isinstance(settings, Setup):
+            return settings.changed(self._nested())
+        return override(settings, self._nested())
 
     def _nested(self) -> dict[str, Any]:
         nested: dict[str, Any] = {}

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wm_agents.objectives import OBJECTIVES
 from wm_agents.theory import OBJECTIVE_NAMES
-from wm_bench.report.section import Section
-from wm_bench.runs.cell import Cell, Outcome, Worker, part_name
+from wm_bench.cell import Cell, Outcome, Worker, part_name
+from wm_bench.pixels.tasks import World
 from wm_bench.runs.rows import Rows
-
-if TYPE_CHECKING:
-    from wm_bench.pixels.world import WorldFacts
+from wm_bench.runs.stored_settings import as_json
 
 MAIN = "main"
 """What `--variants` calls the rows that have no variant."""
@@ -30,7 +28,8 @@ class Experiment:
     form: str | Callable[[str, Any], str]
     """The form in which the article's objectives train, or what finds that from the settings."""
     run: Callable[[Cell, Any, Worker], Outcome]
-    section: Callable[[Rows], Section]
+    section: Callable[[Rows], Any]
+    """Gives its `Section` of the report."""
     objectives: Sequence[str] = OBJECTIVE_NAMES
     """Those that run unless others are asked for."""
     references: Sequence[str] = ()
@@ -39,41 +38,43 @@ class Experiment:
     """Those of them that take no time, and so never keep a folder to its settings."""
     further: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     """The other (form, variant) pairs in which an objective is trained."""
-    on_request: Callable[[Any], Sequence[str]] = lambda settings: ()
-    """From the settings, the variants that run only if they are named."""
+    on_request: Sequence[str] = ()
+    """The variants that run only if they are named."""
+    nuisances: Sequence[str] = ()
+    """The conditions among which `--nuisances` chooses. The first always runs."""
     run_conditions: Callable[[Cell, Any, Worker], Mapping[str, Outcome]] | None = None
     """Runs a cell under every condition at once, where that costs little more than one."""
     wanted: Callable[[Cell, Any], bool] = lambda cell, settings: True
     """Which of all the combinations run."""
+    used: Callable[[Cell, Any, str], dict[str, Any]] = lambda cell, settings, _: as_json(settings)
+    """As JSON, what a cell uses of the settings, given the name of its objective's tuning."""
     shrunk: Callable[[Any, float], Any] | None = None
     """For a dry run: settings under which all but our trainer takes that share of its time."""
     overrides: Sequence[str] = ()
     """How the paths end of the settings that its conditions replace."""
-    world: "WorldFacts | None" = None
+    world: World | None = None
     """If it is on pixels."""
-    on: "Callable[[WorldFacts | str], Experiment] | None" = None
-    """If it can be, the same experiment in a world of frames, or in ours of that name."""
+    on: "Callable[[World | str], Experiment] | None" = None
+    """If it can be, the same experiment in a world, or in ours of that name."""
 
     @property
     def part(self) -> str:
         return part_name(self.name, self.env)
 
-    def in_worlds(self, places: "Sequence[WorldFacts]") -> "list[Experiment]":
+    def in_worlds(self, places: Sequence[World]) -> "list[Experiment]":
         """If it also runs on modes, that comes first."""
         if not (self.on and places):
             return [self]
-        return [self] * (not self.world) + [*map(self.on, places)]
-
-    def is_on_pixels(self, cell: Cell) -> bool:
-        return bool(self.world or cell.env != self.env)
+        there = [*map(self.on, places)]
+        return there if self.world else [self, *there]
 
     def conditions_of(self, settings: Any) -> Sequence[str]:
         return self.conditions(settings) if callable(self.conditions) else self.conditions
 
-    def variants(self, settings: Any) -> list[str]:
+    def variants(self) -> list[str]:
         """All that `cells` can be asked for."""
         further = [variant for kinds in self.further.values() for _, variant in kinds if variant]
-        return [MAIN, *further, *self.on_request(settings)]
+        return [MAIN, *further, *self.on_request]
 
     def cells(
         self,
@@ -81,12 +82,13 @@ class Experiment:
         objectives: Sequence[str] = (),
         settings: Any = None,
         variants: Sequence[str] = (),
+        nuisances: Sequence[str] = (),
     ) -> list[Cell]:
         """`settings` are by default those of the preset `laptop`."""
         if objectives and not self.objectives:
             raise ValueError(f"{self.name} trains no world model, so it takes no --objectives")
         settings = settings or self.presets["laptop"]
-        requested = [name for name in self.on_request(settings) if name in variants]
+        requested = [name for name in self.on_request if name in variants]
         agents = []
         for objective in dict.fromkeys(objectives or self.objectives):
             form = self.form_of(objective, settings)
@@ -98,6 +100,8 @@ class Experiment:
             ]
         agents += [(name, "reference", "") for name in self.references]
         conditions = self.conditions_of(settings)
+        if nuisances and self.nuisances:
+            conditions = [*dict.fromkeys([self.nuisances[0], *nuisances])]
         cells = (
             Cell(self.name, self.env, condition, *agent, seed)
             for seed in seeds

@@ -10,7 +10,7 @@ import random
 import time
 import traceback
 import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
@@ -19,13 +19,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from wm_bench.experiments import EXPERIMENTS, experiment_of
+from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.given import user_code
 from wm_bench.given.helpers import Helpers, frozen
-from wm_bench.runs.cell import Cell, Outcome, Worker
+from wm_bench.runs import migrations
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
+from wm_bench.runs.stored_settings import departures
 
-SNAPSHOT_FORMAT = 1
 TELL_EVERY = 0.5
 """Seconds between two `Step`s."""
 REHEARSED_STEPS = 12
@@ -36,19 +37,24 @@ WARM_UP, REHEARSED = 1 / 200, 1 / 10
 
 @dataclass(frozen=True)
 class Order:
-    """What a cell needs beyond its name. The user's code is as `user_code.dumps` gives it."""
+    """What a cell needs beyond its name. Code is as `user_code.dumps` gives it."""
 
+    experiment: bytes
+    """With its world."""
     settings: Any
+    together: bool = False
+    """Whether the experiment runs all conditions at once."""
     objective: bytes | None = None
     """A user's class, and the values for its settings."""
-    world: bytes | None = None
-    """A user's world."""
     stamp: Mapping[str, Any] = field(default_factory=dict)
     """What the cell records of its making."""
-    digests: Sequence[str] = ()
-    """All that its settings have had in this folder. A release that adds a setting adds one."""
     helpers: Helpers = field(default_factory=dict)
     """The user's files, as they were when the stamp was made."""
+
+    @classmethod
+    def of(cls, experiment: Experiment, settings: Any) -> "Order":
+        working = replace(experiment, presets={}, section=repr, on=None)
+        return cls(user_code.dumps(working), settings, bool(experiment.run_conditions))
 
 
 @dataclass(frozen=True)
@@ -128,9 +134,7 @@ def _work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
         order = job.order
         kind, values = pickle.loads(order.objective) if order.objective else (None, {})
         own = kind and kind.with_settings(values)
-        experiment = (
-            _experiment(first.experiment, order.world) if order.world else experiment_of(first)
-        )
+        experiment = _experiment(order.experiment)
         worker = Worker(job.device, link.track, link.next_snapshots, link.clock, own)
         if job.rehearsal:
             return Done(
@@ -153,17 +157,19 @@ def snapshot_fault(contents: bytes, job: str, number: int, order: Order) -> str 
             if archive.testzip():
                 return "its checksum is wrong"
         snapshot = torch.load(io.BytesIO(contents), "cpu", weights_only=True)
-        if snapshot["format_version"] != SNAPSHOT_FORMAT:
+        if snapshot["format_version"] > migrations.SNAPSHOT_FORMAT:
             return None
+        snapshot = migrations.snapshot(snapshot)
+        is_other = snapshot["owner"] not in ([], [job, number])
+        departs = departures(snapshot["made_with"], _made_with(order))
     except Exception as error:  # What torch raises depends on where the damage lies.
         return f"it does not open ({type(error).__name__})"
-    earlier = (replace(order, stamp={**order.stamp, "settings": own}) for own in order.digests)
-    owners = [_owner(job, number, each) for each in (order, *earlier)]
-    return None if snapshot.get("owner", owners[0]) in owners else "it is of another training"
+    return "it is of another training" if is_other or departs else None
 
 
-def _owner(job: str, number: int, order: Order) -> list[Any]:
-    return [job, number, order.stamp.get("settings"), order.stamp.get("objective")]
+def _made_with(order: Order) -> dict[str, Any]:
+    """Two presets may give the same settings."""
+    return {name: own for name, own in order.stamp.items() if name != "preset"}
 
 
 def _outcomes(job: Job, experiment: Experiment, settings: Any, worker: Worker) -> list[Outcome]:
@@ -184,15 +190,9 @@ def _rehearse(job: Job, experiment: Experiment, worker: Worker, link: "_Link") -
     return link.trained + max(link.clock() - started - link.trained, 0) / share
 
 
-def _experiment(name: str, world: bytes) -> Experiment:
-    on = EXPERIMENTS[name].on
-    assert on
-    return on(_world(world))
-
-
 @lru_cache(1)
-def _world(pickled: bytes) -> Any:
-    """It is kept for the next job, with the episodes that it has collected."""
+def _experiment(pickled: bytes) -> Experiment:
+    """It is kept for the next job, with the episodes that its world has collected."""
     return pickle.loads(pickled)
 
 
@@ -247,9 +247,7 @@ class _Snapshots:
     def load(self) -> dict[str, Any] | None:
         if not (contents := self.link.job.snapshots.get(self.number)):
             return None
-        snapshot = torch.load(io.BytesIO(contents), "cpu", weights_only=True)
-        if (found := snapshot["format_version"]) != SNAPSHOT_FORMAT:
-            raise ValueError(f"its snapshot has format {found}; we read format {SNAPSHOT_FORMAT}")
+        snapshot = migrations.snapshot(torch.load(io.BytesIO(contents), "cpu", weights_only=True))
         self.link.earlier += snapshot["seconds"]
         return snapshot
 
@@ -257,11 +255,12 @@ class _Snapshots:
         return time.perf_counter() >= self.saved + self.link.job.snapshot_seconds
 
     def save(self, snapshot: dict[str, Any]) -> None:
-        head: dict[str, Any] = {
-            "format_version": SNAPSHOT_FORMAT,
+        head = {
+            "format_version": migrations.SNAPSHOT_FORMAT,
             "seconds": self.link.clock() - self.started,
+            "owner": [self.link.job.name, self.number],
+            "made_with": _made_with(self.link.job.order),
         }
-        head["owner"] = _owner(self.link.job.name, self.number, self.link.job.order)
         torch.save(snapshot | head, buffer := io.BytesIO())
         self.link.tell(Snapshot(self.number, buffer.getvalue()))
         self.saved = time.perf_counter()

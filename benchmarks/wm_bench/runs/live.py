@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from wm_agents.files import naming
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Point
 from wm_bench.runs.stored_settings import as_json
 from wm_envs import checks

@@ -1,36 +1,32 @@
 """A folder's run.json: the settings of each of its parts, to which all their cells keep."""
 
-import hashlib
-import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from wm_bench.given.digests import agrees
+from wm_bench.cell import Cell
 from wm_bench.given.user_objectives import clash
-from wm_bench.pixels.world import WorldFacts
-from wm_bench.runs.cell import Cell
+from wm_bench.pixels.setups import Setup
+from wm_bench.runs import migrations
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.store import Store
-from wm_bench.runs.stored_settings import as_json, describe, differences, recorded, restored
+from wm_bench.runs.stored_settings import as_json, departures, describe, differences, restored
 
-FORMAT_VERSION = 3
-"""Format 1 had the details within cells/, where they are still looked for. Format 2 had one world,
-and recorded every objective's tuning, but no conditions, variants or form."""
-ENTRY: dict[str, type] = {"preset": str, "stamps": list, "asked": list} | dict.fromkeys(
-    ["settings", "objectives", "own_settings", "world"], dict
+ENTRY: dict[str, type] = {"preset": str, "asked": list} | dict.fromkeys(
+    ["settings", "changes", "objectives", "own_settings", "world"], dict
 )
 
-Stamp = Mapping[str, str | None]
+Stamp = Mapping[str, Any]
+"""What a cell records of its making."""
 
 
 class Manifest:
-    """`entries` holds each part's preset and settings, and what it has of the user's: digests of
-    the `objectives`, the values given to their `own_settings`, and the facts of a `world`. It
-    lists the cells that were `asked` for, and the `stamps` that cells may have: digests of these
-    settings, of which there are several if a later release has added a setting. Its `checksum`
-    tells when the settings have been edited, after which those stamps no longer hold.
+    """`entries` holds each part's `preset`, the `changes` to it, the `settings` that its cells use
+    and the cells that were `asked` for. Of the user's it has digests of the `objectives`, the
+    values given to their `own_settings`, and the facts of a `world`.
 
     Nothing on the disk changes before `write`.
     """
@@ -43,7 +39,9 @@ class Manifest:
         """How the names start whose floors and snapshots other settings have outdated."""
         if self.path.exists():
             try:
-                self.entries = _upgraded(read_json(self.path), store)
+                self.entries = migrations.entries(read_json(self.path), store)
+                for entry in self.entries.values():
+                    _check_types(entry)
             except (KeyError, TypeError, AttributeError) as error:
                 raise self._damaged(error) from None
         elif not new:
@@ -53,52 +51,50 @@ class Manifest:
 
     def settings(self, experiment: Experiment) -> Any:
         """Those that the folder records for it."""
-        entry, presets = self.entries[experiment.part], experiment.presets
-        preset = presets.get(self._preset(experiment), presets["laptop"])
         try:
-            return restored(entry["settings"], preset)
+            return restored(self.entries[experiment.part]["settings"], self._base(experiment))
         except (ValueError, TypeError, AttributeError) as error:
             raise self._damaged(error) from None
 
-    def start(self, experiment: Experiment, preset: str, change: Callable[[Any], Any]) -> Any:
-        """The settings for a run of that preset, after the user's `change`.
-
-        If the folder began with a preset of that name, they start from the folder's own. They do
-        not if it has no work to keep, and either has failed or is being changed.
-        """
-        fresh = change(experiment.presets[preset])
-        if experiment.part not in self.entries or self._preset(experiment) != preset:
-            return fresh
-        own = change(stored := self.settings(experiment))
-        failed = any(cell.part == experiment.part for cell in self.store.failures())
-        return own if self._has_work(experiment) or (own == stored and not failed) else fresh
-
     def admit(
-        self, experiment: Experiment, label: str, settings: Any, tunings: Collection[str] = ()
-    ) -> None:
-        """Enter the settings, unless the folder has cells that were made with other ones.
+        self, experiment: Experiment, preset: str, changes: Changes, tunings: Collection[str] = ()
+    ) -> Any:
+        """Enter the settings for a run of that preset, and return them.
 
-        `label` is the preset's name, and then each `--set`. `tunings` are those that will be used.
+        If the folder began with a preset of that name, they start from the folder's own, unless it
+        has no work to keep, and either has failed or is being changed. They are refused if it has
+        cells that were made with others. `tunings` are those that will be used.
         """
-        part, found = experiment.part, []
-        if part in self.entries:
-            found = differences(as_json(self.settings(experiment)), as_json(settings))
-        if part in self.entries and self._has_work(experiment):
-            if found:
+        part, settings = experiment.part, changes.apply(experiment.presets[preset])
+        entry = {"preset": " ".join([preset, *changes.words()]), "changes": changes.values}
+        if old := self.entries.get(part):
+            if old.get("closed"):
+                raise ValueError(
+                    f"{self.store.folder} holds {part} from an earlier release. `wm-bench report` "
+                    "draws it, but it takes no further cells; use another --out"
+                )
+            stored, has_work = self.settings(experiment), self._has_work(experiment)
+            failed = any(cell.part == part for cell in self.store.failures())
+            if self._preset(experiment) == preset:
+                own = changes.apply(stored)
+                if has_work or (own == stored and not failed):
+                    settings, entry = own, old
+            used = old["settings"].get("tunings", ())
+            if not (found := differences(as_json(stored, used), as_json(settings, used))):
+                entry, tunings = old if has_work else old | entry, [*tunings, *used]
+            elif has_work:
                 raise ValueError(
                     f"{self.store.folder} holds {part} with other settings, from the preset "
-                    f"{self.entries[part]['preset']} ({describe(found, 'there', 'here')}); "
-                    "use another --out"
+                    f"{old['preset']} ({describe(found, 'there', 'here')}); use another --out"
                 )
-        else:
-            if found:
+            else:
                 self._stale.append(f"{re.escape(part)}_")
-            known = {} if found else self.entries.get(part, {})
-            self.entries[part] = known | {"preset": label}
-        entry = self.entries[part]
-        used = {*tunings, *entry.get("settings", {}).get("tunings", ())}
-        preset = experiment.presets.get(self._preset(experiment), settings)
-        entry["settings"] = recorded(settings, preset, used)
+        self.entries[part] = entry
+        if isinstance(settings, Setup):
+            base = self._base(experiment).tunings
+            tunings = [*tunings, *(n for n, own in settings.tunings.items() if own != base[n])]
+        entry["settings"] = as_json(settings, tunings)
+        return settings
 
     def pin(
         self,
@@ -112,7 +108,7 @@ class Manifest:
             known, own = entry.setdefault("objectives", {}), (values or {}).get(objective, {})
             for other in (name for name in known if clash(name, objective)):
                 found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
-                if found or other != objective or not agrees(known[other], digest):
+                if found or other != objective or known[other] != digest:
                     given = [(name, _or_unset(old), _or_unset(new)) for name, old, new in found]
                     what = f"other settings ({describe(given, 'there', 'here')})"
                     edited = f"another version of {other}, or of a file that it imports"
@@ -125,65 +121,74 @@ class Manifest:
             if own:
                 entry.setdefault("own_settings", {})[objective] = own
 
-    def pin_world(self, experiment: Experiment, world: WorldFacts | None) -> None:
-        """Enter a user's world, or None for ours, unless it has cells of another version."""
-        entry, digest = self.entries[experiment.part], world.version() if world else None
-        if not agrees(entry.pop("world", {}).get("digest"), digest):
-            entry.pop("stamps", None)
-            if experiment.part in self._vouched and self._has_work(experiment):
+    def pin_world(self, experiment: Experiment) -> None:
+        """Enter its world if that is a user's, unless the folder has cells of another version."""
+        entry, world = self.entries[experiment.part], experiment.world
+        facts = world.facts() if world and not world.is_ours else {}
+        is_other = entry.pop("world", {}).get("digest") != facts.get("digest")
+        if is_other and experiment.part in self._vouched:
+            if self._has_work(experiment):
                 raise ValueError(
                     f"{self.store.folder} holds {experiment.part} with another version of that "
-                    "world: its env, policy, data or rule differ, or an earlier release made its "
-                    "tasks; use another --out"
+                    "world: its env, policy, data or rule differ; use another --out"
                 )
-            if experiment.part in self._vouched:
-                self._stale.append(f"{re.escape(experiment.part)}_")
-        if world:
-            facts = {name: getattr(world, name) for name in ("title", "rule", "floors")}
-            entry["world"] = facts | {"subsets": dict(world.subsets), "digest": digest}
+            self._stale.append(f"{re.escape(experiment.part)}_")
+        if facts:
+            entry["world"] = facts
 
-    def ask_for(
-        self, experiment: Experiment, settings: Any, cells: Collection[Cell]
-    ) -> dict[Cell, Stamp]:
-        """Enter a run's cells, once all else is. Returns what each is to record of its making.
-
-        Cells that were asked for earlier still are, unless their seed is beyond those of this run
-        and of all that has finished.
-        """
+    def ask_for(self, experiment: Experiment, cells: Collection[Cell]) -> None:
+        """Cells that were asked for earlier still are, unless their seed is beyond those of this
+        run and of all that has finished."""
         entry = self.entries[experiment.part]
-        digest = _digest([as_json(settings), entry.get("world", {}).get("digest")])
-        entry["stamps"] = sorted({*entry.get("stamps", ()), digest})
         earlier = {name: int(name.rpartition("_seed")[2]) for name in entry.get("asked", ())}
         begun = [seed for name, seed in earlier.items() if self.store.has_named(name)]
         last = max([*begun, *(cell.seed for cell in cells)], default=0)
         kept = [name for name, seed in earlier.items() if seed <= last]
         entry["asked"] = [*dict.fromkeys([*kept, *(cell.name for cell in cells)])]
-        stamp = {"preset": entry["preset"], "settings": digest}
-        return {cell: stamp | self._own_stamp(cell) for cell in cells}
 
-    def check_cells(self) -> None:
-        """Refuse cells that other settings made, as after run.json was deleted or replaced."""
-        for cell, stamp in self.store.stamps().items():
-            entry = self.entries.get(cell.part)
-            if entry is None or any(re.match(start, cell.name) for start in self._stale):
+    def stamp(self, experiment: Experiment, settings: Any, cell: Cell, tuning: str) -> Stamp:
+        """All that a cell of these settings uses, once its objective and world are entered."""
+        entry, swept = self.entries[cell.part], Changes.of(cell.swept.split())
+        if cell.swept:
+            settings = swept.without([cell.objective]).apply(settings)
+        return {
+            "tuning": tuning,
+            "settings": experiment.used(cell.unswept, settings, tuning),
+            "objective": entry.get("objectives", {}).get(cell.objective),
+            "own_settings": entry.get("own_settings", {}).get(cell.objective, {}),
+            "world": entry.get("world", {}).get("digest"),
+        }
+
+    def check_cells(self, experiment: Experiment) -> None:
+        """Refuse cells that other settings made, as after run.json was deleted or edited."""
+        settings, entry = self.settings(experiment), self.entries[experiment.part]
+        expected: dict[tuple[Cell, str], Stamp] = {}
+        for cell, made_with in self.store.stamps(experiment.part).items():
+            if any(re.match(start, cell.name) for start in self._stale):
                 continue
             where = f"{self.store.folder / 'cells' / cell.name}.json"
-            if not stamp and cell.part not in self._vouched:
+            if not (stamp := migrations.stamp(made_with)):
+                if cell.part in self._vouched:
+                    continue
                 raise ValueError(
                     f"{where} does not say which settings made it, and {self.path} is missing or "
                     "does not either; put that file back, or use another --out"
                 )
-            own = self._own_stamp(cell)
-            if stamp and (
-                stamp.get("settings") not in entry.get("stamps", ())
-                or own["objective"] not in (None, stamp.get("objective"))
-                or ("helpers" in own and stamp.get("helpers") not in (None, own["helpers"]))
-            ):
+            if (kind := (replace(cell, seed=0), stamp.get("tuning", ""))) not in expected:
+                try:
+                    expected[kind] = self.stamp(experiment, settings, *kind)
+                except (KeyError, ValueError):  # These settings make no such cell.
+                    expected[kind] = {"settings": None}
+            own = expected[kind]
+            if cell.objective not in entry.get("objectives", {}):
+                own = {name: own[name] for name in own.keys() - {"objective", "own_settings"}}
+            if found := departures(stamp, own):
                 raise ValueError(
                     f"{where} was made with the preset {stamp.get('preset')}, and its settings, "
-                    f"world or objective differ from those here, of {entry['preset']}. Run with "
-                    f"those that made it, move it away, or use another --out. If {self.path} was "
-                    "edited or replaced, put it back"
+                    f"world or objective differ from those here, of {entry['preset']} "
+                    f"({describe(found, 'there', 'here')}). Run with those that made it, move it "
+                    f"away, or use another --out. If {self.path} was edited or replaced, "
+                    "put it back"
                 )
 
     def check_folder(self) -> None:
@@ -204,16 +209,13 @@ class Manifest:
         for part in self.entries.keys() - self._vouched:
             self.store.discard(f"{re.escape(part)}_", ("snapshots",))
         self._vouched = {*self.entries}
-        for entry in self.entries.values():
-            entry["checksum"] = _digest(entry["settings"])
-        write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
+        contents = {"format_version": migrations.FORMAT_VERSION, "experiments": self.entries}
+        write_json(self.path, contents)
 
-    def _own_stamp(self, cell: Cell) -> dict[str, str | None]:
-        """Digests of the cell's objective with its settings, and of its helpers, once entered."""
-        entry = self.entries[cell.part]
-        code, _, helpers = entry.get("objectives", {}).get(cell.objective, "").partition("+")
-        own = _digest([code, entry.get("own_settings", {}).get(cell.objective, {})])
-        return {"objective": own if code else None} | ({"helpers": helpers} if helpers else {})
+    def _base(self, experiment: Experiment) -> Any:
+        """Its preset after its changes, which gives the tunings that no cell has used yet."""
+        preset = experiment.presets.get(self._preset(experiment), experiment.presets["laptop"])
+        return Changes(self.entries[experiment.part].get("changes", {})).apply(preset)
 
     def _damaged(self, error: Exception) -> ValueError:
         return ValueError(f"{self.path} is damaged: {error!r}")
@@ -231,37 +233,12 @@ class Manifest:
         return self.store.has_work(f"{re.escape(experiment.part)}_{floors}")
 
 
-def _digest(values: Any) -> str:
-    # 2 and 2.0 are one value.
-    plain = json.loads(json.dumps(values), parse_int=float)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
-
-
 def _or_unset(value: Any) -> Any:
     return "not set" if value is None else value
 
 
-def _upgraded(manifest: dict[str, Any], store: Store) -> dict[str, dict[str, Any]]:
-    if (version := manifest.get("format_version")) not in (1, 2, FORMAT_VERSION):
-        raise ValueError(
-            f"{store.folder / 'run.json'} has run format {version}; this release reads up to "
-            f"{FORMAT_VERSION}"
-        )
-    entries = manifest["experiments"]
-    for entry in entries.values():
-        for name, kind in ENTRY.items():
-            if not isinstance(
-                entry[name] if name in ("preset", "settings") else entry.get(name, kind()), kind
-            ):
-                raise TypeError(f"{name} is no {kind.__name__}")
-        if entry.get("checksum") not in (None, _digest(entry["settings"])):
-            entry["stamps"] = []
-    if version < 3 and "push" in entries:
-        # It once trained the simplified forms, with neither windows of their own nor weights.
-        settings = entries["push"]["settings"]
-        signs = [
-            settings.get("distance_floor"),
-            *(t.get("window") for t in settings["tunings"].values()),
-        ]
-        settings["full"] = any(signs) and not store.has_work("push_grey_[^_]+_simplified")
-    return entries
+def _check_types(entry: Mapping[str, Any]) -> None:
+    for name, kind in ENTRY.items():
+        value = entry[name] if name in ("preset", "settings") else entry.get(name, kind())
+        if not isinstance(value, kind):
+            raise TypeError(f"{name} is no {kind.__name__}")

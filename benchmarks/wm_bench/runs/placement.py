@@ -8,8 +8,7 @@ import psutil
 import torch
 
 from wm_agents.device import CPU
-from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 
 LARGE_PRESETS = ("gpu", "paper")
 """A model of these is meant to have a card to itself."""
@@ -37,7 +36,7 @@ class Placement:
     def of(self, cell: Cell) -> torch.device:
         if cell.form == "reference":
             return CPU
-        return self.pixels if EXPERIMENTS[cell.experiment].is_on_pixels(cell) else self.linear
+        return self.pixels if cell.is_on_pixels else self.linear
 
     def usual_workers(self, cells: Collection[Cell], preset: str) -> int:
         """On this machine. Small models share a GPU, as one of them would leave it mostly idle."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.rows import Rows
 
 LEADERBOARD = Path(__file__).parents[1] / "leaderboard"

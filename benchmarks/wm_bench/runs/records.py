@@ -4,7 +4,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.files import read_json
 
 Record = dict[str, Any]

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Done, Failed, Job, Order
 from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
@@ -21,7 +21,7 @@ def rehearse(
 
     Cells that differ only in their seed and condition are taken to last equally long.
     """
-    jobs = jobs_of([cell for cell in orders if not store.has(cell)])
+    jobs = jobs_of({cell: order for cell, order in orders.items() if not store.has(cell)})
     samples = {_kind(cells[0]): name for name, cells in reversed(jobs.items())}
     tried = [
         Job(name, jobs[name], orders[jobs[name][0]], placement.of(jobs[name][0]), rehearsal=True)

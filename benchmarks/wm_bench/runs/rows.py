@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wm_agents.theory import OBJECTIVE_NAMES
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.files import csv_bytes
 
 

@@ -11,8 +11,7 @@ from rich.console import Console
 from rich.progress import Progress, TaskID, TextColumn
 
 from wm_agents.trainer import no_bars
-from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
+from wm_bench.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
 from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step, snapshot_fault
 from wm_bench.runs.live import Live, Watcher
 from wm_bench.runs.placement import Placement
@@ -58,7 +57,7 @@ def run_cells(
     if missing:
         for sentence in placement.mixtures(store.devices(), missing):
             console.print(f"warning: {sentence}")
-    jobs, tries = jobs_of(missing), Counter[str]()
+    jobs, tries = jobs_of({cell: orders[cell] for cell in missing}), Counter[str]()
     waiting, running, failed = deque(jobs), 0, []
     left, whole = Counter(cell.part for cell in missing), list[str]()
     pool = LocalPool(workers) if isinstance(workers, int) else workers
@@ -100,7 +99,8 @@ def run_cells(
                     continue
                 ended = {own: orders[own] for own in jobs[name]}
                 summary = _store(event, name, ended, store, placement.of(jobs[name][0]))
-                failed += jobs[name] if isinstance(event, Failed) else []
+                if isinstance(event, Failed):
+                    failed += jobs[name]
                 watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
                 part = jobs[name][0].part
                 left[part] -= len(jobs[name])
@@ -112,12 +112,11 @@ def run_cells(
     return failed
 
 
-def jobs_of(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+def jobs_of(orders: Mapping[Cell, Order]) -> dict[str, list[Cell]]:
     """By name: each cell alone, unless its experiment runs all conditions at once."""
     jobs = defaultdict(list)
-    for cell in cells:
-        together = EXPERIMENTS[cell.experiment].run_conditions
-        jobs[(replace(cell, condition="") if together else cell).name].append(cell)
+    for cell, order in orders.items():
+        jobs[(replace(cell, condition="") if order.together else cell).name].append(cell)
     return jobs
 
 

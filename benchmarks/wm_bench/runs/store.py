@@ -1,8 +1,8 @@
 """A run's folder. Each cell is stored whole or not at all, so a run can stop anywhere.
 
 run.json       the format's version, and the settings: see `Manifest`
-cells/         one JSON file a cell: metrics, per-task outcomes, device, versions, and a
-               digest of the settings that made it
+cells/         one JSON file a cell: metrics, per-task outcomes, device, versions, and the
+               settings that it used
 details/       what figures need of a cell. It is large, and read only for the cells that are drawn
 failures/      the error of each cell that failed, until it succeeds
 snapshots/     trainings under way, until their cell ends
@@ -21,18 +21,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import filelock
 
 from wm_agents.files import write_whole
+from wm_bench.cell import Cell, Outcome
+from wm_bench.measures.thresholds import with_leaves
 from wm_bench.runs import records
-from wm_bench.runs.cell import Cell, Outcome
 from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.rows import Lazy, Rows
-from wm_bench.runs.thresholds import with_leaves
 
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 
@@ -83,13 +83,17 @@ class Store:
     def set_aside(self, path: Path, cause: str) -> str:
         """Returns what to tell the user."""
         (folder := self.folder / "damaged" / path.parent.name).mkdir(parents=True, exist_ok=True)
-        places = (folder / (path.name + f".{number}" * bool(number)) for number in count())
+        places = chain([folder / path.name], (folder / f"{path.name}.{n}" for n in count(1)))
         path.rename(next(place for place in places if not place.exists()))
         return f"{cause}. It is set aside in {folder}, and is made again if the run asks for it"
 
-    def stamps(self) -> dict[Cell, Mapping[str, Any]]:
-        """What made each sound cell. Those of earlier releases do not say."""
-        return {cell: own.get("made_with", {}) for cell, own in self._read("cells")[0].items()}
+    def stamps(self, part: str | None = None) -> dict[Cell, dict[str, Any]]:
+        """What made each sound cell, or each of one part. A control goes by its cell."""
+        return {
+            cell: own.get("made_with", {})
+            for cell, own in self._read("cells")[0].items()
+            if part in (None, cell.part) and "control_of" not in own
+        }
 
     def devices(self) -> dict[Cell, str]:
         """The kind on which each sound cell ran."""

@@ -5,22 +5,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from typing import Any
 
+from wm_bench.pixels.setups import Setup
+
 Difference = tuple[str, Any, Any]
 """A setting's dotted name, and its two values."""
 MOST_SHOWN = 5
 
 
-def as_json(settings: Any) -> dict[str, Any]:
-    return json.loads(json.dumps(asdict(settings)))
-
-
-def recorded(settings: Any, preset: Any, objectives: Collection[str]) -> dict[str, Any]:
-    """As JSON, less the tunings that none of `objectives` uses and that are still the preset's."""
-    values = as_json(settings)
-    for name in [*values.get("tunings", ())]:
-        if name not in objectives and settings.tunings[name] == preset.tunings[name]:
-            del values["tunings"][name]
-    return values
+def as_json(settings: Any, tunings: Collection[str] | None = None) -> dict[str, Any]:
+    """Of a `Setup`'s tunings, all or those that are named."""
+    if isinstance(settings, Setup) and tunings is not None:
+        settings = settings.only(*tunings)
+    return json.loads(json.dumps(settings, default=asdict))
 
 
 def restored(stored: Mapping[str, Any], preset: Any) -> Any:
@@ -59,7 +55,19 @@ def differences(first: Any, second: Any, path: str = "") -> list[Difference]:
     ]
 
 
+def departures(recorded: Any, expected: Any, path: str = "") -> list[Difference]:
+    """`differences` in what both have. A setting that one lacks is newer than the other."""
+    if not (isinstance(recorded, dict) and isinstance(expected, dict)):
+        return differences(recorded, expected, path)
+    if path == ".own_settings":  # These hold only what was given.
+        return differences(recorded, expected)
+    shared = [key for key in recorded if key in expected]
+    return [
+        own for key in shared for own in departures(recorded[key], expected[key], f"{path}.{key}")
+    ]
+
+
 def describe(found: list[Difference], first: str, second: str, most: int = MOST_SHOWN) -> str:
     """`first` and `second` say where each value is, such as "there" and "here"."""
     shown = [f"{name} is {a} {first} and {b} {second}" for name, a, b in found[:most]]
-    return "; ".join(shown + ["and more"] * (len(found) > most))
+    return "; ".join([*shown, "and more"] if len(found) > most else shown)

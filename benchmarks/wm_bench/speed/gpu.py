@@ -1,15 +1,14 @@
 """How fast the torch renderer is, alone and as a share of a training step."""
 
 import time
-from dataclasses import replace
 
 import torch
 
 from wm_agents import compiling
+from wm_bench.cell import Worker
 from wm_bench.pixels.training import train_model
-from wm_bench.runs.cell import Worker
 from wm_bench.speed.stepper import rate
-from wm_bench.worlds.scenes.push import SIMPLIFIED, WORLD
+from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.nuisance import Patch
 from wm_envs.push.torch_render import TorchRenderer
 
@@ -18,9 +17,11 @@ def measure(
     device: torch.device, seconds: float, frames: int = 4096, steps: int = 200
 ) -> dict[str, float]:
     """Frames of 252 px a second in batches of `frames`, and the share of JEPA's training step."""
-    settings = SIMPLIFIED
-    data = WORLD.data(Patch("stable"), replace(settings.data, episodes=frames), 0, device)
-    poses, colours = (torch.tensor(a[:, -1], device=device) for a in (data.states, data.colours))
+    tuning, patch = WORLD.recipes.full["laptop"].tunings["jepa"], Patch("stable")
+    tuning = tuning.but(data={"episodes": frames}, training={"steps": steps})
+    data = WORLD.data(patch, tuning.data, 0, device)
+    ends = WORLD.scene.collect(frames, tuning.data.steps, 0)[0], patch.sample(frames, 0, 0)
+    poses, colours = (torch.tensor(own[:, -1], device=device) for own in ends)
     renderer = TorchRenderer(252).to(device)
     if device.type == "cuda" and compiling.possible(device):
         renderer.compile()  # Unfused, its many passes over memory are the limit.
@@ -34,8 +35,9 @@ def measure(
 
     def step_seconds() -> float:
         started = time.perf_counter()
-        brief = replace(settings, training=replace(settings.training, steps=steps))
-        train_model("jepa", data, brief, Worker(device))
+        train_model(
+            "jepa", WORLD.networks(data, tuning.networks), data.next_batch, tuning, Worker(device)
+        )
         return (time.perf_counter() - started) / steps
 
     draw()

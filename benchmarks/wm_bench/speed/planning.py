@@ -19,9 +19,9 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.planner import METHODS
 from wm_agents.stable_worldmodel import PAST_ACTIONS, CostModel
-from wm_bench.pixels.drawn import DrawnWorld
 from wm_bench.speed.comparisons import Comparison, Rate, batched, compare
 from wm_bench.worlds.scenes import push, reacher
+from wm_bench.worlds.scenes.drawn import DrawnWorld
 
 TASKS, TARGET = 200, 3
 PEER = "stable-worldmodel's CEM"
@@ -47,17 +47,17 @@ def beside_peer(seconds: float, count: int = TASKS) -> Iterator[Comparison]:
 
 def _agent(world: DrawnWorld, method: str) -> Agent:
     """The JEPA and the planner of `stable-token`, untrained. Every plan has the whole horizon."""
-    setup = world.setup
-    tuning, size = setup.tunings["jepa"], setup.data.size
+    setup = world.recipes.laptop
+    size = (tuning := setup.tunings["jepa"]).data.size
     background = torch.from_numpy(world.scene.renderer(size).background)
-    networks = PixelNetworks(background, setup.data.action_size(2), tuning.networks)
-    planner = replace(setup.planner, method=method, shrink=False)
+    networks = PixelNetworks(background, tuning.data.action_size(2), tuning.networks)
+    planner = replace(setup.planner_of(), method=method, shrink=False)
     return Agent(JEPA(networks, tuning.losses).eval(), planner, size, 2)
 
 
 def _ours(world: DrawnWorld, count: int, method: str) -> Rate:
     agent = _agent(world, method)
-    observations = world.tasks(count, 0, size=agent.size).observations
+    observations = world.tasks.begin(count, 0, size=agent.size).observations
     return batched(lambda: agent.plan(observations), count)
 
 
@@ -80,7 +80,7 @@ def _theirs(kind: Any, world: DrawnWorld, count: int, batch: int) -> Rate:
     solver = kind(CostModel(agent), batch, own.samples, own.deviation, own.iterations, own.elites)
     config = SimpleNamespace(horizon=own.horizon, action_block=own.block)
     solver.configure(action_space=gym.spaces.Box(-1, 1, (count, 2)), n_envs=count, config=config)
-    observations = world.tasks(count, 0, size=agent.size).observations
+    observations = world.tasks.begin(count, 0, size=agent.size).observations
     seen = {name: torch.from_numpy(frames)[:, None] for name, frames in observations.items()}
     seen[PAST_ACTIONS] = torch.zeros(count, 1, own.memory * own.block * 2)
 

@@ -25,9 +25,8 @@ the difference."""
 
 def measure(seconds: float) -> Iterator[Comparison]:
     """Ours draws its batch, and has the loss, the clipping and the optimiser's step."""
-    setup = WORLD.setup
-    tuning, training = setup.tunings["jepa"], setup.training
-    data = WORLD.data(Patch("stable"), setup.data, 0)
+    tuning = WORLD.recipes.laptop.tunings["jepa"]
+    training, data = tuning.training, WORLD.data(Patch("stable"), tuning.data, 0)
     networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
     model, bare = JEPA(networks, tuning.losses), JEPA(networks, tuning.losses)
     encoder, batch = bare.encoder, data.next_batch()

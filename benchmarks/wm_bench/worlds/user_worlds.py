@@ -11,18 +11,16 @@ import gymnasium as gym
 
 from wm_bench import worlds
 from wm_bench.given import user_code
-from wm_bench.pixels.world import PixelWorld
+from wm_bench.pixels.tasks import World
 from wm_bench.worlds.gym.world import GymWorld
-from wm_bench.worlds.scenes import rooms
 
-Given = str | PixelWorld | gym.Env | Callable[..., Any]
+Given = str | World | gym.Env | Callable[..., Any]
 Options = Mapping[str, Any] | Iterable[str] | str
 """An env's keywords, or texts NAME=VALUE as on the command line."""
 GYM = "gym:"
-NEEDED = ("name", "title", "env", "rule", "setup", "action_size")
 
 
-def find(given: Given, options: Options | None = None, **more: Any) -> PixelWorld:
+def find(given: Given, options: Options | None = None, **more: Any) -> World:
     """`more` are `GymWorld`'s, such as `policy` and `data`, each None unless asked for."""
     options = _keywords(options or {})
     more = {name: value for name, value in more.items() if value is not None}
@@ -35,25 +33,23 @@ def find(given: Given, options: Options | None = None, **more: Any) -> PixelWorl
         found = user_code.function(given, "--world")
     elif isinstance(given, str):
         if given not in worlds.WORLDS:
-            hint = f"; for Gymnasium's env, write {GYM}{given}" * (given in gym.registry)
+            hint = f"; for Gymnasium's env, write {GYM}{given}" if given in gym.registry else ""
             raise ValueError(
                 f"unknown world {given!r}; valid: {', '.join(worlds.WORLDS)}, {GYM}ID, "
                 f"FILE.py:NAME or MODULE:NAME{hint}"
             )
         found = worlds.WORLDS[given]
-        if found is rooms.WORLD:
-            found, options = rooms.with_options(options), {}
+        if options:
+            found, options = found.with_options(options), {}
     if callable(found):
         try:
             made = found(**options)
         except Exception as error:
             raise user_code.failure(f"{name or given} fails when it is called", error) from None
-        if isinstance(made, PixelWorld):
+        if isinstance(made, World):
             found, options = made, {}
-    if not isinstance(found, PixelWorld):
+    if not isinstance(found, World):
         return GymWorld(found, name=name, options=options, **more)
-    if lacking := [name for name in NEEDED if not hasattr(found, name)]:
-        raise ValueError(f"the PixelWorld {type(found).__name__} lacks {', '.join(lacking)}")
     if options:
         raise ValueError(f"{found.name} takes no --world-option, but got {', '.join(options)}")
     if more:
@@ -63,7 +59,7 @@ def find(given: Given, options: Options | None = None, **more: Any) -> PixelWorl
     return found
 
 
-def find_each(given: Sequence[Given], options: Options | None, **more: Any) -> list[PixelWorld]:
+def find_each(given: Sequence[Given], options: Options | None, **more: Any) -> list[World]:
     if not given and (options or any(value is not None for value in more.values())):
         given = [worlds.DEFAULT]  # Which refuses them.
     unique = {own if isinstance(own, str) else id(own): own for own in given}

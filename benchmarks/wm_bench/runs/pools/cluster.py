@@ -5,14 +5,13 @@ import pickle
 import socket
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
 import torch
 
-import wm_agents
-import wm_bench
-import wm_envs
+from wm_bench.given.helpers import OURS
 from wm_bench.given.signals import own_handlers
 from wm_bench.runs.jobs import Done, Event, Failed, Job, work
 from wm_bench.runs.pools import PATIENCE
@@ -32,7 +31,7 @@ class Cluster:
     def __init__(self, address: str, device: str, gpus: float, size: int | None) -> None:
         self.ray = ray = require("ray", "ray")
         _reach(address)
-        code = {"py_modules": [wm_envs, wm_agents, wm_bench], "excludes": ["__pycache__"]}
+        code = {"py_modules": [*map(import_module, OURS)], "excludes": ["__pycache__"]}
         try:
             with own_handlers():  # Ray would have SIGTERM exit at once.
                 ray.init(

@@ -70,7 +70,7 @@ class _Copier:
         # Gymnasium's own envs make their surfaces again when they next draw, and those of an env
         # that has drawn cannot be pickled.
         remakes = type(env.unwrapped).__module__.startswith("gymnasium.envs.")
-        self.pickled = user_code.dumps(env, ("pygame",) * remakes)
+        self.pickled = user_code.dumps(env, ("pygame",) if remakes else ())
 
     def __call__(self) -> gym.Env:
         return pickle.loads(self.pickled)

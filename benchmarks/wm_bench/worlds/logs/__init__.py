@@ -1,1 +1,1 @@
-"""Training on a log that is of no world: its units, its recipe, and its agent."""
+"""A dataset as a source: its units, and its episodes in a pool that fits in memory."""

@@ -1,31 +1,36 @@
-"""A log in place of a world: it gives the presets, the batches, the networks and the units."""
+"""A log of no world as a source. It has no tasks."""
 
 import warnings
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
+import torch
+from wm_envs.frame import inner_side
 
 from wm_agents.actions import BoxActions
+from wm_agents.agent import Agent
 from wm_agents.networks.columns import ColumnNetworks, dtype_for
-from wm_bench.pixels import training
-from wm_bench.pixels.data import Batches, DataSettings
-from wm_bench.pixels.file_data import POOL_BYTES, Pool
-from wm_bench.pixels.settings import Setup
-from wm_bench.runs.cell import Worker
-from wm_bench.worlds.logs import presets
+from wm_agents.networks.pixels import ChosenNetworks, PixelSettings
+from wm_bench.pixels import recipes
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.setups import Setup
+from wm_bench.pixels.source import HELD_OUT, Scenes, Source, probed
+from wm_bench.pixels.windows import Episodes, Windows
+from wm_bench.worlds.logs import stretches
+from wm_bench.worlds.logs.pool import STRETCH, Pool, fitting
 from wm_bench.worlds.logs.survey import Survey
-from wm_envs.datasets import Dataset
+from wm_envs.datasets import Dataset, Episode
+from wm_envs.nuisance import Compositor, Nuisance
 
-STRETCH = 250
-"""Short, so that a pool holds many moments of a long recording."""
-REUSE = 16
-"""Decoding a frame of a video costs more than training on it."""
 RELATIVE, ALIKE = (0.2, 1.5), 1.1
 """Actions that all reach alike, and so far, to both sides of 0 are what a model of frames takes."""
+SCENE_STRETCHES = 200
+"""Scenes come from at most so many stretches, as each must be decoded."""
 
 
-class Log:
+class Log(Source):
+    """Under grey its frames are as they were recorded. Another nuisance also adds the border."""
+
     def __init__(self, dataset: Dataset, found: Survey) -> None:
         self.dataset, self.found = dataset, found
         reaches = np.concatenate([-found.low, found.high])
@@ -34,46 +39,104 @@ class Log:
         most = min(RELATIVE[1], ALIKE * reaches.min(initial=np.inf))
         within = ((RELATIVE[0] <= reaches) & (reaches <= most)).all()
         relative = dataset.frame and found.actions.steers and continuous and within
-        self.actions = None if relative else found.actions
+        self.actions, self.action_size = None if relative else found.actions, found.actions.size
         self.limit = float(reaches.min()) if relative else 1.0
+        self.dtype = torch.empty(0, dtype=dtype_for(found.mean, found.deviation)).numpy().dtype
+        """Of its vectors."""
+        columns = sum(map(bool, found.deviation))
+        stock = recipes.logged_frames() if dataset.frame else recipes.logged_vectors(columns)
+        usual, full = (
+            {name: self._fitted(setup) for name, setup in presets.items()}
+            for presets in (stock.usual, stock.full)
+        )
+        self.recipes = recipes.Recipes(usual, usual, full)
 
-    def presets(self, form: str) -> dict[str, Setup]:
-        if self.dataset.frame:
-            usual = presets.of_frames(form == "full")
-        else:
-            usual = presets.of_vectors(form == "full", sum(map(bool, self.found.deviation)))
-        return {name: self._fitted(setup) for name, setup in usual.items()}
-
-    def data(self, settings: DataSettings, seed: int) -> Pool:
-        dataset, found = self.dataset, self.found
-        dtype = dtype_for(found.mean, found.deviation)
-        seen = 3 * settings.size**2 if dataset.frame else dtype.itemsize * dataset.width
-        fitting = POOL_BYTES / (seen + 4 * found.actions.size + 4)
-        rows = min(fitting, settings.episodes * (settings.steps + 1))
-        pool = Pool(dataset, settings, seed, rows, self.actions, dtype, STRETCH, REUSE)
-        self._warn(pool.span)
+    def episodes(
+        self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
+    ) -> Episodes:
+        dataset, added = self.dataset, nuisance if self._adds(nuisance) else None
+        read = self._reader(inner_side(settings.size) if added else settings.size)
+        seen = 3 * settings.size**2 if dataset.frame else self.dtype.itemsize * dataset.width
+        rows = fitting(settings, seen, self.action_size)
+        pool = Pool(dataset, read, settings, seed, rows, added, device)
+        self._warn(settings.span)
         return pool
 
-    def train(
-        self, objective: str, data: Batches, setup: Setup, seed: int, worker: Worker
-    ) -> training.Trained:
-        dataset, found = self.dataset, self.found
-        columns = partial(ColumnNetworks, found.mean, found.deviation, data.action_size)
-        networks = None if dataset.frame else columns
-        trained = training.train(objective, data, setup, seed, worker, None, {}, networks)
-        agent = replace(trained.agent, actions=self.actions)
+    def scenes(self, count: int, seed: int, size: int) -> Scenes:
+        """Moments from anywhere in it. The probes look for the vectors that it holds."""
+        generator = np.random.default_rng(seed + HELD_OUT)
+        places = generator.permutation(stretches.cut(self.dataset.lengths, STRETCH))
+        places, read = places[:SCENE_STRETCHES], self._reader(size)
+        sizes = places[:, 2] - places[:, 1] + 1
+        counts = generator.multinomial(count, sizes / sizes.sum())
+        observations, states = [], []
+        for place, own in zip(places[counts > 0].tolist(), counts[counts > 0], strict=True):
+            part = read(*place)
+            steps = generator.integers(len(part.observations), size=own)
+            observations.append(part.observations[steps])
+            if part.states is not None:
+                states.append(part.states[steps])
+        seen = np.concatenate(observations)
+
+        def draw(which: np.ndarray, values: np.ndarray, nuisance: Nuisance) -> np.ndarray:
+            if not self._adds(nuisance):
+                return seen[which]
+            return Compositor(size, nuisance)(
+                stretches.shrunk(seen[which], inner_side(size)), values
+            )
+
+        return Scenes(probed("state", np.concatenate(states)) if states else {}, draw)
+
+    def networks(self, data: Windows, settings: PixelSettings) -> ChosenNetworks:
+        if self.dataset.frame:
+            return super().networks(data, settings)
+        return ColumnNetworks(self.found.mean, self.found.deviation, data.action_size, settings)
+
+    def adopt(self, agent: Agent) -> None:
+        super().adopt(agent)
+        dataset = self.dataset
         if frame := dataset.frame:
             agent.observed = [frame.height, frame.width, 3]
         else:
             agent.size, agent.observed, agent.bf16 = dataset.width, [dataset.width], False
             agent.origin["observations"] = [*dataset.names]
         agent.origin |= {"data": dataset.path.name, "actions": [*dataset.action_names]}
-        return replace(trained, agent=agent)
+
+    def _adds(self, nuisance: Nuisance) -> bool:
+        if nuisance.varies and not self.dataset.frame:
+            raise ValueError(f"{nuisance.name} needs frames, and {self.dataset.path} has vectors")
+        return nuisance.varies
+
+    def _reader(self, side: int) -> stretches.Read:
+        stored = stretches.reader(self.dataset, side)
+
+        def read(number: int, first: int, last: int) -> Episode:
+            part = stored(number, first, last)
+            if self.actions:
+                part = replace(part, actions=self.actions.to_model(part.actions))
+            if self.dataset.frame:
+                return part
+            return replace(part, states=part.observations.astype(self.dtype))
+
+        return read
 
     def _fitted(self, setup: Setup) -> Setup:
-        deviation = self.limit * setup.planner.deviation
-        planner = replace(setup.planner, limit=self.limit, deviation=deviation)
-        return presets.fitted(replace(setup, planner=planner), self.dataset.lengths)
+        """With blocks, windows and plans no longer than the episodes with half of the steps."""
+        ordered = np.sort(self.dataset.lengths)
+        usual = int(ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2, side="right")])
+        data, planner = setup.tunings["jepa"].data, setup.planner
+        block = min(max(usual // (data.window - 1), 1), data.block)
+        horizon = min(planner.horizon, blocks := usual // block)
+        planner = replace(
+            planner,
+            limit=self.limit,
+            deviation=self.limit * planner.deviation,
+            horizon=horizon,
+            execute=min(planner.execute, horizon),
+        )
+        return replace(setup, planner=planner).each(
+            lambda own: own.but(data={"block": block, "window": min(own.data.window, blocks + 1)})
+        )
 
     def _warn(self, span: int) -> None:
         path, lengths = self.dataset.path, self.dataset.lengths
@@ -81,11 +144,11 @@ class Log:
             cause = "the actions never change" if len(self.found.low) else "there are no actions"
             warnings.warn(
                 f"in {path} {cause}, so the agent can encode and predict, but cannot act",
-                stacklevel=4,
+                stacklevel=1,
             )
         if (share := lengths[lengths < span].sum() / lengths.sum()) > 0.1:
             warnings.warn(
                 f"{share:.0%} of the steps in {path} are left out, as their episodes have under "
                 f"{span}; a smaller data.block or data.window would use them",
-                stacklevel=4,
+                stacklevel=1,
             )

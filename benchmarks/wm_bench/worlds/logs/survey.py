@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wm_agents.actions import BoxActions, LoggedActions, Options, is_one_hot
-from wm_bench.pixels import stretches
+from wm_bench.worlds.logs import stretches
 from wm_envs.datasets import Dataset
 
 SAMPLE = 100_000

@@ -29,7 +29,7 @@ from wm_agents.theory import OBJECTIVE_NAMES
 from wm_agents.trainer import TrainSettings
 from wm_bench.linear.data import transitions_of
 
-RESULTS = Path(__file__).parent / "results" / "coupled-systems.csv"
+RESULTS = Path(__file__).parents[1] / "results" / "coupled-systems.csv"
 EPISODES, STEPS, TOLERANCE = 2000, 200, 0.05
 TRAINING, LOSSES, CPU = TrainSettings(600, 0.05), ObjectiveSettings(), torch.device("cpu")
 RESTARTS = {"vae": 4, "obs": 4, "e2c": 8, "dreamer": 8, "jepa": 24}

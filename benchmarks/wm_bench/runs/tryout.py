@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from wm_agents.trainer import TrainSettings
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Failed, Job, Order
 from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import Pool
@@ -62,10 +62,12 @@ def _kinds(cell: Cell) -> set[tuple[Any, ...]]:
 
 def _brief(settings: Any, smoke: Any) -> Any:
     """With no amount above that of `smoke`."""
+    if isinstance(settings, dict):
+        return {name: _brief(own, smoke[name]) for name, own in settings.items()}
     changes, training = {}, isinstance(settings, TrainSettings)
     for field in fields(settings):
         own, least = getattr(settings, field.name), getattr(smoke, field.name)
-        if is_dataclass(own):
+        if is_dataclass(own) or field.name == "tunings":
             changes[field.name] = _brief(own, least)
         elif field.name.endswith(AMOUNTS) or (training and field.name in ("steps", "compile")):
             changes[field.name] = min(own, least)

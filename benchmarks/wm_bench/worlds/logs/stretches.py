@@ -3,11 +3,17 @@
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
+from wm_agents.frames import resized
+from wm_bench.worlds.scenes.drawn import rewards_at
 from wm_envs.datasets import Dataset, Episode
 
 READ_BYTES = 64_000_000
 """Of stored frames that are held at once, before they are made small."""
+
+Read = Callable[[int, int, int], Episode]
+"""From an episode's number, and a first and a last step, to those steps."""
 
 
 def cut(lengths: np.ndarray, longest: int, overlap: int = 0) -> np.ndarray:
@@ -28,6 +34,27 @@ def steps_within(dataset: Dataset, budget: int) -> int:
     return max(budget // (3 * frame.height * frame.width if frame else 8 * dataset.width), 1)
 
 
+def rewards_of(dataset: Dataset, episode: Episode) -> np.ndarray | None:
+    """The file's own (T,). Only what we collected in a scene has that scene's in their place."""
+    if episode.rewards is not None:
+        return episode.rewards.astype(np.float32)
+    if not (dataset.recipe and dataset.frame) or episode.states is None:
+        return None
+    scene, arrivals = dataset.recipe.scene, episode.states[1:]
+    return rewards_at(scene, arrivals) if arrivals.shape[1] == scene.state_size else None
+
+
+def shrunk(frames: np.ndarray, side: int) -> np.ndarray:
+    """Stretched to a square, and averaged down."""
+    return resized(torch.from_numpy(np.require(frames, requirements=["C", "W"])), side).numpy()
+
+
+def reader(dataset: Dataset, side: int) -> Read:
+    return lambda number, first, last: read(
+        dataset, number, first, last, lambda own: shrunk(own, side)
+    )
+
+
 def read(
     dataset: Dataset, number: int, first: int, last: int, shrink: Callable[[np.ndarray], np.ndarray]
 ) -> Episode:
@@ -36,9 +63,11 @@ def read(
     for _, start, end in cut(np.array([last - first]), steps_within(dataset, READ_BYTES)).tolist():
         part = dataset.part(number, first + start, first + end)
         new = slice(start > 0, None)  # A part starts with the observation that ended the last.
-        pixels += [] if part.pixels is None else [shrink(part.pixels[new])]
-        states += [] if part.states is None else [part.states[new]]
-        rewards.append(part.rewards)
+        if part.pixels is not None:
+            pixels.append(shrink(part.pixels[new]))
+        if part.states is not None:
+            states.append(part.states[new])
+        rewards.append(rewards_of(dataset, part))
         actions.append(part.actions)
     whole = [own for own in rewards if own is not None]
     earned = _joined(whole) if len(whole) == len(rewards) else None

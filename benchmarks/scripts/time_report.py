@@ -12,10 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-
 import publish
+
+from wm_bench.cell import Outcome
 from wm_bench.experiments import EXPERIMENTS
-from wm_bench.runs.cell import Outcome
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 

@@ -1,6 +1,6 @@
 """Prints the success of agents that were trained on a log of vectors, beside the floors.
 
-python benchmarks/vector_logs.py ENV [--objectives NAME ...]
+python benchmarks/scripts/vector_logs.py ENV [--objectives NAME ...]
 
 The log is a D4RL npz of random actions in a Gymnasium env. Its actions and columns are in odd
 units, in which the agent also acts. A goal is where 25 random actions lead, and must be reached

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from wm_envs.frame import CELLS
+
 from wm_agents.objectives.jepa import PUBLISHED_SIGREG, regulariser_of
-from wm_bench.pixels.settings import Setup
+from wm_bench.pixels.setups import Setup
 from wm_bench.report.section import Table
-from wm_envs.patch_look import CELLS
 
 ARTICLE = {
     "Frame, and patch": "252 px, 14 px",
@@ -13,7 +14,6 @@ ARTICLE = {
     "Latent": "192",
     "Against collapse": "SIGReg, 0.09",
     "Predictor": "a Transformer of 3 frames",
-    "Blind start": "none",
     "Training": "31,000 steps of AdamW",
     "Frames in a batch": "512",
     "Plans × iterations": "300 × 30, every 25 steps",
@@ -46,8 +46,8 @@ def encoder(setup: Setup, objective: str) -> str:
 
 
 def _describe(setup: Setup) -> dict[str, str]:
-    networks, losses = setup.tunings["jepa"].networks, setup.tunings["jepa"].losses
-    data, training, planner = setup.data_of("jepa"), setup.training_of("jepa"), setup.planner
+    tuning, planner = setup.tunings["jepa"], setup.planner_of("jepa")
+    data, networks, losses, training = tuning.data, tuning.networks, tuning.losses, tuning.training
     weight = PUBLISHED_SIGREG if losses.sigreg is None else losses.sigreg
     regularisers = {"sigreg": f"SIGReg, {weight:g}", "vicreg": "VICReg", "covariance": "covariance"}
     predictors = {
@@ -61,10 +61,9 @@ def _describe(setup: Setup) -> dict[str, str]:
         str(networks.latent),
         regularisers[regulariser_of(losses)],
         predictors.get(networks.predictor_kind, networks.predictor_kind),
-        f"no actions for {training.blind:.0%} of the steps" if training.blind else "none",
         f"{training.steps:,} steps of {'SOAP' if training.soap else 'AdamW'}",
         str(data.window * data.batch),
         f"{planner.samples} × {planner.iterations}, every {planner.execute * planner.block} steps",
-        "plain" if setup.distance_floor is None else "weighted",
+        "plain" if tuning.distance_floor is None else "weighted",
     ]
     return dict(zip(ARTICLE, values, strict=True))

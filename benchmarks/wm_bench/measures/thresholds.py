@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wm_bench.runs.cell import Cell
+from wm_bench.cell import Cell
 
 ENTERS = 0.25
-"""The least `patch_share` of a patch that has entered."""
+"""The least share of the latent's variance that a nuisance has if it has entered."""
 LEAVES = 0.2
 """A value has left if its probe's R² is more than this below that under grey."""
 

@@ -1,6 +1,6 @@
 """Times `wm-bench spectrum` on a made-up log in each layout, and on one ten times as long.
 
-python benchmarks/time_logs.py [LAYOUT ...] > benchmarks/results/logs.csv
+python benchmarks/scripts/time_logs.py [LAYOUT ...] > benchmarks/results/logs.csv
 
 Vectors have 16 values and frames 64 × 64 pixels. The CPU seconds include the start of Python.
 """

@@ -1,6 +1,6 @@
 """How long a run takes from a new install, in which no kernel is compiled, and where the time goes.
 
-python benchmarks/time_answer.py stable-token --world reacher --preset demo
+python benchmarks/scripts/time_answer.py stable-token --world reacher --preset demo
 
 The arguments are those of `wm-bench run`. A thread in each of its processes looks at the main
 thread a hundred times a second, so the parts are wall seconds, summed over the processes.
@@ -63,7 +63,7 @@ def await_page(run: Path, started: float) -> None:
 
 def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        site, root = Path(folder, "site"), Path(__file__).resolve().parents[1]
+        site, root = Path(folder, "site"), Path(__file__).resolve().parents[2]
         install = ["pip", "install", "--quiet", "--no-deps", f"--target={site}", str(root)]
         subprocess.run([sys.executable, "-m", *install], check=True)
         (site / "time_answer.py").write_bytes(Path(__file__).read_bytes())

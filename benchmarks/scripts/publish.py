@@ -1,6 +1,6 @@
 """Redraws the docs' figures from the rows in `results/`. `make figures` runs it.
 
-`python benchmarks/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
+`python benchmarks/scripts/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
 Runs of different worlds may share a name, as NAME=RUN,RUN.
 The gauntlet's rows are in `wm_bench/leaderboard/`, as every page of it shows them.
 """
@@ -18,8 +18,8 @@ from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import restored
 
-RESULTS = Path(__file__).parent / "results"
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
+RESULTS = Path(__file__).parents[1] / "results"
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
 ARM = "@NuisanceReacherGoal-v0"
 FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
@@ -34,7 +34,6 @@ FIGURES = {
     ("stable-token-push", "stable-token"): {"pairs": "stable-token-push"},
     ("retention", f"retention{ARM}"): {"sweep": "retention"},
     ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
-    ("push-traps", "push-traps"): {"success": "push-traps"},
     ("gauntlet-reacher", f"gauntlet{ARM}"): {"leaderboard": "gauntlet"},
     ("newer", "fingerprint"): {"control": "fingerprint-control"},
     ("harmonics", "harmonics"): {"widths": "harmonics"},
@@ -71,6 +70,7 @@ def section(name: str, part: str) -> Section:
     """That of `harmonics` on modes also shows its rows from worlds of frames."""
     rows, stored = read(name), published.settings(path_of(name))
     experiment = experiment_of(next(iter(rows.where(part=part))), stored.get(f"{part} world"))
+    assert experiment
     rows = rows if part == "harmonics" else rows.where(part=part)
     settings = experiment.presets["laptop"]
     if stored:

@@ -1,6 +1,6 @@
 """Prints as JSON what a training of the experiment `push` costs. Give it the device alone.
 
-python benchmarks/time_training.py PRESET WORLD OBJECTIVE [--memory]
+python benchmarks/scripts/time_training.py PRESET WORLD OBJECTIVE [--memory]
 
 The rate includes the drawing of frames. It leaves out the first steps, which compile.
 

@@ -28,7 +28,7 @@ from wm_agents.spectrum.subspaces import column_variance, kept_subspaces
 from wm_agents.trainer import TrainSettings, train
 from wm_envs import datasets
 
-RESULTS = Path(__file__).parent / "results" / "nonlinear-models.csv"
+RESULTS = Path(__file__).parents[1] / "results" / "nonlinear-models.csv"
 HIDDEN, BATCH, PROBED = (64, 64), 256, 12_000
 LINEAR, NEURAL = TrainSettings(2000, 0.05), TrainSettings(2000, 0.005, warmup=50)
 CPU = torch.device("cpu")

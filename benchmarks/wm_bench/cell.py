@@ -29,7 +29,9 @@ REFERENCES = {
     "oracle": "Oracle",
 }
 """The agents that learn no world model, with their labels."""
-UNNAMED = ("SpectralModes-v0", "SpectralCircles-v0", "NuisancePushGoal-v0")
+LINEAR = ("SpectralModes-v0", "SpectralCircles-v0")
+"""The envs that are not worlds with tasks."""
+UNNAMED = (*LINEAR, "NuisancePushGoal-v0")
 """The envs that names leave out, as they did when each experiment had only one."""
 
 
@@ -62,11 +64,15 @@ class Cell:
         return part_name(self.experiment, self.env)
 
     @property
+    def is_on_pixels(self) -> bool:
+        return self.env not in LINEAR
+
+    @property
     def name(self) -> str:
         """Unique within a run, and safe as a file's name."""
         # On a disk that ignores case, a user's JEPA would share a file with our full jepa.
         twin = self.objective not in OBJECTIVE_NAMES and self.objective.lower() in OBJECTIVE_NAMES
-        form = self.form + "-own" * twin
+        form = f"{self.form}-own" if twin else self.form
         parts = [self.part, self.condition, self.objective, form, quote(self.variant, "=, ")]
         return "_".join([*filter(None, parts), f"seed{self.seed}"]).replace(" ", "+")
 

@@ -4,14 +4,34 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
+from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, lettering, paired, pixels
 from wm_bench.report.lettering import Key, Sheet, plain
-from wm_bench.report.section import Picture, Table
+from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.rows import Rows
 
 Series = Mapping[str, Mapping[str, Rows]]
 """For each curve, the cells at each value of the knob."""
 PANELS = {"success": "tasks solved (%)", "patch_share": "the patch's share of the latent (%)"}
+
+
+def section(
+    series: Series, values: list[str], knob: str, introduction: str, rows: Rows, world: World
+) -> Section:
+    floors, sentences, best = pixels.references(rows, world.tasks.floors), [], {}
+    for label, cells in series.items():
+        rates = [f"{own.mean('success'):.0%} at {value}" for value, own in cells.items()]
+        sentences.append(f"{label} solves {listed(rates)}.")
+    for objective in rows.objectives():
+        own = rows.where(objective=objective, variant="")
+        each = [own.where(condition=name) for name in sorted({cell.condition for cell in own})]
+        best[LABELS[objective]] = max(each, key=lambda cells: cells.mean("success"))
+    return Section(
+        f"Success by {knob}: {world.title}",
+        " ".join([*sentences, pixels.floor_sentence(floors), *pixels.floor_caveat(best, floors)]),
+        f"{introduction} {world.tasks.rule}",
+        blocks(series, values, knob, floors),
+    )
 
 
 def blocks(
@@ -42,6 +62,7 @@ def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, R
     across = min(int(8.8 / (max(lettering.width(names, 9), 1.3) + 0.6)), 4)
     above = -(-(len(names) + len(floors)) // across) * (lettering.height(names, 9) + 0.07)
     below = lettering.width(ticks, 8) if upright else lettering.height(ticks, 9)
+    turn, points = (90, 8) if upright else (0, 9)
     result = Sheet((9, 3.15 + above + below), key)
     panels = result.subplots(1, 2, gridspec_kw={"wspace": 0.06})
     for axes, (metric, title) in zip(panels, PANELS.items(), strict=True):
@@ -52,7 +73,7 @@ def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, R
             for place, rows in zip(places, cells.values(), strict=True):
                 dots = 100 * rows.values(metric)
                 axes.plot([place] * len(dots), dots, ".", color=style["color"])
-        axes.set_xticks(range(len(values)), ticks, rotation=90 * upright, fontsize=9 - upright)
+        axes.set_xticks(range(len(values)), ticks, rotation=turn, fontsize=points)
         axes.set(xlabel=knob, ylabel=title, xlim=(-0.5, max(len(values), 1) - 0.5), ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
     charts.draw_floors(panels[0], pixels.levels(floors))

@@ -1,0 +1,226 @@
+"""Every world's recipes: how each objective trains there on a laptop, and how it is judged."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wm_agents.networks.pixels import PixelSettings
+from wm_agents.objectives import OBJECTIVES
+from wm_agents.objectives.base import ObjectiveSettings
+from wm_agents.planner import Search
+from wm_agents.trainer import TrainSettings
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.presets import FULL_WINDOWS, Presets, around, completed, paced
+from wm_bench.pixels.setups import Nested, Setup, Tuning
+
+
+@dataclass(frozen=True)
+class Recipes:
+    usual: Presets
+    """Of `train` and `stable-token`. JEPA is tuned, and the others have their simplified forms."""
+    gauntlet: Presets
+    """Every objective is tuned."""
+    full: Presets
+    """Of `train --form full` and the experiment `push`."""
+    variants: Mapping[str, Nested] = field(default_factory=dict)
+    """Other networks that `stable-token` trains on request."""
+
+    @property
+    def laptop(self) -> Setup:
+        """The usual one, whose planner also serves models from elsewhere."""
+        return self.usual["laptop"]
+
+
+CNN = {"encoder_kind": "pooled", "channels": (32, 32, 64), "encoder": (256, 256)}
+STOCK = Tuning(
+    DataSettings(episodes=10_000, window=2, memory=0),
+    PixelSettings(latent=8, predictor=(128, 128), action_scale=1.0, decoder_kind="cnn"),
+    ObjectiveSettings(sigreg=0.025),
+    TrainSettings(2_500, 2e-3, 50, weight_decay=0.01, clip=1, bf16=True, fused=True, soap=True),
+).but(networks=CNN)
+"""JEPA with the stock CNN, as tuned on the arm."""
+DEMO_STEPS = 1_500
+ANY_PLANNER = Search(5, 128, 5, 12, 0.7, shrink=True, shared_noise=0.9)
+"""For an env or a log that we have not seen."""
+WIDEST_LATENT = 32
+"""Of a model of a log's vectors."""
+
+
+def _simplified(base: Tuning) -> dict[str, Tuning]:
+    """The four with a decoder. Their weights were tuned on Push-T, for frames of 36 px."""
+    sigma2 = {"vae": 10, "obs": 10, "e2c": 40, "dreamer": 10}
+    return {name: base.but(losses=ObjectiveSettings(sigma2[name])) for name in sigma2}
+
+
+def _full(base: Tuning) -> dict[str, Tuning]:
+    """The same for their full forms, each with the steps that take as long as `base`'s."""
+
+    def form(name: str, share: float, **weights: Any) -> Tuning:
+        return base.but(
+            data=base.data.in_windows_of(FULL_WINDOWS.get(name, base.data.window)),
+            losses=ObjectiveSettings(**weights),
+            training={"steps": math.ceil(share * base.training.steps)},
+            full=True,
+        )
+
+    dreamer = form("dreamer", 0.33, sigma2=0.15, beta=1, free_nats=3)
+    return {
+        "vae": form("vae", 0.69, sigma2=0.1, beta=1),
+        "obs": form("obs", 0.48, sigma2=10),
+        "e2c": form("e2c", 0.49, sigma2=0.1, beta=1, lam=16),
+        "dreamer": dreamer.but(networks={"predictor": base.networks.predictor[:2]}),
+    }
+
+
+def _stock(jepa: Tuning, planner: Search, demo: Nested | None = None, **tests: int) -> Recipes:
+    """Every objective gets JEPA's networks, data and training."""
+    presets = []
+    for decoders in (_simplified, _full):
+        laptop = Setup(decoders(jepa) | {"jepa": jepa}, planner, **tests)
+        brief = paced(laptop, DEMO_STEPS).each(lambda own: own.but(**demo or {}))
+        presets.append(around(laptop, brief))
+    usual, full = presets
+    return Recipes(usual, usual, full)
+
+
+def _brisk(planner: Search) -> Setup:
+    """An MLP on the pixels, with every objective tuned on the arm under grey."""
+    base = STOCK.but(
+        networks={"encoder_kind": "mlp", "encoder": (64, 128, 128), "decoder_kind": "blobs"},
+        training={"learning_rate": 5e-3},
+        distance_floor=0.002,
+    )
+
+    def decoding(**weights: Any) -> Tuning:
+        return base.but(losses=ObjectiveSettings(**weights))
+
+    def latent(width: int, rate: float = 5e-3) -> Tuning:
+        # A batch of 64 often folds the wrist's two sides onto each other.
+        return base.but(
+            data={"batch": 192},
+            networks={"latent": width},
+            losses={"sigreg": 0.01},
+            training={"steps": 2_000, "learning_rate": rate},
+        )
+
+    tunings = {
+        "vae": decoding(sigma2=1),
+        "obs": decoding(sigma2=1),
+        "e2c": decoding(sigma2=2, lam=4),
+        "dreamer": decoding(sigma2=1, beta=2),
+        "jepa": latent(8, 2e-3),
+        "infonce": latent(8),
+        "inverse": latent(8),
+        "spr": latent(12, 3e-3),
+        "tdmpc": latent(16),
+        "vamp": latent(12, 2e-3),
+    }
+    return Setup(tunings, planner, probe_scenes=6_000)
+
+
+def arm() -> Recipes:
+    planner = Search(1, 64, 5, 8, 0.5, shared_noise=1.0)
+    blocks = {"width": 48, "depth": 2, "heads": 3, "head_width": 16, "hidden": 96}
+    vit = {
+        "networks": {"encoder_kind": "vit", "patch": 9, "vit": blocks},
+        "training": {"bf16": False},  # On a CPU, attention this small takes twice as long in bf16.
+    }
+    gauntlet = around(_brisk(planner), paced(_brisk(planner), DEMO_STEPS))
+    return replace(_stock(STOCK, planner), gauntlet=gauntlet, variants={"vit": vit})
+
+
+def rooms() -> Recipes:
+    """The arm's networks. A plan is longer, to pass the door."""
+    planner = Search(6, 128, 6, 12, 0.7, shrink=True, shared_noise=0.9)
+    stock = _stock(STOCK, planner)
+    return Recipes(around(stock.laptop), around(_brisk(planner)), around(stock.full["laptop"]))
+
+
+def push() -> Recipes:
+    """Its models use the moments encoder, which was built for this scene."""
+    planner = Search(5, 160, 10, 16, 0.1, 0.6, shrink=True, shared_noise=0.8)
+    # In a latent of 8 a decoder spends every dimension on the block, and may never find the pusher.
+    base = Tuning(
+        DataSettings(),
+        PixelSettings(latent=16, predictor=(128, 128, 128)),
+        ObjectiveSettings(sigreg=0.09),
+        TrainSettings(4_500, 3e-3, 50, weight_decay=0.01, clip=1.0, fused=True, soap=True),
+        distance_floor=0.002,
+    )
+    jepa = base.but(networks={"latent": 32})
+    usual = Setup(_simplified(base.but(training={"steps": 2_700})) | {"jepa": jepa}, planner)
+
+    # This encoder can read a large nuisance, colour and all, and can ignore it.
+    roomy = base.but(
+        networks={"pixel_share": 0.1, "tint": True, "gate_gain": 120},
+        losses={"sigreg": 0.008},
+        training={"bf16": True},
+    )
+    # Of the newer objectives, only inverse dynamics and TD-MPC were tried here.
+    newer = roomy.but(
+        data={"window": 2, "batch": 192},
+        networks={"latent": 24},
+        training={"steps": 3_000, "learning_rate": 6e-3},
+    )
+    # In fewer steps, or at E2C's own σ², even a small patch can cost a decoder the pusher.
+    decoding = roomy.but(losses=ObjectiveSettings(sigma2=10))
+    tunings = dict.fromkeys(OBJECTIVES, newer) | dict.fromkeys(_simplified(base), decoding)
+    tunings["jepa"] = roomy.but(networks={"latent": 8})
+    gauntlet = Setup(tunings, planner, probe_scenes=6_000)
+
+    long = base.but(
+        networks=PixelSettings(latent=16),
+        losses={"sigreg": 0.02},
+        training={"steps": 18_000, "bf16": True, "fused": False, "soap": False},
+        refit_steps=5_000,
+    )
+    wide = replace(planner, samples=192, elites=20, deviation=0.2)
+    full = Setup(_full(long) | {"jepa": long.but(networks={"latent": 12})}, wide)
+    demo = paced(full, 8_000).each(lambda own: own.but(refit_steps=4_000))
+    demo = replace(demo, planner=replace(wide, samples=64, iterations=8, elites=8))
+
+    cnn = {"networks": CNN, "data": {"window": 2, "batch": 128}, "training": {"bf16": True}}
+    return Recipes(around(usual), around(gauntlet), around(full, demo), {"cnn": cnn})
+
+
+def any_env(goal_steps: int) -> Recipes:
+    """For an env that we have not seen. A plan is as long as the way by which its goal was made."""
+    block = min(5, goal_steps)
+    jepa = STOCK.but(
+        data=DataSettings(1_000, max(60, 2 * goal_steps), block=block, batch=32, memory=0),
+        # Most envs have momentum, which shows only from one frame to the next.
+        networks={"predictor_kind": "motion"},
+    )
+    planner = replace(ANY_PLANNER, horizon=math.ceil(goal_steps / block))
+    return _stock(jepa, planner, {"data": {"episodes": 500}}, tasks=100, probe_scenes=2_000)
+
+
+def logged_frames() -> Recipes:
+    """A frame shows no velocity, so the predictor also gets the block before."""
+    return _stock(STOCK.but(data={"window": 4, "batch": 32, "memory": 1}), ANY_PLANNER)
+
+
+def logged_vectors(columns: int) -> Recipes:
+    """The latent has room for each column that varies. σ² is for standardised columns."""
+    jepa = Tuning(
+        DataSettings(episodes=50_000, batch=128, memory=0),
+        PixelSettings(min(columns, WIDEST_LATENT), predictor=(128, 128), action_scale=1.0),
+        ObjectiveSettings(sigreg=0.01),
+        TrainSettings(3_000, 3e-3, 50, weight_decay=0.01, clip=1.0),
+    )
+    decoding = jepa.but(losses=ObjectiveSettings(sigma2=0.1, beta=1, lam=1))
+    simplified = dict.fromkeys(_simplified(jepa), decoding)
+    full = dict.fromkeys(simplified, decoding.but(losses={"sigma2": 0.005}, full=True))
+    full["obs"] = decoding.but(data=jepa.data.in_windows_of(FULL_WINDOWS["obs"]), full=True)
+
+    def enlarged(own: Tuning) -> Tuning:
+        data = {"episodes": 500_000, "batch": 4 * own.data.batch}
+        return own.but(data=data, training={"steps": 20_000}, refit_steps=5_000)
+
+    def presets(decoders: dict[str, Tuning]) -> Presets:
+        laptop = completed(Setup(decoders | {"jepa": jepa}, ANY_PLANNER))
+        demo = paced(laptop, 1_000).each(lambda own: own.but(refit_steps=500))
+        return around(laptop, demo) | dict.fromkeys(("gpu", "paper"), laptop.each(enlarged))
+
+    return Recipes(usual := presets(simplified), usual, presets(full))

@@ -1,1 +1,0 @@
-"""Only a released import path. See `wm_bench.pixels` and `wm_bench.linear`."""
