@@ -184,7 +184,7 @@ def test_only_an_audit_of_the_same_model_is_replaced(tmp_path):
     with pytest.raises(FileExistsError, match="whose model is another"):
         audited(path, **given)
     with pytest.raises(FileExistsError, match="an audit's page"):
-        write_report([], tmp_path / "audit" / "report.html")
+        write_report([], None, tmp_path / "audit" / "report.html")
     assert (tmp_path / "audit" / "results.csv").read_bytes() == kept
 
 

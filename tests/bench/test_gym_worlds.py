@@ -14,10 +14,9 @@ import pytest
 import wm_bench
 from wm_bench import GymWorld
 from wm_bench.cli import main
-from wm_bench.pixels.source import PixelWorld
 from wm_bench.runs.store import Store
 from wm_bench.worlds import user_worlds
-from wm_bench.worlds.gym import makers, played
+from wm_bench.worlds.gym import makers, stored
 from wm_envs import datasets
 from wm_envs.nuisance import Patch
 from wm_envs.replay.view import View
@@ -27,7 +26,8 @@ toys = SimpleNamespace(**runpy.run_path(str(FILE)))
 
 
 def batch_of(world, **changes):
-    return world.data(Patch(), replace(world.setup.data, episodes=8, **changes), 0).next_batch()
+    usual = world.recipes.laptop.tunings["jepa"].data
+    return world.data(Patch(), replace(usual, episodes=8, **changes), 0).next_batch()
 
 
 def dot_x(frames):
@@ -63,7 +63,7 @@ def test_an_agent_is_trained_saved_and_acts_in_a_plain_loop(name, probes, tmp_pa
 def test_the_probes_take_the_names_of_the_infos_state():
     scenes = GymWorld(toys.Told).scenes(30, 0, 36)
     assert [*scenes.values] == ["x", "y"]
-    frames = scenes.draw(np.arange(30), np.zeros((30, 3)), Patch().look)
+    frames = scenes.draw(np.arange(30), Patch().blank(30), Patch())
     assert dot_x(frames) == pytest.approx(scenes.values["x"][:, 0], abs=0.02)
 
 
@@ -160,7 +160,7 @@ def test_a_change_to_any_episode_of_the_data_makes_another_version(tmp_path):
         file["ep_len"], file["ep_offset"] = [20] * 3, [0, 20, 40]
     versions = []
     for column in ("pixels", "action", None, None):
-        versions.append(played.digest(datasets.read(path)))
+        versions.append(stored.digest(datasets.read(path)))
         if column:
             with h5py.File(path, "r+") as file:
                 file[column][30] = 0
@@ -256,10 +256,6 @@ def test_a_high_floor_is_warned_of():
         assert wm_bench.evaluate(agent, world, tasks=12)["floor_held-random"] > 0.35
 
 
-class Bare(PixelWorld):
-    data = scenes = attempt = reference = print
-
-
 class Breaks(toys.Dot):
     def step(self, action):
         raise KeyError("motor")
@@ -278,7 +274,6 @@ class Breaks(toys.Dot):
         (toys.Keys, {"policy": toys.rightwards}, r"the policy gave .* no action of Discrete"),
         (toys.Dot, {"rule": np.isclose}, "the rule must give one True or False"),
         (toys.Dot, {"policy": lambda observation: 1 / 0}, "or its policy or rule, does not run"),
-        (Bare, {}, "the PixelWorld Bare lacks name, title, env"),
         (toys.Dot, {"policy": toys.rightwards, "data": "a.h5"}, "not both"),
         ("reacher", {"world_option": "door=random"}, "takes no --world-option, but got door"),
         ("rooms", {"world_option": "dor=random"}, "dor.*door"),

@@ -6,21 +6,22 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from wm_bench.studies.push_data import DataSettings, PushData
 
 from wm_agents import theory
 from wm_bench import stats
 from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.linear import plane
+from wm_bench.pixels.data import DataSettings
 from wm_bench.report.linear import agrees
+from wm_bench.runs.changes import Changes
 from wm_bench.worlds.scenes.push import WORLD
 from wm_envs.circles import CENTRES
 from wm_envs.nuisance import Patch
 
 
 def measure(experiment, condition, objective, form="", **changes):
-    settings = replace(EXPERIMENTS[experiment].presets["laptop"], **changes)
+    settings = Changes.of(changes).apply(EXPERIMENTS[experiment].presets["laptop"])
     cell = Cell(experiment, "", condition, objective, form, "", 1000)
     return EXPERIMENTS[experiment].run(cell, settings, Worker(torch.device("cpu"))).metrics
 
@@ -93,8 +94,8 @@ def test_a_model_that_misses_the_prediction_does_not_agree(r2):
 
 
 def test_walking_brings_the_pusher_to_its_goal_and_so_solves_some_tasks():
-    tasks = WORLD.tasks(200, 1000, obs_type="state")
-    agent = WORLD.policy("walk", tasks, None, 0)
+    tasks = WORLD.tasks.begin(200, 1000, obs_type="state")
+    agent = WORLD.tasks.policy("walk", tasks, None, 0)
     first = agent({})[0]
     way = tasks.env.get_state()["goal"][:, :2] - tasks.env.get_state()["pose"][:, :2]
     np.testing.assert_allclose(first[:, 0] * way[:, 1], first[:, 1] * way[:, 0], atol=1e-9)
@@ -102,18 +103,19 @@ def test_walking_brings_the_pusher_to_its_goal_and_so_solves_some_tasks():
 
 
 def test_a_batchs_rewards_are_the_envs():
-    data = PushData.collect(DataSettings(episodes=1, steps=15, batch=1), Patch(), 4)
+    data = WORLD.data(Patch(), DataSettings(episodes=1, steps=15, batch=1), 4)
     env = gym.make("wm_envs:NuisancePush-v0", obs_type="state")
-    env.reset(options={"state": data.states[0, 0, :5]})
-    rewards = [env.step(action)[1] for action in data.actions[0]]
+    (states,), (actions,) = WORLD.scene.collect(1, 15, 4)
+    env.reset(options={"state": states[0, :5]})
+    rewards = [env.step(action)[1] for action in actions]
     assert rewards[4] != rewards[14]
     np.testing.assert_allclose(data.next_batch().rewards[:, 0], rewards[4::5], atol=1e-4)
 
 
 def test_the_stable_patch_takes_over_jepas_latent_and_the_unpredictable_one_does_not():
     brief = {
-        "data": DataSettings(episodes=1000, window=2),
-        "training": replace(WORLD.setup.training, steps=400),
+        "data": {"episodes": 1000, "window": 2},
+        "training": {"steps": 400},
         "tasks": 2,
         "probe_scenes": 2000,
     }
@@ -124,7 +126,7 @@ def test_the_stable_patch_takes_over_jepas_latent_and_the_unpredictable_one_does
 def test_batches_differ_between_nuisances_only_in_the_patch():
     settings = DataSettings(episodes=20)
     grey, stable = (
-        PushData.collect(settings, Patch(name), 3).next_batch() for name in ("grey", "stable")
+        WORLD.data(Patch(name), settings, 3).next_batch() for name in ("grey", "stable")
     )
     assert torch.equal(grey.actions, stable.actions)
     differing = (grey.observations != stable.observations).any(-1).any(0).any(0)
@@ -132,9 +134,10 @@ def test_batches_differ_between_nuisances_only_in_the_patch():
 
 
 def test_a_windows_actions_are_the_previous_block_and_the_current_one():
-    data = PushData.collect(DataSettings(episodes=1, steps=15, batch=1), Patch(), 0)
+    data = WORLD.data(Patch(), DataSettings(episodes=1, steps=15, batch=1), 0)
     observations, actions = data.next_batch()
-    assert torch.equal(observations[:, 0], data.frames(np.zeros(4, int), np.arange(0, 16, 5)))
+    frames = WORLD.scene.renderer(36)(WORLD.scene.collect(1, 15, 0)[0][0, ::5], Patch().blank(4))
+    assert np.array_equal(observations[:, 0], frames)
     assert (actions[0, 0, :10] == 0).all()
     assert torch.equal(actions[1:, 0, :10], actions[:-1, 0, 10:])
 
@@ -159,7 +162,7 @@ def test_on_the_arm_the_stable_patch_takes_a_stock_cnn_from_planning_well_to_the
     settings = replace(experiment.presets["demo"], tasks=50, probe_scenes=2000)
     for condition, steps in [("grey", 1000), ("stable", 500)]:
         cell = Cell("stable-token", experiment.env, condition, "jepa", "full", "", 1000)
-        brief = replace(settings, training=replace(settings.training, steps=steps))
+        brief = settings.changed({"training": {"steps": steps}})
         found[condition] = experiment.run(cell, brief, Worker(torch.device("cpu"))).metrics
     assert found["stable"]["success"] < 0.35 < 0.5 < found["grey"]["success"]
     assert found["stable"]["patch_share"] > 0.7

@@ -1,15 +1,12 @@
 """The presets meant for a GPU, as far as a CPU can take them."""
 
-from dataclasses import replace
 from functools import partial
 
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
-from wm_bench.studies.push_data import PushData
 
 from wm_agents import checkpoint
-from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS
@@ -31,7 +28,7 @@ BRIEF = {
 
 def run(preset, objective, folder):
     cell = Cell("push", "", "grey", objective, "full", "", 0)
-    outcome = PUSH.run(cell, override(FULL[preset], BRIEF), WORKER)
+    outcome = PUSH.run(cell, FULL[preset].changed(BRIEF), WORKER)
     (path := folder / "model.safetensors").write_bytes(outcome.checkpoint)
     return checkpoint.load(path), outcome.metrics
 
@@ -57,17 +54,18 @@ def test_the_gpu_preset_trains_and_plans_with_a_transformer(objective, tmp_path)
 @pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVE_NAMES)
 def test_a_loss_compiles_to_one_graph_a_stage_and_stays_the_same(objective, monkeypatch):
-    tiny = {"networks": {"vit": {"depth": 1}}, "window": 3}
-    settings = override(override(FULL["gpu"], BRIEF), {"tunings": {objective: tiny}})
+    tiny = {"networks": {"vit": {"depth": 1}}, "data": {"window": 3}}
+    tuning = FULL["gpu"].changed(BRIEF).changed(tiny).tunings[objective]
     counter, losses = CompileCounterWithBackend("eager"), []
     monkeypatch.setattr("wm_agents.compiling.possible", lambda device: True)
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=counter))
     torch.distributions.kl._KL_MEMOIZE.clear()  # As in a fresh process.
     for compile in (True, False):
-        training = replace(settings.training, steps=8, compile=compile)
-        data = PushData.collect(settings.data_of(objective), Patch(), 0)
+        own = tuning.but(training={"steps": 8, "compile": compile})
+        data = PUSH.world.data(Patch(), own.data, 0)
         torch.manual_seed(0)
-        model, loss = train_model(objective, data, replace(settings, training=training), WORKER)
+        networks = PUSH.world.networks(data, own.networks)
+        model, loss = train_model(objective, networks, data.next_batch, own, WORKER)
         losses.append(loss)
     assert counter.frame_count == len(model.stages)
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)

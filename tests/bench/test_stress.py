@@ -4,19 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench import stats
 from wm_bench.cell import Cell
-from wm_bench.experiments import push_traps, retention
+from wm_bench.experiments import retention
 from wm_bench.measures import evaluation, evidence
-from wm_bench.pixels import theory
-from wm_bench.pixels.source import Attempts
+from wm_bench.pixels.tasks import Attempts
 from wm_bench.report import paired
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.push import WORLD
-from wm_envs.nuisance import Patch
-
-TRAPS = push_traps.EXPERIMENT.presets["laptop"]
 
 
 def rows_of(successes, condition="grey", objective="jepa", **metrics):
@@ -55,9 +50,9 @@ def test_saliency_lies_on_the_cells_that_an_encoder_reads():
 
 
 def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
-    tasks = WORLD.tasks(12, 1000, size=36)
-    tasks.attempt(WORLD.policy("walk", tasks, None, 0))
-    plans = WORLD._plans(tasks)
+    tasks = WORLD.tasks.begin(12, 1000, size=36)
+    tasks.attempt(WORLD.tasks.policy("walk", tasks, None, 0))
+    plans = WORLD.tasks._plans(tasks)
     assert {plan["solved"] for plan in plans} == {False, True}
     for plan in plans:
         if plan["solved"]:
@@ -66,59 +61,21 @@ def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
             assert len(plan["poses"]) == 51
 
 
-@pytest.mark.parametrize(
-    ("condition", "predictability", "cells", "trapped"),
-    [
-        ("grey", 0, 0, []),
-        ("stable", 1, 1, ["jepa"]),
-        ("large-flickering", 0, 17, ["vae", "e2c", "dreamer"]),
-    ],
-)
-def test_the_theory_reads_a_nuisance_off_the_data(
-    condition, predictability, cells, trapped, monkeypatch
-):
-    monkeypatch.setattr(theory, "EPISODES", 2000)
-    patch = Patch(**push_traps.LAWS[condition])
-    found = {
-        name: theory.predict(name, TRAPS.tunings[name].losses, WORLD, patch, TRAPS.data, 1000)
-        for name in OBJECTIVE_NAMES
-    }
-    assert found["vae"]["predictability_patch"] == pytest.approx(predictability, abs=0.03)
-    # A cell has four pixels, and a channel is uniform on 256 levels.
-    variance = cells * 4 * (256 * theory.GAIN) ** 2 / 12
-    assert found["vae"]["variance_patch"] == pytest.approx(variance, rel=0.1)
-    assert [name for name in found if found[name]["predicted_trap"]] == trapped
-
-
-def test_the_report_names_each_case_in_which_the_theory_is_wrong():
-    features = ("pusher", "block", "patch")
-    given = {f"{q}_{f}": 1.0 for q in ("score", "variance", "predictability") for f in features}
-    cells = {}
-    for condition, success, trap in [
-        ("grey", 0.8, 0),
-        ("stable", 0.1, 1),
-        ("large-flickering", 0.5, 0),
-        ("large-slow", 0.78, 1),
-    ]:
-        cells |= rows_of({0: success}, condition, tasks=200, predicted_trap=trap, **given)
-    assert push_traps.section(Rows(cells), WORLD).headline == (
-        "The theory is right in 1 of 3 cases, and always answering “trap” in 2. "
-        "The theory is wrong for JEPA under large-flickering "
-        "(safe, 30 points) and JEPA under large-slow (a trap, 2 points)."
-    )
-
-
 def test_tasks_that_need_a_turn_are_also_counted_apart():
     starts, goals = np.full((2, 3, 5), 0.1)
     goals[:, 4] += np.radians([345, 25, 330])
-    attempts = Attempts(np.array([True, True, False]), WORLD.belonging(starts, goals))
+    attempts = Attempts(np.array([True, True, False]), WORLD.tasks.belonging(starts, goals))
     metrics = evaluation.success(attempts).metrics
     assert (metrics["success_turned"], metrics["tasks_turned"]) == (0.5, 2)
 
 
 def test_at_a_retention_of_1_the_frames_and_the_goal_are_those_of_the_stable_patch():
-    law = retention.laws(retention.EXPERIMENT.presets["laptop"])["retention-1-matched"]
-    kept, stable = (WORLD.tasks(4, 0, size=18, **own) for own in (law, {"nuisance": "stable"}))
+    *_, last = retention.points(retention.EXPERIMENT.presets["laptop"])
+    assert last.name == "retention-1-matched"
+    law = last.condition.keywords
+    kept, stable = (
+        WORLD.tasks.begin(4, 0, size=18, **own) for own in (law, {"nuisance": "stable"})
+    )
     for _ in range(7):
         first, second = (tasks.env.step(np.zeros((4, 2)))[0] for tasks in (kept, stable))
         assert all(np.array_equal(first[name], second[name]) for name in ("pixels", "goal"))

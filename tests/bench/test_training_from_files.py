@@ -8,14 +8,19 @@ import torch
 import wm_bench
 from wm_agents import checkpoint
 from wm_bench.cli import main
-from wm_bench.pixels.data import DataSettings, rewards_at
-from wm_bench.worlds.logs import pool
+from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.windows import Windows
+from wm_bench.worlds.logs import stretches
+from wm_bench.worlds.logs.collected import source_of
+from wm_bench.worlds.logs.pool import Pool
+from wm_bench.worlds.scenes.drawn import rewards_at
 from wm_bench.worlds.scenes.push import WORLD
 from wm_envs import datasets
+from wm_envs.nuisance import Patch
 
 
 def open_batches(path, settings, seed):
-    return pool.open_batches(datasets.read(path), WORLD, settings, seed)
+    return source_of(datasets.read(path), "push").data(Patch("stable"), settings, seed)
 
 
 def collected(folder, format, *flags):
@@ -75,8 +80,10 @@ def test_a_dataset_larger_than_the_pool_streams_through_it(tmp_path):
     dataset = datasets.read(
         collected(tmp_path, "hdf5", "--size", "36", "--nuisance", "unpredictable")
     )
-    pool = pool.Pool(dataset, DataSettings(batch=16), 0, rows=2 * len(dataset[0].pixels))
-    seen = [set(locate(pool.next_batch(), dataset)) for _ in range(6)]
+    settings, rows = DataSettings(batch=16), 2 * len(dataset[0].pixels)
+    pool = Pool(dataset, stretches.reader(dataset, 36), settings, 0, rows, reuse=0)
+    windows = Windows(pool, settings, 0)
+    seen = [set(locate(windows.next_batch(), dataset)) for _ in range(6)]
     assert max(map(len, seen)) == 2
     assert set.union(*seen) == set(range(6))
 

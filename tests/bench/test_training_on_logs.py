@@ -12,6 +12,7 @@ import wm_bench
 from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_bench.cli import main
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.windows import Windows
 from wm_bench.worlds.logs import stretches
 from wm_bench.worlds.logs.pool import Pool
 from wm_bench.worlds.logs.survey import survey
@@ -199,9 +200,11 @@ def test_every_window_of_one_long_recording_passes_through_a_small_pool(tmp_path
     monkeypatch.setattr(stretches, "READ_BYTES", 20 * 8 * 6 * 3)
     part, asked = dataset.part, []
     dataset.part = lambda n, first, last: asked.append(last - first) or part(n, first, last)
-    pool, starts = Pool(dataset, DataSettings(size=4), 0, rows=100, stretch=50, reuse=16), set()
+    settings = DataSettings(size=4)
+    pool = Pool(dataset, stretches.reader(dataset, 4), settings, 0, rows=100, stretch=50)
+    windows, starts = Windows(pool, settings, 0), set()
     for _ in range(100):
-        batch = pool.next_batch()
+        batch = windows.next_batch()
         steps = batch.observations[:, :, 0, 0].long() @ torch.tensor([256, 1, 0])
         assert (steps.diff(dim=0) == 5).all()
         expected = (steps[:-1, :, None] + torch.arange(-5, 5)).clamp(min=0)
@@ -209,8 +212,8 @@ def test_every_window_of_one_long_recording_passes_through_a_small_pool(tmp_path
         assert torch.equal(batch.rewards, 1.0 - steps[1:])
         starts |= {*steps[0].tolist()}
     assert starts == {*range(400 - 15 + 1)}
-    assert (max(asked), len(pool.seen) < 200) == (20, True)
-    assert sum(asked) < len(pool.seen) + 100 * 256 / 16
+    assert (max(asked), pool.capacity < 200) == (20, True)
+    assert sum(asked) < pool.capacity + 100 * 256 / 16
 
 
 def test_the_survey_of_a_long_recording_is_exact_and_holds_little_of_it(tmp_path):

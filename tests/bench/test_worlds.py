@@ -40,12 +40,12 @@ def saved(run, world):
 @every_world
 def test_each_world_has_rows_of_its_own_beside_its_floors(run, world):
     rows = run.rows().where(env=world.env, variant="")
-    assert {cell.objective for cell in rows} == {"jepa", *world.floors}
-    assert len(rows) == 3 * (1 + len(world.floors))
+    assert {cell.objective for cell in rows} == {"jepa", *world.tasks.floors}
+    assert len(rows) == 3 * (1 + len(world.tasks.floors))
     values = world.values(world.scene.collect(1, 1, 0)[0])
     for metric in [*(f"r2_{name}" for name in values), "patch_share", "patch_saliency"]:
         assert len(rows.values(metric)) == 3
-    for name in world.subsets:
+    for name in world.tasks.subsets:
         assert 0 < rows.values(f"tasks_{name}").min() == rows.values(f"tasks_{name}").max() < 40
     page = (run.folder / "report.html").read_text("utf-8")
     floor = rows.where(objective="random").mean("success")
@@ -57,13 +57,16 @@ def test_an_agent_from_its_file_repeats_its_rows(run, world, capsys):
     cell, path = saved(run, world)
     main(["evaluate", str(path), "--json", "--device=cpu"])
     found, rows = json.loads(capsys.readouterr().out), run.rows()
-    floors = {name: found.pop(f"floor_{name}") for name in world.floors}
+    floors = {name: found.pop(f"floor_{name}") for name in world.tasks.floors}
     own = rows.where(env=world.env, condition="stable")
     assert floors == {name: own.where(objective=name).mean("success") for name in floors}
     assert found == pytest.approx({name: rows.metrics[cell][name] for name in found})
     agent = wm_bench.load(path)
     assert agent.weights is not None
-    assert world.attempt(agent, {"nuisance": "stable"}, 0, 40).plans == rows.details[cell]["plans"]
+    assert (
+        world.tasks.attempt(agent, {"nuisance": "stable"}, 0, 40).plans
+        == rows.details[cell]["plans"]
+    )
 
 
 @every_world
@@ -82,7 +85,7 @@ def test_a_loaded_agent_acts_in_a_plain_loop_and_names_a_wrong_size(run, world):
 @every_world
 def test_the_oracle_solves_the_tasks_and_random_actions_do_not(world):
     oracle, random = (
-        world.reference(name, 1000, 60, world.setup.planner).solved.mean()
+        world.tasks.reference(name, 1000, 60, world.recipes.laptop.planner_of()).solved.mean()
         for name in ("oracle", "random")
     )
     assert random < 0.15 < 0.85 < oracle
@@ -129,10 +132,10 @@ def test_training_without_a_file_collects_in_the_world(tmp_path):
 def test_the_cells_of_a_seed_share_its_episodes():
     world, settings = WORLDS["reacher"], DataSettings(episodes=20)
     cells = [("grey", 0), ("stable", 0), ("stable", 1)]
-    grey, stable, other = (world.data(Patch(name), settings, seed) for name, seed in cells)
+    grey, stable, other = (world.data(Patch(name), settings, seed).episodes for name, seed in cells)
     assert grey.states is stable.states
     assert not np.array_equal(grey.states, other.states)
-    assert not np.array_equal(grey.colours, stable.colours)
+    assert not np.array_equal(grey.values, stable.values)
 
 
 def test_an_older_checkpoint_gets_a_planner_and_a_warning():
@@ -148,6 +151,6 @@ def test_an_older_checkpoint_gets_a_planner_and_a_warning():
 
 def test_only_a_worlds_own_file_imports_it():
     root = Path(wm_bench.__file__).parent
-    named = re.compile(rf"(wm_envs|worlds)\.({'|'.join(WORLDS)})\b|Nuisance\w+-v\d")
-    for folder in ("pixels", "report", "experiments"):
+    named = re.compile(rf"(wm_envs|scenes)\.({'|'.join(WORLDS)})\b|Nuisance\w+-v\d")
+    for folder in ("pixels", "measures", "report", "experiments"):
         assert not [path for path in (root / folder).glob("*.py") if named.search(path.read_text())]

@@ -29,6 +29,8 @@ class Episodes(ABC):
     """Only every so many steps have an observation."""
     action_size: int
     """Of one env step."""
+    streams = False
+    """Whether `renew` ever replaces any."""
 
     @abstractmethod
     def observations(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor: ...
@@ -58,7 +60,7 @@ class Windows:
         self.generator = np.random.default_rng(seed)
         most = CPU_AHEAD_PIXELS if device.type == "cpu" else AHEAD_PIXELS
         fitting = most // (settings.window * settings.batch * settings.size**2)
-        self.ahead = min(max(fitting, 1), AHEAD)
+        self.ahead = 1 if episodes.streams else min(max(fitting, 1), AHEAD)
         self._ready: list[Batch] = []
         self._count_windows()
 
@@ -83,7 +85,7 @@ class Windows:
 
     def _batches(self) -> list[Batch]:
         episodes, settings = self.episodes, self.settings
-        if sum(episodes.renew(settings.window * settings.batch) for _ in range(self.ahead)):
+        if episodes.renew(settings.window * settings.batch):
             self._count_windows()
         drawn = [self._draw() for _ in range(self.ahead)]
         chosen, starts = (np.stack(part) for part in zip(*drawn, strict=True))

@@ -75,7 +75,7 @@ class Pool(Episodes):
         self.has_rewards = True
         self.all_firsts = np.zeros(len(places), np.int64)
         self._fill()
-        self.action_size = self.ring["actions"].shape[1]
+        self.action_size, self.streams = self.ring["actions"].shape[1], bool(self.waiting)
 
     def observations(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor:
         seen = self._at("observations", episodes, steps)
