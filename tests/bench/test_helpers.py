@@ -3,7 +3,6 @@
 import shutil
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -115,24 +114,6 @@ def test_a_run_keeps_to_a_helper_as_it_was_and_does_not_go_on_with_another(far, 
     Path("run", "run.json").unlink()
     with pytest.raises(ValueError, match="objective differ from those here"):
         wm_bench.run("push", seeds=2, **given)
-
-
-def test_a_run_that_recorded_no_helpers_goes_on_and_then_keeps_to_them(far, monkeypatch):
-    def submit(job):
-        ended[:] = [(job.name, jobs.work(job, lambda event: None))]
-
-    ended = []
-    pool = SimpleNamespace(size=1, submit=submit, events=lambda: ended, close=forget)
-    monkeypatch.setattr(run_module, "LocalPool", lambda size: pool)
-    Path("lab_mine.py").write_text(LOSS.format(top="", within=IMPORTS[1][1]))
-    given = {"objectives": "lab_mine.py:Mine", "world": "rooms", "preset": "smoke", "out": "run"}
-    with monkeypatch.context() as earlier:
-        earlier.setattr(digests, "helpers_of", lambda source: [])
-        wm_bench.run("push", **given)
-    assert {*wm_bench.run("push", seeds=2, **given).seed} == {0, 1}
-    far.write_text("WEIGHT = 2")
-    with pytest.raises(ValueError, match="a file that it imports"):
-        wm_bench.run("push", seeds=3, **given)
 
 
 def test_a_worker_needs_no_copy_of_the_helpers(far):

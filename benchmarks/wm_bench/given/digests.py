@@ -1,156 +1,117 @@
-"""A short digest of a user's code, by which a run's folder notices that it has changed."""
+"""A short digest of a user's code and values, by which a folder notices that they have changed."""
 
-import dis
+import argparse
 import hashlib
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+import random
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 import torch
 
 from wm_bench.given import helpers, user_code
-from wm_bench.given.helpers import Helper
 
-OURS = helpers.OURS
 BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__static_attributes__", "__slotnames__")
-
-
-def short(parts: Iterable[bytes | Helper]) -> str:
-    """CODE, or CODE+HELPERS if there are helpers, so that each can be compared alone."""
-    code, helped = hashlib.sha256(), list[bytes]()
-    for part in parts:
-        if isinstance(part, Helper):
-            helped.append(part.contents)
-        else:
-            code.update(part)
-    return code.hexdigest()[:16] + (f"+{short(helped)}" if helped else "")
-
-
-def agrees(stored: str | None, present: str | None) -> bool:
-    """One that was stored without its helpers holds for any."""
-    return stored in (present, present and present.partition("+")[0])
+MOVING = (gym.Env, random.Random, np.random.Generator, np.random.RandomState, torch.Generator)
+"""Their state changes with each use, so only their class counts."""
 
 
 def digest(*things: Any) -> str:
-    """What lies in a file counts with that file and its helpers, and a library's code by its name.
+    """The same in every process, wherever the files lie.
 
-    What a notebook or a script defines counts with its own code, and with the functions, classes,
-    values and objects that it names. An object of a library's class counts by that class and by
-    the networks that it holds.
+    Code in a file counts by that file and its helpers, and a library's by its name. What a script
+    or a notebook defines counts by its compiled code and all that it uses, as a worker gets it.
     """
-    return short(_parts(things, {}))
+    return _hash(things, {}).hex()[:16]
 
 
-def helpers_of(source: user_code.Source) -> list[Helper]:
-    """The files that it imports, and those of any module that it has loaded by other means."""
-    names = helpers.imports(source.text, source.package)
-    found = helpers.reached(names, source.package).values()
-    paths = {str(source.path), *(own.path for own in found)}
-    held = [_file_of(own) for own in vars(source.module()).values() if isinstance(own, ModuleType)]
-    others = [Helper(own, Path(own).read_bytes(), None) for own in held if own and own not in paths]
-    return [own for own in found if own.path not in ("", str(source.path))] + others
-
-
-def _parts(thing: Any, seen: dict[int, Any]) -> Iterator[bytes | Helper]:
-    if thing is None or isinstance(thing, str | bytes | int | float | np.generic | Path):
-        yield repr(thing).encode()
-    elif isinstance(thing, Helper):
-        yield thing
-    elif id(thing) not in seen:
-        seen[id(thing)] = thing  # Kept alive, so that its id is not used again.
-        for member in _members(thing):
-            yield from _parts(member, seen)
+def _hash(thing: Any, known: dict[int, tuple[Any, bytes]]) -> bytes:
+    if isinstance(thing, bytes):
+        return hashlib.sha256(thing).digest()
+    if thing is None or isinstance(thing, str | int | float | np.generic | Path | gym.Space):
+        return hashlib.sha256(repr(thing).encode()).digest()
+    if id(thing) not in known:
+        known[id(thing)] = thing, b"itself"  # Kept alive, so that its id is not used again.
+        parts = [_hash(member, known) for member in _members(thing)]
+        if isinstance(thing, set | frozenset):
+            parts.sort()
+        known[id(thing)] = thing, _hash(b"".join(parts), known)
+    return known[id(thing)][1]
 
 
 def _members(thing: Any) -> list[Any]:
     match thing:
+        case user_code.Source():
+            loaded = [own for own in vars(thing.module()).values() if isinstance(own, ModuleType)]
+            imported = helpers.imports(thing.text, thing.package)
+            return [thing.text, helpers.contents(imported, thing.package), loaded]
+        case ModuleType():
+            return [thing.__name__, helpers.contents_of(thing)]
         case type() | FunctionType():
-            return [thing.__name__, *_definition(thing)]
+            return [thing.__qualname__, getattr(thing, "__bases__", ()), *_definition(thing)]
         case CodeType():
-            return [thing.co_code, thing.co_consts, thing.co_names]
+            return [thing.co_code, thing.co_exceptiontable, thing.co_consts, thing.co_names]
         case MethodType():
             return [thing.__func__, thing.__self__]
-        case partial():
-            return [thing.func, thing.args, thing.keywords]
-        case classmethod() | staticmethod():
-            return [thing.__func__]
-        case property():
-            return [thing.fget]
         case Mapping():
-            return [*thing.items()]
-        case list() | tuple():
-            return [*thing]
-        case set() | frozenset():
-            return sorted(map(repr, thing))
-        case torch.nn.Module():
-            return [type(thing), thing.state_dict()]
+            return [type(thing), *thing.items()]
+        case list() | tuple() | deque() | set() | frozenset():
+            return [type(thing), *thing]
         case torch.Tensor():
-            return [thing.detach().float().cpu().numpy()]
-        case np.ndarray():
-            return [thing.tobytes()]
-        case ModuleType():
-            return [type(thing), *_files([thing.__name__])]
+            return [(thing.float() if thing.dtype == torch.bfloat16 else thing).numpy(force=True)]
+        case torch.nn.Module():
+            weights = [*thing.parameters(recurse=False), *thing.buffers(recurse=False)]
+            return [type(thing), _settings(thing), weights, *thing.children()]
         case gym.Wrapper():
             return [type(thing), thing.env]
-        case gym.Env():
-            return [type(thing)]  # An env is told apart by what it does, as its state keeps moving.
-    held = getattr(thing, "__dict__", {})
-    if not _definition(type(thing)):
-        # A decorator such as `functools.cache` makes an object of a function.
-        held = {
-            name: own
-            for name, own in held.items()
-            if isinstance(own, torch.nn.Module) or name == "__wrapped__"
-        }
-    return [type(thing), held]
+    return [type(thing), None if isinstance(thing, MOVING) else _state(thing)]
 
 
 def _definition(thing: Any) -> list[Any]:
-    parents = [*getattr(thing, "__bases__", ())]
     if source := user_code.source_holding(thing):
-        return [source.text, parents, *helpers_of(source)]
-    if user_code.is_importable(module := thing.__module__ or "__main__"):
-        if not (file := _file_of(sys.modules.get(module))):
-            return []
-        if "<locals>" not in thing.__qualname__:
-            others = [own for own in _files([module]) if own.path != file]
-            return [Path(file).read_bytes(), parents, *others]
+        return [source]
+    module = thing.__module__ or "__main__"
+    if user_code.is_importable(module) and "<" not in thing.__qualname__:  # No lambda or local.
+        return [module.partition(".")[0], helpers.contents([module])]
     if isinstance(thing, type):
-        return [parents, {key: own for key, own in vars(thing).items() if key not in BOOKKEEPING}]
-    # A notebook keeps no file, so only the compiled code tells what a function uses.
-    steps = [*_steps(thing.__code__)]
-    used = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
-    named = {name: thing.__globals__.get(name) for name in used}
+        return [{key: own for key, own in vars(thing).items() if key not in BOOKKEEPING}]
     enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
-    given = thing.__defaults__, thing.__kwdefaults__
-    return [thing.__code__, *given, enclosed, named, *_files(_imported(steps, named))]
+    if helpers.is_library(thing.__globals__.get("__name__", "__main__")):
+        return enclosed  # A decorator made it, and the globals are the library's own affair.
+    named, imported = helpers.used_by(thing)
+    defaults = thing.__defaults__, thing.__kwdefaults__
+    return [thing.__code__, defaults, _settings(thing), enclosed, named, helpers.contents(imported)]
 
 
-def _steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _steps(constant)
+def _settings(thing: torch.nn.Module | FunctionType) -> dict[str, Any]:
+    """Its public attributes. Of a library's network only the plain ones, as it caches in others."""
+    cached = isinstance(thing, torch.nn.Module) and helpers.is_library(type(thing).__module__)
+    return {
+        name: own
+        for name, own in vars(thing).items()
+        if not (name.startswith("_") or name == "training")
+        and (not cached or isinstance(own, int | float | str | tuple))
+    }
 
 
-def _imported(steps: list[dis.Instruction], named: Mapping[str, Any]) -> Iterator[str]:
-    """Each module that they import or name, and each of their words as a possible submodule."""
-    modules = {step.argval for step in steps if step.opname == "IMPORT_NAME"} - {""}
-    modules |= {own.__name__ for own in named.values() if isinstance(own, ModuleType)}
-    words = {step.argval for step in steps if step.opcode in dis.hasname}
-    return (f"{module}.{word}" for module in modules for word in words)
-
-
-def _files(modules: Iterable[str]) -> list[Helper]:
-    return [own for own in helpers.reached(modules).values() if own.path]
-
-
-def _file_of(module: ModuleType | None) -> str | None:
-    """If it is the user's."""
-    file = getattr(module, "__file__", None)
-    return file if module and file and helpers.is_users(module.__name__, file) else None
+def _state(thing: Any) -> Any:
+    """What a pickle of it holds, unless it is a library's object round networks or a function."""
+    held, module = getattr(thing, "__dict__", {}), type(thing).__module__
+    if helpers.is_library(module) and not isinstance(thing, SimpleNamespace | argparse.Namespace):
+        # The rest of an agent, or of what a decorator made, is clocks, buffers and caches.
+        if "__wrapped__" in held:
+            return held["__wrapped__"]
+        networks = {name: own for name, own in held.items() if isinstance(own, torch.nn.Module)}
+        if networks or (module.startswith(helpers.OURS) and not is_dataclass(thing)):
+            return networks
+    try:
+        reduce = cloudpickle.Pickler.dispatch_table.get(type(thing))
+        return reduce(thing) if reduce else thing.__reduce_ex__(4)
+    except Exception:  # Each class refuses in its own way. An audited model need not pickle.
+        return held

@@ -1,6 +1,7 @@
 """A user's helper files: those that their code imports, directly or not, and no library's."""
 
 import ast
+import dis
 import importlib.util
 import site
 import sys
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 OURS = ("wm_envs", "wm_agents", "wm_bench")
@@ -36,7 +37,15 @@ Helpers = Mapping[str, Helper]
 _RECORDS: list[dict[str, Helper]] = []
 
 
-def is_users(module: str, file: str) -> bool:
+def is_library(module: str) -> bool:
+    """Of a module that has been imported. Ours count as libraries."""
+    if module.partition(".")[0] in sys.stdlib_module_names:
+        return True
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return module != "__main__" and file is not None and not _is_users(module, file)
+
+
+def _is_users(module: str, file: str) -> bool:
     in_library = any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
     return not in_library and module.partition(".")[0] not in OURS
 
@@ -65,6 +74,37 @@ def imports(text: str | bytes, package: str) -> Iterator[str]:
 
 def _is_name(text: str) -> bool:
     return all(map(str.isidentifier, text.split(".")))
+
+
+def used_by(function: FunctionType) -> tuple[dict[str, Any], list[str]]:
+    """The globals that it names, and the modules that it may import. A notebook keeps no file."""
+    steps = [*_steps(function.__code__)]
+    names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    named = {name: function.__globals__.get(name) for name in names}
+    modules = {step.argval for step in steps if step.opname == "IMPORT_NAME"} - {""}
+    modules |= {own.__name__ for own in named.values() if isinstance(own, ModuleType)}
+    # Any of its words may be a submodule of one of those.
+    words = {step.argval for step in steps if step.opcode in dis.hasname}
+    return named, [f"{module}.{word}" for module in modules for word in words]
+
+
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _steps(constant)
+
+
+def contents(names: Iterable[str], package: str = "") -> list[bytes]:
+    """Of the files that are `reached`."""
+    return [helper.contents for helper in reached(names, package).values()]
+
+
+def contents_of(module: ModuleType) -> list[bytes]:
+    """Also of one that was loaded from a path, and so is not found by its name."""
+    file = getattr(module, "__file__", None)
+    own = [Path(file).read_bytes()] if file and _is_users(module.__name__, file) else []
+    return own + contents([module.__name__])
 
 
 def reached(names: Iterable[str], package: str = "") -> Helpers:
@@ -120,7 +160,7 @@ def _read(name: str, folders: list[str] | None, package: str) -> Helper | None:
     path = spec.origin if spec.has_location and spec.origin else ""
     place = path or (inner or [""])[0]
     named = name.partition(".")[0] == package.partition(".")[0] not in OURS
-    if not (place and (named or is_users(name, place))):
+    if not (place and (named or _is_users(name, place))):
         return None
     if not path:
         return Helper("", b"", inner)

@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from wm_bench.given.user_code import failure
+
 STOPS = tuple(getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
 
 
@@ -31,8 +33,6 @@ def guarded() -> Iterator[None]:
             handlers = map(signal.getsignal, signal.valid_signals())
             if frame.f_code in [getattr(own, "__code__", None) for own in handlers]:
                 raise
-            from wm_bench.given.user_code import failure
-
             raise failure("your code called exit", error) from None
 
 

@@ -36,7 +36,7 @@ class Source:
 
     def need(self, name: str, what: str = "") -> Any:
         if (found := self.get(name)) is None:
-            before = " before its call of wm_bench.run" * (self in _STOPPED)
+            before = " before its call of wm_bench.run" if self in _STOPPED else ""
             raise ValueError(f"{self.path} has no {what}{name}{before}")
         return found
 
@@ -111,8 +111,7 @@ def dumps(thing: Any, without: tuple[str, ...] = ()) -> bytes:
 
     Objects of the packages `without` become None.
     """
-    pickler = _Pickler(buffer := io.BytesIO())
-    pickler.without = without
+    pickler = _Pickler(buffer := io.BytesIO(), without)
     try:
         pickler.dump(thing)
     except Exception as error:
@@ -122,7 +121,7 @@ def dumps(thing: Any, without: tuple[str, ...] = ()) -> bytes:
             "a file and name it as FILE.py:NAME"
         ) from None
     finally:
-        for name in cloudpickle.list_registry_pickle_by_value() & _Pickler.copied:
+        for name in pickler.copied:
             cloudpickle.unregister_pickle_by_value(sys.modules[name])
     return buffer.getvalue()
 
@@ -134,9 +133,11 @@ def is_importable(module: str) -> bool:
 
 
 class _Pickler(cloudpickle.Pickler):
-    copied: set[str] = set()  # noqa: RUF012
-    """The modules whose code is sent whole, as no worker could import them."""
-    without: tuple[str, ...] = ()
+    def __init__(self, file: io.BytesIO, without: tuple[str, ...]) -> None:
+        super().__init__(file)
+        self.without = without
+        self.copied = set[str]()
+        """The modules whose code is sent whole, as no worker could import them."""
 
     def reducer_override(self, thing: Any) -> Any:
         if type(thing).__module__.partition(".")[0] in self.without:
