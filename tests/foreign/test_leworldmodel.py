@@ -138,6 +138,13 @@ def configure(folder, changes):
     (folder / "config.json").write_text(json.dumps(changed(changes)))
 
 
+def told(folder, **facts):
+    """The model, once its config has these facts about actions, and no others."""
+    config = json.loads((path := folder / "config.json").read_text())
+    path.write_text(json.dumps({key: config[key] for key in CONFIG} | facts))
+    return load(folder)
+
+
 def assert_same_rollouts(theirs, ours):
     pixels, actions = frames(2), torch.rand(2, 4, 6, 10) * 2 - 1
     mean, deviation = (torch.tensor(values * 5) for values in STATISTICS.values())
@@ -153,7 +160,7 @@ def assert_same_rollouts(theirs, ours):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_latents_and_rollouts_are_those_of_its_own_package(swm, tmp_path, variant):
     theirs, folder = write(swm, tmp_path, changed(VARIANTS[variant]))
-    ours = load(folder, **STATISTICS)
+    ours = told(folder, **STATISTICS)
     expected = theirs.encode({"pixels": normalised(frames(3, 4))})["emb"]
     torch.testing.assert_close(ours.embed(frames(3, 4)), expected)
     assert_same_rollouts(theirs, ours)
@@ -168,7 +175,7 @@ def test_the_names_of_transformers_4_load(written, folder, tmp_path):
     assert "encoder.encoder.layer.0.attention.attention.query.weight" in old
     rest = {k: v for k, v in theirs.state_dict().items() if not k.startswith("encoder.")}
     torch.save(old | rest, folder / "weights.pt")
-    assert_same_rollouts(theirs, load(folder, **STATISTICS))
+    assert_same_rollouts(theirs, told(folder, **STATISTICS))
 
 
 def test_a_config_with_sizes_alone_and_an_epochs_weights_load(written, folder):
@@ -202,13 +209,13 @@ def test_our_agent_plans_with_it_from_one_frame_each_time(folder):
 
 
 def test_what_is_assumed_of_actions_is_noted(folder):
-    assumed, told = load(folder), load(folder, **STATISTICS)
-    assert (assumed.block, assumed.action_size) == (told.block, told.action_size) == (5, 2)
-    assert (assumed.planner.deviation, told.planner.deviation) == pytest.approx((0.2076, 0.4))
+    assumed, known = load(folder), told(folder, **STATISTICS)
+    assert (assumed.block, assumed.action_size) == (known.block, known.action_size) == (5, 2)
+    assert (assumed.planner.deviation, known.planner.deviation) == pytest.approx((0.2076, 0.4))
     assert "taken as 5 × 2" in assumed.notes[0]
     assert "Push-T data are assumed" in assumed.notes[1]
-    assert told.notes == assumed.notes[2:]
-    other = load(folder, block=2)
+    assert known.notes == assumed.notes[2:]
+    other = told(folder, block=2)
     assert (other.action_size, other.planner.block, other.planner.deviation) == (5, 2, 1)
     assert "passed on unchanged" in other.notes[0]
 
@@ -217,7 +224,8 @@ def test_what_is_assumed_of_actions_is_noted(folder):
 def test_it_loads_without_the_packages_that_wrote_it(folder):
     code = (
         "import sys; sys.modules.update(stable_worldmodel=None, transformers=None, einops=None);"
-        f"from wm_bench.foreign.leworldmodel import load; print(load({str(folder)!r}).size)"
+        "import pathlib; from wm_bench.foreign.leworldmodel import load;"
+        f"print(load(pathlib.Path({str(folder)!r})).size)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{SIZE}\n"
 
@@ -235,7 +243,7 @@ def test_it_loads_without_the_packages_that_wrote_it(folder):
 )
 def test_bad_facts_about_actions_are_refused(folder, keywords, message):
     with pytest.raises(ValueError, match=message):
-        load(folder, **keywords)
+        told(folder, **keywords)
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,13 @@ def normalised(pixels, mean=MEAN, deviation=DEVIATION):
     return ((pixels / 255 - torch.tensor(mean)) / torch.tensor(deviation)).permute(0, 3, 1, 2)
 
 
+def exact(name):
+    """The model, without the rounding of bf16."""
+    model = load(str(name))
+    model.reader.bf16 = False
+    return model
+
+
 def configure(folder, **changes):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
@@ -58,7 +65,7 @@ def configure(folder, **changes):
 def test_the_latent_is_that_of_the_models_usual_use(tmp_path, name):
     theirs, pixels = save(tmp_path, name), frames(2, 5)
     expected = MODELS[name][1](theirs, normalised(pixels.flatten(0, 1))).unflatten(0, (2, 5))
-    ours = load(str(tmp_path), bf16=False)
+    ours = exact(tmp_path)
     torch.testing.assert_close(ours.encode(pixels), expected)
     torch.testing.assert_close(ours.encode(pixels[1, 2]), expected[1, 2])
     assert f": {expected.shape[-1]} numbers" in ours.notes[0]
@@ -66,7 +73,7 @@ def test_the_latent_is_that_of_the_models_usual_use(tmp_path, name):
 
 def test_a_masked_autoencoder_sees_the_whole_frame(tmp_path):
     save(tmp_path, "ViTMAEModel")
-    model = load(str(tmp_path), bf16=False)
+    model = exact(tmp_path)
     torch.testing.assert_close(model.encode(frames(4)), model.encode(frames(4)))
 
 
@@ -81,7 +88,7 @@ def test_a_masked_autoencoder_sees_the_whole_frame(tmp_path):
 )
 def test_the_size_is_that_of_the_networks_input_and_the_corner_is_seen(tmp_path, changes, size):
     save(tmp_path, processor=PROCESSOR | changes)
-    model, pixels = load(str(tmp_path), bf16=False), frames(size=size)
+    model, pixels = exact(tmp_path), frames(size=size)
     assert model.size == size
     other = pixels.clone()
     other[-1, -1] += 128
@@ -91,19 +98,18 @@ def test_the_size_is_that_of_the_networks_input_and_the_corner_is_seen(tmp_path,
 def test_colours_that_are_not_rescaled_or_normalised_stay_as_they_are(tmp_path):
     theirs = save(tmp_path, processor={"size": 16, "do_rescale": False, "do_normalize": False})
     expected = theirs(frames(2).permute(0, 3, 1, 2).float()).pooler_output
-    torch.testing.assert_close(load(str(tmp_path), bf16=False).encode(frames(2)), expected)
+    torch.testing.assert_close(exact(tmp_path).encode(frames(2)), expected)
 
 
-def test_a_vit_takes_another_size_on_request(tmp_path):
-    theirs, pixels = save(tmp_path, "ViTForImageClassification"), frames(2, size=8)
+def test_a_vit_takes_its_processors_size_and_no_other(tmp_path):
+    theirs = save(tmp_path, "ViTForImageClassification", PROCESSOR | {"size": 10})
+    pixels = frames(2, size=8)
     expected = theirs.vit(normalised(pixels), interpolate_pos_encoding=True)[0][:, 0]
-    ours = load(str(tmp_path), size=8, bf16=False)
+    ours = exact(tmp_path)
     torch.testing.assert_close(ours.encode(pixels), expected)
-    assert "usual size is 16 px" in ours.notes[1]
+    assert "usual size is 10 px" in ours.notes[1]
     with pytest.raises(ValueError, match="uint8 frames of 8 × 8 × 3"):
         ours.encode(frames(2))
-    with pytest.raises(ValueError, match="size must be a multiple of 4"):
-        load(str(tmp_path), size=2)
 
 
 def test_a_model_that_takes_no_colour_image_is_refused(tmp_path):
@@ -190,9 +196,9 @@ def test_the_extra_is_named_if_transformers_is_missing(monkeypatch):
     [("facebook/dinov2-small", "Bit", 384), ("microsoft/resnet-50", "ConvNext", 2048)],
 )
 def test_a_real_model_agrees_with_its_processor_and_sees_the_patch_in_bf16(name, processor, width):
-    exact = load(name, bf16=False)
+    model = exact(name)
     scenes = gym.make_vec("NuisancePushGoal-v0", 2, size=252).reset(seed=0)[0]["pixels"]
-    images = functional.interpolate(torch.from_numpy(scenes).permute(0, 3, 1, 2), exact.size)
+    images = functional.interpolate(torch.from_numpy(scenes).permute(0, 3, 1, 2), model.size)
     grey = images.permute(0, 2, 3, 1)
     red = grey.clone()
     red[:, :12, :12] = torch.tensor([255, 0, 0])
@@ -202,8 +208,8 @@ def test_a_real_model_agrees_with_its_processor_and_sees_the_patch_in_bf16(name,
     inputs = prepare(list(pixels.numpy()), do_resize=False, return_tensors="pt")
     with torch.inference_mode():
         expected = transformers.AutoModel.from_pretrained(name)(**inputs).pooler_output.flatten(1)
-        latents, rough = exact.encode(pixels), load(name).encode(pixels)
-    assert (exact.size, latents.shape) == (224, (4, width))
+        latents, rough = model.encode(pixels), load(name).encode(pixels)
+    assert (model.size, latents.shape) == (224, (4, width))
     torch.testing.assert_close(latents, expected, atol=1e-3, rtol=0)
     moved, roughly = ((each[2:] - each[:2]).norm(dim=1) for each in (latents, rough))
     torch.testing.assert_close(roughly, moved, atol=0, rtol=0.2)

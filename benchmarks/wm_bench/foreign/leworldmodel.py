@@ -89,43 +89,25 @@ class LeWorldModel(nn.Module):
         return torch.cat([latents, kept.flatten(1), count], -1).reshape(states.shape)
 
 
-def load(
-    folder: Path | str,
-    *,
-    block: int | None = None,
-    action_mean: Sequence[float] | None = None,
-    action_std: Sequence[float] | None = None,
-    bf16: bool = False,
-) -> LeWorldModel:
+def load(folder: Path) -> LeWorldModel:
     """The model in a folder with `config.json` and `weights.pt`, on the CPU.
 
-    LeWorldModel saves nothing of its actions but their number. What is not given here, or added to
-    `config.json` under the same name, is assumed, and the model's `notes` say so.
-
-    Args:
-        block: env steps between its frames, which its authors call the frameskip.
-        action_mean: that of each number of one env step's action in its training data.
-        action_std: their standard deviations.
-        bf16: whether to encode in bf16, where the hardware has it. Its rounding can exceed what
-            the patch does to a model that all but ignores it.
+    LeWorldModel saves nothing of its actions but their number. A user may add to `config.json` the
+    env steps between frames as `block`, and the `action_mean` and `action_std` of each number of
+    one step's action. What is lacking is assumed, and the model's `notes` say so.
     """
-    folder = Path(folder)
-    if not folder.is_dir():
-        raise ValueError(f"{folder} is no folder; a LeWorldModel is config.json and weights.pt")
     if not (folder / "config.json").is_file():
         raise ValueError(f"{folder} has no config.json, which a LeWorldModel's folder needs")
     config = leworldmodel_config.read(folder / "config.json")
     encoder, predictor = leworldmodel_networks.build(config, _weights_file(folder))
-
-    given = {"block": block, "action_mean": action_mean, "action_std": action_std}
-    known: dict = config.actions | {key: value for key, value in given.items() if value is not None}
-    block, mean, deviation, notes = _actions(config.action_widths[0], **known)
+    block, mean, deviation, notes = _actions(config.action_widths[0], **config.actions)
     notes += (
         f"It sees the whole frame at {config.size} px, with ImageNet's normalisation. The "
         "published models were trained on other renderers' frames, which have no grey border, so "
         "their scores here are not the published ones.",
     )
-    reader = FrameReader(config.size, IMAGENET_MEAN, IMAGENET_DEVIATION, bf16)
+    # The rounding of bf16 can exceed what the patch does to a model that all but ignores it.
+    reader = FrameReader(config.size, IMAGENET_MEAN, IMAGENET_DEVIATION, bf16=False)
     model = LeWorldModel(reader, encoder, predictor, block, mean, deviation, notes)
     return model.eval().requires_grad_(False)
 

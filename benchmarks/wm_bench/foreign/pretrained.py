@@ -47,17 +47,12 @@ class PretrainedEncoder(nn.Module):
         return hidden.mean(1), "last tokens, averaged"
 
 
-def load(name: str, *, size: int | None = None, bf16: bool = True) -> PretrainedEncoder:
-    """The encoder, on the CPU. Only safetensors are read, and no code of the model's is run.
+def load(name: str) -> PretrainedEncoder:
+    """The encoder of that name on the hub, or in a folder that `save_pretrained` wrote, on the CPU.
 
-    Args:
-        name: a model's name on the hub, or a folder that `save_pretrained` wrote.
-        size: the side of its frames, if not that of its preprocessor. The time goes with the area.
-        bf16: whether to compute in bf16, where the hardware has it.
+    Only safetensors are read, and no code of the model's is run.
     """
     transformers = require("transformers", "hf")
-    if size is not None:
-        checks.integer("size", size, 1)
     with _quiet(transformers.logging):
         config = _config(transformers, name)
         usual, mean, deviation = _preprocessing(transformers, name)
@@ -65,9 +60,7 @@ def load(name: str, *, size: int | None = None, bf16: bool = True) -> Pretrained
     vision = getattr(config, "vision_config", config)
     # A ViT drops the pixels that fill no whole token, and the nuisance may be among them.
     token = patch if isinstance(patch := getattr(vision, "patch_size", 1), int) else 1
-    if size is not None and size % token:
-        raise ValueError(f"size must be a multiple of {token}, the side of the tokens of {name}")
-    reader = FrameReader(size or usual - usual % token, mean, deviation, bf16)
+    reader = FrameReader(usual - usual % token, mean, deviation, bf16=True)
     model = PretrainedEncoder(network, reader, pooled)
     model.eval().requires_grad_(False)
     # Some ViTs take another size than their own only when told to.

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 class Weights:
     """Hands out each tensor once, and names any that is missing, of another shape or left over."""
 
-    def __init__(self, path: Path, rename: Callable[[str], str] = str) -> None:
+    def __init__(self, path: Path, rename: Callable[[str], str]) -> None:
         self.path = path
         stored = _read(path)
         self.names = {rename(name): name for name in stored}
