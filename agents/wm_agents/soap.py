@@ -17,7 +17,6 @@ SAMPLE_EVERY, TURN_EVERY = 2, 40
 MEMORY = 0.95
 WIDEST = 1024
 """A matrix with more columns takes AdamW's plain steps, as its eigenbasis would cost too much."""
-ADAM_STATE, ONE = ("step", "exp_avg", "exp_avg_sq"), torch.tensor(1.0)
 
 
 class Soap(torch.optim.AdamW):
@@ -46,7 +45,7 @@ class Soap(torch.optim.AdamW):
             turned.zero_().grad = gradient @ basis
             moving.append((matrix, turned, basis))
         (group,) = self.param_groups
-        self._adamw(group)
+        super().step()
         for matrix, turned, basis in moving:
             matrix.addmm_(turned, basis.T, beta=1 - group["lr"] * group["weight_decay"])
         self.steps += 1
@@ -63,20 +62,6 @@ class Soap(torch.optim.AdamW):
         self.steps, stored = state_dict["soap"]
         for own, values in zip([*self.bases, *self.moments], stored, strict=True):
             own.copy_(values)
-
-    def _adamw(self, group: dict[str, Any]) -> None:
-        """On a CPU, AdamW's own preparations take twice as long as its kernel."""
-        moving = [own for own in group["params"] if own.grad is not None]
-        states = [self.state[own] for own in moving]
-        if not (group["fused"] and moving and moving[0].is_cpu and all(states)):
-            super().step()
-            return
-        counts, means, squares = ([own[name] for own in states] for name in ADAM_STATE)
-        torch._foreach_add_(counts, ONE, alpha=1)
-        options = {name: group[name] for name in ("lr", "weight_decay", "eps", "maximize")}
-        options |= {"beta1": group["betas"][0], "beta2": group["betas"][1], "amsgrad": False}
-        gradients = [own.grad for own in moving]
-        torch._fused_adamw_(moving, gradients, means, squares, [], counts, **options)
 
     def _turn(self, turned: Tensor, basis: Tensor, moments: Tensor) -> None:
         """Renew `basis`. Eigenvalues come sorted, so Adam's variances stay roughly right."""

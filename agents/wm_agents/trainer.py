@@ -1,7 +1,7 @@
 """The one training loop, for every objective and every kind of network."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import accumulate, compress, pairwise
@@ -22,7 +22,7 @@ from wm_agents.soap import Soap
 
 Progress = Callable[[range], Iterable[int]]
 """Wraps a range of steps, to show how far a loop has come."""
-Log = Callable[[int, dict[str, float]], None]
+LossLog = Callable[[int, dict[str, float]], None]
 """Is told how many steps are done, and each loss term's mean since it was last told."""
 
 READ_EVERY = 25
@@ -82,7 +82,7 @@ def train(
     settings: TrainSettings,
     device: torch.device | None = None,
     progress: Progress = progress_bar,
-    log: Log | None = None,
+    log: LossLog | None = None,
     snapshots: Snapshots | None = None,
     watch: Callable[[int], None] | None = None,
 ) -> float:
@@ -104,7 +104,7 @@ def train(
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True
     )
-    loss = _terms(model)
+    loss = model.loss
     set_recomputing(model, settings.recompute)
     if compiled := settings.compile and compiling.possible(device):
         # Otherwise a process compiles only eight variants of a loss, and runs the rest eagerly.
@@ -140,7 +140,7 @@ def train(
         optimiser.zero_grad()
         values.sum().backward()
         if settings.clip is not None:
-            _clip(parameters, settings.clip, device)
+            torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
         optimiser.step()
         with torch.no_grad():
             model.after_step()
@@ -170,27 +170,10 @@ def train(
     return sum(total / len(tail) for total in tail)
 
 
-def _terms(model: Objective) -> Callable[[Batch], dict[str, Tensor]]:
-    """The loss's terms, unless the objective has its own way to total them."""
-    if type(model).total_loss is Objective.total_loss:
-        return model.loss
-    return lambda batch: {"total": model.total_loss(batch)}
-
-
 def _keep_freed_memory() -> None:
     """glibc keeps up to twice the largest block that was freed, if that had under 32 MiB. It would
     otherwise give a step's activations back to the system, and page them in again."""
     bytes(30 * 2**20)
-
-
-def _clip(parameters: Sequence[Tensor], most: float, device: torch.device) -> None:
-    """On a CPU, torch's own clipping gives the same result in about twice the time."""
-    gradients = [own.grad for own in parameters if own.grad is not None]
-    if device.type == "cpu" and gradients:
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
-        torch._foreach_mul_(gradients, (most / (norm + 1e-6)).clamp(max=1))
-    else:
-        torch.nn.utils.clip_grad_norm_(parameters, most)
 
 
 def _rate(settings: TrainSettings, step: int, steps: int) -> float:

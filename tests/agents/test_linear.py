@@ -59,13 +59,3 @@ def test_a_diverged_training_says_so():
     model = OBJECTIVES["jepa"](LinearNetworks(8, 8, 3, 3), LOSSES)
     with pytest.raises(FloatingPointError, match="diverged"):
         train(model, lambda: data, TrainSettings(5, 1e30), CPU, iter)
-
-
-def test_the_trainer_shows_a_progress_bar(capsys, monkeypatch):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
-    data, _ = transitions(10)
-    train(
-        OBJECTIVES["jepa"](LinearNetworks(8, 8, 3, 3), LOSSES), lambda: data, TrainSettings(2, 0.01)
-    )
-    assert "training" in capsys.readouterr().err

@@ -13,7 +13,8 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.objectives.sigreg import sigreg
 from wm_agents.trainer import TrainSettings, train
-from wm_bench.studies.push_data import DataSettings, PushData
+from wm_bench import worlds
+from wm_bench.pixels.data import DataSettings
 from wm_envs.nuisance import Patch
 
 CPU = torch.device("cpu")
@@ -22,7 +23,9 @@ CPU = torch.device("cpu")
 @pytest.fixture
 def data():
     torch.manual_seed(0)
-    return PushData.collect(DataSettings(episodes=500, window=2, batch=64), Patch("grey"), seed=0)
+    return worlds.find("push").data(
+        Patch("grey"), DataSettings(episodes=500, window=2, batch=64), seed=0
+    )
 
 
 def build(objective, data):
@@ -147,6 +150,6 @@ def test_the_device_is_a_gpu_when_there_is_one(gpu, expected, monkeypatch):
 
 @pytest.mark.parametrize(("native", "expected"), [(True, torch.bfloat16), (False, torch.float32)])
 def test_bf16_is_used_only_where_the_hardware_has_it(native, expected, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     with device.mixed_precision(CPU):
         assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == expected

@@ -11,7 +11,8 @@ from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.objectives.remedies import StillShuffle
 from wm_agents.trainer import TrainSettings, train
-from wm_bench.studies.push_data import DataSettings, PushData
+from wm_bench import worlds
+from wm_bench.pixels.data import DataSettings
 from wm_envs.nuisance import Patch
 
 
@@ -57,7 +58,7 @@ def test_each_remedy_makes_jepa_hold_the_driven_feature(remedy, least, most):
 )
 def test_the_shuffle_finds_a_slow_patch_unaided_and_leaves_the_scene_alone(law, found):
     patch, shuffle = Patch(**law), StillShuffle(0.05)
-    data = PushData.collect(DataSettings(episodes=500), patch, 0)
+    data = worlds.find("push").data(patch, DataSettings(episodes=500), 0)
     for _ in range(30):
         frames = data.next_batch().observations
         shuffled = shuffle(frames)

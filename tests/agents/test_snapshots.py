@@ -8,7 +8,8 @@ from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import TrainSettings, train
-from wm_bench.studies.push_data import DataSettings, PushData
+from wm_bench import worlds
+from wm_bench.pixels.data import DataSettings
 from wm_envs.nuisance import Patch
 
 SMALL = PixelSettings(latent=2, encoder=(8,), predictor=(8,), decoder=(8,), recurrent=4)
@@ -37,7 +38,8 @@ def test_a_resumed_training_ends_exactly_as_an_unbroken_one(kind, soap, monkeypa
     monkeypatch.setattr("wm_agents.trainer.READ_EVERY", 3)
 
     def run(snapshots):
-        data = PushData.collect(DataSettings(episodes=9, size=18, batch=8), Patch("stable"), 0)
+        small = DataSettings(episodes=9, size=18, batch=8)
+        data = worlds.find("push").data(Patch("stable"), small, 0)
         torch.manual_seed(0)
         networks = PixelNetworks(data.median_frame(), data.action_size, SMALL)
         model, curves = kind(networks, ObjectiveSettings(sigreg=0.1, still=0.05)), Curves()

@@ -61,13 +61,13 @@ def test_a_batch_is_a_pair_that_keeps_its_rewards():
         assert twin.rewards.tolist() == [[1]]
 
 
-def test_an_objectives_own_encode_and_total_are_used():
+def test_an_objectives_own_encode_is_used():
     class Mine(OBJECTIVES["jepa"]):
         def encode(self, observations):
             return 0 * super().encode(observations) + 3
 
-        def total_loss(self, batch):
-            return self.transitions(batch)[0].mean()
+        def loss(self, batch):
+            return {"mean": self.transitions(batch)[0].mean()}
 
     model = Mine(LinearNetworks(3, 1, 2, 2), ObjectiveSettings())
     assert train(model, lambda: setup()[1], TrainSettings(2, 0.01), CPU, iter) == 3
