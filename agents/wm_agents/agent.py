@@ -15,9 +15,9 @@ from wm_agents import checkpoint
 from wm_agents import device as devices
 from wm_agents.actions import Actions, LoggedActions
 from wm_agents.files import write_whole
-from wm_agents.frames import resized
 from wm_agents.objectives import Objective
 from wm_agents.planner import Planner, PlannerSettings
+from wm_agents.resizing import resized
 from wm_agents.world_model import WorldModel, embed, expect
 
 

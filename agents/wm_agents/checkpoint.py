@@ -13,16 +13,15 @@ from torch import Tensor
 
 from wm_agents import finite, own_settings
 from wm_agents.networks.columns import ColumnNetworks
+from wm_agents.networks.interface import Networks
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.networks.vectors import VectorNetworks
-from wm_agents.objectives import FULL_OBJECTIVES, LISTINGS, OBJECTIVES, Networks, Objective
+from wm_agents.objectives import FULL_OBJECTIVES, LISTINGS, OBJECTIVES, Objective
 from wm_agents.settings import override
 
 FORMAT_VERSION = 4
-"""Format 1 had no full forms, 2 only our objectives, and 3 no agent. A newer setting defaults to
-theirs."""
 READABLE = ("1", "2", "3", "4")
 FORMS = {"full": FULL_OBJECTIVES, "simplified": OBJECTIVES}
 DISTANCE = ".distance"
@@ -79,6 +78,31 @@ def read(
     path: Path | str, objective: type[Objective] | None = None
 ) -> tuple[Objective, dict[str, Any] | None, Tensor | None]:
     """All that `dumps` was given."""
+    description, agent = _descriptions(path)
+    with describing(path):
+        kind = _kind(path, description["form"], description["objective"], objective)
+        with _fitting(path, kind):
+            losses = own_settings.build(kind.settings_type(), description["losses"])
+            networks = _build(**description["networks"])
+    weights = safetensors.torch.load_file(path)
+    distance = weights.pop(DISTANCE, None)
+    with _fitting(path, kind):
+        model = kind(networks, losses)
+        model.load_state_dict(weights)
+    return model.eval(), agent, distance
+
+
+@contextmanager
+def _fitting(path: Path | str, kind: type[Objective]) -> Iterator[None]:
+    """Within this, a file's settings or weights may turn out not to fit today's class."""
+    try:
+        yield
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is from another version of {kind.__name__}: {error}") from None
+
+
+def _descriptions(path: Path | str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Of a file's model and of its agent, as today's format has them."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -89,21 +113,19 @@ def read(
             f"{path} has checkpoint format {version}; this release reads {', '.join(READABLE)}"
         )
     with describing(path):
-        description, agent = (
-            json.loads(metadata["model"]),
-            json.loads(metadata.get("agent", "null")),
-        )
-        form, networks = description.get("form", "simplified"), description["networks"]
-        kind, values = _kind(path, form, description["objective"], objective), description["losses"]
-    weights = safetensors.torch.load_file(path)
-    distance = weights.pop(DISTANCE, None)
-    try:
-        losses = own_settings.build(kind.settings_type(), values)
-        model = kind(_build(**networks), losses)
-        model.load_state_dict(weights)
-    except (ValueError, RuntimeError) as error:
-        raise ValueError(f"{path} is from another version of {kind.__name__}: {error}") from None
-    return model.eval(), agent, distance
+        stored = {name: json.loads(metadata[name]) for name in {"model", "agent"} & metadata.keys()}
+        _migrate(stored)
+        return stored["model"], stored["agent"]
+
+
+def _migrate(stored: dict[str, Any]) -> None:
+    """All that is done for older files.
+
+    A setting that a file lacks is newer than the file, and its default means what the file meant.
+    Format 3 added users' objectives, which changed nothing for ours.
+    """
+    stored["model"].setdefault("form", "simplified")  # Format 1 had no full forms.
+    stored.setdefault("agent", None)  # Up to format 3 a file held a model alone.
 
 
 def _kind(path: Path | str, form: str, name: str, given: type[Objective] | None) -> type[Objective]:

@@ -26,9 +26,10 @@ def override(settings: Any, changes: Mapping[str, Any], path: str = "", least: f
         if not (is_dataclass(current[name]) or isinstance(current[name], dict)):
             if not _fits(value, hints[name], least):
                 expected = hints[name].__name__ if type(hints[name]) is type else hints[name]
+                numbers = "finite and at least 0" if least == 0 else "finite"
                 raise ValueError(
                     f"setting {path + name} must be {expected}, got {value!r} "
-                    f"(numbers are finite{' and at least 0' * (least == 0)})"
+                    f"(numbers are {numbers})"
                 )
             new[name] = tuple(value) if isinstance(value, list) else value
         elif isinstance(value, Mapping):

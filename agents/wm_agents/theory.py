@@ -3,14 +3,19 @@
 After Hugues Van Assel, "Feature Selection in World Models: A Spectral View" (2026). Mode j has
 variance p and predictability a = ρ² + c; every array here has one entry for each mode.
 The scores of objectives beyond the article's five are our own.
+
+The scores written here need no PyTorch. A file in `wm_agents.objectives` may bring its own, as a
+function `score(variance, predictability, control, weights)`. That is imported on first use.
 """
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
+from wm_agents.discovery import defining
 from wm_agents.loss_weights import OBJECTIVE_NAMES as OBJECTIVE_NAMES
 from wm_agents.loss_weights import LossWeights as LossWeights
 
@@ -27,7 +32,7 @@ _SIZELESS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "spr": lambda a, c: a - c,
     "vamp": lambda a, c: a - c,
 }
-SCORED = (*_SCORES, *_SIZELESS)
+SCORED = (*_SCORES, *_SIZELESS, *defining("wm_agents.objectives", "score"))
 """The objectives that have a score."""
 TINY = 1e-12
 
@@ -42,11 +47,14 @@ def scores(
     """What keeping each mode is worth to the objective. Only the article's need no `control`."""
     if objective in _SCORES:
         return _SCORES[objective](variance, predictability, weights)
-    if objective not in _SIZELESS:
+    if objective not in SCORED:
         raise ValueError(f"unknown objective {objective!r}; valid: {', '.join(SCORED)}")
     if control is None:
         raise ValueError(f"the score of {objective} needs each mode's control")
-    return _SIZELESS[objective](predictability, control)
+    if objective in _SIZELESS:
+        return _SIZELESS[objective](predictability, control)
+    own_file = import_module(f"wm_agents.objectives.{objective}")
+    return own_file.score(variance, predictability, control, weights)
 
 
 def predictability(
@@ -98,7 +106,7 @@ def solve(
     best = np.argsort(-rounded, kind="stable")[:latent]
     if objective == "jepa":
         loss = np.sum(1 - (1 + predictability[best]) ** 2 / 4)
-    elif objective in _SIZELESS:
+    elif objective not in OBJECTIVE_NAMES:
         best, loss = best[values[best] > 0], math.nan
     else:
         best = best[values[best] > 0]

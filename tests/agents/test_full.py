@@ -9,7 +9,7 @@ from wm_agents import checkpoint
 from wm_agents.batch import Batch
 from wm_agents.networks.gaussian import gaussian, prior_divergence
 from wm_agents.networks.mlp import Sizes
-from wm_agents.networks.transitions import LocalDynamics
+from wm_agents.networks.predictors import LocalDynamics
 from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import FULL_OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings

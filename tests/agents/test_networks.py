@@ -7,8 +7,9 @@ import torch
 
 from wm_agents import checkpoint, probes
 from wm_agents.batch import Batch
+from wm_agents.networks.choices import KINDS
 from wm_agents.networks.mlp import Sizes
-from wm_agents.networks.pixels import KINDS, PixelNetworks, PixelSettings
+from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.networks.transformer import Block, HistoryTransformer, TransformerSettings
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings

@@ -11,8 +11,8 @@ from wm_agents import fused
 from wm_agents.device import full_precision
 from wm_agents.fused.blobs import BlobError
 from wm_agents.networks.foreground import GAIN, Foreground
+from wm_agents.networks.interface import Decoder
 from wm_agents.networks.mlp import mlp
-from wm_agents.objectives.base import Decoder
 
 BLOBS = 16
 START_WIDTH = 0.2

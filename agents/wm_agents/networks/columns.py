@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents.device import has_float64
+from wm_agents.networks.choices import PixelSettings
+from wm_agents.networks.interface import Decoder, mean_square
 from wm_agents.networks.mlp import mlp
-from wm_agents.networks.pixels import ChosenNetworks, PixelSettings
-from wm_agents.objectives.base import Decoder, mean_square
+from wm_agents.networks.pixels import ChosenNetworks
 
 FAR = 1e4
 """Of a column whose mean is so many deviations from 0, float32 would keep under three digits."""

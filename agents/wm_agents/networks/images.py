@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from wm_agents.networks.foreground import Foreground
-from wm_agents.objectives.base import Decoder
+from wm_agents.networks.interface import Decoder
 
 
 class ImageEncoder(nn.Module):

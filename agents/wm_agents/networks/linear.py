@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from wm_agents.networks.interface import Decoder, mean_square
 from wm_agents.networks.whitening import Whitening
-from wm_agents.objectives.base import Decoder, mean_square
 
 
 @dataclass(frozen=True)

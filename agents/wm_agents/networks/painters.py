@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wm_agents.networks.encoders.vit import tokens_across
 from wm_agents.networks.recomputing import Recomputing
-from wm_agents.networks.transformer import Block, TransformerSettings
+from wm_agents.networks.transformer import Block, TransformerSettings, tokens_across
 
 
 class LinearPainter(nn.Linear):

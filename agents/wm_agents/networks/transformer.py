@@ -129,3 +129,9 @@ class HistoryTransformer(nn.Module):
             tokens = block(tokens, condition, mask)
         predicted = self.head(tokens[:, -1]).float().view(latents.shape)
         return torch.cat([predicted, joined[..., self.step_size :]], dim=-1)
+
+
+def tokens_across(size: int, patch: int) -> int:
+    if patch < 1 or size % patch:
+        raise ValueError(f"a ViT's patch must divide the frame's side, {size}; got {patch}")
+    return size // patch

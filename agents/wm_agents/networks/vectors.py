@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
+from wm_agents.networks.interface import Decoder
 from wm_agents.networks.linear import LinearDecoder, LinearMap
-from wm_agents.networks.mlp import ResidualPredictor, Sizes
+from wm_agents.networks.mlp import Sizes
+from wm_agents.networks.predictors import ResidualPredictor
 from wm_agents.networks.whitening import Whitening
-from wm_agents.objectives.base import Decoder
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class VectorNetworks:
         return nn.Linear(self.observation_size, 2 * self.latent)
 
     def predictor(self) -> nn.Module:
-        sizes = self.sizes
-        return ResidualPredictor(sizes.latent, sizes.action_size, sizes.hidden, sizes.action_scale)
+        return ResidualPredictor(self.sizes)
 
     def decoder(self, width: int | None = None) -> Decoder:
         return LinearDecoder(torch.ones(width or self.latent, self.observation_size))

@@ -1,4 +1,4 @@
-"""What the objectives share: their parts, and the world model that these make."""
+"""What the objectives share: their settings, and the world model that their parts make."""
 
 import math
 from abc import ABC, abstractmethod
@@ -6,21 +6,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from wm_agents import own_settings, theory
+from wm_agents import own_settings
 from wm_agents.batch import Batch
 from wm_agents.erasing.eraser import Eraser
+from wm_agents.loss_weights import LossWeights
+from wm_agents.networks.interface import Networks, mean_square
 from wm_agents.settings import at_least_one
 
 REGULARISERS = ("sigreg", "vicreg", "covariance")
 
 
 @dataclass(frozen=True)
-class ObjectiveSettings(theory.LossWeights):
+class ObjectiveSettings(LossWeights):
     """The theory's constants, and the choices that it does not cover."""
 
     sigreg: float | None = None
@@ -60,38 +62,6 @@ class ObjectiveSettings(theory.LossWeights):
     def remedies(self) -> list[str]:
         """Those that are on."""
         return [name for name in ("inverse", "centred", "still", "erase") if getattr(self, name)]
-
-
-class Decoder(nn.Module, ABC):
-    """From latents to observations."""
-
-    @abstractmethod
-    def error(self, latents: Tensor, observations: Tensor) -> Tensor:
-        """The mean of ‖D z − x‖² over T and B."""
-
-
-class Networks(Protocol):
-    """Makes an objective's parts.
-
-    Their outputs may have one more leading dimension than their inputs: an ensemble of models,
-    trained side by side.
-    """
-
-    @property
-    def latent(self) -> int:
-        """k, the latent's width."""
-        ...
-
-    @property
-    def action_size(self) -> int:
-        """m, the numbers that a predictor gets as its action."""
-        ...
-
-    def encoder(self, whitened: bool) -> nn.Module: ...
-
-    def predictor(self) -> nn.Module: ...
-
-    def decoder(self) -> Decoder: ...
 
 
 class Objective(nn.Module, ABC):
@@ -237,8 +207,3 @@ class Listing:
 def replace_latent(states: Tensor, latents: Tensor) -> Tensor:
     """States with other latents, and the same memory."""
     return torch.cat([latents, states[..., latents.shape[-1] :]], dim=-1)
-
-
-def mean_square(values: Tensor) -> Tensor:
-    """The mean of ‖·‖² over the T and B of `values` (..., T, B, features)."""
-    return (values * values).sum((-3, -2, -1)) / (values.shape[-3] * values.shape[-2])

@@ -5,10 +5,11 @@ from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.networks.gaussian import divergence_between, prior_divergence
+from wm_agents.networks.interface import FullNetworks, mean_square
 from wm_agents.networks.mlp import mlp
+from wm_agents.networks.predictors import Translator
 from wm_agents.networks.recurrent import StateSpaceModel
-from wm_agents.objectives.base import Listing, Objective, mean_square, replace_latent
-from wm_agents.objectives.parts import FullNetworks, Translator
+from wm_agents.objectives.base import Listing, Objective, replace_latent
 
 
 class Dreamer(Objective):

@@ -4,9 +4,9 @@ from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.networks.gaussian import gaussian, prior_divergence
-from wm_agents.networks.transitions import LocallyLinear
-from wm_agents.objectives.base import Listing, Objective, mean_square
-from wm_agents.objectives.parts import FullNetworks
+from wm_agents.networks.interface import FullNetworks, mean_square
+from wm_agents.networks.predictors import LocallyLinear
+from wm_agents.objectives.base import Listing, Objective
 
 
 class E2C(Objective):

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents.batch import Batch
-from wm_agents.objectives.base import Objective, mean_square
+from wm_agents.networks.interface import mean_square
+from wm_agents.objectives.base import Objective
 
 
 class FrozenEncoder(Objective):

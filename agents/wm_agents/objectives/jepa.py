@@ -7,7 +7,8 @@ from torch import Tensor
 
 from wm_agents.batch import Batch
 from wm_agents.device import full_precision
-from wm_agents.objectives.base import Listing, Objective, ObjectiveSettings, mean_square
+from wm_agents.networks.interface import mean_square
+from wm_agents.objectives.base import Listing, Objective, ObjectiveSettings
 from wm_agents.objectives.remedies import InverseDynamics, StillShuffle
 from wm_agents.objectives.sigreg import sigreg
 

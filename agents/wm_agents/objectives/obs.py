@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
-from wm_agents.networks.transitions import Multiplicative
+from wm_agents.networks.interface import FullNetworks
+from wm_agents.networks.predictors import Multiplicative, Translator
 from wm_agents.objectives.base import Listing, Objective
-from wm_agents.objectives.parts import FullNetworks, Translator
 
 
 class ObservationPrediction(Objective):

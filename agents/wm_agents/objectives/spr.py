@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
-from wm_agents.objectives.base import Listing, Objective, mean_square
+from wm_agents.networks.interface import mean_square
+from wm_agents.objectives.base import Listing, Objective
 
 
 class SPR(Objective):

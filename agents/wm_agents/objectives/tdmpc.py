@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents.batch import Batch
+from wm_agents.networks.interface import FullNetworks
 from wm_agents.networks.mlp import mlp
 from wm_agents.objectives.base import Listing, Objective
-from wm_agents.objectives.parts import FullNetworks
 from wm_agents.settings import at_least_one
 
 

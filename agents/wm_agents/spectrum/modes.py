@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_agents.spectrum.basis import shared_basis
-from wm_agents.spectrum.moments import Moments
+from wm_agents.spectrum.covariance import Moments
 from wm_agents.spectrum.ties import ties
+from wm_agents.spectrum.whitened import axes_of
 
 RANK_CUT = 1e-13
 """An eigenvalue of a correlation matrix below this share of the largest is rounding."""
@@ -62,7 +63,7 @@ def estimate(moments: Moments, episodes: int) -> Spectrum:
     state, action = (joint[:d, :d] + joint[-d:, -d:]) / 2, joint[d:-d, d:-d]
     if not state.any():
         raise ValueError("every observed value is constant, so there are no modes")
-    axes = np.linalg.svd(_factor(state), full_matrices=False)[0]
+    axes = np.linalg.svd(axes_of(state, RANK_CUT).factor, full_matrices=False)[0]
     free, feedback = _free_actions(_transform(joint, axes, np.eye(m)), axes.shape[1], count)
     basis = axes @ _rotation(_transform(joint, axes, free), axes.shape[1], count)
     variance = ((state @ basis) * basis).sum(0)
@@ -103,21 +104,8 @@ def estimate(moments: Moments, episodes: int) -> Spectrum:
     )
 
 
-def _factor(covariance: np.ndarray) -> np.ndarray:
-    """F of full rank with F Fᵀ = covariance. The columns' units have no say in the rank."""
-    deviation = np.sqrt(np.diag(covariance))
-    scale = np.where(deviation > 0, deviation, 1)
-    values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-    real = values > RANK_CUT * values.max(initial=0)
-    return deviation[:, None] * vectors[:, real] * np.sqrt(values[real])
-
-
 def _whitener(covariance: np.ndarray) -> np.ndarray:
-    """W with Wᵀ covariance W = I, over the directions that vary."""
-    deviation = np.sqrt(np.diag(covariance))
-    scale = np.where(deviation > 0, deviation, 1)[:, None]
-    factor = _factor(covariance) / scale
-    return factor / (factor**2).sum(0) / scale
+    return axes_of(covariance, RANK_CUT).whitener
 
 
 def _transform(joint: np.ndarray, states: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,8 +58,8 @@ def whiten(joint: np.ndarray, width: int) -> Whitened:
     pooled = (joint[:d, :d] + joint[-d:, -d:]) / 2
     if not pooled.any():
         raise ValueError("every observed value is constant, so there is nothing to keep")
-    states, loadings, state_rounding = _axes(pooled)
-    actions, _, action_rounding = _axes(joint[d:-d, d:-d])
+    states, loadings, state_rounding = axes_of(pooled)
+    actions, _, action_rounding = axes_of(joint[d:-d, d:-d])
     # Decomposing the factor, and not the covariance, spares columns whose units are small.
     _, deviations, rotation = np.linalg.svd(loadings, full_matrices=False)
     states, loadings = states @ rotation.T, loadings @ rotation.T
@@ -77,13 +78,23 @@ def whiten(joint: np.ndarray, width: int) -> Whitened:
     )
 
 
-def _axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """W and F of full rank, with Wᵀ covariance W = I and F Fᵀ = covariance, and for each column a
-    variance that is safely above rounding. The columns' units have no say in the rank."""
+class Axes(NamedTuple):
+    """Of a covariance C, over the directions that vary."""
+
+    whitener: np.ndarray
+    """W, with Wᵀ C W = I."""
+    factor: np.ndarray
+    """F, with F Fᵀ = C."""
+    rounding: np.ndarray
+    """For each column, a variance that is safely above rounding."""
+
+
+def axes_of(covariance: np.ndarray, cut: float = RANK_CUT) -> Axes:
+    """The columns' units have no say in the rank."""
     deviation = np.sqrt(np.diag(covariance))
     scale = np.where(deviation > 0, deviation, 1)[:, None]
     values, vectors = np.linalg.eigh(covariance / scale / scale.T)
-    least = RANK_CUT * values.max(initial=0)
+    least = cut * values.max(initial=0)
     roots, vectors = np.sqrt(values[values > least]), vectors[:, values > least]
     rounding = 1e-3 * least * deviation**2
-    return vectors / roots / scale, vectors * roots * deviation[:, None], rounding
+    return Axes(vectors / roots / scale, vectors * roots * deviation[:, None], rounding)

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from torch import nn
 
 from wm_agents.discovery import discover
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 
-ENCODERS: dict[str, Callable[[Request], nn.Module]] = discover(__name__, "build")
-
-__all__ = ["ENCODERS", "Request"]
+ENCODERS: dict[str, Callable[[EncoderSpec], nn.Module]] = discover(__name__, "build")

@@ -5,15 +5,15 @@ from itertools import pairwise
 
 from torch import nn
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import mlp
 
 
-def build(request: Request) -> nn.Module:
-    own, body = request.settings, nn.Sequential()
+def build(spec: EncoderSpec) -> nn.Module:
+    own, body = spec.settings, nn.Sequential()
     for inputs, outputs in pairwise((3, *own.channels)):
         body.extend([nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.SiLU()])
-    width = own.channels[-1] * math.ceil(request.size / 2 ** len(own.channels)) ** 2
-    head = mlp(width, *own.encoder, request.width).insert(0, request.normalise(width))
-    return ImageEncoder(request.foreground, body.append(nn.Flatten()), head)
+    width = own.channels[-1] * math.ceil(spec.size / 2 ** len(own.channels)) ** 2
+    head = mlp(width, *own.encoder, spec.width).insert(0, spec.normalise(width))
+    return ImageEncoder(spec.foreground, body.append(nn.Flatten()), head)

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import mlp
 
@@ -13,10 +13,10 @@ KEYPOINTS = 12
 SHARPNESS = 3.0
 
 
-def build(request: Request) -> nn.Module:
-    body = Keypoints(request.size)
-    head = mlp(body.width, *request.settings.encoder, request.width)
-    return ImageEncoder(request.foreground, body, head.insert(0, request.normalise(body.width)))
+def build(spec: EncoderSpec) -> nn.Module:
+    body = Keypoints(spec.size)
+    head = mlp(body.width, *spec.settings.encoder, spec.width)
+    return ImageEncoder(spec.foreground, body, head.insert(0, spec.normalise(body.width)))
 
 
 class Keypoints(nn.Module):

@@ -2,10 +2,10 @@
 
 from torch import nn
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 
 
-def build(request: Request) -> nn.Module:
-    head = nn.Linear(3 * request.size**2, request.width)
-    return ImageEncoder(request.foreground, nn.Flatten(), head)
+def build(spec: EncoderSpec) -> nn.Module:
+    head = nn.Linear(3 * spec.size**2, spec.width)
+    return ImageEncoder(spec.foreground, nn.Flatten(), head)

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import projector
 
@@ -12,7 +12,7 @@ class _Pixels(nn.Module):
         return images.permute(0, 2, 3, 1).flatten(1)  # In the order in which they are stored.
 
 
-def build(request: Request) -> nn.Module:
-    widths = 3 * request.size**2, *request.settings.encoder, request.width
-    head = projector(*widths, normalise=request.normalise)
-    return ImageEncoder(request.foreground, _Pixels(), head)
+def build(spec: EncoderSpec) -> nn.Module:
+    widths = 3 * spec.size**2, *spec.settings.encoder, spec.width
+    head = projector(*widths, normalise=spec.normalise)
+    return ImageEncoder(spec.foreground, _Pixels(), head)

@@ -15,26 +15,21 @@ from wm_agents import fused
 from wm_agents.device import full_precision
 from wm_agents.fused.foreground import strongest
 from wm_agents.fused.masks import MaskMoments
-from wm_agents.networks.encoders.request import Request
-from wm_agents.networks.foreground import GAIN, Foreground
+from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.foreground import GAIN
 from wm_agents.networks.mlp import mlp
-from wm_agents.networks.whitening import Standardisation
 
 MASKS = 6
 FEATURES_PER_MASK = 11
-PIXEL_SHARE = 64 / 36**2
-"""Only so many pixels are looked at: those that differ most from the background."""
-GATE_SIZE, GATE_GAIN = 9, 40.0
+GATE_SIZE = 9
 WINDOW_RADIUS = 0.45
 """In coordinates that run from −1 to 1."""
 MEAN_SHIFTS = 2
 TINY = 1e-4
 
 
-def build(request: Request) -> nn.Module:
-    own = request.settings
-    shape = request.size, request.width, own.encoder, request.steady
-    return LocalMoments(request.foreground, *shape, own.pixel_share, own.tint, own.gate_gain)
+def build(spec: EncoderSpec) -> nn.Module:
+    return LocalMoments(spec)
 
 
 class LocalMoments(nn.Module):
@@ -43,38 +38,27 @@ class LocalMoments(nn.Module):
     A mask is the square of a linear map of a pixel's colour, times a learned gate over the
     frame. Mean shift then narrows it to a window round its own centre. Gate and window together
     let a mask ignore a place, which colour alone cannot.
+
+    `tint` adds the frame's mean colour, as a mask cannot tell a colour from its opposite.
     """
 
     coordinates: Tensor
     stretch: Tensor
     scales: Tensor
 
-    def __init__(
-        self,
-        foreground: Foreground,
-        size: int,
-        latent: int,
-        hidden: tuple[int, ...],
-        steady: bool,
-        pixel_share: float = PIXEL_SHARE,
-        tint: bool = False,
-        gate_gain: float = GATE_GAIN,
-    ) -> None:
-        """`steady` keeps the noise of a batch's statistics out of the latent, for a decoder's sake.
-
-        SIGReg, which judges the batch as a whole, trains far better with plain batch norm.
-        `tint` adds the frame's mean colour, as a mask cannot tell a colour from its opposite.
-        """
+    def __init__(self, spec: EncoderSpec) -> None:
         super().__init__()
-        self.foreground, self.tint, self.gate_gain = foreground, tint, gate_gain
-        self.pixels = math.ceil(round(pixel_share * size**2, 6))
+        own, size = spec.settings, spec.size
+        self.foreground, self.tint, self.gate_gain = spec.foreground, own.tint, own.gate_gain
+        # Only so many pixels are looked at: those that differ most from the background.
+        self.pixels = math.ceil(round(own.pixel_share * size**2, 6))
         # The masks start as red, green, blue and their three differences.
         channels = torch.eye(3)
         self.colour = nn.Parameter(0.3 * torch.cat([channels, channels - channels.roll(1, 1)]))
         self.gate = nn.Parameter(torch.zeros(MASKS, GATE_SIZE, GATE_SIZE))
-        features = MASKS * FEATURES_PER_MASK + 3 * tint
-        self.normalise = (Standardisation if steady else nn.BatchNorm1d)(features)
-        self.head = mlp(features, *hidden, latent)
+        features = MASKS * FEATURES_PER_MASK + (3 if self.tint else 0)
+        self.normalise = spec.normalise(features)
+        self.head = mlp(features, *own.encoder, spec.width)
 
         axis = (torch.arange(size) + 0.5) * 2 / size - 1
         y, x = torch.cartesian_prod(axis, axis).T

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import projector
 
@@ -23,12 +23,12 @@ class _MeanOverPositions(nn.Module):
         return images.permute(0, 2, 3, 1).mean((1, 2))
 
 
-def build(request: Request) -> nn.Module:
-    own = request.settings
+def build(spec: EncoderSpec) -> nn.Module:
+    own = spec.settings
     body = nn.Sequential(nn.Conv2d(3, own.channels[0], STEM, STEM), nn.ReLU(inplace=True))
     for inputs, outputs in pairwise(own.channels):
         stride = 2 if outputs > inputs else 1
         body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU(inplace=True)])
     body.append(_MeanOverPositions())
-    head = projector(own.channels[-1], *own.encoder, request.width, normalise=request.normalise)
-    return ImageEncoder(request.foreground, body, head)
+    head = projector(own.channels[-1], *own.encoder, spec.width, normalise=spec.normalise)
+    return ImageEncoder(spec.foreground, body, head)

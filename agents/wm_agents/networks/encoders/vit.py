@@ -4,18 +4,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wm_agents.networks.encoders.request import Request
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.mlp import projector
 from wm_agents.networks.recomputing import Recomputing
-from wm_agents.networks.transformer import Block, TransformerSettings
+from wm_agents.networks.transformer import Block, TransformerSettings, tokens_across
 
 
-def build(request: Request) -> nn.Module:
-    own = request.settings
-    head = projector(own.vit.width, *own.encoder, request.width, normalise=request.normalise)
-    body = VisionTransformer(request.size, own.patch, own.vit)
-    return ImageEncoder(request.foreground, body, head)
+def build(spec: EncoderSpec) -> nn.Module:
+    own = spec.settings
+    head = projector(own.vit.width, *own.encoder, spec.width, normalise=spec.normalise)
+    body = VisionTransformer(spec.size, own.patch, own.vit)
+    return ImageEncoder(spec.foreground, body, head)
 
 
 class VisionTransformer(Recomputing):
@@ -46,9 +46,3 @@ class VisionTransformer(Recomputing):
         for block in self.blocks:
             tokens = self.through(block, tokens)
         return tokens
-
-
-def tokens_across(size: int, patch: int) -> int:
-    if patch < 1 or size % patch:
-        raise ValueError(f"a ViT's patch must divide the frame's side, {size}; got {patch}")
-    return size // patch

@@ -1,27 +1,27 @@
 """What an encoder is built from."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from torch import nn
 
+from wm_agents.networks.choices import PixelSettings
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.whitening import Standardisation
 
-if TYPE_CHECKING:
-    from wm_agents.networks.pixels import PixelSettings
-
 
 @dataclass(frozen=True)
-class Request:
+class EncoderSpec:
     """For a module from uint8 frames (..., size, size, 3) to float32 (..., width)."""
 
-    settings: "PixelSettings"
+    settings: PixelSettings
     foreground: Foreground
     size: int
     width: int
     steady: bool
-    """Whether to keep the noise of batch statistics out of the latent, for a decoder's sake."""
+    """Whether to keep the noise of batch statistics out of the latent, for a decoder's sake.
+
+    SIGReg, which judges the batch as a whole, trains far better with plain batch norm.
+    """
 
     def normalise(self, features: int) -> nn.Module:
         return (Standardisation if self.steady else nn.BatchNorm1d)(features)
