@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -72,6 +74,15 @@ def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path):
         checkpoint.load(path)
     safetensors.torch.save_file({}, path, {"format_version": "99"})
     with pytest.raises(ValueError, match="format 99"):
+        checkpoint.load(path)
+
+
+@pytest.mark.parametrize("networks", [{"kind": "pixels"}, {"kind": "linear"}, None])
+def test_a_checkpoint_that_misdescribes_its_networks_is_refused_by_name(networks, tmp_path):
+    path = tmp_path / "model.safetensors"
+    model = {"objective": "jepa", "form": "simplified", "losses": {}, "networks": networks}
+    safetensors.torch.save_file({}, path, {"format_version": "4", "model": json.dumps(model)})
+    with pytest.raises(ValueError, match=r"model\.safetensors has a damaged description"):
         checkpoint.load(path)
 
 
