@@ -153,7 +153,7 @@ def restored(fields: dict[str, Any]) -> Actions:
     """From what `dataclasses.asdict` gave."""
     if "parts" in fields:
         parts = [Options(**own) if "rows" in own else BoxActions(**own) for own in fields["parts"]]
-        return LoggedActions(parts, fields["shape"], fields["dtype"], fields.get("words"))
+        return LoggedActions(**fields | {"parts": parts})
     return BoxActions(**fields) if "low" in fields else DiscreteActions(**fields)
 
 
