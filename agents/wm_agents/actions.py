@@ -1,7 +1,7 @@
 """Between an env's or a log's actions and a model's, which lie in [−1, 1] or are one-hot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -152,8 +152,10 @@ def one_hot_parts(actions: Actions | None) -> list[slice]:
 def restored(fields: dict[str, Any]) -> Actions:
     """From what `dataclasses.asdict` gave."""
     if "parts" in fields:
-        parts = [Options(**own) if "rows" in own else BoxActions(**own) for own in fields["parts"]]
-        return LoggedActions(**fields | {"parts": parts})
+        parts: list[BoxActions | Options] = [
+            Options(**own) if "rows" in own else BoxActions(**own) for own in fields["parts"]
+        ]
+        return replace(LoggedActions(**fields), parts=parts)
     return BoxActions(**fields) if "low" in fields else DiscreteActions(**fields)
 
 
