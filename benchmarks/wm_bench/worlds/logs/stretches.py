@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from wm_agents.frames import resized
+from wm_agents.resizing import resized
 from wm_bench.worlds.scenes.drawn import rewards_at
 from wm_envs.datasets import Dataset, Episode
 
