@@ -19,10 +19,12 @@ from torch import Tensor, nn
 
 from wm_agents import probes
 from wm_agents.batch import Batch
-from wm_agents.networks.mlp import ResidualPredictor, mlp
+from wm_agents.networks.interface import Decoder, mean_square
+from wm_agents.networks.mlp import Sizes, mlp
+from wm_agents.networks.predictors import ResidualPredictor
 from wm_agents.networks.whitening import Whitening
 from wm_agents.objectives import OBJECTIVES, Objective, ObservationPrediction
-from wm_agents.objectives.base import Decoder, ObjectiveSettings, mean_square
+from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.restarts import fit_linear
 from wm_agents.spectrum.subspaces import column_variance, kept_subspaces
 from wm_agents.trainer import TrainSettings, train
@@ -57,7 +59,7 @@ class MLPNetworks:
         return nn.Sequential(layers, Whitening((self.latent,))) if whitened else layers
 
     def predictor(self) -> nn.Module:
-        return ResidualPredictor(self.latent, self.action_size, HIDDEN, 1.0)
+        return ResidualPredictor(Sizes(self.latent, self.action_size, HIDDEN, 0, 1.0))
 
     def decoder(self) -> Decoder:
         return MLPDecoder(self.latent, self.width)

@@ -162,7 +162,7 @@ def test_columns_get_the_same_answer_through_their_principal_components():
 
 @pytest.mark.slow
 def test_trained_models_keep_what_is_foretold_of_coupled_systems():
-    path = Path(__file__).parents[2] / "benchmarks" / "coupled_systems.py"
+    path = Path(__file__).parents[2] / "benchmarks" / "scripts" / "coupled_systems.py"
     spec = importlib.util.spec_from_file_location(path.stem, path)
     spec.loader.exec_module(script := importlib.util.module_from_spec(spec))
     for row in (*script.compare(1003, episodes=500), *script.compare(1007, episodes=500)):

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from wm_agents import trainer
 from wm_agents.agent import Agent
 from wm_agents.batch import Batch
+from wm_agents.networks.interface import mean_square
 from wm_agents.networks.pixels import PixelNetworks
-from wm_agents.objectives.base import Objective, ObjectiveSettings, mean_square
+from wm_agents.objectives.base import Objective, ObjectiveSettings
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.pixels.source import Source

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from wm_agents.agent import Agent
 from wm_agents.files import check_writable
@@ -15,8 +14,8 @@ from wm_bench.pixels.tasks import World
 from wm_bench.runs.files import read_json, write_json
 from wm_envs.nuisance import Patch
 
-FORMAT_VERSION = 2
-"""Format 1 has no digests, so nothing shows that its model is the same, and it always stays."""
+FORMAT_VERSION = 3
+"""An earlier one has other digests or none, so its model may be another, and it always stays."""
 FILE = "audit.json"
 
 
@@ -26,17 +25,11 @@ def identity(model: Any, subject: Subject, world: World) -> dict[str, Any]:
     sample = Sample(world.scenes(DRAWS, 0, agent.size), DRAWS, Patch("stable"), 0)
     latents = sample.encoded(agent.model, agent.device, np.arange(DRAWS))
     planning = [agent.weights, repr(agent.planner)] if isinstance(model, Agent) else []
-    # The digest of a network has its weights, but not its plain settings.
-    plain = [
-        {name: own for name, own in vars(part).items() if isinstance(own, int | float | str)}
-        | {"training": None}
-        for part in (model.modules() if isinstance(model, torch.nn.Module) else ())
-    ]
     return {
         "format_version": FORMAT_VERSION,
         "model": subject.name,
         "world": world.env,
-        "model_digest": digests.digest(model, planning, plain, latents),
+        "model_digest": digests.digest(model, planning, latents),
         "world_digest": None if world.is_ours else world.version(),
     }
 

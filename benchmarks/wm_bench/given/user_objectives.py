@@ -54,7 +54,7 @@ class Own:
             return digests.digest(self.kind)
         kinds = [kind for kind in self.kind.__mro__ if not re.match(OTHERS, kind.__module__)]
         files = [Path(inspect.getfile(kind)).read_bytes() for kind in kinds]
-        return digests.short([self.source.text.encode(), *files, *digests.helpers_of(self.source)])
+        return digests.digest(self.source, files)
 
     def check(self, values: Mapping[str, Any]) -> None:
         """Refuse values that its settings do not take."""

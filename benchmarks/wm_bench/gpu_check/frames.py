@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor
-from wm_envs.frame import inner_side
 
 from wm_agents import compiling
 from wm_agents.device import CPU
@@ -14,6 +13,7 @@ from wm_bench.pixels.windows import Windows
 from wm_bench.speed import gpu
 from wm_bench.speed.stepper import rate
 from wm_bench.worlds.gym.played import Film, Played
+from wm_envs.frame import inner_side
 from wm_envs.nuisance import Patch
 
 LEVELS = 2

@@ -10,7 +10,7 @@ from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.trainer import Log, TrainSettings, train
+from wm_agents.trainer import LossLog, TrainSettings, train
 from wm_bench.cell import Cell, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import draw_windows
@@ -45,7 +45,7 @@ def train_full(
     losses: ObjectiveSettings,
     settings: FullSettings,
     worker: Worker,
-    log: Log | None = None,
+    log: LossLog | None = None,
 ) -> tuple[Objective, float]:
     """The model, frozen and on the CPU, and its final loss.
 

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor
-from wm_envs.frame import CELLS
 
 from wm_agents.agent import Agent
 from wm_agents.networks.foreground import Foreground
@@ -11,6 +10,7 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.pixels.source import Source
+from wm_envs.frame import CELLS
 from wm_envs.nuisance import Patch
 
 MAPS = 3

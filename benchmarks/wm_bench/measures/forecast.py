@@ -48,7 +48,7 @@ def forecast(
         # A neural decoder paints the whole scene from k numbers, each of which has an equal part.
         p, total = task[0], task[0].sum() + theory.TINY
         parts = np.full(width, total / width), np.full(width, p @ task[1] / total)
-        own = theory.scores(objective, *parts, tuning.losses)
+        own = theory.scores(objective, *parts, tuning.losses, np.full(width, p @ task[2] / total))
     winners = np.argsort(-np.r_[own, rivals[rivals > 0]], kind="stable")[:width]
     taken = int(np.sum(winners >= len(own)))
     enters = taken / width >= ENTERS

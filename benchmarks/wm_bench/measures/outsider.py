@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from wm_envs.frame import CELLS
 
 from wm_agents.world_model import StatefulModel, WorldModel
 from wm_bench.given import user_code
 from wm_envs import checks
+from wm_envs.frame import CELLS
 
 CHUNK = 64
 """Frames that it is given at once."""

@@ -77,12 +77,14 @@ def train_model(
     next_batch: Callable[[], Batch],
     tuning: Tuning,
     worker: Worker,
-    log: trainer.Log | None = None,
+    log: trainer.LossLog | None = None,
     watch: Watch | None = None,
 ) -> tuple[Objective, float]:
     """A model that can be rolled out, and its objective's final loss."""
 
-    def fit(model: Objective, training: trainer.TrainSettings, log: trainer.Log | None) -> float:
+    def fit(
+        model: Objective, training: trainer.TrainSettings, log: trainer.LossLog | None
+    ) -> float:
         place = worker.device, worker.progress, log, worker.snapshots()
         told = partial(watch, model, training.steps) if watch and log else None
         return trainer.train(model, next_batch, training, *place, told)

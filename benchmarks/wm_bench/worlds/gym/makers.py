@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium as gym
 
 import wm_envs
-from wm_bench.given import digests, user_code
+from wm_bench.given import helpers, user_code
 
 OUR_IDS = tuple(
     name
@@ -60,7 +60,7 @@ def is_our_refusal(error: BaseException) -> bool:
     """Whether we raised it, and not the user's env or a library that we called."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     line = traceback.extract_tb(error.__traceback__)[-1].line or ""
-    return frame.f_globals.get("__name__", "").startswith(digests.OURS) and line.startswith("raise")
+    return frame.f_globals.get("__name__", "").startswith(helpers.OURS) and line.startswith("raise")
 
 
 class _Copier:

@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-from wm_envs.frame import inner_side
 
 from wm_bench.pixels.source import HELD_OUT_STEPS, Scenes, probed
+from wm_envs.frame import inner_side
 from wm_envs.nuisance import Compositor
 from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.tasks import PROBE, episode_seed

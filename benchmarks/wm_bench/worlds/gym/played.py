@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor
-from wm_envs.frame import inner_side
 
 from wm_agents.actions import Actions
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.windows import Episodes, check_span, drawing
 from wm_envs import checks
+from wm_envs.frame import inner_side
 from wm_envs.nuisance import Compositor, Nuisance
 from wm_envs.replay.liveness import check_films
 from wm_envs.replay.random_actions import random_actions

@@ -5,7 +5,6 @@ import warnings
 
 import numpy as np
 import torch
-from wm_envs.frame import inner_side
 
 from wm_agents.actions import Actions, DiscreteActions, is_one_hot
 from wm_bench.pixels.data import DataSettings
@@ -13,6 +12,7 @@ from wm_bench.worlds.gym.played import within
 from wm_bench.worlds.logs import stretches
 from wm_bench.worlds.logs.pool import STRETCH, Pool, fitting
 from wm_envs.datasets import Dataset, Episode
+from wm_envs.frame import inner_side
 from wm_envs.nuisance import Nuisance
 from wm_envs.replay.camera import Camera
 from wm_envs.replay.liveness import check_films

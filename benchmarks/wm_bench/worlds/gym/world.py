@@ -94,8 +94,14 @@ class GymWorld(World):
 
     def version(self) -> str:
         data = None if self.dataset is None else stored.digest(self.dataset)
-        kind = type(self.held.view.env.unwrapped)
-        given = self.held.make, kind, self.policy, data, self.tasks.own_rule, self.goal_steps
+        given = (
+            self.held.make,
+            self.held.view.env,
+            self.policy,
+            data,
+            self.tasks.own_rule,
+            self.goal_steps,
+        )
         return digests.digest(VERSION, *given, self._behaviour)
 
     def episodes(

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import torch
-from wm_envs.frame import CELLS
 
 from wm_agents.agent import Agent
 from wm_bench import worlds
@@ -19,6 +18,7 @@ from wm_bench.worlds.scenes.drawn import DrawnWorld, StateEpisodes
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.states import StateFile
+from wm_envs.frame import CELLS
 from wm_envs.nuisance import Nuisance
 
 STRETCH = 10_000

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from wm_envs.frame import inner_side
 
 from wm_agents.actions import BoxActions
 from wm_agents.agent import Agent
@@ -20,6 +19,7 @@ from wm_bench.worlds.logs import stretches
 from wm_bench.worlds.logs.pool import STRETCH, Pool, fitting
 from wm_bench.worlds.logs.survey import Survey
 from wm_envs.datasets import Dataset, Episode
+from wm_envs.frame import inner_side
 from wm_envs.nuisance import Compositor, Nuisance
 
 RELATIVE, ALIKE = (0.2, 1.5), 1.1
