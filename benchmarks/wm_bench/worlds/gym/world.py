@@ -94,15 +94,8 @@ class GymWorld(World):
 
     def version(self) -> str:
         data = None if self.dataset is None else stored.digest(self.dataset)
-        given = (
-            self.held.make,
-            self.held.view.env,
-            self.policy,
-            data,
-            self.tasks.own_rule,
-            self.goal_steps,
-        )
-        return digests.digest(VERSION, *given, self._behaviour)
+        code = self.held.make, self.held.view.env, self.policy, self.tasks.own_rule
+        return digests.digest(VERSION, *code, data, self.goal_steps, self._behaviour)
 
     def episodes(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
