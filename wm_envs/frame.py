@@ -35,7 +35,8 @@ class Border(NamedTuple):
 
     def around(self, pictures: np.ndarray) -> np.ndarray:
         """uint8 pictures (..., ·, ·, 3) as new frames."""
-        frames = np.full((*np.shape(pictures)[:-3], self.height, self.width, 3), GREY, np.uint8)
+        frames = np.empty((*pictures.shape[:-3], self.height, self.width, 3), np.uint8)
+        frames.fill(GREY)
         self.inside(frames)[...] = pictures
         return frames
 

@@ -21,8 +21,7 @@ def split(
 
     There is at most one thread for every `least` rows: for fewer, waking it costs what it saves.
     """
-    helpers = min(threads, len(batched[0]) // least) - 1
-    if helpers < 1:
+    if threads == 1 or (helpers := min(threads, len(batched[0]) // least) - 1) < 1:
         kernel(*batched, *shared)
         return
     parts = iter(_parts(len(batched[0]), helpers + 1))

@@ -147,10 +147,12 @@ class _FramedImage:
         sides = self.border.height, self.border.width
         return spaces.Box(0, 255, (3, *sides) if self.channels_first else (*sides, 3), np.uint8)
 
-    def put(self, values: np.ndarray, image: np.ndarray) -> np.ndarray:
-        if self.channels_first:
-            return self.compositor(np.transpose(image, (1, 2, 0)), values).transpose(2, 0, 1).copy()
-        return self.compositor(image, values)
+    def put(self, values: np.ndarray, image: Any) -> np.ndarray:
+        """With values (1, size)."""
+        image = np.asarray(image)
+        frame = self.border.around(image.transpose(1, 2, 0) if self.channels_first else image)
+        self.compositor.paint(frame[None], None, values)
+        return frame.transpose(2, 0, 1).copy() if self.channels_first else frame
 
 
 Built = tuple[Course, dict[images.Path, _FramedImage]]

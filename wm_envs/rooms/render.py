@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wm_envs.core.kernel import kernel
+from wm_envs.core.kernel import inline, kernel
 from wm_envs.rooms.physics import DOOR_HALF, WALL, WIDTH
 from wm_envs.scene.raster import clear, layout, span, tint
 from wm_envs.scene.renderer import SceneRenderer
@@ -27,7 +27,7 @@ def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) 
         _draw_agent(frames[i], poses[i, 0] + CENTRE, poses[i, 1] + CENTRE)
 
 
-@kernel
+@inline
 def _draw_wall(frame: np.ndarray, door: float) -> None:
     cell, pixel = layout(frame, WIDTH)
     middle, reach = WALL + CENTRE, WALL_HALF + pixel / 2
@@ -38,14 +38,14 @@ def _draw_wall(frame: np.ndarray, door: float) -> None:
             tint(frame, row, column, BLACK, across * shut)
 
 
-@kernel
+@inline
 def _share(index: int, pixel: float, middle: float, half: float) -> float:
     """Of one row or column, within `half` of `middle`."""
     covered = min((index + 1) * pixel, middle + half) - max(index * pixel, middle - half)
     return min(max(covered / pixel, 0.0), 1.0)
 
 
-@kernel
+@inline
 def _draw_agent(frame: np.ndarray, x: float, y: float) -> None:
     cell, pixel = layout(frame, WIDTH)
     reach, rate = 3.6 * SPREAD, -0.5 / SPREAD**2  # Further out it is below half a level.
