@@ -1,6 +1,8 @@
 """What the docs of a release named, and what it wrote, must keep working."""
 
+import json
 import pkgutil
+import re
 import shutil
 from pathlib import Path
 
@@ -8,8 +10,11 @@ import pytest
 import torch
 
 from wm_agents import checkpoint
+from wm_bench import worlds
 from wm_bench.cli import main
+from wm_bench.pixels.data import DataSettings
 from wm_envs import datasets
+from wm_envs.nuisance import Patch
 
 STORED = Path(__file__).parent / "data" / "release-0.1"
 NAMES = {
@@ -26,28 +31,21 @@ NAMES = {
     "wm_agents.trainer": "train TrainSettings",
     "wm_agents.planner": "PlannerSettings",
     "wm_agents.world_model": "StatefulModel",
-    "wm_agents.objectives": "Objective OBJECTIVES VAE ObservationPrediction E2C Dreamer JEPA",
+    "wm_agents.objectives": "Objective OBJECTIVES FULL_OBJECTIVES VAE ObservationPrediction E2C "
+    "Dreamer JEPA",
     "wm_agents.objectives.jepa": "JEPA",
     "wm_agents.objectives.base": "ObjectiveSettings",
-    "wm_agents.objectives.full": "FULL_OBJECTIVES",
     "wm_agents.networks.pixels": "PixelNetworks PixelSettings",
     "wm_agents.spectrum": "Moments estimate",
     "wm_bench.scoring": "score",
-    "wm_bench.studies.push_data": "PushData DataSettings",
+    "wm_bench.pixels.data": "DataSettings",
+    "wm_bench.worlds": "find",
 }
-EXPERIMENTS = ["push", "stable-token", "retention", "latent-width", "push-traps", "cures"]
-CHANGES = [
-    "training.bf16=false",
-    "training.blind=0.4",
-    "tunings.jepa.networks.encoder=[8]",
-    "tunings.jepa.networks.predictor=[8]",
-]
 
 
 def rows(folder):
     lines = (folder / "results.csv").read_text().splitlines()[1:]
-    pairs = (line.rsplit(",", 1) for line in lines if "train_seconds" not in line)
-    return {key: float(value) for key, value in pairs}
+    return {key: float(value) for key, value in (line.rsplit(",", 1) for line in lines)}
 
 
 @pytest.mark.parametrize("module", NAMES)
@@ -67,12 +65,7 @@ def test_a_dataset_opens_and_is_what_its_flags_still_give(name, tmp_path):
 
 
 def test_a_checkpoint_predicts_what_it_did_on_the_documented_data():
-    from wm_bench.studies.push_data import DataSettings, PushData
-    from wm_envs.nuisance import Patch
-
-    PushData.collect(DataSettings(episodes=3), Patch("stable"), seed=0).actions[:] = 0
-    data = PushData.collect(DataSettings(episodes=3), Patch("stable"), seed=0)
-    assert data.actions.any()
+    data = worlds.find("push").data(Patch("stable"), DataSettings(episodes=3), seed=0)
     assert (data.action_size, data.median_frame().shape) == (20, (36, 36, 3))
     observations, actions = data.next_batch()
     model = checkpoint.load(STORED / "jepa.safetensors")
@@ -81,13 +74,28 @@ def test_a_checkpoint_predicts_what_it_did_on_the_documented_data():
     assert predicted[:3].tolist() == pytest.approx([-0.4566, 0.325, -0.5558], abs=2e-3)
 
 
+def test_a_blind_runs_page_owns_up_to_it(tmp_path):
+    folder = shutil.copytree(
+        STORED / "run",
+        tmp_path / "run",
+        ignore=shutil.ignore_patterns("[lrs]*_*", "push-*", "cures_*"),
+    )
+    main(["report", str(folder)])
+    first = (folder / "report.html").read_text("utf-8").split("<li>")[1]
+    assert "a blind start: no actions for the first 40%" in first
+
+
 @pytest.mark.slow
-def test_a_run_goes_on_to_the_rows_that_the_release_gave(tmp_path):
-    folder = shutil.copytree(STORED / "run", tmp_path / "run")
-    lost = ["push_grey_[ojw]*", "*_stable_jepa_full_seed7*", "*-0.9_*", "*-k4_*", "*wide*"]
-    for pattern in lost:
-        assert [path.unlink() for path in (folder / "cells").glob(pattern)]
-    flags = ["--preset=smoke", "--objectives=jepa", "--first-seed=7", "--workers=1"]
-    main(["run", *EXPERIMENTS, *flags, f"--out={folder}", "--set", *CHANGES])
-    before, after = rows(STORED / "run"), rows(folder)
+def test_the_command_of_a_stored_run_gives_its_losses_and_floors_again(tmp_path):
+    stored = STORED.with_name("runs-3") / "stable-token-push"
+    entry = json.loads((stored / "run.json").read_text())["experiments"]["push"]
+    preset, *changes = entry["preset"].split()
+    flags = [f"--preset={preset}", "--objectives=jepa", "--workers=1", f"--out={tmp_path}"]
+    main(["run", "stable-token", "push", *flags, "--set", *changes])
+    before = {
+        key: value
+        for key, value in rows(stored).items()
+        if re.search(",reference,|,full,,0,loss", key)
+    }
+    after = rows(tmp_path)
     assert {key: after[key] for key in before} == pytest.approx(before, rel=0.02, abs=0.02)

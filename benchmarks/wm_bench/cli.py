@@ -93,7 +93,10 @@ def _data_first(arguments: list[str]) -> list[str]:
         flag = ""
         for index, (before, word) in enumerate(pairwise(arguments), 1):
             flag = before if before.startswith("-") else flag
-            if flag in ("--observation", "--action") and flag != before and Path(word).exists():
+            is_further = flag.partition("=")[0] in ("--observation", "--action") and (
+                before != flag or "=" in flag
+            )
+            if is_further and Path(word).expanduser().exists():
                 return [arguments[0], word, *arguments[1:index], *arguments[index + 1 :]]
     return arguments
 

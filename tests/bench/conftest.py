@@ -4,6 +4,49 @@ from contextlib import ExitStack
 
 import pytest
 
+from wm_bench.runs import jobs
+
+
+class InProcess:
+    """A pool without the cost of starting one. It notes the cells that it makes."""
+
+    size = 1
+
+    def __init__(self):
+        self.told, self.made = [], []
+
+    def submit(self, job):
+        if job.purpose == "rows":
+            self.made.append(job.name)
+        ended = jobs.work(job, lambda event: self.told.append((job.name, event)))
+        self.told.append((job.name, ended))
+
+    def events(self):
+        told, self.told = self.told, []
+        return told
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    """The cells of a run are made in this process."""
+    pool = InProcess()
+    monkeypatch.setattr("wm_bench.api.run.LocalPool", lambda size: pool)
+    return pool
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Figures take most of a small run's time, so only what they would show is read."""
+
+    def read(stores, find, path):
+        rows = stores[0].rows()
+        [rows.details[cell] for cell in rows]
+
+    monkeypatch.setattr("wm_bench.api.run.write_report", read)
+
 
 @pytest.fixture
 def launch():

@@ -22,10 +22,14 @@ EXPERIMENTS = [
     "stable-token",
     "retention",
     "latent-width",
-    "push-traps",
-    "cures",
     "model-free",
 ]
+REMOVED = {
+    "tunings.vae": ("pace", "window", "blind", "learning_rate", "batch"),
+    "training": ("blind",),
+    "planner": ("block", "memory"),
+}
+"""Paths that an earlier release's --set took."""
 SMOKE = ["--preset", "smoke", "--device", "cpu"]
 
 
@@ -96,11 +100,6 @@ def test_a_run_has_a_row_for_every_cell(every):
     assert set(found("retention", "success", "objective", "variant")) == {
         *("jepa ", "jepa fresh-goal", "random ", "walk ")
     }
-    assert len(found("push-traps", "predicted_trap")) == 5 * 4
-    assert found("cures", "loss_inverse", "condition", "variant") == [
-        *("grey erase-inverse", "grey inverse-dynamics"),
-        *("stable erase-inverse", "stable inverse-dynamics"),
-    ]
     assert found("push", "success", "objective", "form") == [
         *("dreamer full", "e2c full", "jepa full", "obs full"),
         *("oracle reference", "random reference", "vae full", "walk reference"),
@@ -127,7 +126,7 @@ def test_the_page_is_one_file_with_every_experiment(every):
 @pytest.mark.slow
 def test_every_trained_model_has_a_checkpoint_that_opens(every):
     models = [checkpoint.load(path) for path in (every / "checkpoints").iterdir()]
-    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10 + 20 + 18
+    assert len(models) == (2 + 5) * (5 + 6) + 8 + 5 + 3 + 6 + 10
 
 
 def test_a_stopped_run_resumes_to_the_same_rows_on_one_worker(smoke, copy, capsys):
@@ -186,8 +185,8 @@ def test_a_setting_reaches_the_model_the_folder_and_the_page(tmp_path):
 
 def test_a_setting_that_fails_in_training_can_be_put_right_in_the_same_folder(tmp_path, capsys):
     command = ["run", "stable-token", *SMOKE, "--workers=1", f"--out={tmp_path}"]
-    said = refusal([*command, "--set", "data.block=2", "planner.block=3"], capsys)
-    assert "planner.block must be equal" in said
+    said = refusal([*command, "--set", "data.block=200"], capsys)
+    assert "needs episodes of" in said
     assert not (tmp_path / "run.json").exists()
     main([*command, "--set", "data.block=2"])
     assert {row["condition"] for row in read(tmp_path)} == {"grey", "stable", "unpredictable"}
@@ -275,11 +274,15 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run push --world arm", "unknown world 'arm'; valid: push, reacher"),
         ("run modes --world reacher", "--world is for the experiments on pixels"),
         ("run stable-token --variants vit", "unknown variant 'vit'; valid: 'main', "),
-        ("run cures --variants no-blind", "no model of cures has the variant no-blind"),
+        ("run gauntlet --objectives vae --variants inverse", "no model of gauntlet has the var"),
+        ("run cures", "in place of cures, run gauntlet --objectives jepa --nuisances stable"),
+        ("run push-traps", "in place of push-traps, run gauntlet --nuisances stable"),
+        ("run gauntlet --nuisances fog", "unknown nuisance 'fog'; valid: 'grey', "),
+        ("run push --nuisances stable", "--nuisances is for the gauntlet"),
         ("collect a.states --world arm", "unknown world 'arm'"),
         ("train --out a --world arm", "unknown world 'arm'"),
         ("evaluate nothing", "No such file"),
-        ("run cures --set conditions.grey.nuisance=stable", "rows would keep its name"),
+        ("run gauntlet --set conditions.grey.nuisance=stable", "unknown setting 'conditions'"),
         ("run modes --seeds 0", "--seeds"),
         ("run modes --first-seed -1", "--first-seed"),
         ("run modes --workers 0", "--workers"),
@@ -296,8 +299,12 @@ def test_scores_marks_the_kept_modes_in_its_table(capsys):
         ("run push --set training.learning_rate=-1", "finite and at least 0"),
         ("run push --set distance_floor=NaN", "finite and at least 0"),
         ("run push --set training.betas=[0.9]", "must be tuple[float, float]"),
-        ("run push --set tunings.vae.pace=0", "pace must be above 0"),
-        ("run push --set tunings.vae.window=1", "window must be an integer of at least 2"),
+        ("run push --set tunings.vae.data.window=1", "window must be an integer of at least 2"),
+        *(
+            (f"run push --set {path}=2", f"unknown setting '{path}'; valid: ")
+            for group, names in REMOVED.items()
+            for path in (f"{group}.{name}" for name in names)
+        ),
         ("run push --set tunings.vae.networks.latent=0", "latent must be at least 1"),
         ("run modes --set losses.regulariser=vicreg", "set full.regulariser"),
         ("report nowhere", "no run.json"),

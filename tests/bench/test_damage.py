@@ -12,12 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import wm_bench
-from wm_bench.api import run as run_module
 from wm_bench.cli import main
-from wm_bench.runs import jobs
 from wm_bench.runs.store import Store
 from wm_envs import datasets
 
@@ -30,47 +27,6 @@ SHAPES = [
     b'{"cell": {}}',
     b'{"format_version": 3, "experiments": {"a": []}}',
 ]
-
-
-class InProcess:
-    """A pool without the cost of starting one. It notes the cells that it makes."""
-
-    size = 1
-
-    def __init__(self):
-        self.told, self.made = [], []
-
-    def submit(self, job):
-        self.made += [job.name] * (not job.trial)
-        self.told.append(
-            (job.name, jobs.work(job, lambda event: self.told.append((job.name, event))))
-        )
-
-    def events(self):
-        told, self.told = self.told, []
-        return told
-
-    def close(self):
-        pass
-
-
-@pytest.fixture
-def pool(monkeypatch):
-    pool, threads = InProcess(), torch.get_num_threads()
-    monkeypatch.setattr(run_module, "LocalPool", lambda size: pool)
-    yield pool
-    torch.set_num_threads(threads)
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Figures take most of a small run's time, so only what they would show is read."""
-
-    def read(stores, path):
-        rows = stores[0].rows()
-        [rows.details[cell] for cell in rows]
-
-    monkeypatch.setattr("wm_bench.runs.launch.write_report", read)
 
 
 @pytest.fixture(scope="module")
@@ -150,10 +106,13 @@ def test_a_damaged_cell_is_named_set_aside_and_made_again(text, folder, pool, un
 
 @pytest.mark.usefixtures("undrawn")
 def test_a_damaged_or_misplaced_snapshot_is_set_aside(tmp_path, finished, pool, capsys):
+    """A sound one goes on even without run.json, as it holds its settings."""
     with pytest.MonkeyPatch.context() as keeping:
         keeping.setattr(Store, "drop_snapshots", lambda *_: None)
         again(tmp_path, snapshot_seconds=0)
     shutil.rmtree(tmp_path / "cells")
+    for name in ("run.json", "results.csv"):
+        (tmp_path / name).unlink()
     cut, other, sound = sorted(tmp_path.glob("snapshots/*.pt"))
     other.write_bytes(sound.read_bytes())
     cut.write_bytes(cut.read_bytes()[:5000])
@@ -177,13 +136,14 @@ def test_without_run_json_cells_keep_to_their_settings(folder, finished, pool):
     assert pool.made == []
 
 
-def test_a_cell_from_other_settings_is_not_reported_with_these(folder):
+def test_a_cell_from_other_settings_is_not_reported_with_these(folder, capsys):
     path = next(folder.glob("cells/*_stable_jepa_full_seed0.json"))
     record = json.loads(path.read_text())
-    record["made_with"] |= {"settings": "other", "preset": "laptop"}
+    record["made_with"]["settings"]["training"]["steps"] = 11
     path.write_text(json.dumps(record))
     with pytest.raises(SystemExit, match="2"):
         main(["report", str(folder)])
+    assert "training.steps is 11 there and 10 here" in capsys.readouterr().err
 
 
 @pytest.mark.usefixtures("undrawn")
@@ -252,7 +212,7 @@ def test_an_unfinished_page_names_its_missing_cells(folder):
 def test_settings_that_cannot_run_are_refused_with_nothing_written(
     experiment, flag, change, cause, tmp_path, pool, capsys
 ):
-    only = ["--objectives=dreamer"] * (experiment == "push")
+    only = ["--objectives=dreamer"] if experiment == "push" else []
     with pytest.raises(SystemExit, match="2"):
         main(["run", experiment, "--preset=smoke", flag, change, f"--out={tmp_path}/run", *only])
     assert cause in capsys.readouterr().err

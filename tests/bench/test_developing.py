@@ -1,7 +1,7 @@
 """What it takes to develop a loss: its settings, sweeps, hooks, parts, dry runs and live curves."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 import torch
@@ -144,7 +144,7 @@ def test_a_childs_settings_join_its_parents():
         (["--sweep=Mine.tau"], "--sweep takes NAME=A,B,C"),
         (["--sweep=Mine.tau="], "no values for Mine.tau"),
         (["--sweep=training.step=1,2"], "training.step"),
-        (["--sweep=tunings.vae.pace=1,2"], "no model of this run uses"),
+        (["--sweep=tunings.vae.training.steps=1,2"], "no model of this run uses"),
         (["--sweep=Mine.tau=1,2", "--set=Mine.tau=3"], "given to both"),
     ],
 )
@@ -207,9 +207,8 @@ def test_a_page_shows_models_that_had_different_numbers_of_tasks(tmp_path):
 def test_each_listed_setting_has_a_meaning_and_can_be_set_to_its_value(name):
     listed, usual = wm_bench.settings(name), EXPERIMENTS[name].presets["laptop"]
     assert [*listed.query("meaning == ''").name] == []
-    if hasattr(usual, "tunings"):  # `data.batch` would overrule the batch of one not listed.
-        used = EXPERIMENTS[name].objectives
-        usual = replace(usual, tunings={own: usual.tunings[own] for own in used})
+    if hasattr(usual, "tunings"):  # `data.batch` would also change a tuning that is not listed.
+        usual = usual.only(*EXPERIMENTS[name].objectives)
     assert Changes.of(listed.name + "=" + listed.value).apply(usual) == usual
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from wm_bench.cell import Cell, Outcome
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 
@@ -13,7 +14,7 @@ CELL = Cell("push", PUSH.env, "grey", "Mine", "full", "", 0)
 
 def begin(store, preset, digest, experiment=PUSH):
     manifest = Manifest(store, new=True)
-    manifest.admit(experiment, preset, experiment.presets[preset])
+    manifest.admit(experiment, preset, Changes(), ["jepa"])
     manifest.pin(experiment, {"Mine": digest})
     manifest.write()
 
@@ -37,7 +38,7 @@ def test_a_snapshot_stands_in_the_way_of_a_change_unless_its_cell_failed(store, 
 
 
 def test_only_an_objectives_own_cells_pin_its_file(store):
-    for cell in (replace(CELL, objective="My_Mine"), replace(CELL, experiment="push-traps")):
+    for cell in (replace(CELL, objective="My_Mine"), replace(CELL, experiment="push-other")):
         store.add(cell, Outcome({"loss": 1}), "cpu")
     begin(store, "smoke", "2")
     assert Manifest(store).entries["push"]["objectives"] == {"Mine": "2"}
@@ -54,13 +55,13 @@ def test_each_world_keeps_to_settings_of_its_own(store):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_users_world_is_not_mixed_with_ours_of_its_name(store, order):
-    first, second = [None, type("Changed", (type(PUSH.world),), {})()][::order]
-    (manifest := Manifest(store)).pin_world(PUSH, first)
-    manifest.write()
+    changed = type("Changed", (type(PUSH.world),), {"is_ours": False})()
+    first, second = [PUSH, PUSH.on(changed)][::order]
+    begin(store, "smoke", "1", first)
     store.add(CELL, Outcome({"loss": 1}), "cpu")
-    Manifest(store).pin_world(PUSH, first)
+    begin(store, "smoke", "1", first)
     with pytest.raises(ValueError, match="another version of that world"):
-        Manifest(store).pin_world(PUSH, second)
+        begin(store, "smoke", "1", second)
 
 
 def test_a_control_counts_only_with_its_cell(store):

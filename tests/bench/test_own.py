@@ -16,7 +16,7 @@ from wm_agents.objectives.vae import VAE
 from wm_bench.cell import Cell, Worker
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS, fingerprint
-from wm_bench.experiments.on_pixels import Trial
+from wm_bench.experiments.on_pixels import Condition, Trial
 from wm_bench.given import user_objectives
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
@@ -141,12 +141,10 @@ class Outsider:
 @pytest.mark.slow
 def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
     monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: False)
-    smoke, planner = WORLD.presets("simplified")["smoke"], WORLD.setup.planner
-    settings = replace(
-        smoke, tasks=30, planner=planner, training=replace(smoke.training, steps=150)
-    )
+    smoke = WORLD.recipes.usual["smoke"].only("jepa").changed({"training": {"steps": 150}})
+    setup = replace(smoke, tasks=30, planner=WORLD.recipes.laptop.planner)
     law, cell = {"nuisance": "stable"}, Cell("", "", "", "jepa", "full", "", 1000)
-    outcome, trained, _ = Trial(cell, WORLD, law, settings, Worker(CPU)).run()
+    outcome, trained = Trial(cell, WORLD, Condition(law), setup, Worker(CPU)).run()
     ours = outcome.metrics
     options = {"seed": 1000, "tasks": 30, "probe_scenes": 200}
     theirs = score(Outsider(trained.model), law, **options)

@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -55,8 +54,8 @@ class Recorder:
 @pytest.fixture
 def pool(monkeypatch, three_gpus):
     monkeypatch.setattr(run_module, "LocalPool", recorder := Recorder())
-    monkeypatch.setattr("wm_bench.runs.launch.write_report", lambda *given: None)
-    monkeypatch.setattr(run_module.floors, "levels", lambda rows: {})
+    monkeypatch.setattr(run_module, "write_report", lambda *given: None)
+    monkeypatch.setattr(run_module.pixels, "chance", lambda rows: {})
     return recorder
 
 
@@ -126,7 +125,7 @@ def test_workers_spread_over_the_gpus_share_them_and_keep_to_one(three_gpus, mon
 
     def submit(*names):
         for name in names:
-            pool.submit(Job(name, [], Order(None), CUDA))
+            pool.submit(Job(name, [], Order(b"", None), CUDA))
         return sorted(job.device.index for job in pool.busy.values())
 
     def end(gpu):
@@ -155,7 +154,8 @@ def test_a_worker_makes_its_gpu_the_current_one(monkeypatch):
 
 def failing(device):
     cell = Cell("traps", "SpectralModes-v0", "no-such-trap", "no-action", "reference", "", 0)
-    return Job(cell.name, [cell], Order(EXPERIMENTS["traps"].presets["smoke"]), device)
+    traps = EXPERIMENTS["traps"]
+    return Job(cell.name, [cell], Order.of(traps, traps.presets["smoke"]), device)
 
 
 @pytest.mark.slow
@@ -188,12 +188,21 @@ def test_on_a_cluster_only_a_job_for_cuda_takes_a_share_of_a_gpu(monkeypatch):
     assert [(own["num_gpus"], own.get("max_calls")) for own in asked] == [(0, None), (0.25, 1)]
 
 
-def test_a_snapshot_outlives_a_release_that_adds_a_setting():
-    order = Order(None, stamp={"settings": "new", "objective": None})
-    snapshot = {"format_version": jobs.SNAPSHOT_FORMAT, "owner": ["job", 0, "old", None]}
+@pytest.mark.parametrize(
+    ("version", "made_with", "goes_on"),
+    [
+        (2, {"settings": {"steps": 5}, "preset": "demo"}, True),
+        (2, {"settings": {"steps": 6}}, False),
+        (1, "known", True),
+        (1, "unknown", False),
+    ],
+)
+def test_a_snapshot_outlives_a_new_setting_but_not_a_changed_one(version, made_with, goes_on):
+    stamp = {"settings": {"steps": 5, "new": 1}, "preset": "laptop"}
+    snapshot = {"format_version": version, "owner": ["job", 0], "made_with": made_with}
+    if version == 1:
+        snapshot["owner"] += [snapshot.pop("made_with"), None]
     torch.save(snapshot, buffer := io.BytesIO())
-    faults = [
-        jobs.snapshot_fault(buffer.getvalue(), "job", 0, replace(order, digests=known))
-        for known in (["new"], ["new", "old"])
-    ]
-    assert faults == ["it is of another training", None]
+    order = Order(b"", None, stamp=stamp, digests=["known"])
+    fault = jobs.snapshot_fault(buffer.getvalue(), "job", 0, order)
+    assert fault == (None if goes_on else "it is of another training")

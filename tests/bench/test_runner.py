@@ -8,12 +8,15 @@ import psutil
 import pytest
 import torch
 
+from wm_agents.device import CPU
 from wm_bench.cell import Cell
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.report.page import write_report
 from wm_bench.runs import launch
 from wm_bench.runs.jobs import Order
+from wm_bench.runs.placement import Placement
+from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store
 
@@ -26,13 +29,19 @@ def untimed(folder):
     return [line for line in lines if "train_seconds" not in line]
 
 
+def run_alone(cells, store, **more):
+    """On one worker, at the preset smoke."""
+    experiments = {cell: EXPERIMENTS[cell.experiment] for cell in cells}
+    orders = {cell: Order.of(own, own.presets["smoke"]) for cell, own in experiments.items()}
+    return run_cells(orders, store, Placement(CPU, CPU), LocalPool(1), **more)
+
+
 def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
     bad, good = (
         Cell("traps", "SpectralModes-v0", trap, "no-action", "reference", "", 0)
         for trap in ("trap-x", "trap-vae")
     )
-    orders = dict.fromkeys([bad, good], Order(EXPERIMENTS["traps"].presets["smoke"]))
-    assert run_cells(orders, store := Store(tmp_path), torch.device("cpu"), 1) == [bad]
+    assert run_alone([bad, good], store := Store(tmp_path)) == [bad]
     assert list(store.rows()) == [good]
     assert "unknown preset 'trap-x'" in capsys.readouterr().err
 
@@ -41,14 +50,14 @@ def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
 def test_an_experiment_can_be_read_before_the_next_has_ended(fault, tmp_path, monkeypatch, capsys):
     pages = []
 
-    def write(stores, path):
-        write_report(stores, path)
+    def write(stores, find, path):
+        write_report(stores, find, path)
         pages.append(path.read_text("utf-8"))
         if fault and len(pages) == 1:
             raise OSError("the page cannot be drawn")
 
     monkeypatch.setattr(launch, "INTERIM_SECONDS", 0)
-    monkeypatch.setattr(launch, "write_report", write)
+    monkeypatch.setattr("wm_bench.api.run.write_report", write)
     flags = ["--preset=smoke", "--workers=1", "--objectives=jepa"]
     main(["run", "traps", "boundary", *flags, f"--out={tmp_path}"])
     assert ['id="traps"' in page for page in pages] == [True, True]
@@ -63,13 +72,13 @@ def test_a_page_that_would_come_too_soon_is_put_off_and_not_dropped(tmp_path):
         for name, condition, seeds in [("traps", "trap-vae", 1), ("modes", "task-a", 4)]
         for seed in range(seeds)
     ]
-    orders, told = {c: Order(EXPERIMENTS[c.experiment].presets["smoke"]) for c in cells}, []
+    told = []
 
     def interim(parts):
         told.append([*parts])
         return len(told) == 2
 
-    run_cells(orders, Store(tmp_path), torch.device("cpu"), 1, interim=interim)
+    run_alone(cells, Store(tmp_path), interim=interim)
     assert told == [["traps"], ["traps"]]
 
 

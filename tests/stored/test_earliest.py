@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. The samples are never made again."""
 
+import json
 import re
 import shutil
 from dataclasses import dataclass
@@ -13,8 +14,6 @@ from wm_agents import checkpoint
 from wm_agents.actions import DiscreteActions
 from wm_agents.objectives.jepa import JEPA
 from wm_bench.cli import main
-from wm_bench.report.page import parts_of
-from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 from wm_envs import datasets
 
@@ -50,19 +49,24 @@ def test_a_run_opens_with_its_linear_checkpoint(tmp_path):
 def test_a_run_goes_on_from_its_cells(tmp_path, capsys):
     folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
     flags = ["--preset=smoke", "--first-seed=7", "--objectives=e2c", f"--out={folder}"]
-    main(["run", "modes", "push", "stable-token", *flags])
-    assert (folder / "cells" / "push_grey_e2c_simplified_seed7.json").exists()
-    assert "2 of 21 cells are already done" in capsys.readouterr().err
+    main(["run", "modes", *flags])
+    assert "2 of 8 cells are already done" in capsys.readouterr().err
+    assert '<section id="stable-token"' in (folder / "report.html").read_text("utf-8")
+    before, after = (
+        json.loads((own / "run.json").read_text())["experiments"]
+        for own in (FORMAT_1 / "run", folder)
+    )
+    for part, entry in before.items():
+        assert after[part]["earlier"]["settings"].items() >= entry["settings"].items()
     for path in (FORMAT_1 / "run" / "cells").iterdir():
         assert (folder / "cells" / path.name).read_bytes() == path.read_bytes()
 
 
 def test_a_setting_newer_than_a_runs_cells_cannot_be_changed_under_them(tmp_path, capsys):
     folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
-    change = "--set=tunings.jepa.networks.encoder_kind=vit"
     with pytest.raises(SystemExit):
-        main(["run", "stable-token", "--preset=smoke", f"--out={folder}", change])
-    assert "encoder_kind is moments there and vit here" in capsys.readouterr().err
+        main(["run", "modes", "--preset=smoke", f"--out={folder}", "--set=losses.inverse=1"])
+    assert "losses.inverse is 0.0 there and 1 here" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -101,14 +105,14 @@ def test_a_stopped_run_goes_on_from_its_snapshot(tmp_path, capsys):
     assert Store(folder).rows().mean("loss") == pytest.approx(0.5118, abs=2e-3)
 
 
-def test_a_run_opens_with_its_controls_and_details():
-    rows = (store := Store(FORMAT_1.with_name("format-3") / "run")).rows()
+def test_a_run_opens_with_its_controls_and_details(tmp_path):
+    rows = Store(folder := FORMAT_1.with_name("format-3") / "run").rows()
     assert {cell.variant for cell in rows} == {"", "tested-grey", "tested-stable"}
     (cell,) = rows.where(condition="stable", variant="")
     assert rows.metrics[cell]["patch_share"] == pytest.approx(0.5998, abs=1e-4)
-    ((experiment, rows),) = parts_of(Manifest(store), rows)
-    blocks = experiment.section(rows).blocks
-    assert {"plans", "saliency"} <= {getattr(block, "name", "") for block in blocks}
+    main(["report", str(folder), "--out", str(tmp_path / "page.html")])
+    figures = {path.stem for path in (tmp_path / "page-figures").iterdir()}
+    assert {"stable-token-plans", "stable-token-saliency"} <= figures
 
 
 def test_a_swept_run_in_a_users_env_opens_with_its_agent(tmp_path):

@@ -22,15 +22,15 @@ from wm_bench.pixels import footprint
 from wm_bench.pixels.setups import Setup
 from wm_bench.report import pixels
 from wm_bench.report.page import write_report
-from wm_bench.runs import launch, live
+from wm_bench.runs import dashboards, launch
 from wm_bench.runs.changes import Assignments, Changes, combinations
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.placement import Placement
-from wm_bench.runs.pools import Pool
+from wm_bench.runs.pools import WorkerPool
 from wm_bench.runs.pools.cluster import Cluster
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.rehearsal import rehearse
-from wm_bench.runs.request import Request
+from wm_bench.runs.request import RunRequest
 from wm_bench.runs.runner import CellsFailed
 from wm_bench.runs.store import Store
 from wm_bench.runs.tryout import try_settings
@@ -82,25 +82,24 @@ def run(
         CellsFailed: once all the other cells are stored.
     """
     user_code.stop_if_reading()
-    checks.number("--seeds", seeds, 1, MAX_SEEDS)
-    checks.number("--first-seed", first_seed, 0, MAX_SEED)
+    seeds = checks.integer("--seeds", seeds, 1, MAX_SEEDS)
+    first_seed = checks.integer("--first-seed", first_seed, 0, MAX_SEED)
     checks.number("--gpus", gpus, 0.001, 1)
     checks.number("--snapshot-seconds", snapshot_seconds, 0)
     if workers is not None:
         checks.integer("--workers", workers, 1)
     if gpus != 1 and ray is None:
         raise ValueError("--gpus needs --ray; to share this machine's GPU, give --workers")
-    first = checks.integer("--first-seed", first_seed, 0)
     names = [*several(experiments), *more]
     if data is None or policy is None:  # The world refuses both.
         data = user_data.opened(data, **reading)
     places = user_worlds.find_each(
         several(world), world_option, policy=policy, data=data, rule=rule
     )
-    request = Request(
+    request = RunRequest(
         choose(names, places),
         preset,
-        range(first, first + checks.integer("--seeds", seeds, 1)),
+        range(first_seed, first_seed + seeds),
         user_objectives.resolve(several(objectives)),
         several(forms),
         several(variants),
@@ -115,7 +114,7 @@ def run(
     for cell, order in orders.items() if ray is None else ():
         if isinstance(order.settings, Setup) and cell.form != "reference":
             footprint.check_cell(order.settings, request.tuning_of(cell.objective))
-    curves = live.choose(log, store.folder) if log else None
+    board = dashboards.choose(log, store.folder) if log else None
     pool, on = _pool(orders, preset, device, workers, ray, gpus)
     with closing(pool):
         try_settings(request, orders, store, on, pool)
@@ -124,7 +123,7 @@ def run(
             cells.attrs["workers"] = pool.size
             return cells
         draw = partial(write_report, [store], experiment_of)
-        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, draw, curves)
+        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, draw, board)
     rows = store.rows()
     for place in places:
         if warning := floors.warning(pixels.chance(rows.where(env=place.env)), place.title):
@@ -149,7 +148,7 @@ def _pool(
     workers: int | None,
     ray: str | None,
     gpus: float,
-) -> tuple[Pool, Placement]:
+) -> tuple[WorkerPool, Placement]:
     if ray is not None:
         checks.choice("device on a cluster", device, ("auto", "cpu", "cuda"))
         # A run that would leave a GPU idle must not make the cluster start one.

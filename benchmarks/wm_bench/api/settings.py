@@ -17,7 +17,7 @@ from wm_bench.experiments import choose
 from wm_bench.given import user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels.setups import Setup
-from wm_bench.runs.request import Request
+from wm_bench.runs.request import RunRequest
 from wm_bench.worlds import user_worlds
 
 Row = tuple[str, str, str]
@@ -37,7 +37,7 @@ def settings(
     A value is JSON. Of the tunings, only those that the objectives use are listed.
     """
     (chosen,) = choose([experiment], user_worlds.find_each(several(world), world_option))
-    request = Request([chosen], preset, range(1), user_objectives.resolve(several(objectives)))
+    request = RunRequest([chosen], preset, range(1), user_objectives.resolve(several(objectives)))
     settings = chosen.presets[preset]
     if isinstance(settings, Setup):
         rows = _factored([*_rows(settings.only(*request.tunings(chosen)), "")])

@@ -46,14 +46,9 @@ def train(
         policy: As for `run`.
     """
     flags = joined(locals(), "set", "world_option")
-    chosen = reading.keywords()
-    for names in (chosen["observation"], chosen["action"]):
-        # A flag of several values takes a path that follows it for one more.
-        if flags["data"] is None and len(names) > 1 and Path(names[-1]).expanduser().exists():
-            flags["data"] = Path(names.pop())
     from wm_bench.log_spectrum.retained import printable
 
-    origin = wm_bench.train(**with_dataset(flags, chosen)).origin
+    origin = wm_bench.train(**with_dataset(flags, reading.keywords())).origin
     losses = origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")

@@ -10,11 +10,11 @@ import random
 import time
 import traceback
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -46,8 +46,10 @@ class Order:
     """Whether the experiment runs all conditions at once."""
     objective: bytes | None = None
     """A user's class, and the values for its settings."""
-    stamp: Mapping[str, Any] = field(default_factory=dict)
+    stamp: dict[str, Any] = field(default_factory=dict)
     """What the cell records of its making."""
+    digests: Collection[str | None] = ()
+    """What stands for those settings in a snapshot of an earlier release."""
     helpers: Helpers = field(default_factory=dict)
     """The user's files, as they were when the stamp was made."""
 
@@ -70,10 +72,9 @@ class Job:
     snapshot_seconds: float = math.inf
     watched: bool = False
     """Whether to tell of its curves."""
-    rehearsal: bool = False
-    """Whether to try only a little of it, for an estimate of its time."""
-    trial: bool = False
-    """Whether to take only a few steps of each training, to see that it runs."""
+    purpose: Literal["rows", "tryout", "rehearsal"] = "rows"
+    """A tryout takes a few steps of each training, to see that it runs. A rehearsal also does
+    only a little of the other work, for an estimate of its time."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Point:
-    """Of the curves."""
-
+class CurvePoint:
     step: int
     values: dict[str, float]
 
@@ -113,7 +112,7 @@ class Failed:
     """Its process or machine died, which need not be the job's fault."""
 
 
-Event = Step | Point | Snapshot | Done | Failed
+Event = Step | CurvePoint | Snapshot | Done | Failed
 
 
 def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
@@ -136,16 +135,14 @@ def _work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
         own = kind and kind.with_settings(values)
         experiment = _experiment(order.experiment)
         worker = Worker(job.device, link.track, link.next_snapshots, link.clock, own)
-        if job.rehearsal:
-            return Done(
-                [], {}, _rehearse(job, experiment, replace(worker, progress=link.skim), link)
-            )
-        if job.trial:
-            _outcomes(job, experiment, order.settings, replace(worker, progress=link.skim))
-            return Done([], {})
+        if job.purpose != "rows":
+            worker = replace(worker, progress=link.skim)
+        if job.purpose == "rehearsal":
+            return Done([], {}, _rehearse(job, experiment, worker, link))
         if job.watched:
             worker = replace(worker, log=link.log, show=link.show)
-        return Done(_outcomes(job, experiment, order.settings, worker), versions())
+        outcomes = _outcomes(job, experiment, order.settings, worker)
+        return Done(outcomes if job.purpose == "rows" else [], versions())
     except (Exception, SystemExit) as error:
         return Failed(f"{type(error).__name__}: {error}", traceback.format_exc())
 
@@ -161,15 +158,13 @@ def snapshot_fault(contents: bytes, job: str, number: int, order: Order) -> str 
             return None
         snapshot = migrations.snapshot(snapshot)
         is_other = snapshot["owner"] not in ([], [job, number])
-        departs = departures(snapshot["made_with"], _made_with(order))
+        if migrations.is_earlier(made_with := snapshot["made_with"]):
+            is_other |= made_with.get("settings") not in order.digests
+        else:
+            is_other |= bool(departures(made_with, order.stamp))
     except Exception as error:  # What torch raises depends on where the damage lies.
         return f"it does not open ({type(error).__name__})"
-    return "it is of another training" if is_other or departs else None
-
-
-def _made_with(order: Order) -> dict[str, Any]:
-    """Two presets may give the same settings."""
-    return {name: own for name, own in order.stamp.items() if name != "preset"}
+    return "it is of another training" if is_other else None
 
 
 def _outcomes(job: Job, experiment: Experiment, settings: Any, worker: Worker) -> list[Outcome]:
@@ -233,7 +228,7 @@ class _Link:
         self.show(step, {f"loss_{name}": value for name, value in terms.items()})
 
     def show(self, step: int, values: dict[str, float]) -> None:
-        self.tell(Point(step, values))
+        self.tell(CurvePoint(step, values))
 
     def next_snapshots(self) -> "_Snapshots":
         return _Snapshots(self, next(self.trainings))
@@ -259,7 +254,7 @@ class _Snapshots:
             "format_version": migrations.SNAPSHOT_FORMAT,
             "seconds": self.link.clock() - self.started,
             "owner": [self.link.job.name, self.number],
-            "made_with": _made_with(self.link.job.order),
+            "made_with": self.link.job.order.stamp,
         }
         torch.save(snapshot | head, buffer := io.BytesIO())
         self.link.tell(Snapshot(self.number, buffer.getvalue()))

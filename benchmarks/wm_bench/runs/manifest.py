@@ -1,8 +1,9 @@
 """A folder's run.json: the settings of each of its parts, to which all their cells keep."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from wm_bench.cell import Cell
@@ -16,27 +17,25 @@ from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import as_json, departures, describe, differences, restored
 
 ENTRY: dict[str, type] = {"preset": str, "asked": list} | dict.fromkeys(
-    ["settings", "changes", "objectives", "own_settings", "world"], dict
+    ["settings", "changes", "objectives", "own_settings", "world", "earlier"], dict
 )
-
-Stamp = Mapping[str, Any]
-"""What a cell records of its making."""
 
 
 class Manifest:
-    """`entries` holds each part's `preset`, the `changes` to it, the `settings` that its cells use
-    and the cells that were `asked` for. Of the user's it has digests of the `objectives`, the
-    values given to their `own_settings`, and the facts of a `world`.
+    """`entries` holds each part's `preset` with the words of its `--set`, the `changes` with which
+    it began, its `settings`, and the cells that were `asked` for. Of the user's it has digests of
+    the `objectives`, the values given to their `own_settings`, and the facts of a `world`.
 
-    Nothing on the disk changes before `write`.
+    A part's work is its cells other than the floors, and its trainings under way. What would
+    change how any of that was made is refused. Nothing on the disk changes before `write`.
     """
 
     def __init__(self, store: Store, new: bool = False) -> None:
         """If `new`, the folder need not be a run's yet."""
         self.store, self.path = store, store.folder / "run.json"
         self.entries: dict[str, dict[str, Any]] = {}
-        self._stale: list[str] = []
-        """How the names start whose floors and snapshots other settings have outdated."""
+        self._outdated: list[str] = []
+        """How the names start whose floors and failed snapshots `write` discards."""
         if self.path.exists():
             try:
                 self.entries = migrations.entries(read_json(self.path), store)
@@ -46,8 +45,6 @@ class Manifest:
                 raise self._damaged(error) from None
         elif not new:
             raise ValueError(f"{store.folder} is not a run's folder: it has no run.json")
-        self._vouched = {*self.entries}
-        """The parts whose settings the file held."""
 
     def settings(self, experiment: Experiment) -> Any:
         """Those that the folder records for it."""
@@ -59,42 +56,63 @@ class Manifest:
     def admit(
         self, experiment: Experiment, preset: str, changes: Changes, tunings: Collection[str] = ()
     ) -> Any:
-        """Enter the settings for a run of that preset, and return them.
+        """Enter the world and the settings for a run of that preset, and return the settings.
 
-        If the folder began with a preset of that name, they start from the folder's own, unless it
-        has no work to keep, and either has failed or is being changed. They are refused if it has
-        cells that were made with others. `tunings` are those that will be used.
+        `tunings` are those that will be used. The others are recorded only once they are changed.
         """
-        part, settings = experiment.part, changes.apply(experiment.presets[preset])
-        entry = {"preset": " ".join([preset, *changes.words()]), "changes": changes.values}
-        if old := self.entries.get(part):
-            if old.get("closed"):
-                raise ValueError(
-                    f"{self.store.folder} holds {part} from an earlier release. `wm-bench report` "
-                    "draws it, but it takes no further cells; use another --out"
-                )
-            stored, has_work = self.settings(experiment), self._has_work(experiment)
-            failed = any(cell.part == part for cell in self.store.failures())
-            if self._preset(experiment) == preset:
-                own = changes.apply(stored)
-                if has_work or (own == stored and not failed):
-                    settings, entry = own, old
-            used = old["settings"].get("tunings", ())
-            if not (found := differences(as_json(stored, used), as_json(settings, used))):
-                entry, tunings = old if has_work else old | entry, [*tunings, *used]
-            elif has_work:
-                raise ValueError(
-                    f"{self.store.folder} holds {part} with other settings, from the preset "
-                    f"{old['preset']} ({describe(found, 'there', 'here')}); use another --out"
-                )
-            else:
-                self._stale.append(f"{re.escape(part)}_")
+        part, world = experiment.part, experiment.world
+        facts = world.facts() if world and not world.is_ours else {}
+        entry: dict[str, Any] = {"preset": preset, "changes": changes.values}
+        settings = changes.apply(experiment.presets[preset])
+        if part in self.entries:
+            kept, settings = self._go_on(experiment, entry, settings, facts.get("digest"))
+            entry = kept or entry
+        elif cell := next(self._earlier_cells(part), None):
+            raise ValueError(
+                f"{self.store.path(cell)} does not say which settings made it, and {self.path} is "
+                "missing or does not either; put that file back, or use another --out"
+            )
         self.entries[part] = entry
+        entry["preset"] = _label(entry["preset"].split(" "), changes)
+        if facts:
+            entry["world"] = facts
         if isinstance(settings, Setup):
-            base = self._base(experiment).tunings
-            tunings = [*tunings, *(n for n, own in settings.tunings.items() if own != base[n])]
+            base, known = self._base(experiment).tunings, entry.get("settings", {})
+            changed = [name for name, own in settings.tunings.items() if own != base[name]]
+            tunings = [*tunings, *known.get("tunings", ()), *changed]
         entry["settings"] = as_json(settings, tunings)
         return settings
+
+    def _go_on(
+        self, experiment: Experiment, fresh: dict[str, Any], settings: Any, world: str | None
+    ) -> tuple[dict[str, Any] | None, Any]:
+        """What stays of a part's entry, if anything, and the settings to go on with."""
+        part, old = experiment.part, self.entries[experiment.part]
+        if old.get("closed"):
+            raise ValueError(
+                f"{self.store.folder} holds {part} from an earlier release. `wm-bench report` "
+                "draws it, but it takes no further cells; use another --out"
+            )
+        floors = "".join(f"(?![^_]+_{name}_reference)" for name in experiment.floors)
+        has_work = self.store.has_work(f"{re.escape(part)}_{floors}")
+        stored, kept, compared = self.settings(experiment), old | fresh, None
+        if self._preset(experiment) == fresh["preset"]:
+            own = Changes(fresh["changes"]).apply(stored)
+            failed = any(cell.part == part for cell in self.store.failures())
+            if has_work or (own == stored and not failed):
+                settings, kept = own, old
+            compared = [stamp.get("tuning", "") for stamp in self.store.stamps(part).values()]
+            if not has_work or self.store.is_training(f"{re.escape(part)}_"):
+                compared += old["settings"].get("tunings", ())
+        if found := differences(as_json(stored, compared), as_json(settings, compared)):
+            held = f"from the preset {old['preset']} ({describe(found, 'there', 'here')})"
+            held = f"other settings, {held}"
+        elif old.get("world", {}).get("digest") != world:
+            held = "another version of that world: its env, policy, data or rule differ"
+        else:
+            return old if has_work else kept, settings
+        self._outdate(f"{re.escape(part)}_", has_work, f"{part} with {held}")
+        return None, settings
 
     def pin(
         self,
@@ -102,39 +120,28 @@ class Manifest:
         digests: Mapping[str, str],
         values: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
-        """Enter the users' objectives, unless it has cells of other versions or `values`."""
-        part, entry = experiment.part, self.entries[experiment.part]
-        for objective, digest in digests.items():
-            known, own = entry.setdefault("objectives", {}), (values or {}).get(objective, {})
-            for other in (name for name in known if clash(name, objective)):
-                found = differences(entry.get("own_settings", {}).get(other, {}), own, f".{other}")
-                if found or other != objective or known[other] != digest:
-                    given = [(name, _or_unset(old), _or_unset(new)) for name, old, new in found]
-                    what = f"other settings ({describe(given, 'there', 'here')})"
-                    edited = f"another version of {other}, or of a file that it imports"
-                    self._outdate(
-                        f"{re.escape(part)}_([^_]+_)?{other}_(full|simplified)",
-                        f"{part} with {what if found else edited}",
-                    )
-            known[objective] = digest
-            entry.get("own_settings", {}).pop(objective, None)
-            if own:
-                entry.setdefault("own_settings", {})[objective] = own
+        """Enter the users' objectives, and `values` for their settings.
 
-    def pin_world(self, experiment: Experiment) -> None:
-        """Enter its world if that is a user's, unless the folder has cells of another version."""
-        entry, world = self.entries[experiment.part], experiment.world
-        facts = world.facts() if world and not world.is_ours else {}
-        is_other = entry.pop("world", {}).get("digest") != facts.get("digest")
-        if is_other and experiment.part in self._vouched:
-            if self._has_work(experiment):
-                raise ValueError(
-                    f"{self.store.folder} holds {experiment.part} with another version of that "
-                    "world: its env, policy, data or rule differ; use another --out"
-                )
-            self._stale.append(f"{re.escape(experiment.part)}_")
-        if facts:
-            entry["world"] = facts
+        One that has work goes on with the values that it had.
+        """
+        part, entry = experiment.part, self.entries[experiment.part]
+        for name, digest in digests.items():
+            known, given = entry.setdefault("objectives", {}), entry.setdefault("own_settings", {})
+            own = dict((values or {}).get(name, {}))
+            for other in (each for each in known if clash(each, name)):
+                start = f"{re.escape(part)}_([^_]+_)?{other}_(full|simplified)"
+                if has_work := self.store.has_work(start):
+                    own = given.get(other, {}) | own
+                if found := differences(given.get(other, {}), own, f".{other}"):
+                    held = f"other settings ({describe(found, 'there', 'here')})"
+                elif (other, known[other]) != (name, digest):
+                    held = f"another version of {other}, or of a file that it imports"
+                else:
+                    continue
+                self._outdate(start, has_work, f"{part} with {held}")
+            known[name], given[name] = digest, own
+            words = [word for word in entry["preset"].split(" ") if not word.startswith(f"{name}.")]
+            entry["preset"] = _label(words, Changes.of({name: own}))
 
     def ask_for(self, experiment: Experiment, cells: Collection[Cell]) -> None:
         """Cells that were asked for earlier still are, unless their seed is beyond those of this
@@ -146,56 +153,60 @@ class Manifest:
         kept = [name for name, seed in earlier.items() if seed <= last]
         entry["asked"] = [*dict.fromkeys([*kept, *(cell.name for cell in cells)])]
 
-    def stamp(self, experiment: Experiment, settings: Any, cell: Cell, tuning: str) -> Stamp:
-        """All that a cell of these settings uses, once its objective and world are entered."""
-        entry, swept = self.entries[cell.part], Changes.of(cell.swept.split())
-        if cell.swept:
-            settings = swept.without([cell.objective]).apply(settings)
-        return {
+    def stamp(
+        self, experiment: Experiment, settings: Any, cell: Cell, tuning: str
+    ) -> dict[str, Any]:
+        """What a cell records of its making. `settings` have its swept values."""
+        entry = self.entries[cell.part]
+        stamp = {
+            "preset": entry["preset"],
             "tuning": tuning,
             "settings": experiment.used(cell.unswept, settings, tuning),
-            "objective": entry.get("objectives", {}).get(cell.objective),
-            "own_settings": entry.get("own_settings", {}).get(cell.objective, {}),
             "world": entry.get("world", {}).get("digest"),
         }
+        if digest := entry.get("objectives", {}).get(cell.objective):
+            own = entry.get("own_settings", {}).get(cell.objective, {})
+            stamp |= {"objective": digest, "own_settings": own}
+        return stamp
 
     def check_cells(self, experiment: Experiment) -> None:
         """Refuse cells that other settings made, as after run.json was deleted or edited."""
         settings, entry = self.settings(experiment), self.entries[experiment.part]
-        expected: dict[tuple[Cell, str], Stamp] = {}
-        for cell, made_with in self.store.stamps(experiment.part).items():
-            if any(re.match(start, cell.name) for start in self._stale):
+
+        @cache
+        def swept(objective: str, words: str) -> Any:
+            return Changes.of(words.split()).without([objective]).apply(settings)
+
+        @cache
+        def expected(kind: Cell, tuning: str) -> dict[str, Any]:
+            try:
+                return self.stamp(experiment, swept(kind.objective, kind.swept), kind, tuning)
+            except (KeyError, ValueError):  # These settings make no such cell.
+                return {"settings": None}
+
+        digests = migrations.digests(entry)
+        for cell, stamp in self.store.stamps(experiment.part).items():
+            if not stamp or any(re.match(start, cell.name) for start in self._outdated):
                 continue
-            where = f"{self.store.folder / 'cells' / cell.name}.json"
-            if not (stamp := migrations.stamp(made_with)):
-                if cell.part in self._vouched:
-                    continue
+            if migrations.is_earlier(stamp):
+                found = "" if stamp.get("settings") in digests else "its digest is of others"
+            else:
+                own = expected(replace(cell, seed=0), stamp.get("tuning", ""))
+                found = describe(departures(stamp, own), "there", "here")
+            if found:
                 raise ValueError(
-                    f"{where} does not say which settings made it, and {self.path} is missing or "
-                    "does not either; put that file back, or use another --out"
-                )
-            if (kind := (replace(cell, seed=0), stamp.get("tuning", ""))) not in expected:
-                try:
-                    expected[kind] = self.stamp(experiment, settings, *kind)
-                except (KeyError, ValueError):  # These settings make no such cell.
-                    expected[kind] = {"settings": None}
-            own = expected[kind]
-            if cell.objective not in entry.get("objectives", {}):
-                own = {name: own[name] for name in own.keys() - {"objective", "own_settings"}}
-            if found := departures(stamp, own):
-                raise ValueError(
-                    f"{where} was made with the preset {stamp.get('preset')}, and its settings, "
-                    f"world or objective differ from those here, of {entry['preset']} "
-                    f"({describe(found, 'there', 'here')}). Run with those that made it, move it "
-                    f"away, or use another --out. If {self.path} was edited or replaced, "
-                    "put it back"
+                    f"{self.store.path(cell)} was made with the preset {stamp.get('preset')}, and "
+                    f"its settings, world or objective differ from those here, of "
+                    f"{entry['preset']} ({found}). Run with those that made it, move it away, or "
+                    f"use another --out. If {self.path} was edited or replaced, put it back"
                 )
 
     def check_folder(self) -> None:
         """Refuse one in which a run would overwrite what is not a run's."""
-        is_ours = self.path.exists() or self.store.stamps()
         for name in ("results.csv", "report.html"):
-            if not is_ours and (self.store.folder / name).exists():
+            if (self.store.folder / name).exists() and not (
+                self.path.exists() or self.store.stamps()
+            ):
                 raise ValueError(
                     f"{self.store.folder} holds a {name} that is not from a run; use another --out"
                 )
@@ -203,38 +214,34 @@ class Manifest:
     def write(self, first: Sequence[str] = ()) -> None:
         """The parts in `first` move to the front, and so lead the report."""
         self.entries = {part: self.entries[part] for part in [*first, *self.entries]}
-        self.check_folder()
-        while self._stale:
-            self.store.discard(self._stale.pop())
-        for part in self.entries.keys() - self._vouched:
-            self.store.discard(f"{re.escape(part)}_", ("snapshots",))
-        self._vouched = {*self.entries}
+        while self._outdated:
+            self.store.discard(self._outdated.pop())
         contents = {"format_version": migrations.FORMAT_VERSION, "experiments": self.entries}
         write_json(self.path, contents)
 
     def _base(self, experiment: Experiment) -> Any:
-        """Its preset after its changes, which gives the tunings that no cell has used yet."""
+        """Its preset after its changes, which gives the tunings that are not recorded."""
         preset = experiment.presets.get(self._preset(experiment), experiment.presets["laptop"])
         return Changes(self.entries[experiment.part].get("changes", {})).apply(preset)
-
-    def _damaged(self, error: Exception) -> ValueError:
-        return ValueError(f"{self.path} is damaged: {error!r}")
-
-    def _outdate(self, start: str, held: str) -> None:
-        if self.store.has_work(start):
-            raise ValueError(f"{self.store.folder} holds {held}; use another --out")
-        self._stale.append(start)
 
     def _preset(self, experiment: Experiment) -> str:
         return self.entries[experiment.part]["preset"].partition(" ")[0]
 
-    def _has_work(self, experiment: Experiment) -> bool:
-        floors = "".join(f"(?![^_]+_{name}_reference)" for name in experiment.floors)
-        return self.store.has_work(f"{re.escape(experiment.part)}_{floors}")
+    def _earlier_cells(self, part: str) -> Iterator[Cell]:
+        return (cell for cell, own in self.store.stamps(part).items() if migrations.is_earlier(own))
+
+    def _outdate(self, start: str, has_work: bool, held: str) -> None:
+        if has_work:
+            raise ValueError(f"{self.store.folder} holds {held}; use another --out")
+        self._outdated.append(start)
+
+    def _damaged(self, error: Exception) -> ValueError:
+        return ValueError(f"{self.path} is damaged: {error!r}")
 
 
-def _or_unset(value: Any) -> Any:
-    return "not set" if value is None else value
+def _label(words: Iterable[str], changes: Changes) -> str:
+    """A preset's name, and the last NAME=VALUE for each name."""
+    return " ".join({word.partition("=")[0]: word for word in [*words, *changes.words()]}.values())
 
 
 def _check_types(entry: Mapping[str, Any]) -> None:

@@ -6,17 +6,24 @@
    gave cells and snapshots a digest in place of their settings
 """
 
+import hashlib
+import json
 import math
 from typing import Any
 
 from wm_bench.runs.store import Store
+from wm_bench.runs.stored_settings import departures
 
 FORMAT_VERSION, SNAPSHOT_FORMAT = 4, 2
 Json = dict[str, Any]
 
 
 def entries(manifest: Json, store: Store) -> dict[str, Json]:
-    """Those of a run.json. A part on pixels of an earlier format is `closed` to further cells."""
+    """Those of a run.json.
+
+    A part of an earlier format keeps what it held as `earlier`. If it is on pixels, it is `closed`
+    to further cells.
+    """
     version: Any = manifest.get("format_version")
     if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
@@ -32,9 +39,10 @@ def entries(manifest: Json, store: Store) -> dict[str, Json]:
         settings["full"] = signs and not store.has_work("push_grey_[^_]+_simplified")
     if version < 4:
         for entry in found.values():
-            entry.pop("stamps", None)
-            entry.pop("checksum", None)
-            if "tunings" in (settings := entry["settings"]):
+            settings, stamps = entry["settings"], entry.pop("stamps", [])
+            is_edited = entry.pop("checksum", None) not in (None, _checksum(settings))
+            entry["earlier"] = {"settings": settings, "stamps": [] if is_edited else stamps}
+            if "tunings" in settings:
                 entry |= {"settings": tunings_apart(settings), "closed": True}
                 entry["caveat"] = _blind_start(settings)
     return found
@@ -63,6 +71,12 @@ def tunings_apart(settings: Json) -> Json:
     return kept | {"tunings": tunings}
 
 
+def _checksum(settings: Json) -> str:
+    """As format 3 made it, for which 2 and 2.0 were one value."""
+    plain = json.loads(json.dumps(settings), parse_int=float)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _blind_start(settings: Json) -> str:
     """A device that favoured the result, and that the report must own up to."""
     usual = settings["training"].get("blind", 0)
@@ -72,14 +86,23 @@ def _blind_start(settings: Json) -> str:
     return ""
 
 
-def stamp(made_with: Json) -> Json:
-    """A cell's. An earlier one cannot be compared with any settings."""
-    return made_with if isinstance(made_with.get("settings"), dict) else {}
+def is_earlier(made_with: Json) -> bool:
+    """Whether a cell or a snapshot has a digest in place of its settings, or not even that."""
+    return not isinstance(made_with.get("settings"), dict)
+
+
+def digests(entry: Json) -> list[str | None]:
+    """Those that stand for a part's settings, unless these were edited. The first had none."""
+    earlier = entry.get("earlier")
+    if not earlier or departures(earlier.get("settings"), entry["settings"]):
+        return []
+    return [None, *earlier.get("stamps", ())]
 
 
 def snapshot(stored: Json) -> Json:
     if (version := stored["format_version"]) not in range(1, SNAPSHOT_FORMAT + 1):
         raise ValueError(f"its snapshot has format {version}; we read up to {SNAPSHOT_FORMAT}")
     if version == 1:
-        stored |= {"owner": stored.get("owner", [])[:2], "made_with": {}}
+        owner = stored.get("owner", [])
+        stored |= {"owner": owner[:2], "made_with": {"settings": owner[2]} if owner else {}}
     return stored

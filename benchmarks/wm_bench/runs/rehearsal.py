@@ -9,13 +9,13 @@ import pandas as pd
 from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Done, Failed, Job, Order
 from wm_bench.runs.placement import Placement
-from wm_bench.runs.pools import Pool
+from wm_bench.runs.pools import WorkerPool
 from wm_bench.runs.runner import CellsFailed, jobs_of
 from wm_bench.runs.store import Store
 
 
 def rehearse(
-    orders: Mapping[Cell, Order], store: Store, placement: Placement, pool: Pool
+    orders: Mapping[Cell, Order], store: Store, placement: Placement, pool: WorkerPool
 ) -> pd.DataFrame:
     """A row for each cell: whether it is `done`, and else the `seconds` that it should take.
 
@@ -24,7 +24,13 @@ def rehearse(
     jobs = jobs_of({cell: order for cell, order in orders.items() if not store.has(cell)})
     samples = {_kind(cells[0]): name for name, cells in reversed(jobs.items())}
     tried = [
-        Job(name, jobs[name], orders[jobs[name][0]], placement.of(jobs[name][0]), rehearsal=True)
+        Job(
+            name,
+            jobs[name],
+            orders[jobs[name][0]],
+            placement.of(jobs[name][0]),
+            purpose="rehearsal",
+        )
         for name in reversed(samples.values())
     ]
     ended = {}
@@ -41,7 +47,7 @@ def rehearse(
     )
 
 
-def finish(jobs: Iterable[Job], pool: Pool) -> Iterator[tuple[str, Done | Failed]]:
+def finish(jobs: Iterable[Job], pool: WorkerPool) -> Iterator[tuple[str, Done | Failed]]:
     """How each job ends. Nothing is stored."""
     waiting, running = deque(jobs), 0
     while waiting or running:

@@ -1,16 +1,19 @@
 """What a run is asked for, and the cells that this makes in a folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from wm_bench.cell import Cell
 from wm_bench.given import helpers, user_code
 from wm_bench.given.user_objectives import Own, tuned_as
+from wm_bench.runs import migrations
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.manifest import Manifest
+from wm_bench.runs.stored_settings import as_json, describe, differences
 from wm_envs import checks
 
 FORMS = ("linear", "simplified", "full")
@@ -19,7 +22,7 @@ LONGEST_NAME = 220
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     experiments: Sequence[Experiment]
     preset: str
     seeds: range
@@ -62,25 +65,41 @@ class Request:
         """Every cell and what it needs. All is entered in `manifest`, or refused."""
         with helpers.recorded() as read:
             digests = {name: own.version() for name, own in self.owns.items()}
-        values = {name: self.changes.of_objective(own) for name, own in self.owns.items()}
         changes, orders = self.changes.without(self.owns), {}
         for experiment in self.experiments:
-            settings = manifest.admit(experiment, self.preset, changes, self.tunings(experiment))
-            cells = self._orders_of(experiment, settings)
-            manifest.pin(experiment, digests, values)
             with helpers.recorded() as more:
-                manifest.pin_world(experiment)
-            manifest.ask_for(experiment, cells)
+                settings = manifest.admit(
+                    experiment, self.preset, changes, self.tunings(experiment)
+                )
+            manifest.pin(experiment, digests, self._own_settings())
+            earlier = migrations.digests(manifest.entries[experiment.part])
+            usual = replace(
+                Order.of(experiment, settings), digests=earlier, helpers={**read, **more}
+            )
+            orders |= (own := self._orders_of(experiment, usual, manifest))
+            manifest.ask_for(experiment, own)
             manifest.check_cells(experiment)
-            stamps, label = {}, {"preset": manifest.entries[experiment.part]["preset"]}
-            for cell, order in cells.items():
-                if (kind := replace(cell, seed=0)) not in stamps:
-                    tuning = self.tuning_of(cell.objective)
-                    stamps[kind] = {**label, **manifest.stamp(experiment, settings, cell, tuning)}
-                orders[cell] = replace(order, stamp=stamps[kind], helpers={**read, **more})
         self._check([*orders])
         manifest.check_folder()
         return orders
+
+    def kept_settings(self, manifest: Manifest) -> Iterator[str]:
+        """A sentence for each part whose folder keeps other settings than those asked for."""
+        for experiment in self.experiments:
+            used, entry = self.tunings(experiment), manifest.entries[experiment.part]
+            fresh = self.changes.without(self.owns).apply(experiment.presets[self.preset])
+            kept = {name: entry["own_settings"][name] for name in self.owns}
+            if found := differences(
+                as_json(manifest.settings(experiment), used) | kept,
+                as_json(fresh, used) | self._own_settings(),
+            ):
+                yield (
+                    f"{experiment.part} goes on with the settings in {manifest.path} "
+                    f"({describe(found, 'there', 'in the preset', len(found))})"
+                )
+
+    def _own_settings(self) -> dict[str, dict[str, Any]]:
+        return {name: self.changes.of_objective(own) for name, own in self.owns.items()}
 
     def _check(self, cells: Sequence[Cell]) -> None:
         kinds = {"form": self.forms, "variant": self.variants}
@@ -94,28 +113,40 @@ class Request:
         if len((name := max((cell.name for cell in cells), key=len)).encode()) > LONGEST_NAME:
             raise ValueError(f"{name} is too long for a file's name; sweep fewer settings at once")
 
-    def _orders_of(self, experiment: Experiment, settings: Any) -> dict[Cell, Order]:
-        usual = Order.of(experiment, settings)
-        made: dict[str, dict[str, Order]] = {}
+    def _orders_of(
+        self, experiment: Experiment, usual: Order, manifest: Manifest
+    ) -> dict[Cell, Order]:
+        given = manifest.entries[experiment.part].get("own_settings", {})
+
+        @cache
+        def swept(objective: str, is_reference: bool) -> dict[str, Order]:
+            # The floors and oracles beside the models are run once.
+            sweep = [Changes()] if is_reference and experiment.objectives else self.sweep
+            return dict(self._swept(experiment, usual, objective, own, given) for own in sweep)
+
+        @cache
+        def stamped(kind: Cell) -> Order:
+            order = swept(kind.objective, kind.form == "reference")[kind.swept]
+            stamp = manifest.stamp(experiment, order.settings, kind, self.tuning_of(kind.objective))
+            return replace(order, stamp=stamp)
+
         orders = {}
-        asked = self.seeds, [*self.objectives], settings, self.variants, self.nuisances
+        asked = self.seeds, [*self.objectives], usual.settings, self.variants, self.nuisances
         for cell in experiment.cells(*asked):
-            if (given := self.owns.get(cell.objective)) and not given.is_ours:
+            if (own := self.owns.get(cell.objective)) and not own.is_ours:
                 cell = replace(cell, form="full")  # Its name may be that of one of ours.
-            if cell.form not in (*(self.forms or FORMS), "reference"):
-                continue
-            if cell.objective not in made:
-                # The floors and oracles beside the models are run once.
-                beside = cell.form == "reference" and bool(experiment.objectives)
-                sweep = [Changes()] if beside else self.sweep
-                each = (self._swept(experiment, usual, cell.objective, own) for own in sweep)
-                made[cell.objective] = dict(each)
-            for swept, order in made[cell.objective].items():
-                orders[cell.joined(swept)] = order
+            if cell.form in (*(self.forms or FORMS), "reference"):
+                for each in map(cell.joined, swept(cell.objective, cell.form == "reference")):
+                    orders[each] = stamped(replace(each, seed=0))
         return orders
 
     def _swept(
-        self, experiment: Experiment, usual: Order, objective: str, swept: Changes
+        self,
+        experiment: Experiment,
+        usual: Order,
+        objective: str,
+        swept: Changes,
+        own_settings: Mapping[str, dict[str, Any]],
     ) -> tuple[str, Order]:
         """With the variant's name: those of the swept values that bear on this objective."""
         swept.without(self.owns).apply(usual.settings)  # A misspelt name is not merely unused.
@@ -133,5 +164,5 @@ class Request:
             )
         code = None
         if own := self.owns.get(objective):
-            code = user_code.dumps((own.kind, (self.changes | swept).of_objective(own)))
+            code = user_code.dumps((own.kind, own_settings[objective] | swept.of_objective(own)))
         return " ".join(swept.words()), replace(usual, settings=settings, objective=code)

@@ -12,11 +12,10 @@ from rich.progress import Progress, TaskID, TextColumn
 
 from wm_agents.trainer import no_bars
 from wm_bench.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
-from wm_bench.runs.jobs import Done, Failed, Job, Order, Point, Snapshot, Step, snapshot_fault
-from wm_bench.runs.live import Live, Watcher
+from wm_bench.runs.dashboards import Dashboard, Watcher
+from wm_bench.runs.jobs import CurvePoint, Done, Failed, Job, Order, Snapshot, Step, snapshot_fault
 from wm_bench.runs.placement import Placement
-from wm_bench.runs.pools import Pool
-from wm_bench.runs.pools.local import LocalPool
+from wm_bench.runs.pools import WorkerPool
 from wm_bench.runs.store import Store
 
 TRIES = 3
@@ -36,34 +35,32 @@ class CellsFailed(RuntimeError):
 def run_cells(
     orders: Mapping[Cell, Order],
     store: Store,
-    device: torch.device | Placement,
-    workers: int | Pool,
+    placement: Placement,
+    pool: WorkerPool,
     snapshot_seconds: float = SNAPSHOT_SECONDS,
-    live: Live | None = None,
+    board: Dashboard | None = None,
     interim: Callable[[list[str]], bool] = lambda parts: True,
 ) -> list[Cell]:
     """Run those of the cells that `store` lacks.
 
-    `workers` is a number of local processes, or a pool, which is closed at the end. A cell that
-    fails does not stop the others. Returns those that failed. `interim` is told of the experiments
-    that have ended while others go on, again and again until it answers true.
+    The pool is closed at the end. A cell that fails does not stop the others. Returns those that
+    failed. `interim` is told of the experiments that have ended while others go on, again and
+    again until it answers true.
     """
     cells = [*orders]
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     missing = [cell for cell in cells if not store.has(cell)]
     if len(missing) < len(cells):
         console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
-    placement = device if isinstance(device, Placement) else Placement(device, device)
     if missing:
         for sentence in placement.mixtures(store.devices(), missing):
             console.print(f"warning: {sentence}")
     jobs, tries = jobs_of({cell: orders[cell] for cell in missing}), Counter[str]()
     waiting, running, failed = deque(jobs), 0, []
     left, whole = Counter(cell.part for cell in missing), list[str]()
-    pool = LocalPool(workers) if isinstance(workers, int) else workers
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
     shown = Progress(*columns, console=console, transient=True, disable=no_bars(console))
-    with closing(pool), closing(Watcher(live)) as watcher, shown as progress:
+    with closing(pool), closing(Watcher(board)) as watcher, shown as progress:
         overall = progress.add_task("cells", total=len(missing))
         bars: dict[str, TaskID] = {}
         while waiting or running:
@@ -72,7 +69,7 @@ def run_cells(
                 order, on = orders[jobs[name][0]], placement.of(jobs[name][0])
                 if snapshots := _snapshots(store, name, order, console):
                     console.print(f"{name} goes on from a snapshot")
-                given = order, on, snapshots, snapshot_seconds, bool(live)
+                given = order, on, snapshots, snapshot_seconds, bool(board)
                 pool.submit(Job(name, jobs[name], *given))
                 running += 1
                 tries[name] += 1
@@ -84,7 +81,7 @@ def run_cells(
                         bars[name] = progress.add_task(name)
                     progress.update(bars[name], completed=event.done, total=event.total)
                     continue
-                if isinstance(event, Point):
+                if isinstance(event, CurvePoint):
                     watcher.add(name, jobs[name][0], orders[jobs[name][0]].settings, event)
                     continue
                 if isinstance(event, Snapshot):
@@ -101,7 +98,7 @@ def run_cells(
                 summary = _store(event, name, ended, store, placement.of(jobs[name][0]))
                 if isinstance(event, Failed):
                     failed += jobs[name]
-                watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else None)
+                watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else {})
                 part = jobs[name][0].part
                 left[part] -= len(jobs[name])
                 if not left[part]:

@@ -52,13 +52,16 @@ class Store:
         except filelock.Timeout:
             raise ValueError(f"another run is writing to {self.folder}") from None
         with lock:
-            for part in (".", "cells", "checkpoints", "details", "failures", "snapshots"):
-                for left in (self.folder / part).glob(".*.[0-9]*.partial"):
+            for kind in (".", "cells", "checkpoints", "details", "failures", "snapshots"):
+                for left in (self.folder / kind).glob(".*.[0-9]*.partial"):
                     left.unlink()
             yield
 
+    def path(self, cell: Cell, kind: str = "cells") -> Path:
+        return self.folder / kind / f"{cell.name}.json"
+
     def has(self, cell: Cell) -> bool:
-        return cell not in self._partial and self._path(cell).exists()
+        return cell not in self._partial and self.path(cell).exists()
 
     def has_named(self, name: str) -> bool:
         return (self.folder / "cells" / f"{name}.json").exists()
@@ -72,7 +75,7 @@ class Store:
             yield self.set_aside(path, error)
         names = {cell.name for cell in sound}
         for cell, record in sound.items():
-            path, size = self._path(cell, "details"), record.get("details_file", {}).get("bytes")
+            path, size = self.path(cell, "details"), record.get("details_file", {}).get("bytes")
             if size and path.exists() and path.stat().st_size != size:
                 self._partial.add(cell)
                 yield self.set_aside(path, f"{path} is damaged: it should have {size:,} bytes")
@@ -87,12 +90,12 @@ class Store:
         path.rename(next(place for place in places if not place.exists()))
         return f"{cause}. It is set aside in {folder}, and is made again if the run asks for it"
 
-    def stamps(self, part: str | None = None) -> dict[Cell, dict[str, Any]]:
+    def stamps(self, part: str = "") -> dict[Cell, dict[str, Any]]:
         """What made each sound cell, or each of one part. A control goes by its cell."""
         return {
             cell: own.get("made_with", {})
-            for cell, own in self._read("cells")[0].items()
-            if part in (None, cell.part) and "control_of" not in own
+            for cell, own in self._read("cells", part)[0].items()
+            if part in ("", cell.part) and "control_of" not in own
         }
 
     def devices(self) -> dict[Cell, str]:
@@ -101,18 +104,20 @@ class Store:
         return {cell: str(own["device"]) for cell, own in sound.items() if "device" in own}
 
     def has_work(self, start: str) -> bool:
-        """Whether names that start with that regular expression have a cell, or a snapshot of
-        one that has not failed."""
+        """Whether names that start with that regular expression have a cell, or are training."""
+        return any(self._files("cells", start)) or self.is_training(start)
+
+    def is_training(self, start: str) -> bool:
+        """Whether any of those names has a snapshot, and has not failed."""
         failed = {cell.name for cell in self.failures()}
         return any(
-            path.suffix != ".pt" or path.name.rsplit(".", 2)[0] not in failed
-            for path in self._files(start)
+            own.name.rsplit(".", 2)[0] not in failed for own in self._files("snapshots", start)
         )
 
-    def discard(self, start: str, parts: tuple[str, ...] = ("cells", "snapshots")) -> None:
-        for path in self._files(start):
-            if path.parent.name in parts:
-                path.unlink()
+    def discard(self, start: str) -> None:
+        """The cells and snapshots of those names."""
+        for path in [*self._files("cells", start), *self._files("snapshots", start)]:
+            path.unlink()
 
     def add(
         self,
@@ -131,7 +136,7 @@ class Store:
             self._add(own, control, shared | {"control_of": cell.name})
         self._add(cell, outcome, shared | {"controls": controls})
         self._partial.discard(cell)
-        self._path(cell, "failures").unlink(missing_ok=True)
+        self.path(cell, "failures").unlink(missing_ok=True)
 
     def _add(self, cell: Cell, outcome: Outcome, more: dict[str, Any]) -> None:
         if outcome.checkpoint is not None:
@@ -139,14 +144,14 @@ class Store:
                 self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint
             )
         if outcome.details:
-            write_whole(self._path(cell, "details"), own := json.dumps(outcome.details).encode())
+            write_whole(self.path(cell, "details"), own := json.dumps(outcome.details).encode())
             more = more | {"details_file": {"bytes": len(own), "crc32": zlib.crc32(own)}}
         record = {"cell": asdict(cell), "metrics": outcome.metrics, "per_task": outcome.per_task}
-        write_whole(self._path(cell), json.dumps(record | more).encode())
+        write_whole(self.path(cell), json.dumps(record | more).encode())
 
     def add_failure(self, cell: Cell, error: str, traceback: str) -> None:
         record = {"cell": asdict(cell), "error": error, "traceback": traceback}
-        write_json(self._path(cell, "failures"), record)
+        write_json(self.path(cell, "failures"), record)
 
     def failures(self) -> dict[Cell, str]:
         """The error of each cell that has failed, and not succeeded since."""
@@ -155,7 +160,7 @@ class Store:
 
     def traceback(self, cell: Cell) -> str:
         """Of a cell that has failed."""
-        return read_json(self._path(cell, "failures"))["traceback"]
+        return read_json(self.path(cell, "failures"))["traceback"]
 
     def add_snapshot(self, job: str, number: int, contents: bytes) -> None:
         write_whole(self.folder / "snapshots" / f"{job}.{number}.pt", contents)
@@ -186,11 +191,8 @@ class Store:
     def write_csv(self) -> None:
         write_whole(self.folder / "results.csv", self.rows().csv())
 
-    def _path(self, cell: Cell, part: str = "cells") -> Path:
-        return self.folder / part / f"{cell.name}.json"
-
     def _details(self, cell: Cell, record: records.Record) -> Mapping[str, Any]:
-        path, check = self._path(cell, "details"), record.get("details_file", {}).get("crc32")
+        path, check = self.path(cell, "details"), record.get("details_file", {}).get("crc32")
         if not path.exists() and check is None:
             return record.get("details", {})
         with suppress(ValueError, FileNotFoundError):
@@ -198,20 +200,20 @@ class Store:
                 return read_json(path)
         warnings.warn(
             f"{path} is {'damaged' if path.exists() else 'missing'}, so the figures that need it "
-            f"are left out. To get them, delete {self._path(cell)} and run again",
+            f"are left out. To get them, delete {self.path(cell)} and run again",
             stacklevel=1,
         )
         return {}
 
-    def _files(self, start: str) -> list[Path]:
-        """The cells and snapshots whose names start with that regular expression."""
-        paths = (path for part in ("cells", "snapshots") for path in (self.folder / part).glob("*"))
-        return [path for path in paths if re.match(start, path.name)]
+    def _files(self, kind: str, start: str) -> Iterator[Path]:
+        return (path for path in (self.folder / kind).glob("*") if re.match(start, path.name))
 
-    def _read(self, part: str) -> tuple[dict[Cell, records.Record], list[tuple[str, Path]]]:
+    def _read(
+        self, kind: str, start: str = ""
+    ) -> tuple[dict[Cell, records.Record], list[tuple[str, Path]]]:
         """The sound files in the order of their cells, and the others with their faults."""
         sound, damaged = [], []
-        for path in (self.folder / part).glob("[!.]*.json"):
+        for path in (self.folder / kind).glob(f"{start or '[!.]'}*.json"):
             try:
                 sound.append(records.read(path))
             except ValueError as error:

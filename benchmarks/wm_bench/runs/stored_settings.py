@@ -10,6 +10,7 @@ from wm_bench.pixels.setups import Setup
 Difference = tuple[str, Any, Any]
 """A setting's dotted name, and its two values."""
 MOST_SHOWN = 5
+UNSET = "not set"
 
 
 def as_json(settings: Any, tunings: Collection[str] | None = None) -> dict[str, Any]:
@@ -51,17 +52,20 @@ def differences(first: Any, second: Any, path: str = "") -> list[Difference]:
     return [
         found
         for key in first | second
-        for found in differences(first.get(key), second.get(key), f"{path}.{key}")
+        for found in differences(first.get(key, UNSET), second.get(key, UNSET), f"{path}.{key}")
     ]
 
 
 def departures(recorded: Any, expected: Any, path: str = "") -> list[Difference]:
-    """`differences` in what both have. A setting that one lacks is newer than the other."""
+    """`differences` between two stamps, in what both have.
+
+    A setting that one lacks is newer than the other, and two presets may give the same settings.
+    """
     if not (isinstance(recorded, dict) and isinstance(expected, dict)):
         return differences(recorded, expected, path)
     if path == ".own_settings":  # These hold only what was given.
         return differences(recorded, expected)
-    shared = [key for key in recorded if key in expected]
+    shared = [key for key in recorded if key in expected and f"{path}.{key}" != ".preset"]
     return [
         own for key in shared for own in departures(recorded[key], expected[key], f"{path}.{key}")
     ]

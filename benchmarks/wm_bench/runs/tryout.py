@@ -9,9 +9,9 @@ from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Failed, Job, Order
 from wm_bench.runs.placement import Placement
-from wm_bench.runs.pools import Pool
+from wm_bench.runs.pools import WorkerPool
 from wm_bench.runs.rehearsal import finish
-from wm_bench.runs.request import Request
+from wm_bench.runs.request import RunRequest
 from wm_bench.runs.store import Store
 
 AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_steps")
@@ -19,13 +19,17 @@ AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_
 
 
 def try_settings(
-    request: Request, orders: Mapping[Cell, Order], store: Store, placement: Placement, pool: Pool
+    request: RunRequest,
+    orders: Mapping[Cell, Order],
+    store: Store,
+    placement: Placement,
+    pool: WorkerPool,
 ) -> None:
     """A brief cell that fails is tried again with the true amounts, and only then refused.
 
     A user's objective is refused only if ours fails too. Its own faults are for its cells to show.
     """
-    for jobs in _trials(request, orders, store, placement):
+    for jobs in _tries_by_kind(request, orders, store, placement):
         faults = [*takewhile(bool, (_fault(job, pool) for job in jobs))]
         if len(faults) == len(jobs):
             (cell,) = jobs[0].cells
@@ -33,8 +37,8 @@ def try_settings(
             raise ValueError(f"{cell.experiment} cannot run with {given}: {faults[1]}")
 
 
-def _trials(
-    request: Request, orders: Mapping[Cell, Order], store: Store, placement: Placement
+def _tries_by_kind(
+    request: RunRequest, orders: Mapping[Cell, Order], store: Store, placement: Placement
 ) -> Iterator[list[Job]]:
     """One for each kind of agent, and for each swept value, unless a cell has shown it to work."""
     experiments = {own.part: own for own in request.experiments}
@@ -52,7 +56,9 @@ def _trials(
             name = request.tuning_of(cell.objective)
             ours = replace(cell, objective=name, form=experiment.form_of(name, order.settings))
             tries = [(ours, replace(own, objective=None)) for _, own in tries] + tries[1:]
-        yield [Job(own.name, [own], given, placement.of(own), trial=True) for own, given in tries]
+        yield [
+            Job(own.name, [own], given, placement.of(own), purpose="tryout") for own, given in tries
+        ]
 
 
 def _kinds(cell: Cell) -> set[tuple[Any, ...]]:
@@ -74,7 +80,7 @@ def _brief(settings: Any, smoke: Any) -> Any:
     return replace(settings, **changes)
 
 
-def _fault(job: Job, pool: Pool) -> str | None:
+def _fault(job: Job, pool: WorkerPool) -> str | None:
     """A training that diverges may do so for its seed, or for being cut short."""
     ((_, event),) = finish([job], pool)
     if isinstance(event, Failed) and not event.lost and "FloatingPointError" not in event.error:

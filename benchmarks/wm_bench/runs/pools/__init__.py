@@ -9,7 +9,7 @@ PATIENCE = 0.5
 """The seconds for which `events` waits at most."""
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     size: int
     """How many jobs it takes at once."""
 
