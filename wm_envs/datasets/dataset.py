@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +96,7 @@ class Dataset(Sequence[Episode]):
         checks.fits_in_memory(f"episode {number} of {self.path}", (last - first + 1) * self.width)
         pixels = states = rewards = None
         if self.frame:
-            pixels = self.frame.pixels(self.observed(number, first, last), self._range)
+            pixels = self._pixels(self.frame, number, first, last)
             states = self.joined(self._vectors, number, first, last) if self._vectors else None
         else:
             states = self.observed(number, first, last)
@@ -178,15 +178,27 @@ class Dataset(Sequence[Episode]):
     def _vectors(self) -> Sequence[str]:
         return self.layout.states if self.frame else self.layout.observations
 
+    def _pixels(self, frame: frames.Frame, number: int, first: int, last: int) -> np.ndarray:
+        rows, (low, high) = self.observed(number, first, last), self._range
+        if rows.dtype != np.uint8 and not frames.lie_within(rows, (low, high)):
+            raise ValueError(
+                f"{self.path}: the frames from {self.layout.place(number, first)} on go from "
+                f"{rows.min():g} to {rows.max():g}, but the first frames of its episodes lie "
+                f"within {low:g} to {high:g}, which was taken for their range; save them as uint8"
+            )
+        return frame.pixels(rows, (low, high))
+
     @cached_property
     def _range(self) -> tuple[float, float]:
-        """Of the frames' values, going by the first frames of a few episodes."""
+        """Of the frames' values. Unless they are bytes, it goes by the starts of a few episodes."""
         name = self.layout.observations[0]
-        if self.layout.columns[name].dtype == np.uint8 and self.observed(0, 0, 0).max() > 1:
-            return 0, 255
+        if self.layout.columns[name].dtype == np.uint8:
+            # Masks hold 0 and 1, but so does a dark start, so any larger value settles it.
+            spans = chain([(0, 0, 0)], self._spans(self.width))
+            return (0, 255) if any(self.observed(*own).max() > 1 for own in spans) else (0, 1)
         spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
         rows = np.concatenate([self.observed(n, 0, min(self.lengths[n], 16)) for n in spread])
-        if span := frames.range_of(rows) if rows.any() or rows.dtype != np.uint8 else (0, 255):
+        if span := frames.range_of(rows):
             return span
         raise ValueError(
             f"{self.path}: the frames in {name} go from {rows.min():g} to {rows.max():g}; "

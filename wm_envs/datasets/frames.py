@@ -6,8 +6,10 @@ import numpy as np
 
 MAX_CHANNELS = 4
 LEAST_SIDE = 5
-RANGES = ((0, 1), (0, 255), (-0.5, 0.5), (-1, 1))
-"""Those in which frames are usually stored."""
+RANGES = ((0, 255), (-0.5, 0.5), (-1, 1))
+"""Those in which frames are usually stored, besides 0 to 1."""
+SLACK = 0.1
+"""Resizing or noise may take values so far beyond their range, as a share of it."""
 
 
 @dataclass(frozen=True)
@@ -48,4 +50,12 @@ def frame_of(shape: tuple[int, ...]) -> Frame | None:
 def range_of(rows: np.ndarray) -> tuple[float, float] | None:
     """The first of the usual ranges that holds these frames."""
     low, high = rows.min(), rows.max()
+    if low >= 0 and high <= 1 + SLACK:  # As 0 to 255, they would be black.
+        return 0, 1
     return next((span for span in RANGES if span[0] <= low and high <= span[1]), None)
+
+
+def lie_within(rows: np.ndarray, span: tuple[float, float]) -> bool:
+    """Or so nearly that clipping them loses nothing of note."""
+    slack = SLACK * (span[1] - span[0])
+    return span[0] - slack <= float(rows.min()) and float(rows.max()) <= span[1] + slack

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from wm_envs.datasets.arrays.views import Array, Undecodable
+from wm_envs.datasets.frames import lie_within
 
 SUFFIXES = (".jpg", ".jpeg", ".png")
 MAGICS = (b"\xff\xd8\xff", b"\x89PNG\r\n")
@@ -30,12 +31,21 @@ def as_frames(array: Array) -> Array:
     return array
 
 
-def as_bytes(array: Array) -> Array:
+def as_bytes(array: Array, what: str) -> Array:
     """Diffusion Policy's frames are floats from 0 to 255. Everyone else's are uint8."""
+
+    def converted(frame: np.ndarray) -> np.ndarray:
+        if not lie_within(frame, (0, 255)):
+            raise ValueError(
+                f"{what} has a frame that goes from {frame.min():g} to {frame.max():g}; as pixels "
+                "its values must lie within 0 to 255"
+            )
+        return frame.clip(0, 255).astype(np.uint8)
+
     if array.dtype.kind == "f" and array.shape[0] and array.shape[3:] == (3,):
         first = array[0]
         if first.min() >= 0 and 1 < first.max() <= 255 and (first == first.round()).all():
-            return _Frames(array, lambda frame: frame.astype(np.uint8))
+            return _Frames(array, converted)
     return array
 
 

@@ -52,7 +52,7 @@ def read(path: Path, choice: Choice) -> Layout:
             arrays[name] = Undecodable((*description.get("shape"),) or (0,), np.dtype("u1"), cause)
             continue
         if array.shape and array.dtype.kind in "biuf":
-            arrays[name] = image_arrays.as_frames(image_arrays.as_bytes(array))
+            arrays[name] = image_arrays.as_frames(image_arrays.as_bytes(array, f"{path}: {name}"))
         else:
             others.append(name)
     log = whole.read(path, "zarr", arrays, others, choice)

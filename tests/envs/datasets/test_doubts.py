@@ -375,6 +375,40 @@ def test_frames_of_0_and_1_are_not_black():
     assert (datasets.read(npz(pixels=masks, actions=U[:4]))[1].pixels == 255 * masks[1]).all()
 
 
+@pytest.mark.parametrize("start", [0, 1])
+def test_bytes_that_are_dark_but_for_a_late_frame_are_read_as_stored(start):
+    frames = np.random.default_rng(0).integers(start + 1, size=(E, T + 1, 8, 8, 3), dtype=np.uint8)
+    frames[3, -1, :4] = 90
+    dataset = datasets.read(npz(pixels=frames, actions=U))
+    np.testing.assert_array_equal([own.pixels for own in dataset], frames)
+
+
+@pytest.mark.parametrize("late", [90, -1])
+def test_floats_that_leave_the_range_of_the_first_frames_are_refused(late):
+    frames = np.random.default_rng(0).random((4, T + 1, 8, 8, 3))
+    frames[3, -1, :4] = late
+    with pytest.raises(ValueError, match=r"episode 3, step 0 on go .* within 0 to 1"):
+        datasets.read(npz(pixels=frames, actions=U[:4]))[3]
+
+
+@pytest.mark.parametrize("step", [0, T])
+def test_floats_that_overshoot_a_little_are_clipped(step):
+    frames = np.random.default_rng(0).integers(256, size=(4, T + 1, 8, 8, 3)) / 255
+    frames[3, step, 0] = 1.02
+    pixels = datasets.read(npz(pixels=frames, actions=U[:4]))[3].pixels
+    np.testing.assert_array_equal(pixels, (255 * frames[3].clip(0, 1)).round())
+
+
+@pytest.mark.parametrize("late", [1000, np.nan])
+def test_zarrs_floats_that_no_byte_holds_are_refused(late):
+    frames = np.random.default_rng(0).integers(256, size=(T, 8, 8, 3)).astype(np.float32)
+    frames[-1, 0] = late
+    group = zarr.open_group("log.zarr", mode="w")
+    group["data/img"], group["meta/episode_ends"] = frames, np.array([T])
+    with pytest.raises(ValueError, match="img has a frame that goes from"):
+        datasets.read("log.zarr")[0]
+
+
 def test_of_drqs_stacks_the_newest_frame_is_read():
     stacks = np.random.default_rng(0).integers(256, size=(E, T + 1, 9, 32, 32), dtype=np.uint8)
     episode = datasets.read(episode_files(stacks))[3]
