@@ -126,6 +126,8 @@ def test_names_stay_text_and_the_page_replaces_only_its_own_files(capsys):
     sentence = "JEPA drops `負荷\\x1b[2J`. It keeps `$x^$` and `<b>[/b]:smile:`."
     assert sentence in out
     assert escape("JEPA drops “負荷\\x1b[2J”. It keeps “$x^$” and “<b>[/b]:smile:”.") in page
+    assert re.search(r"\n<b>\[/b\]:smile: +\d", out)
+    assert "`" not in page.partition("</style>")[2]
     assert "\x1b" not in out + page
     assert "<b>" not in page
     assert "3,999 transitions" in page

@@ -283,11 +283,6 @@ def test_a_csv_as_spreadsheets_save_it_gives_the_clean_result(name, run, clean):
     np.testing.assert_allclose(found["directions"], clean["directions"], atol=1e-6)
 
 
-def test_names_stay_text(capsys):
-    spectrum(Path(csv(text().replace("obs_1,", "obs_[/b]:smile:,"))), 1)
-    assert capsys.readouterr().out.count("obs_[/b]:smile:") >= 1
-
-
 def holed(array, *index):
     array = array.copy()
     array[index] = np.nan
@@ -401,10 +396,3 @@ def test_the_advice_on_columns_is_the_users_own_command(command, capsys, monkeyp
     advice = capsys.readouterr().err.partition("belong in: ")[2]
     assert advice.startswith(f"wm-bench {command} --observation angle speed load --action torque")
     assert advice.count("--episode lap") == 1
-
-
-def test_the_page_quotes_names_without_backticks(run):
-    run(npz(), out=Path("page"))
-    page = Path("page/report.html").read_text("utf-8").partition("</style>")[2]
-    assert "“obs_" in page
-    assert "`" not in page

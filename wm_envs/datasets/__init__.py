@@ -9,7 +9,7 @@ from typing import Any
 
 from wm_envs import checks
 from wm_envs.datasets import hdf5, minari, opening, states
-from wm_envs.datasets.checking.reading import check
+from wm_envs.datasets.checking import check
 from wm_envs.datasets.choice import Choice, Names
 from wm_envs.datasets.dataset import Dataset
 from wm_envs.datasets.episode import Episode
@@ -74,6 +74,6 @@ def read(
         more: the other flags of docs/logs.md, such as `logged="after"`.
     """
     choice = Choice.of(observation=observation, action=action, episode=episode, **more)
-    dataset = Dataset(opening.layout_of, Path(path).expanduser(), choice)
+    dataset = Dataset(Path(path).expanduser(), choice)
     check(dataset)
     return dataset

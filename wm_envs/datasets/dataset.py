@@ -13,7 +13,8 @@ from wm_envs import checks
 from wm_envs.datasets import frames, labels, names
 from wm_envs.datasets.choice import NONE, Choice
 from wm_envs.datasets.episode import Episode, Piece
-from wm_envs.datasets.layout import Layout
+from wm_envs.datasets.layout import Column
+from wm_envs.datasets.opening import layout_of
 
 MAX_OBSERVED = 2**24
 """Values in one observation."""
@@ -23,20 +24,19 @@ LARGEST = 1e15
 PIECE_VALUES = 2**23
 PIECE_STEPS = 2**15
 
-Opener = Callable[[Path, Choice], Layout]
-
 
 class Dataset(Sequence[Episode]):
     """Episodes that stay on disk until they are indexed."""
 
-    def __init__(self, opener: Opener, path: Path, choice: Choice) -> None:
-        self._opener, self.path, self.choice = opener, path, choice
-        self.layout = layout = opener(path, choice)
+    def __init__(self, path: Path, choice: Choice) -> None:
+        self.path, self.choice = path, choice
+        self.layout = layout = layout_of(path, choice)
         if choice.logged:
             layout.logged_after = choice.logged == "after"
         if layout.logged_after:
             layout.notes.append("a row's action is the one that led to it")
-            layout.lengths = np.maximum(layout.lengths - (not layout.last_action), 0)
+            if not layout.last_action:  # So nothing says what led to the last observation.
+                layout.lengths = np.maximum(layout.lengths - 1, 0)
         self.recipe, self.lengths = layout.recipe, layout.lengths
         self.transitions = int(self.lengths.sum())
         first = layout.columns[layout.observations[0]]
@@ -62,7 +62,7 @@ class Dataset(Sequence[Episode]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process opens the file again."""
-        return type(self), (self._opener, self.path, self.choice)
+        return type(self), (self.path, self.choice)
 
     @cached_property
     def names(self) -> list[str]:
@@ -72,7 +72,8 @@ class Dataset(Sequence[Episode]):
     @cached_property
     def labels(self) -> list[np.ndarray | None]:
         """For each of an action's values, its labels if it is discrete."""
-        stated, chosen = self._stated(self.layout.actions), self.choice.discrete
+        stated = [codes for own in self._action_columns for codes in own.codes]
+        chosen = self.choice.discrete
         if not stated or self.recipe or chosen == NONE:
             return stated
         found = labels.wholes((self.actions(*own) for own in self._spans(len(stated))), len(stated))
@@ -82,11 +83,7 @@ class Dataset(Sequence[Episode]):
     @property
     def words(self) -> list[list[str] | None]:
         """For each of an action's values, the words that its 0, 1, … stand for, if it is text."""
-        words: list[list[str] | None] = []
-        for column in map(self.layout.columns.__getitem__, self.layout.actions):
-            texts = [label for label in column.labels or () if isinstance(label, str)]
-            words += [texts or None] * column.size
-        return words
+        return [own.words for own in self._action_columns for _ in range(own.size)]
 
     def one_hot(self, actions: np.ndarray) -> np.ndarray:
         return labels.one_hot(actions, self.labels)
@@ -114,22 +111,23 @@ class Dataset(Sequence[Episode]):
     def observed(self, number: int, first: int, last: int) -> np.ndarray:
         """(last − first + 1, width), as stored."""
         rows = self.joined(self.layout.observations, number, first, last)
-        self._check_values(rows, number, first, None if self.frame else self.names)
+        self._check_values(rows, number, first)
         return rows
 
     def actions(self, number: int, first: int, last: int) -> np.ndarray:
         """(last − first, m), as stored."""
         parts = [self._read(self.layout.moves, n, number, first, last) for n in self.layout.actions]
         rows = np.hstack(parts) if parts else np.empty((last - first, 0), np.float32)
-        self._check_values(rows, number, first, self.action_names)
+        self._check_values(rows, number, first, acts=True)
         return rows
 
     def joined(self, columns: Sequence[str], number: int, first: int, last: int) -> np.ndarray:
         """These columns side by side, with labels one-hot."""
-        parts = [self._read(self.layout.rows, name, number, first, last + 1) for name in columns]
-        for index, name in enumerate(columns):
-            if self.layout.columns[name].labels is not None:
-                parts[index] = labels.one_hot(parts[index], self._stated([name]))
+        parts = []
+        for name in columns:
+            column = self.layout.columns[name]
+            rows = self._read(self.layout.rows, name, number, first, last + 1)
+            parts.append(rows if column.labels is None else labels.one_hot(rows, column.codes))
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     @property
@@ -141,27 +139,25 @@ class Dataset(Sequence[Episode]):
     @property
     def warnings(self) -> list[str]:
         """Of actions that may have been left out."""
-        others = [name for name in self.left_out if not names.among([name], names.BOOKKEEPING)]
+        others = [name for name in self.left_out if not names.is_among(name, names.BOOKKEEPING)]
+        found, otherwise = "no actions", "; if there are none, give --action none"
         if self.layout.actions:
-            alike = [name for name in names.prefixed(others, ["action"]) if "." not in name]
-            told = {name: {*filter(str.isalpha, names.words(name)[1:])} for name in alike}
-            others = [name for name in alike if told[name] - names.ABOUT_ACTIONS]
-        warning = (
-            f"no {'further ' if self.layout.actions else ''}actions were found in {self.path}. If "
-            f"some are among {names.listed(others)}, name them with --action"
-        )
-        if not self.layout.actions:
-            warning += "; if there are none, give --action none"
-        return [warning] if others and not self.choice.action else []
+            others = [name for name in names.prefixed(others, ["action"]) if _may_act(name)]
+            found, otherwise = "no further actions", ""
+        if self.choice.action or not others:
+            return []
+        return [
+            f"{found} were found in {self.path}. If some are among {names.listed(others)}, name "
+            f"them with --action{otherwise}"
+        ]
 
     def describe(self) -> list[str]:
         """What was read, in lines for the user."""
         layout, episodes = self.layout, int((self.lengths > 0).sum())
-        observed = names.listed(self._shown(layout.observations))
         lines = [
-            f"read {self.path} as {layout.title}: {episodes:,} episode{'s' * (episodes != 1)}, "
+            f"read {self.path} as {layout.title}: {names.counted(episodes, 'episode')}, "
             f"{self.transitions:,} transitions",
-            f"  observations: {observed}",
+            f"  observations: {names.listed(self._shown(layout.observations))}",
             f"  actions: {names.listed(self._shown(layout.actions))}",
         ]
         coded = zip(self.action_names, self.labels, strict=True)
@@ -173,6 +169,10 @@ class Dataset(Sequence[Episode]):
             lines.append(f"  episodes and steps from: {names.listed(layout.used)}")
         lines.append(f"  left out: {names.listed(self.left_out)}")
         return lines + [f"  {note}" for note in layout.notes]
+
+    @property
+    def _action_columns(self) -> list[Column]:
+        return [self.layout.columns[name] for name in self.layout.actions]
 
     @property
     def _vectors(self) -> Sequence[str]:
@@ -240,21 +240,22 @@ class Dataset(Sequence[Episode]):
             )
         return rows.reshape(stop - first, size)
 
-    def _check_values(
-        self, rows: np.ndarray, number: int, first: int, called: list[str] | None
-    ) -> None:
+    def _check_values(self, rows: np.ndarray, number: int, first: int, acts: bool = False) -> None:
+        """The rows are observations, or actions if it `acts`."""
         if rows.itemsize == 1 or (good := abs(rows) <= np.float64(LARGEST)).all():
             return
         step, column = np.argwhere(~good)[0]
         fault = f"is {(value := rows[step, column]):g}, beyond the limit of {LARGEST:g}"
         if not math.isfinite(value):
             fault = f"is {self.layout.missing}" if math.isnan(value) else "is infinite"
-        if called is self.action_names and not self.layout.logged_after:
+        if acts:
+            name = self.action_names[column]
+        else:
+            name = self.layout.observations[0] if self.frame else self.names[column]
+        if acts and not self.layout.logged_after:
             fault += "; a row's action leads to the next row, so only the last may lack one"
-            fault += (
-                "" if first + step else ". If it is the one that led there, give --logged after"
-            )
-        name = called[column] if called else self.layout.observations[0]
+            if first + step == 0:
+                fault += ". If it is the one that led there, give --logged after"
         raise ValueError(f"{self.path}, {self.layout.place(number, first + step)}: {name} {fault}")
 
     def _check_size(self, columns: Sequence[str], most: int, what: str) -> None:
@@ -263,15 +264,6 @@ class Dataset(Sequence[Episode]):
             raise ValueError(
                 f"{self.path} has {size:,} values in {what}; the limit is 1 to {most:,}"
             )
-
-    def _stated(self, columns: Sequence[str]) -> list[np.ndarray | None]:
-        """For each value, the labels that the file gives it."""
-        stated: list[np.ndarray | None] = []
-        for column in map(self.layout.columns.__getitem__, columns):
-            own = column.labels
-            codes = range(len(own)) if own and isinstance(own[0], str) else own
-            stated += [None if codes is None else np.array(codes)] * column.size
-        return stated
 
     def _names(self, columns: Sequence[str], coded: bool = False) -> list[str]:
         called: list[str] = []
@@ -293,3 +285,9 @@ class Dataset(Sequence[Episode]):
                 yield from column.names or ()
             else:
                 yield f"{name} ({'×'.join(map(str, column.shape))})" if column.shape else name
+
+
+def _may_act(name: str) -> bool:
+    """As action_boost may, unlike action_logprob, which is about the action."""
+    told = {word for word in names.words(name)[1:] if word.isalpha()}
+    return "." not in name and bool(told - names.ABOUT_ACTIONS)

@@ -8,9 +8,9 @@ import numpy as np
 from wm_envs.datasets import hdf5, names, npz
 from wm_envs.datasets.arrays import episodes, known
 from wm_envs.datasets.arrays.parts import Parts
-from wm_envs.datasets.arrays.views import Arrays
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Layout
+from wm_envs.datasets.storage.views import Arrays
 
 SUFFIXES = (".npz", ".h5", ".hdf5")
 CHUNK = re.compile(r"\w+-(?P<id>\w+)-(?P<successor>\w+)-(?P<rows>\d+)\.npz")
@@ -44,12 +44,14 @@ def read(path: Path, files: list[Path], choice: Choice) -> Layout:
     if is_dreamers(first) and len(chunks) == len(parts):
         chunks, follows = _chained(chunks)
         counts = [int(chunk["rows"]) for chunk in chunks]
-        log = Parts(path, "DreamerV3's replay", [c[0] for c in chunks], open_part, choice, counts)
+        log = Parts(path, known.DREAMER_V3, [c[0] for c in chunks], open_part, choice, counts)
         log.lines = np.add.reduceat(counts, np.flatnonzero(~follows))
+        log.reward_after = True
+        episodes.arrange(log, choice)
     else:
         log = Parts(path, "a file for each episode", parts, open_part, choice)
-    episodes.arrange(log, choice)
-    known.recognise(log, first)
+        episodes.arrange(log, choice)
+        known.recognise(log, first)
     return log
 
 

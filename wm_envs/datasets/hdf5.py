@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.datasets import image_arrays, names
+from wm_envs.datasets import names
 from wm_envs.datasets.arrays import episodes, whole
 from wm_envs.datasets.arrays.parts import Parts
-from wm_envs.datasets.arrays.views import Array, Undecodable
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import FORMAT_VERSION, Layout, check_version
 from wm_envs.datasets.recipe import Recipe
+from wm_envs.datasets.storage import images
+from wm_envs.datasets.storage.views import Array, Undecodable
 from wm_envs.extras import require
 
 MAGIC = b"\x89HDF"
@@ -128,7 +129,7 @@ def _numbers(member: Any) -> Array | None:
                 f"({name.decode()}), which hdf5plugin lacks; install it, and set HDF5_PLUGIN_PATH"
             )
             return Undecodable(member.shape, member.dtype, cause)
-    array = image_arrays.as_frames(member)
+    array = images.as_frames(member)
     return array if array.dtype.kind in "biuf" else None
 
 

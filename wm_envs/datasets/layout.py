@@ -5,16 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wm_envs.datasets import names
 from wm_envs.datasets.choice import ARRANGING, NONE, Choice, flag
 from wm_envs.datasets.frames import Frame, frame_of
-
-if TYPE_CHECKING:
-    from wm_envs.datasets.recipe import Recipe
+from wm_envs.datasets.recipe import Recipe
 
 FORMAT_VERSION = 2
 """Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
@@ -46,6 +43,17 @@ class Column:
         return frame_of(self.shape)
 
     @property
+    def words(self) -> list[str] | None:
+        """The labels, if they are texts."""
+        return [label for label in self.labels or () if isinstance(label, str)] or None
+
+    @property
+    def codes(self) -> list[np.ndarray | None]:
+        """For each of a row's values, the numbers that stand for the labels."""
+        numbers = range(len(self.words)) if self.words else self.labels
+        return [None if numbers is None else np.array(numbers)] * self.size
+
+    @property
     def is_picture(self) -> bool:
         """Unlike depth, or a table of numbers."""
         return bool(self.frame and (self.frame.channels >= 3 or self.dtype == np.uint8))
@@ -70,11 +78,9 @@ class Layout(ABC):
     """Whether the layout lists its episodes, so that no column need mark them."""
     streams: np.ndarray | None = None
     """Each episode's env or file, if its rows follow the last episode's only within one."""
-    used: Sequence[str] = ()
-    """The columns that gave the episodes and their order."""
     unreadable: Sequence[str] = ()
     """Whatever else the file has, such as text."""
-    recipe: "Recipe | None" = None
+    recipe: Recipe | None = None
     """What made it, if we wrote it."""
     missing = "NaN"
     """What a message calls a value that is not there."""
@@ -87,6 +93,8 @@ class Layout(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.used: list[str] = []
+        """The columns that gave the episodes and their order."""
         self.notes: list[str] = []
         """What the reader decided, each as a sentence without its capital and full stop."""
 
@@ -105,10 +113,11 @@ class Layout(ABC):
 
     def choose(self, choice: Choice, observations: Sequence[str], actions: Sequence[str]) -> None:
         """Take the user's columns, or else the layout's usual ones: a picture before vectors."""
-        for name in set(choice.given) & set(ARRANGING):
-            raise ValueError(f"{flag(name)} does not apply: {self.path} marks its episodes itself")
-        self.actions = [] if choice.action == NONE else self._find("--action", choice.action)
-        self.actions = self.actions if choice.action else list(actions)
+        self._check_flags(choice)
+        if choice.action == NONE:
+            self.actions = []
+        else:
+            self.actions = self._find("--action", choice.action) or list(actions)
         usual = [name for name in observations if name not in self.actions]
         vectors = [name for name in usual if not self.columns[name].frame]
         pictures = [name for name in usual if self.columns[name].is_picture]
@@ -130,5 +139,12 @@ class Layout(ABC):
                 "holds frames and is not alone"
             )
 
+    def _check_flags(self, choice: Choice) -> None:
+        """Refuse those that do not apply."""
+        if given := [name for name in choice.given if name in ARRANGING]:
+            raise ValueError(
+                f"{flag(given[0])} does not apply: {self.path} marks its episodes itself"
+            )
+
     def _find(self, flag: str, wanted: Sequence[str]) -> list[str]:
-        return names.find(wanted, list(self.columns), f"{flag}: {self.path}")
+        return names.find(wanted, self.columns, f"{flag}: {self.path}")

@@ -23,8 +23,8 @@ EPISODES = (
     *("episode", "episode_id", "episode_ids", "episode_idx", "episode_index", "episode_number"),
     *("ep", "ep_id", "trajectory", "trajectory_id", "traj", "traj_id", "rollout"),
 )
-SESSIONS = ("trial", "run")
-"""One of these may hold several episodes."""
+IDS = (*EPISODES, "trial", "run")
+"""A trial or a run may hold several episodes."""
 ENVS = ("env", "env_id", "env_ids", "env_idx", "env_index", "worker", "worker_id")
 STEPS = ("step", "step_idx", "step_index", "frame_index")
 TIMES = ("timestep", "time_step", "t", "time", "timestamp", "t_s", "seconds")
@@ -45,8 +45,9 @@ LASTS = (
     *("terminals", "terminal", "timeouts", "timeout", "dones", "done", "is_last", "is_terminal"),
     *("terminated", "truncated", "terminations", "truncations"),
 )
+FLAGS = (*FIRSTS, *LASTS)
 BOOKKEEPING = (
-    *(*REWARDS, *EPISODES, *SESSIONS, *ENVS, *STEPS, *TIMES, *FIRSTS, *LASTS, *LENGTHS, *SIZES),
+    *(*REWARDS, *IDS, *ENVS, *STEPS, *TIMES, *FLAGS, *LENGTHS, *SIZES),
     *("discount", "id", "stepid", "consec", "logprob", "reset", "stage", "success", "index"),
     "step_type",
 )
@@ -71,6 +72,10 @@ def among(available: Iterable[str], usual: Sequence[str]) -> list[str]:
     """Those that have one of the `usual` names, in the order of those."""
     spelt = [("_".join(words(name)), name) for name in available]
     return [name for wanted in usual for own, name in spelt if own == wanted]
+
+
+def is_among(name: str, usual: Sequence[str]) -> bool:
+    return "_".join(words(name)) in usual
 
 
 def clocks(available: Collection[str]) -> list[str]:
@@ -102,7 +107,7 @@ def following(available: Collection[str]) -> dict[str, str]:
     return pairs
 
 
-def matches(wanted: str, available: Sequence[str]) -> list[str]:
+def matches(wanted: str, available: Collection[str]) -> list[str]:
     """By the strictest rule that finds any. `joints` finds obs/joints, and `angle` Angle (rad)."""
     own = key(wanted)
     rules = (
@@ -121,7 +126,12 @@ def matches(wanted: str, available: Sequence[str]) -> list[str]:
     return [name for found in each for name in found] if all(each) else []
 
 
-def find(wanted: Sequence[str], available: Sequence[str], where: str) -> list[str]:
+def matching(wanted: Sequence[str], available: Collection[str]) -> list[str]:
+    """All that any of `wanted` finds, which may be none."""
+    return [found for name in wanted for found in matches(name, available)]
+
+
+def find(wanted: Sequence[str], available: Collection[str], where: str) -> list[str]:
     """A pattern such as q*, a group, or a list with commas may stand for several columns."""
     chosen: list[str] = []
     for name in wanted:

@@ -13,13 +13,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from wm_envs.datasets import image_arrays, names
+from wm_envs.datasets import names
 from wm_envs.datasets.arrays import whole
-from wm_envs.datasets.arrays.views import Array, Mapped, scratch_file
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Layout
+from wm_envs.datasets.storage import images
+from wm_envs.datasets.storage.views import Array, Mapped, scratch_file
 
-MAGIC, NPY_MAGIC = b"PK", b"\x93NUMPY"
+NPY_MAGIC = b"\x93NUMPY"
+ACTIONS = ("actions", "action", "acts", "act")
+"""An array with such a name is surely wanted, so it is refused if it cannot be read."""
 SMALL = 2**22
 """An array of up to so many bytes is simply loaded."""
 
@@ -30,10 +33,9 @@ def read(path: Path, choice: Choice) -> Layout:
         if (array := _from_text(path, name)) is not None:
             arrays[name] = array
             del others[name]
-    for wanted, usual in [(choice.observation, names.GROUPS), (choice.action, names.ACTIONS[:4])]:
-        unread = [found for name in wanted for found in names.matches(name, [*others])]
-        for name in unread if wanted else names.among(others, usual):
-            raise ValueError(f"{path}: {name} {others[name]}")
+    for wanted, usual in [(choice.observation, names.GROUPS), (choice.action, ACTIONS)]:
+        if unread := names.matching(wanted, others) if wanted else names.among(others, usual):
+            raise ValueError(f"{path}: {unread[0]} {others[unread[0]]}")
     return whole.read(path, "npz", arrays, list(others), choice)
 
 
@@ -61,7 +63,7 @@ def contents(path: Path) -> tuple[dict[str, Array], dict[str, str]]:
                 if fault := _fault(array.shape, array.dtype):
                     others[name] = fault
                 else:
-                    arrays[name] = image_arrays.as_frames(array)
+                    arrays[name] = images.as_frames(array)
     if not arrays and not others:
         raise ValueError(f"{path} holds no numpy arrays; if it is a workbook, save it as CSV")
     return arrays, others
@@ -73,9 +75,9 @@ def _from_text(path: Path, name: str) -> Array | None:
         member = _Member(path, archive, archive.getinfo(f"{name}.npy"))
     if len(member.shape) != 1 or not member.shape[0] or member.dtype.kind not in "MmU":
         return None
-    if str(member[0]).lower().endswith(image_arrays.SUFFIXES):
-        return image_arrays.from_files(path, member[:])
-    from wm_envs.datasets.table import dates  # It loads pandas, which few logs need.
+    if str(member[0]).lower().endswith(images.SUFFIXES):
+        return images.from_files(path, member[:])
+    from wm_envs.datasets.storage import dates  # It loads pandas, which few logs need.
 
     return dates.seconds(member[:]) if dates.is_date(member[0]) else None
 

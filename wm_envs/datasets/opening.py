@@ -7,7 +7,7 @@ from pathlib import Path
 from wm_envs.datasets import folder, hdf5, lerobot, minari, names, npz, states, zarr_store
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Layout
-from wm_envs.datasets.parquet import check_file
+from wm_envs.datasets.storage.files import check_here
 
 BINARY = (".npz", ".npy", ".h5", ".hdf5", ".states", ".zip", ".parquet")
 PICKLED = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
@@ -53,7 +53,7 @@ def _folder(path: Path, choice: Choice) -> Layout:
 def _file(path: Path, choice: Choice) -> Layout:
     with path.open("rb") as file:
         start = file.read(len(states.MAGIC))
-    check_file(path)
+    check_here(path)
     if start.startswith(hdf5.MAGIC):
         return hdf5.read(path, choice)
     if start.startswith(states.MAGIC):
@@ -72,9 +72,9 @@ def _file(path: Path, choice: Choice) -> Layout:
     is_parquet = start.startswith(b"PAR1")
     if not is_parquet and (path.suffix.lower() in BINARY or states.MAGIC.startswith(start)):
         raise ValueError(f"{path} is empty or truncated, or is not what its name says")
-    from wm_envs.datasets.table import reading  # It loads pandas, which is slow to import.
+    from wm_envs.datasets.table import loading  # It loads pandas, which is slow to import.
 
-    return reading.read_parquet(path, choice) if is_parquet else reading.read_text(path, choice)
+    return loading.read_parquet(path, choice) if is_parquet else loading.read_text(path, choice)
 
 
 def _refuse_unread(path: Path, files: Iterable[Path]) -> None:

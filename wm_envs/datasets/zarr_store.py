@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from wm_envs.datasets import image_arrays
 from wm_envs.datasets.arrays import whole
-from wm_envs.datasets.arrays.views import Array, Undecodable
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Layout
+from wm_envs.datasets.storage import images
+from wm_envs.datasets.storage.views import Array, Undecodable
 from wm_envs.extras import require
 
 MARKS = (".zgroup", "zarr.json")
@@ -52,12 +52,13 @@ def read(path: Path, choice: Choice) -> Layout:
             arrays[name] = Undecodable((*description.get("shape"),) or (0,), np.dtype("u1"), cause)
             continue
         if array.shape and array.dtype.kind in "biuf":
-            arrays[name] = image_arrays.as_frames(image_arrays.as_bytes(array, f"{path}: {name}"))
+            arrays[name] = images.as_frames(images.as_bytes(array, f"{path}: {name}"))
         else:
             others.append(name)
     log = whole.read(path, "zarr", arrays, others, choice)
-    for name in () if choice.padding else stored.keys() & {*log.observations, *log.actions}:
-        _check_chunks(f"{path}: {name}", stored[name], keys)
+    for name in log.observations + log.actions:
+        if name in stored and not choice.padding:
+            _check_chunks(f"{path}: {name}", stored[name], keys)
     return log
 
 

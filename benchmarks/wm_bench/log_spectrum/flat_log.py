@@ -11,7 +11,7 @@ from wm_envs.datasets import Dataset
 from wm_envs.datasets.dataset import MAX_ACTIONS
 from wm_envs.datasets.episode import Piece
 
-MAX_OBSERVED = 2**20
+MAX_WIDTH = 2**20
 """Values in one observation. A colour frame of 591 px fits."""
 MAX_MODES = 1024
 """Wider vectors are reduced as frames are."""
@@ -23,10 +23,10 @@ class FlatLog:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.path, self.frame = dataset, dataset.path, dataset.frame
         self.shape, self.width, self.transitions = dataset.shape, dataset.width, dataset.transitions
-        if self.width > MAX_OBSERVED:
+        if self.width > MAX_WIDTH:
             raise ValueError(
                 f"{self.path} has {self.width:,} values in an observation of shape {self.shape}; "
-                f"from 1 to {MAX_OBSERVED:,} are supported"
+                f"from 1 to {MAX_WIDTH:,} are supported"
             )
         if not self.transitions:
             raise ValueError(f"{self.path}: too few rows; no episode has two steps")

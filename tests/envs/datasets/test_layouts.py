@@ -387,6 +387,21 @@ def test_a_table_may_have_its_own_names(separator, before):
     check(datasets.read(path, ["angle", "SPEED", "lo*"], "torque,brake", "Lap"), T - 1)
 
 
+def test_state_with_a_word_is_an_observation_only_beside_a_numbered_one():
+    header = "episode,state_0,state_1,state_load,u0,u1"
+    check(datasets.read(csv(header, flat(EPISODE), flat(X), flat(U))), T - 1)
+    with pytest.raises(ValueError, match="say which are which"):
+        datasets.read(csv("episode,state_machine,u0,u1", flat(EPISODE), flat(LABELS), flat(U)))
+
+
+def test_an_npy_file_holds_observations_alone():
+    np.save("log.npy", np.asfortranarray(X))
+    np.testing.assert_array_equal([own.states for own in datasets.read("log.npy")], X)
+    Path("log.npy").write_bytes(Path("log.npy").read_bytes()[:-1])
+    with pytest.raises(ValueError, match="truncated"):
+        datasets.read("log.npy")
+
+
 def test_without_names_the_message_has_flags_that_work():
     header = "obs log, March\nlap,Time (sec),joint angle,speed,load,torque,cmd"
     path = csv(header, flat(EPISODE), flat(STEP), flat(X), flat(U))

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from wm_envs.datasets import parquet, video
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.lerobot import LeRobot
+from wm_envs.datasets.storage import parquet
 
 FPS, LENGTHS = 10, (7, 31, 12, 9)
 STATE, CAMERA = "observation.state", "observation.images.top"
@@ -202,9 +202,23 @@ def test_frames_states_actions_and_rewards_line_up_in_any_order(tmp_path, versio
 
 
 def test_a_video_read_in_parts_is_decoded_once_and_a_leap_seeks(tmp_path, monkeypatch):
-    log = LeRobot(write(tmp_path, camera="h264", lengths=(40, 40, 40)), Choice())
-    seeks, seek = [], video.Video._seek
-    monkeypatch.setattr(video.Video, "_seek", lambda *given: seeks.append(given[1]) or seek(*given))
+    write(tmp_path, camera="h264", lengths=(40, 40, 40))
+    seeks, opened = [], av.open
+
+    class Watched:
+        def __init__(self, path):
+            self.file = opened(path)
+
+        def __getattr__(self, name):
+            return getattr(self.file, name)
+
+        def seek(self, offset, stream=None):
+            seeks.append(stream and offset * stream.time_base)
+            self.file.seek(offset, stream=stream)
+
+    monkeypatch.setattr(av, "open", Watched)
+    log = LeRobot(tmp_path, Choice())
+    seeks.clear()
     for number in range(3):
         for first in range(0, 39, 3):
             log.rows(CAMERA, number, first, first + 4)
@@ -217,8 +231,10 @@ def test_a_parquet_file_is_decoded_once_for_all_its_episodes(tmp_path, monkeypat
     log = LeRobot(write(tmp_path), Choice())
     monkeypatch.setattr(parquet, "BATCH_BYTES", 32)
     monkeypatch.setattr(parquet, "KEPT_BYTES", 0)
-    starts, batches = [], parquet.Parquet._batches
-    monkeypatch.setattr(parquet.Parquet, "_batches", lambda *a: starts.append(1) or batches(*a))
+    starts, batches = [], pq.ParquetFile.iter_batches
+    monkeypatch.setattr(
+        pq.ParquetFile, "iter_batches", lambda *a, **k: starts.append(1) or batches(*a, **k)
+    )
     for number, rows in enumerate(episodes()):
         for first in range(0, len(rows) - 1, 2):
             part = rows[first : first + 3]

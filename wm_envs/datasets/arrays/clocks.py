@@ -27,7 +27,7 @@ def find(
     for name in found:
         clock = _Clock(log, name, groups, rows, named=bool(choice.step))
         if (order := clock.order(marks)) is not None:
-            log.used = [*log.used, name]
+            log.used.append(name)
             return order, *clock.cuts(order)
     return None
 
@@ -39,7 +39,7 @@ class _Clock:
         self.log, self.name, self.groups, self.rows, self.named = log, name, groups, rows, named
         self.values = log.whole(name).astype(np.float64)
         whole = not (self.values[rows] % 1 > 0).any()
-        self.counts = whole and bool(names.among([name], names.STEPS))
+        self.counts = whole and names.is_among(name, names.STEPS)
         """Whether it surely counts steps."""
         self.is_time = "timestamp" in names.words(name) or name in log.dated
         """Whether it surely runs forwards."""
@@ -59,7 +59,7 @@ class _Clock:
         if (steps > 0).mean() >= MOST:
             steady = (steps > 0).mean() >= 0.9 and names.key(name) != "t"
             # Such as time_in_phase, which starts anew within an episode.
-            is_part = marks.sure and (steps < 0).any() and not names.among([name], names.TIMES)
+            is_part = marks.sure and (steps < 0).any() and not names.is_among(name, names.TIMES)
             if not sure and (is_part or not (steady or _is_even(steps))):
                 return None
             if marks.ids and spacing.all():
@@ -82,10 +82,12 @@ class _Clock:
         within, steps = np.diff(self.groups[order]) == 0, np.diff(self.values[order])
         forward = steps[within & (steps > 0)]
         usual, gaps = _usual(forward), np.zeros_like(within)
-        if self.counts or (_is_even(forward) and not self._is_rounded(steps, within, usual)):
+        if self.counts:
+            gaps = within & (steps > GAP * usual)
+        elif _is_even(forward) and not self._is_rounded(steps, within, usual):
             # A row that was only stamped late is followed by a short interval.
             beside = np.pad(np.where(within & (steps > 0), steps, usual), 1, constant_values=usual)
-            made_up = (usual - np.minimum(beside[:-2], beside[2:])).clip(0) * (not self.counts)
+            made_up = (usual - np.minimum(beside[:-2], beside[2:])).clip(0)
             gaps = within & (steps - made_up > GAP * usual)
         elif len(forward):
             gaps = within & (steps > LEAP * np.quantile(forward, 0.9))
@@ -113,7 +115,7 @@ class _Clock:
             return True
         if not (self.counts or (spacing.all() and _is_even(spacing))):
             return False
-        exact = bool(names.among([name], names.STEPS + names.TIMES + names.COUNTERS))
+        exact = names.is_among(name, names.STEPS + names.TIMES + names.COUNTERS)
         turns = np.diff(marks.ids[0][self.rows]) if marks.ids else np.zeros(0)
         if name != "T" and (turns <= 0).all() and (exact or turns.any()):
             return True  # The whole file has its newest row first.
@@ -133,7 +135,7 @@ class _Clock:
         drift = np.append(0, np.cumsum(np.where(near, steps - steps[near].mean(), 0)))
         starts = np.flatnonzero(np.append(True, ~near))
         spread = np.maximum.reduceat(drift, starts) - np.minimum.reduceat(drift, starts)
-        return not names.among([self.name], names.COUNTERS) and spread.max() < 1.75 * usual
+        return not names.is_among(self.name, names.COUNTERS) and spread.max() < 1.75 * usual
 
     def _intervals(self, order: np.ndarray) -> np.ndarray:
         return np.diff(self.values[order])[np.diff(self.groups[order]) == 0]

@@ -5,15 +5,20 @@ import numpy as np
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import clocks, marks, masks, padding
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import BLOCK_BYTES
 from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.storage.views import BLOCK_BYTES
 
 SHIFTS = {"last": 0, "first": -1, "before-last": 1}
 """From a marked row to its episode's last."""
 
 
 def arrange(log: Flat, choice: Choice) -> None:
-    """Gives `log` its episodes. Arrays called cuts say of each row whether the next is apart."""
+    """Gives `log` its episodes.
+
+    A stream is the rows of one env in one line, and a group those of a stream that share their
+    ids. Arrays called cuts say of each row whether the next is apart, and restarts whether the
+    next begins an episode by its id or its clock.
+    """
     if log.stated and choice.done:
         raise ValueError(f"--done does not apply: {log.path} marks its episodes itself")
     live = masks.sure(log, choice)
@@ -21,37 +26,49 @@ def arrange(log: Flat, choice: Choice) -> None:
     streams = _combined([np.repeat(np.arange(len(log.lines)), log.lines), *found.envs], rows)
     groups = _combined([streams, *found.ids], rows)
     if live.all():
-        rows = np.flatnonzero(live := masks.trailing(log, choice, groups))
-    order = rows[np.argsort(streams[rows], kind="stable")]
+        live = masks.trailing(log, choice, groups)
+        rows = np.flatnonzero(live)
+
     if clock := clocks.find(log, choice, found, groups, rows):
         order, restarts, cuts = clock
     else:
-        order = _by_place(log, choice, order, groups)
+        order = _by_place(log, choice, rows[np.argsort(streams[rows], kind="stable")], groups)
         restarts = np.zeros(max(len(order) - 1, 0), bool)
         cuts = _across_padding(order, groups, live)
     restarts |= np.diff(groups[order]) != 0
     cuts |= np.diff(streams[order]) != 0
+
     ends = marks.ends(log, found, order, restarts | cuts)
     if ends.any():
         cuts |= restarts
-    else:
+    else:  # With no flags, --done moves the ends that are known otherwise.
         ends[:-1] = restarts & ~cuts if (restarts & ~cuts).any() else cuts
-    at, shift = np.flatnonzero(ends), SHIFTS[choice.done or "last"]
-    at = at[(at + shift >= 0) & (at + shift < len(order))]
-    lasts = at + shift
-    # A mark at the edge of one env's rows says nothing of the next env's.
-    if len(at) and not cuts[at[at < len(cuts)]].all():
-        lasts = lasts[streams[order[lasts]] == streams[order[at]]]
-    cuts[lasts[lasts < len(cuts)]] = True
-    _cut(log, order, np.append(cuts, True)[: len(order)], np.roll(ends, shift))
+    shift = SHIFTS[choice.done or "last"]
+    _cut(log, order, _last_rows(ends, shift, cuts, streams[order]), np.roll(ends, shift))
     padding.trim(log, choice)
+    _leave_out_lone_rows(log)
+    log.streams = streams[order[log.starts]]
+
+
+def _last_rows(ends: np.ndarray, shift: int, cuts: np.ndarray, streams: np.ndarray) -> np.ndarray:
+    """Whether each row is before a cut, or `shift` rows after one that `ends` marks."""
+    at = np.flatnonzero(ends)
+    at = at[(at + shift >= 0) & (at + shift < len(ends))]
+    # A mark at the edge of one env's rows says nothing of the next env's.
+    if not cuts[at[at < len(cuts)]].all():
+        at = at[streams[at + shift] == streams[at]]
+    lasts = np.append(cuts, True)[: len(ends)]
+    lasts[at + shift] = True
+    return lasts
+
+
+def _leave_out_lone_rows(log: Flat) -> None:
     if 0 < (lone := log.lengths < 1).sum() < len(lone):
         where = log.place(int(lone.argmax()), 0)
         log.notes.append(
             f"rows with no step before or after are left out: {lone.sum():,}, such as {where}"
         )
     log.keep(~lone)
-    log.streams = streams[order[log.starts]]
 
 
 def _combined(ids: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
@@ -98,7 +115,7 @@ def _cut(log: Flat, order: np.ndarray, lasts: np.ndarray, marked: np.ndarray) ->
         # An env that resets itself gives the next episode's start as the last step's outcome.
         resets = marked & (linked[:-1][marked[:-1]].sum() > marked.sum() / 2)
         lasts, has_outcome = lasts | ~linked, ~(linked | blank | resets)
-        log.used = [*log.used, *(log.following[name] for name in log.observations)]
+        log.used += log.next_observations
         log.states = [name for name in log.states if name in log.following]
         log.last_action = False
     stops = np.flatnonzero(lasts) + 1
@@ -109,7 +126,7 @@ def _cut(log: Flat, order: np.ndarray, lasts: np.ndarray, marked: np.ndarray) ->
 def _compare_next(log: Flat, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, whether its next observation is the next row's, and whether it is NaN."""
     linked, blank = np.zeros((2, len(order)), bool)
-    following = [log.following[name] for name in log.observations]
+    following = log.next_observations
     block = max(BLOCK_BYTES // (8 * log.width), 1)
     for first in range(0, len(order), block):
         stated = log.take(following, order[first : first + block])

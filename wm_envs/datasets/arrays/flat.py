@@ -7,18 +7,20 @@ import numpy as np
 
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import roles
-from wm_envs.datasets.arrays.views import BLOCK_BYTES, Arrays, Cached
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.layout import Column, Layout
+from wm_envs.datasets.storage.views import BLOCK_BYTES, Arrays, Cached
 
 
 class Flat(Layout):
     """Its rows lie in lines, such as the files of a folder, and no episode leaves its line.
 
-    Whoever makes one calls `assign`, and then `episodes.arrange`.
+    Whoever makes one calls `choose` or `choose_by_names`, and then `episodes.arrange`.
     """
 
     stated = False
+    was_stacked = False
+    """Whether the arrays had an axis for the lines."""
     ids: Sequence[str] = ()
     """The columns that tell episodes apart."""
     order: np.ndarray
@@ -49,19 +51,19 @@ class Flat(Layout):
         """The columns that held dates, which are now seconds."""
         self._cached: dict[str, Cached] = {}
 
-    def assign(self, choice: Choice, any_name: bool = False, only: str | None = None) -> None:
-        """Choose the columns. With `any_name`, all that is no bookkeeping may be observed."""
+    def choose_by_names(
+        self, choice: Choice, any_name: bool = False, only: str | None = None
+    ) -> None:
+        """With `any_name`, all that is no bookkeeping may be observed."""
         columns, usual = self.columns, roles.observations_of(self.columns, any_name)
         self.states = [name for name in names.among(columns, ["state"]) if not columns[name].frame]
-        self.take_columns(choice, [only] if only else usual, roles.actions_of(columns))
+        self.choose(choice, [only] if only else usual, roles.actions_of(columns))
 
-    def take_columns(self, choice: Choice, observations: list[str], actions: list[str]) -> None:
+    def choose(self, choice: Choice, observations: Sequence[str], actions: Sequence[str]) -> None:
         """The user's, or else these, and with them the reward and the next observations."""
-        if choice.time_axis is not None and not self.title.startswith("arrays of"):
-            raise ValueError(f"--time-axis does not apply: {self.path} has one row a step")
-        self.choose(Choice(choice.observation, choice.action), observations, actions)
-        for name in set(self.observations) & set(self.short):
-            raise ValueError(f"{self.path}: mismatched lengths; {name} is a row short")
+        super().choose(choice, observations, actions)
+        if short := [name for name in self.observations if name in self.short]:
+            raise ValueError(f"{self.path}: mismatched lengths; {short[0]} is a row short")
         self.states = [name for name in self.states if name not in self.short]
         self.reward = next(iter(names.among(self.spare, names.REWARDS)), None)
         pairs = names.following([name for name in self.columns if name not in self.short])
@@ -72,6 +74,11 @@ class Flat(Layout):
     def keep(self, episodes: np.ndarray) -> None:
         self.starts, self.counts = self.starts[episodes], self.counts[episodes]
         self.lengths = self.lengths[episodes]
+
+    @property
+    def next_observations(self) -> list[str]:
+        """Their columns, if the log has them."""
+        return [self.following[name] for name in self.observations if self.following]
 
     @property
     def spare(self) -> list[str]:
@@ -116,5 +123,14 @@ class Flat(Layout):
         """A row of the file, for a message."""
         if len(self.lines) == 1:
             return f"row {row}"
-        line = int(np.searchsorted(self.lines.cumsum(), row, "right"))
-        return f"episode {line}, step {row - self.lines[:line].sum()}"
+        return "episode {}, step {}".format(*located(row, self.lines))
+
+    def _check_flags(self, choice: Choice) -> None:
+        if choice.time_axis is not None and not self.was_stacked:
+            raise ValueError(f"--time-axis does not apply: {self.path} has one row a step")
+
+
+def located(row: int, counts: np.ndarray) -> tuple[int, int]:
+    """Among parts with so many rows each: the one that has this row, and its place there."""
+    part = int(np.searchsorted(counts.cumsum(), row, "right"))
+    return part, row - counts[:part].sum()

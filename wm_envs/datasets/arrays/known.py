@@ -18,6 +18,7 @@ TITLES = {
 """By an array that marks the episodes."""
 LED_HERE = {"is_first": "DreamerV2's episodes", "discount": "ExORL's or DrQ-v2's episodes"}
 """By an array that each episode's file has."""
+DREAMER_V3 = "DreamerV3's replay"
 COLLECTED = {"terminated", "truncated", "step_idx", "id"}
 """What stable-worldmodel's `World.collect` adds to each row."""
 SAMPLE = 32
@@ -25,10 +26,8 @@ SAMPLE = 32
 
 def recognise(log: Flat, arrays: Collection[str]) -> None:
     """Once the log has its episodes. `arrays` are the names of all that it has."""
-    if log.title == "flat arrays":
-        log.title = next((TITLES[name] for name in TITLES if name in arrays), log.title)
-    if "stepid" in arrays or "DreamerV3" in log.title:
-        log.title, log.reward_after = "DreamerV3's replay", True
+    if "stepid" in arrays:
+        log.title, log.reward_after = DREAMER_V3, True
     elif "ep_offset" in arrays and log.reward == "reward" and len(log.lengths):
         first, last = np.isnan(log.rows("reward", 0, 0, log.lengths[0] + 1)[[0, -1], 0])
         if first or (COLLECTED & set(arrays) and not last):
@@ -36,8 +35,9 @@ def recognise(log: Flat, arrays: Collection[str]) -> None:
     elif "step_type" in arrays:
         _shift(log, "V-D4RL's time steps")
     elif isinstance(log, Parts) and len(log.parts) == len(log.lengths):
-        for name in [name for name in LED_HERE if name in arrays][:1]:
-            _shift(log, LED_HERE[name])
+        titles = [LED_HERE[name] for name in LED_HERE if name in arrays]
+        if titles:
+            _shift(log, titles[0])
 
 
 def _shift(log: Flat, title: str) -> None:

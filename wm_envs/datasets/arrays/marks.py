@@ -32,12 +32,12 @@ def of(log: Flat, choice: Choice, live: np.ndarray) -> Marks:
     flagged = [name for name in named if _are_flags(log, name, live, choice)]
     ids = [name for name in named if name not in flagged + envs]
     if not named and not choice.episode_rows:
-        usual = names.among(spare, names.EPISODES + names.SESSIONS)
+        usual = names.among(spare, names.IDS)
         ids = [name for name in usual if name == "episode" or _has_ids(log, name, live)][:1]
         flagged = [name for name in ids if _are_flags(log, name, live, choice)]
         ids = [name for name in ids if name not in flagged]
         if not names.among(ids, names.EPISODES):
-            flagged += names.among(spare, (*names.FIRSTS, *names.LASTS, "step_type"))
+            flagged += names.among(spare, (*names.FLAGS, "step_type"))
     marks.envs, marks.ids = ([_ids(log, name, live) for name in own] for own in (envs, ids))
     marks.sure, marks.named = bool(named or names.among(ids, names.EPISODES)), bool(named)
     for name in flagged:
@@ -48,7 +48,8 @@ def of(log: Flat, choice: Choice, live: np.ndarray) -> Marks:
     if choice.episode_rows:
         steps = np.arange(log.total) - np.repeat(log.lines.cumsum() - log.lines, log.lines)
         marks.ids.append(steps // (choice.episode_rows * (choice.envs or 1)))
-    log.ids, log.used = ids, [*log.used, *envs, *ids]
+    log.ids = ids
+    log.used += envs + ids
     return marks
 
 
@@ -65,7 +66,7 @@ def ends(log: Flat, marks: Marks, order: np.ndarray, cuts: np.ndarray) -> np.nda
     # Flags that only echo the known cuts, perhaps a row off, are the less certain of the two.
     if cuts.any() and not marks.named and not (marked & ~beside_cuts).any():
         return np.zeros_like(marked)
-    log.used = [*log.used, *marks.flags]
+    log.used += marks.flags
     return marked
 
 
@@ -98,7 +99,7 @@ def _ids(log: Flat, name: str, live: np.ndarray) -> np.ndarray:
 
 def _are_flags(log: Flat, name: str, live: np.ndarray, choice: Choice) -> bool:
     """Flags, taken for ids, would cut an episode one row off its end."""
-    if names.among([name], names.FIRSTS + names.LASTS):
+    if names.is_among(name, names.FLAGS):
         return True
     if (sparse := is_sparse(log.whole(name)[live])) and not choice.done:
         raise ValueError(
@@ -113,7 +114,7 @@ def _flags(name: str, values: np.ndarray, named: bool) -> np.ndarray | None:
     values = np.nan_to_num(values)
     if name == "step_type":  # As in dm_env.
         return values == 0 if np.isin(values, (0, 1, 2)).all() else None
-    if np.isin(values, (0, 1)).all() and names.among([name], names.FIRSTS + names.LASTS):
+    if np.isin(values, (0, 1)).all() and names.is_among(name, names.FLAGS):
         return values == 1
     rare = unusual(values)
     return rare if named or not (values[~rare].any() or (values % 1).any()) else None

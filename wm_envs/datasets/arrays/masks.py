@@ -17,7 +17,7 @@ def sure(log: Flat, choice: Choice) -> np.ndarray:
     for name, live in _candidates(log, choice):
         deep = ~live & ~np.roll(live, 1)
         filler = np.flatnonzero(deep if deep.any() else ~live)
-        if choice.padding or names.among([name], SURE) or _are_filler(log, filler):
+        if choice.padding or names.is_among(name, SURE) or _are_filler(log, filler):
             return _taken(log, name, live)
     return np.ones(log.total, bool)
 
@@ -49,7 +49,7 @@ def trailing(log: Flat, choice: Choice, groups: np.ndarray) -> np.ndarray:
 
 
 def _taken(log: Flat, name: str, live: np.ndarray) -> np.ndarray:
-    log.used = [*log.used, name]
+    log.used.append(name)
     log.notes.append(f"padding is left out: {(~live).sum():,} rows, by {name}")
     return live
 
@@ -62,7 +62,7 @@ def _candidates(log: Flat, choice: Choice) -> Iterator[tuple[str, np.ndarray]]:
         usual = names.find(named, [*log.spare, *log.per_line], f"--padding: {log.path}")
     for name in usual:
         live = _by_lengths(log, name) if name in log.per_line else _by_mask(log, name)
-        if live is None and (choice.padding or names.among([name], names.LENGTHS)):
+        if live is None and (choice.padding or names.is_among(name, names.LENGTHS)):
             raise ValueError(
                 f"{log.path}: to mark padding, {name} must hold 0 and 1, or each episode's "
                 f"length, up to {log.lines.max():,}"

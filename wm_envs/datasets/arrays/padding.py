@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import BLOCK_BYTES
 from wm_envs.datasets.choice import FILL, NONE, Choice
+from wm_envs.datasets.storage.views import BLOCK_BYTES
 
 LONGEST = 8
 """So many of the longest episodes are looked at too, as a buffer's unused part is one."""
 RARE = 0.02
+NAN = "NaN"
 
 
 def trim(log: Flat, choice: Choice) -> None:
@@ -21,26 +22,17 @@ def trim(log: Flat, choice: Choice) -> None:
     spread = np.linspace(0, len(log.lengths) - 1, log.sample_size).astype(int)
     chosen = np.union1d(spread, np.argsort(log.lengths)[-LONGEST:])
     backs, fronts = ([_edge(log, e, back) for e in chosen] for back in (True, False))
-    blanks = Counter(own.fill for own in backs + fronts if own.fill is not None and own.rows > 1)
-    fill = next((own for own, n in blanks.most_common() if n > 1 or own == "0"), None)
-    fill = "nan" if any(own.fill == "nan" for own in backs + fronts) else fill
-    kind = f"rows of {fill}".replace("nan", "NaN") if fill else "repeats of the last row"
-    in_front = fill == "nan" or len({own.filler(fill) for own in fronts if len(own.near) > 1}) > 1
-    in_front = bool(fill and in_front)
-    if fill != "nan" and choice.padding != FILL:
-        if not choice.padding:
-            _check_filler(log, backs, fill, kind)
-            if in_front and not log.stated:
-                _check_filler(log, fronts, fill, kind)
-        return
-    every = range(len(log.lengths))
-    back = np.array([_edge(log, e, True).filler(fill) for e in every])
-    front = np.array([_edge(log, e, False).filler(fill) if in_front else 0 for e in every])
-    dropped = np.minimum(back + front, log.lengths + 1)
-    log.starts, log.counts = log.starts + front, log.counts - front
-    log.lengths = log.lengths - dropped
-    log.notes.append(f"padding is left out: {dropped.sum():,} {kind} at the ends of episodes")
-    log.keep(log.lengths >= 0)
+    fill = _fill_of(backs + fronts)
+    # Filler in front of the episodes differs in length, unlike a start at 0.
+    in_front = fill == NAN or (
+        fill is not None and len({own.filler(fill) for own in fronts if len(own.near) > 1}) > 1
+    )
+    if fill == NAN or choice.padding == FILL:
+        _leave_out(log, fill, in_front)
+    elif not choice.padding:
+        _check_filler(log, backs, fill)
+        if in_front and not log.stated:
+            _check_filler(log, fronts, fill)
 
 
 @dataclass(frozen=True)
@@ -79,11 +71,36 @@ def _edge(log: Flat, episode: int, back: bool) -> _Edge:
     rows += int(like.argmin())
     # One positive number alone is no sign: any value that stays would be one.
     blank = len(np.unique(row)) == 1 and (len(row) > 1 or not row[0] > 0)
-    fill = f"{row[0] + 0.0:g}" if blank else None
+    fill = f"{row[0] + 0.0:g}".replace("nan", NAN) if blank else None
     return _Edge(episode, rows, fill, read(rows - 1, size + 1)[:, :: len(row) // 4096 | 1] * 1.0)
 
 
-def _check_filler(log: Flat, edges: list[_Edge], fill: str | None, kind: str) -> None:
+def _fill_of(edges: list[_Edge]) -> str | None:
+    """The number that the filler would be made of. Without one it would repeat the last row."""
+    if any(own.fill == NAN for own in edges):
+        return NAN
+    seen = Counter(own.fill for own in edges if own.fill is not None and own.rows > 1)
+    return next((fill for fill, count in seen.most_common() if count > 1 or fill == "0"), None)
+
+
+def _called(fill: str | None) -> str:
+    return f"rows of {fill}" if fill else "repeats of the last row"
+
+
+def _leave_out(log: Flat, fill: str | None, in_front: bool) -> None:
+    every = range(len(log.lengths))
+    back = np.array([_edge(log, e, True).filler(fill) for e in every])
+    front = np.array([_edge(log, e, False).filler(fill) if in_front else 0 for e in every])
+    dropped = np.minimum(back + front, log.lengths + 1)
+    log.starts, log.counts = log.starts + front, log.counts - front
+    log.lengths = log.lengths - dropped
+    log.notes.append(
+        f"padding is left out: {dropped.sum():,} {_called(fill)} at the ends of episodes"
+    )
+    log.keep(log.lengths >= 0)
+
+
+def _check_filler(log: Flat, edges: list[_Edge], fill: str | None) -> None:
     """Filler starts at once, and is rare within episodes. A robot slows down before it rests."""
     filled = [own for own in edges if own.filler(fill) > 1]
     inner = [own.near[1:] for own in edges if len(own.near) > 2]
@@ -102,8 +119,8 @@ def _check_filler(log: Flat, edges: list[_Edge], fill: str | None, kind: str) ->
         own = max(filled, key=lambda edge: edge.rows)
         raise ValueError(
             f"{log.path}: the episode from {log.place(own.episode, 0)} has {own.filler(fill):,} "
-            f"{kind} at one end, as padding and the unused part of a buffer do. To leave such rows "
-            "out, give --padding fill. If they are data, give --padding none"
+            f"{_called(fill)} at one end, as padding and the unused part of a buffer do. To leave "
+            "such rows out, give --padding fill. If they are data, give --padding none"
         )
 
 

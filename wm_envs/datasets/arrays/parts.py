@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets.arrays import roles, stacked
-from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import Array, Arrays, Chained
+from wm_envs.datasets.arrays.flat import Flat, located
 from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.storage.views import Array, Arrays, Chained
 
 
 class Parts(Flat):
@@ -48,11 +48,11 @@ class Parts(Flat):
         short = {name for name in arrays if first[name].shape[0] < rows}
         super().__init__(path, title, arrays, self.sizes, short)
         self.unreadable = [name for name in first if name not in arrays]
-        self.assign(choice, any_name=True)
+        self.choose_by_names(choice, any_name=True)
 
     def place_of(self, row: int) -> str:
-        part = int(np.searchsorted(self.sizes.cumsum(), row, "right"))
-        return f"{self.parts[part]}, row {row - self.sizes[:part].sum()}"
+        part, within = located(row, self.sizes)
+        return f"{self.parts[part]}, row {within}"
 
     def _array(self, part: str, name: str) -> Array:
         if name not in (arrays := self._open(part)):

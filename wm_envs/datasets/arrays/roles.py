@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from wm_envs.datasets import names
-from wm_envs.datasets.arrays.views import Arrays
 from wm_envs.datasets.choice import NONE, Choice
 from wm_envs.datasets.layout import Column
+from wm_envs.datasets.storage.views import Arrays
 
 INNER = ("log_", "log/", "info", "dyn/", "enc/", "dec/", "deter", "stoch", "logit")
 """What agents store beside an env's observations starts so."""
@@ -68,7 +68,7 @@ def _vectors(arrays: Collection[str]) -> list[str]:
     """Those of a group, or else the one with the most usual name. They may be frames after all."""
     # Isaac Lab has the action before among its observations.
     members = _members(arrays, names.GROUPS)
-    members = [name for name in members if names.words(name)[-1] not in names.ACTIONS[:2]]
+    members = [name for name in members if names.words(name)[-1] not in ("actions", "action")]
     return members or names.among(arrays, names.VECTORS)[:1]
 
 

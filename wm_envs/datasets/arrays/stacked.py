@@ -5,42 +5,47 @@ from pathlib import Path
 
 import numpy as np
 
-from wm_envs.datasets import names
+from wm_envs.datasets import likeness, names
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import BLOCK_BYTES, Array, Arrays, Chained
-from wm_envs.datasets.checking import order
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.frames import frame_of
+from wm_envs.datasets.storage.views import BLOCK_BYTES, Array, Arrays, Chained
 
 SAMPLE_SIDE = 256
 MANY_STEPS = 8
-MARKS = (*names.FIRSTS, *names.LASTS, *names.EPISODES, *names.SESSIONS, "step_type")
+MARKS = (*names.FLAGS, *names.IDS, "step_type")
 
 
 def is_stacked(arrays: Arrays, lead: str, moves: list[str], choice: Choice) -> bool:
     """By their shapes. Otherwise the first axis alone counts steps."""
-    shape, acts = arrays[lead].shape, arrays[moves[0]].shape if moves else ()
+    shape = arrays[lead].shape
     if len(shape) < 2 or choice.time_axis is not None:
         return len(shape) >= 2
+    acts = arrays[moves[0]].shape if moves else ()
     marks = names.among(arrays, MARKS + names.ENVS + names.SIZES) + names.clocks(arrays)
-    per_row = [arrays[name] for name in marks if arrays[name].shape[1:] in ((), (1,))]
-    shorter = _shorter_axis(shape, acts)
-    if len(shape) == 2:  # One number a step, or a vector in each row.
-        if per_row or choice.episode or names.following(arrays) or min(shape) < 2:
-            return False
-        # One recording would hardly have more actions in a row than it has rows.
-        wide = shape[1] >= max(MANY_STEPS, shape[0] if shorter == 0 else 0)
-        if shorter == 1 and wide:  # If rows resemble each other, a flag must settle it.
-            return not order.has_order(_corner(arrays[lead]), 0)
-        return (shorter == 0 and wide) or (len(acts) > 2 and acts[:2] == shape)
-    values = [np.ravel(arrays[n][:]) for n in names.among(marks, MARKS) if arrays[n] in per_row]
+    per_row = [name for name in marks if arrays[name].shape[1:] in ((), (1,))]
+    if len(shape) == 2:
+        has_rows = per_row or choice.episode or names.following(arrays) or min(shape) < 2
+        return not has_rows and _has_one_number_a_step(arrays[lead], acts)
+    values = [np.ravel(arrays[name][:]) for name in names.among(per_row, MARKS)]
     marked = any(len(own) == shape[0] and 1 < len(np.unique(own)) < len(own) for own in values)
     frames = arrays[lead].dtype == np.uint8 and _are_frames(shape[1:])
     if not moves:
         return not (frames or (marked and bool(frame_of(shape[1:]))))
-    if shorter is not None or acts[:2] == shape[:2]:
+    if _shorter_axis(shape, acts) is not None or acts[:2] == shape[:2]:
         return len(acts) > 2 or not (len(shape) == 4 and shape[1] <= 4 and (frames or marked))
     return not (marked or frames or len(acts) == 1)
+
+
+def _has_one_number_a_step(observed: Array, acts: tuple[int, ...]) -> bool:
+    """As opposed to a vector in each row. `observed` has two axes."""
+    shape = observed.shape
+    shorter = _shorter_axis(shape, acts)
+    if shorter == 0:  # One recording would hardly have more actions in a row than it has rows.
+        return shape[1] >= max(MANY_STEPS, shape[0])
+    if shorter == 1:  # If rows resemble each other, a flag must settle it.
+        return shape[1] >= MANY_STEPS and not likeness.has_order(_corner(observed), 0)
+    return len(acts) > 2 and acts[:2] == shape
 
 
 def flattened(path: Path, arrays: Arrays, choice: Choice, lead: str, moves: list[str]) -> Flat:
@@ -56,7 +61,7 @@ def flattened(path: Path, arrays: Arrays, choice: Choice, lead: str, moves: list
     if axis is None and (axis := _stated_axis(arrays, lead, moves)) is None:
         axis = _usual_axis(arrays, shape)
         corner = _corner(arrays[lead])
-        if order.has_order(corner, 1 - axis) and not order.has_order(corner, axis):
+        if likeness.has_order(corner, 1 - axis) and not likeness.has_order(corner, axis):
             raise ValueError(
                 f"{path}: neighbours resemble each other along axis {1 - axis} of {lead}, and not "
                 f"along axis {axis}, which was taken for time. If axis {1 - axis} is time, give "
@@ -72,7 +77,8 @@ def flattened(path: Path, arrays: Arrays, choice: Choice, lead: str, moves: list
     short = {name for name in flat if arrays[name].shape[:2] != shape[:2]}
     log = Flat(path, title, flat, np.full(lines, steps), short)
     log.per_line = {n: np.asarray(own[:]) for n, own in arrays.items() if own.shape == (lines,)}
-    log.assign(choice, only=lead if lead == "observations" else None)
+    log.was_stacked = True
+    log.choose_by_names(choice, only=lead if lead == "observations" else None)
     return log
 
 
@@ -86,8 +92,10 @@ def _are_frames(shape: tuple[int, ...]) -> bool:
 
 def _shorter_axis(observed: tuple[int, ...], moves: tuple[int, ...]) -> int | None:
     """That along which the actions have one entry fewer, which is time."""
-    lead, follow = observed[:2]
-    return {(lead, follow - 1): 1, (lead - 1, follow): 0}.get(moves[:2])  # type: ignore[arg-type]
+    first, second = observed[:2]
+    if moves[:2] == (first, second - 1):
+        return 1
+    return 0 if moves[:2] == (first - 1, second) else None
 
 
 def _stated_axis(arrays: Arrays, lead: str, moves: list[str]) -> int | None:

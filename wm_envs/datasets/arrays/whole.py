@@ -8,8 +8,8 @@ import numpy as np
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import episodes, known, roles, stacked
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import Array, Arrays, Chained
 from wm_envs.datasets.choice import Choice
+from wm_envs.datasets.storage.views import Array, Arrays, Chained
 
 STATING = ("ep_offset", "episode_ends", "indices")
 """Arrays with an entry for each episode."""
@@ -63,9 +63,10 @@ def _flat(path: Path, arrays: Arrays, choice: Choice, lead: str, moves: list[str
             flat[name] = array
         else:
             flat[name] = _lined(array, starts, counts, 0)
-    log = Flat(path, "flat arrays", flat, counts, short)
+    title = next((known.TITLES[name] for name in known.TITLES if name in arrays), "flat arrays")
+    log = Flat(path, title, flat, counts, short)
     log.stated, log.used = bool(stated), used
-    log.assign(choice, "episode_ends" in arrays)
+    log.choose_by_names(choice, "episode_ends" in arrays)
     return log
 
 

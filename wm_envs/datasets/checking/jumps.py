@@ -112,7 +112,7 @@ def _by_columns(sample: Sample, log: Flat, moves: _Moves) -> Iterator[tuple[np.n
     """For an unread column at which the observations jump: the rows, where, and what to give."""
     linked, spare = sample.linked, log.spare
     if names.among(log.ids, names.EPISODES):
-        spare = names.among(spare, names.FIRSTS + names.LASTS + names.MASKS + names.ENVS)
+        spare = names.among(spare, names.FLAGS + names.MASKS + names.ENVS)
     for name in spare[:MOST_COLUMNS]:
         values = np.nan_to_num(sample.column(name).astype(float))
         by_id, steps = flag("episode", *log.ids, name), np.diff(values)[linked]
@@ -121,11 +121,11 @@ def _by_columns(sample: Sample, log: Flat, moves: _Moves) -> Iterator[tuple[np.n
             at = np.flatnonzero(marks.unusual(values))
             rows_of = {done: np.intersect1d(at + own, linked) for done, own in SHIFTS.items()}
             readings = {f"{by_id} --done {done}": own for done, own in rows_of.items()}
-        elif names.among([name], names.MASKS):
+        elif names.is_among(name, names.MASKS):
             readings = {flag("padding", name): linked[steps != 0]}
         elif (steps > 0).mean() > 0.6:
             readings[flag("step", name)] = linked[steps < 0]
-        is_flag = names.among([name], names.FIRSTS + names.LASTS)
+        is_flag = names.is_among(name, names.FLAGS)
         for words, rows in readings.items():
             others = np.setdiff1d(linked, rows)
             is_few = is_flag and 0 < len(rows) < len(others)
@@ -136,8 +136,10 @@ def _by_columns(sample: Sample, log: Flat, moves: _Moves) -> Iterator[tuple[np.n
 def _by_period(sample: Sample, moves: _Moves) -> Iterator[tuple[np.ndarray, str, str]]:
     linked, errors = sample.linked, moves.errors[sample.linked]
     usual = np.maximum(errors.mean(0), 1e-12)
+    if not (foreseen := usual < 0.6).any():
+        return
     # By ranks and against its neighbours, so that neither a few far steps nor a trend counts.
-    sizes = (np.log1p(errors / usual) @ (usual < 0.6)).argsort().argsort() * (usual < 0.6).any()
+    sizes = (np.log1p(errors / usual) @ foreseen).argsort().argsort()
     sizes = sizes - (np.roll(sizes, 1) + np.roll(sizes, -1)) / 2
     reached = sample.step[linked] + 1
     sums, counts = np.bincount(reached, sizes - sizes.mean()), np.bincount(reached)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from wm_envs.datasets import labels
-from wm_envs.datasets.checking.order import standardised
 from wm_envs.datasets.dataset import Dataset
+from wm_envs.datasets.likeness import standardised
 
 MOST_ROWS, MOST_VALUES = 30_000, 2**20
 FRAME_VALUES, FEWEST_ROWS = 2**26, 96

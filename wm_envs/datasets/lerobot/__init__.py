@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from wm_envs.datasets.choice import Choice
-from wm_envs.datasets.image_arrays import decoded
 from wm_envs.datasets.layout import Column, Layout
-from wm_envs.datasets.lerobot import runs, timing
-from wm_envs.datasets.lerobot.meta import Entry, Meta, is_here
-from wm_envs.datasets.parquet import Numbers, Parquet, check_file
-from wm_envs.datasets.video import Video
+from wm_envs.datasets.lerobot import frame_times, segments
+from wm_envs.datasets.lerobot.meta import Entry, Meta
+from wm_envs.datasets.storage.files import check_here, is_here
+from wm_envs.datasets.storage.images import decoded
+from wm_envs.datasets.storage.parquet import Parquet
+from wm_envs.datasets.storage.video import Video
 
 
 class LeRobot(Layout):
@@ -24,24 +25,25 @@ class LeRobot(Layout):
         super().__init__(path)
         self._open, self._play = lru_cache(1)(Parquet), lru_cache(1)(Video)
         self._meta = meta = Meta(path, self.notes)
-        self.title, found = f"LeRobot {meta.version}", runs.locate(meta)
+        self.title, found = f"LeRobot {meta.version}", segments.locate(meta)
         self._read_columns(self._open(found[min(found)][0].file))
         self._choose(choice, [meta.entries[index] for index in found])
         if (camera := self.observations[0]) in meta.videos:
-            found = timing.timed(meta, camera, found)
-        self._runs = [(meta.entries[index], run) for index, own in found.items() for run in own]
-        self.lengths = np.array([len(run.rows) - 1 for _, run in self._runs])
+            found = frame_times.timed(meta, camera, found)
+        self._segments = [(meta.entries[i], segment) for i, own in found.items() for segment in own]
+        self.lengths = np.array([len(segment.rows) - 1 for _, segment in self._segments])
         if camera in meta.cameras:  # Converted datasets often state a wrong size.
             self.columns[camera] = Column(next(self._pictures(0, 0, 1)).shape, np.dtype(np.uint8))
 
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
-        (_, run), kind = self._runs[episode], self.columns[column]
+        (_, segment), kind = self._segments[episode], self.columns[column]
         if column != self.observations[0] or column not in self._meta.cameras:
-            file = self._open(run.file)
-            values = Numbers(file, column, (file.length, *kind.shape), kind.dtype)
-            return values[run.rows.start + first : run.rows.start + stop]
+            values = self._open(segment.file).numbers(column, kind.dtype, kind.shape)
+            return values[segment.rows.start + first : segment.rows.start + stop]
         pictures = np.empty((stop - first, *kind.shape), kind.dtype)
-        for row, picture in enumerate(self._pictures(episode, first, stop) if first < stop else ()):
+        if first == stop:
+            return pictures
+        for row, picture in enumerate(self._pictures(episode, first, stop)):
             if picture.shape != kind.shape:
                 raise ValueError(
                     f"{self.path}: {column} has a frame of shape {picture.shape} at "
@@ -51,8 +53,8 @@ class LeRobot(Layout):
         return pictures
 
     def place(self, episode: int, step: int) -> str:
-        entry, run = self._runs[episode]
-        return f"episode {entry.index}, frame {run.frame + step}"
+        entry, segment = self._segments[episode]
+        return f"episode {entry.index}, frame {segment.frame + step}"
 
     def _read_columns(self, file: Parquet) -> None:
         meta, numbers, self.columns = self._meta, file.columns(), {}
@@ -92,15 +94,15 @@ class LeRobot(Layout):
         return [name for name in found if not any(name.startswith(f"{own}.") for own in found)]
 
     def _pictures(self, episode: int, first: int, stop: int) -> Iterator[np.ndarray]:
-        (entry, run), camera = self._runs[episode], self.observations[0]
-        if run.times is not None:
+        (entry, segment), camera = self._segments[episode], self.observations[0]
+        if segment.times is not None:
             video = self._play(entry.clips[camera].path)
-            yield from video.frames(run.times[first:stop], 0.5 / self._meta.fps)
+            yield from video.frames(segment.times[first:stop], 0.5 / self._meta.fps)
             return
-        rows = run.rows[first:stop]
-        cells = self._open(run.file).read(camera, rows.start, rows.stop, self.columns[camera].size)
+        file, rows = self._open(segment.file), segment.rows[first:stop]
+        cells = file.read(camera, rows.start, rows.stop, self.columns[camera].size)
         for step, cell in enumerate(cells.to_pylist(), first):
             source: Any = (cell.get("bytes") or cell.get("path")) if type(cell) is dict else cell
             if isinstance(source, str):
-                check_file(source := self.path / source)
+                check_here(source := self.path / source)
             yield decoded(source, f"{camera} at {self.place(episode, step)} of {self.path}", "RGB")

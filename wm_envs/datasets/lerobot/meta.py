@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wm_envs.datasets.frames import MAX_CHANNELS
-from wm_envs.datasets.parquet import Parquet, check_file, is_pointer
+from wm_envs.datasets.storage.files import absence, check_here, is_here
+from wm_envs.datasets.storage.parquet import Parquet
 
 VERSIONS = ("v2.0", "v2.1", "v3.0")
 
@@ -58,8 +59,7 @@ class Meta:
         return [index for index, file in files.items() if file in here]
 
     def absence(self, file: Path) -> str:
-        cause = "a Git LFS pointer (run git lfs pull)" if file.is_file() else "missing"
-        return f"{os.path.relpath(file, self.path)} is {cause}"
+        return f"{os.path.relpath(file, self.path)} is {absence(file)}"
 
     def _read_info(self) -> None:
         (self._info,) = _read_json(self.path / "meta" / "info.json")
@@ -127,12 +127,8 @@ class Meta:
         return flat if is_flat else self.path / name
 
 
-def is_here(path: Path) -> bool:
-    return path.is_file() and not is_pointer(path)
-
-
 def _read_json(path: Path) -> list[Any]:
-    check_file(path)
+    check_here(path)
     parts = path.read_bytes().splitlines() if path.suffix == ".jsonl" else [path.read_bytes()]
     try:
         return [json.loads(part) for part in parts if part.strip() or path.suffix == ".json"]

@@ -16,12 +16,12 @@ INPUTS = r"(?i:act|torque|force|cmd|command|input|ctrl|control|pwm|heater|thrott
 def unnamed(table: Flat, cells: dict[str, Cells], choice: Choice) -> UnnamedColumns:
     """It suggests flags by the names, or else that the last column is the action."""
     named = [name for name in table.columns if not re.fullmatch(r"column \d+", name)]
-    ids = names.among(named, names.EPISODES + names.SESSIONS)[:1]
+    ids = names.among(named, names.IDS)[:1]
     if not ids and len(named) > 2 and {*np.ravel(table.arrays[named[0]][:3])} in ({0}, {1}):
         ids = named[:1]
     known = names.among(named, names.BOOKKEEPING + names.MASKS + names.PADS) + names.clocks(named)
     known += [*ids, *names.following(named).values()]
-    known += [own for name in choice.action + choice.episode for own in names.matches(name, named)]
+    known += names.matching(choice.action + choice.episode, named)
     known += [name for name, own in cells.items() if own.text or not own.has_numbers]
     numbers = [name for name in named if name not in known]
     actions = [name for name in numbers if re.search(INPUTS, name)] or numbers[1:][-1:]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wm_envs.datasets.labels import MOST_WORDS
-from wm_envs.datasets.table import dates
+from wm_envs.datasets.storage import dates
 
 EMPTY = ("", "na", "n/a", "#n/a", "null", "nan", "<na>")
 TRUTHS = {"true": "1", "false": "0"}

@@ -9,27 +9,27 @@ import numpy as np
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import episodes, roles
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import Array, Arrays
 from wm_envs.datasets.choice import NONE, Choice
 from wm_envs.datasets.labels import MOST_WORDS
 from wm_envs.datasets.layout import Column
-from wm_envs.datasets.table import advice, dates
+from wm_envs.datasets.storage import dates
+from wm_envs.datasets.storage.views import Array, Arrays
+from wm_envs.datasets.table import advice
 from wm_envs.datasets.table.cells import Cells, Place
 
-OBSERVATIONS = ("obs", "observations", "observation", "states", "state")
+OBSERVATIONS, STATES = ("obs", "observations", "observation"), ("states", "state")
 """The first that any column starts with is taken."""
 
 
 def observed_among(columns: Collection[str], choice: Choice, strict: bool = False) -> list[str]:
     """If `strict`, `state` may be followed by a number alone, as a title may have that word."""
     if choice.observation:
-        return [own for name in choice.observation for own in names.matches(name, [*columns])]
-    usual = names.prefixed(columns, OBSERVATIONS[:3])
-    found = usual or names.prefixed(columns, OBSERVATIONS, numbered=strict)
+        return names.matching(choice.observation, columns)
+    found = names.prefixed(columns, OBSERVATIONS) or names.prefixed(columns, STATES, strict)
     return [name for name in found if not {"timestamp", "pad"} & {*names.words(name)}]
 
 
-class Table(Flat):
+class TableLayout(Flat):
     missing = "empty or NaN"
 
     def __init__(
@@ -50,21 +50,7 @@ class Table(Flat):
                 self.dated.append(name)
             elif not own.has_numbers and not own.text and name.startswith("column "):
                 del self.columns[name]
-        later = names.following(self.columns).values()
-        named = [
-            own for name in choice.action + choice.episode for own in names.matches(name, [*arrays])
-        ]
-        free = [name for name in self.columns if name not in later and name not in named]
-        actions = names.prefixed(free, ["action", "actions"])
-        actions = roles.commands(actions) or names.prefixed(free, names.ACTIONS, numbered=True)
-        vectors = [name for name in names.among(free, names.VECTORS) if self.columns[name].shape]
-        observed = (
-            observed_among(free, choice, not observed_among(free, choice, True)) or vectors[:1]
-        )
-        if not observed and not choice.observation:
-            raise advice.unnamed(self, cells, choice)
-        actions = [name for name in actions if not choice.observation or name not in observed]
-        self.take_columns(choice, observed, actions)
+        self.choose(choice, *self._usual(choice))
         self._check_names(choice)
         self._convert()
 
@@ -102,7 +88,7 @@ class Table(Flat):
                 del self.columns[name]
             self.observations = [""]
 
-    def arranged(self, choice: Choice) -> "Table":
+    def arranged(self, choice: Choice) -> "TableLayout":
         episodes.arrange(self, choice)
         if len(self.lengths) == 1 and not self.ids and choice.episode != NONE:
             self.notes.append("no column marks episodes, so it is one long recording")
@@ -110,10 +96,24 @@ class Table(Flat):
 
     @property
     def _amounts(self) -> list[str]:
-        following = [self.following[name] for name in self.observations if self.following]
         steps = names.among(self.spare, names.STEPS)
-        every = [*self.observations, *following, *self.actions, *steps]
+        every = [*self.observations, *self.next_observations, *self.actions, *steps]
         return [name for name in every if name in self._cells and not self.columns[name].labels]
+
+    def _usual(self, choice: Choice) -> tuple[list[str], list[str]]:
+        """The observations and the actions, by their names."""
+        taken = {*names.following(self.columns).values()}
+        taken |= {*names.matching(choice.action + choice.episode, self.arrays)}
+        free = [name for name in self.columns if name not in taken]
+        vectors = [name for name in names.among(free, names.VECTORS) if self.columns[name].shape]
+        # state_x is an observation beside state_0, but state_machine alone is none.
+        is_sure = observed_among(free, choice, strict=True)
+        observed = observed_among(free, choice) if is_sure else vectors[:1]
+        if not observed and not choice.observation:
+            raise advice.unnamed(self, self._cells, choice)
+        actions = roles.commands(names.prefixed(free, ["action", "actions"]))
+        actions = actions or names.prefixed(free, names.ACTIONS, numbered=True)
+        return observed, [name for name in actions if not (choice.observation and name in observed)]
 
     def _check_names(self, choice: Choice) -> None:
         exact = {*choice.observation, *choice.action, *choice.episode}
@@ -125,7 +125,7 @@ class Table(Flat):
 
     def _convert(self) -> None:
         """Words may be actions, flags or ids, and nothing else that is read."""
-        flags = names.among(self.spare, names.FIRSTS + names.LASTS + names.MASKS + names.PADS)
+        flags = names.among(self.spare, names.FLAGS + names.MASKS + names.PADS)
         for name, own in self._cells.items():
             if name in self.actions and own.text and own.are_words:
                 if len(own.words) > MOST_WORDS:

@@ -30,11 +30,6 @@ class Array(Protocol):
 Arrays = Mapping[str, Array]
 
 
-def rows_in(array: Array, size: int) -> int:
-    """How many rows fit in `size` bytes, and at least one."""
-    return max(size // max(math.prod(array.shape[1:]) * array.dtype.itemsize, 1), 1)
-
-
 def scratch_file(size: int, purpose: str) -> IO[bytes]:
     """An empty file that vanishes when it is closed."""
     folder = tempfile.gettempdir()
@@ -74,10 +69,8 @@ class Within:
         self.shape = (table.shape[0], *np.empty(table.shape[1])[columns].shape)
 
     def __getitem__(self, rows: Any) -> np.ndarray:
-        return self._table[(rows[:, None] if self._is_grid(rows) else rows), self._columns]
-
-    def _is_grid(self, rows: Any) -> bool:
-        return isinstance(rows, np.ndarray) and isinstance(self._columns, list)
+        is_grid = isinstance(rows, np.ndarray) and isinstance(self._columns, list)
+        return self._table[rows[:, None] if is_grid else rows, self._columns]
 
 
 @dataclass(frozen=True)
@@ -96,7 +89,8 @@ class Cached:
     """Keeps the rows that follow a small read, so that short episodes cost no more than long."""
 
     def __init__(self, array: Array) -> None:
-        self._array, self._ahead = array, rows_in(array, CACHE_BYTES)
+        row_bytes = max(math.prod(array.shape[1:]) * array.dtype.itemsize, 1)
+        self._array, self._ahead = array, max(CACHE_BYTES // row_bytes, 1)
         self._first, self._rows = 0, np.empty((0, *array.shape[1:]), array.dtype)
 
     def read(self, first: int, stop: int) -> np.ndarray:

@@ -9,17 +9,18 @@ import pandas as pd
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import whole
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.arrays.views import Array, Mapped, Within, scratch_file
 from wm_envs.datasets.choice import Choice
-from wm_envs.datasets.parquet import Parquet
-from wm_envs.datasets.table import dates, text
+from wm_envs.datasets.storage import dates
+from wm_envs.datasets.storage.parquet import Parquet
+from wm_envs.datasets.storage.views import Array, Mapped, Within, scratch_file
+from wm_envs.datasets.table import text
 from wm_envs.datasets.table.cells import EMPTY, TRUTHS, Cells, is_number
-from wm_envs.datasets.table.table import Table, observed_among
+from wm_envs.datasets.table.table import TableLayout, observed_among
 
 BLOCK_ROWS = 2**15
 
 
-def read_text(path: Path, choice: Choice) -> Table:
+def read_text(path: Path, choice: Choice) -> TableLayout:
     header = text.header_of(path, lambda cells: bool(observed_among(cells, choice, strict=True)))
     called = _told_apart(header.names)
     cells, notes = _converters(called, choice), list[str]()
@@ -41,7 +42,7 @@ def read_text(path: Path, choice: Choice) -> Table:
         raise
     values = Mapped(scratch, 0, (sum(map(len, lines)), len(called)), np.dtype(np.float64))
     arrays = {name: Within(values, at) for at, name in enumerate(called)}
-    table = Table(path, "a table", arrays, cells, choice, np.concatenate(lines))
+    table = TableLayout(path, "a table", arrays, cells, choice, np.concatenate(lines))
     table.notes += notes
     # An episode's last row may stop before its actions. Any other may have lost a cell.
     spare = len(called) - 1 - max(at for at, name in enumerate(header.names) if name)
@@ -68,14 +69,14 @@ def read_parquet(path: Path, choice: Choice) -> Flat:
     unread = [name for name in file.names if name not in arrays]
     if max((len(own.shape) for own in arrays.values()), default=0) > 2:
         return whole.read(path, "parquet", arrays, unread, choice)
-    table = Table(path, "a table (parquet)", arrays, cells, choice)
+    table = TableLayout(path, "a table (parquet)", arrays, cells, choice)
     table.unreadable = unread
     return table.arranged(choice)
 
 
 def _converters(columns: list[str], choice: Choice) -> dict[str, Cells]:
-    ids = names.among(columns, names.EPISODES + names.SESSIONS + names.ENVS)
-    ids += [own for name in choice.episode for own in names.matches(name, columns)]
+    ids = names.among(columns, names.IDS + names.ENVS)
+    ids += names.matching(choice.episode, columns)
     return {name: Cells(is_id=name in ids) for name in columns}
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wm_envs.datasets.arrays.views import Array, Undecodable
 from wm_envs.datasets.frames import lie_within
+from wm_envs.datasets.storage.views import Array, Undecodable
 
 SUFFIXES = (".jpg", ".jpeg", ".png")
 MAGICS = (b"\xff\xd8\xff", b"\x89PNG\r\n")

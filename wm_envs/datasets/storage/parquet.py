@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from wm_envs.datasets.storage.files import check_here
 from wm_envs.extras import require
 
 BATCH_BYTES = 2**18
@@ -21,24 +23,11 @@ KEPT_BYTES = 2**26
 """Of a file's rows that were read last. To go further back is to decode a row group anew."""
 
 
-def is_pointer(path: Path) -> bool:
-    """Whether a clone made without Git LFS left this in place of the file."""
-    with path.open("rb") as file:
-        return file.read(24) == b"version https://git-lfs."
-
-
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        raise ValueError(f"{path} is missing")
-    if is_pointer(path):
-        raise ValueError(f"{path} is a Git LFS pointer, not the data: run git lfs pull")
-
-
 class Parquet:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._arrow = require("pyarrow", "data")
-        check_file(path)
+        check_here(path)
         with self._reading():
             # By default a row group is read whole, and it may be the whole file.
             self._file = require("pyarrow.parquet", "data").ParquetFile(
@@ -66,10 +55,14 @@ class Parquet:
 
     def columns(self) -> dict[str, "Numbers"]:
         """Those that hold numbers or booleans, alone or in lists of one length."""
-        found = {name: self._numbers(name) for name in self.names if self.length}
+        found = {name: self._if_numbers(name) for name in self.names if self.length}
         return {name: column for name, column in found.items() if column is not None}
 
-    def _numbers(self, name: str) -> "Numbers | None":
+    def numbers(self, name: str, dtype: DTypeLike, row: tuple[int, ...] = ()) -> "Numbers":
+        """A column whose rows have this shape."""
+        return Numbers(self, name, (self.length, *row), np.dtype(dtype))
+
+    def _if_numbers(self, name: str) -> "Numbers | None":
         types, kind, depth = self._arrow.types, self._file.schema_arrow.field(name).type, 0
         kind = getattr(kind, "storage_type", kind)
         while types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
@@ -80,10 +73,10 @@ class Parquet:
         dtype = np.dtype(kind.to_pandas_dtype())
         if not depth:
             has_gaps = dtype.kind != "f" and name in self._with_nulls
-            return Numbers(self, name, (self.length,), np.dtype(float) if has_gaps else dtype)
+            return self.numbers(name, float if has_gaps else dtype)
         with self._reading():
             sample = _flatten(next(self._batches(name, 0, 8)).drop_null())
-        return sample and Numbers(self, name, (self.length, *sample[0]), dtype)
+        return self.numbers(name, dtype, sample[0]) if sample else None
 
     @cached_property
     def _with_nulls(self) -> set[str]:
@@ -136,13 +129,10 @@ class Numbers:
     shape: tuple[int, ...]
     dtype: np.dtype
 
-    def __len__(self) -> int:
-        return self.shape[0]
-
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         """For a slice, or rising indices."""
         if isinstance(rows, slice):
-            rows = np.arange(*rows.indices(len(self)))
+            rows = np.arange(*rows.indices(self.shape[0]))
         values = np.empty((len(rows), *self.shape[1:]), self.dtype)
         size = self.dtype.itemsize * math.prod(self.shape[1:])
         done, reach = 0, max(1, BATCH_BYTES // size)

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from wm_envs.datasets.lerobot.meta import Clip, Meta
-from wm_envs.datasets.lerobot.runs import Episodes, Run, count
-from wm_envs.datasets.parquet import Numbers, Parquet
-from wm_envs.datasets.video import Video
+from wm_envs.datasets.lerobot.segments import Episodes, Segment, count
+from wm_envs.datasets.storage.parquet import Parquet
+from wm_envs.datasets.storage.video import Video
 
 
 def timed(meta: Meta, camera: str, found: Episodes) -> Episodes:
@@ -18,8 +18,10 @@ def timed(meta: Meta, camera: str, found: Episodes) -> Episodes:
     here = meta.downloaded({index: clips[index].path for index in found}, f"video of {camera}")
     renamed = {index: found[index][0].held for index in here if found[index][0].held != index}
     if renamed and set(renamed) == set(renamed.values()):
-        run = found[min(renamed)][0]
-        raise _refusal(f"{run.file} holds episode {run.held}, and either's video may be its own")
+        first = found[min(renamed)][0]
+        raise _refusal(
+            f"{first.file} holds episode {first.held}, and either's video may be its own"
+        )
     order = sorted(clips, key=lambda index: (clips[index].path, clips[index].start))
     pairs = [(own, after) for own, after in pairwise(order) if clips[own].path == clips[after].path]
     following = {own: clips[after].start for own, after in pairs}
@@ -33,10 +35,10 @@ def timed(meta: Meta, camera: str, found: Episodes) -> Episodes:
         if index in following and clip.stop < stop - 1.5 / meta.fps:
             stop = clip.stop  # The frames between are those of an episode that was deleted.
         times = _times(meta, index, found[index], video, replace(clip, stop=stop))
-        parts = np.split(times, np.cumsum([len(run.rows) for run in found[index][:-1]], dtype=int))
+        parts = np.split(times, np.cumsum([len(own.rows) for own in found[index][:-1]], dtype=int))
         episodes[index] = [
-            replace(run, rows=run.rows[: len(part)], times=part)
-            for run, part in zip(found[index], parts, strict=True)
+            replace(segment, rows=segment.rows[: len(part)], times=part)
+            for segment, part in zip(found[index], parts, strict=True)
             if len(part)
         ]
     if short := sum(count(episodes[index]) < count(found[index]) for index in here):
@@ -56,21 +58,22 @@ def _check_end(video: Video, previous: Clip, last: Clip, length: int | None, fps
         )
 
 
-def _times(meta: Meta, index: int, runs: list[Run], video: Video, clip: Clip) -> np.ndarray:
+def _times(meta: Meta, index: int, segments: list[Segment], video: Video, clip: Clip) -> np.ndarray:
     """Of an episode's rows. The last may have no frame, and then has no time."""
     start, half = max(clip.start, video.start), 0.5 / meta.fps
     frames = round((clip.stop - start) * video.rate)
-    if video.is_even and frames == count(runs):
+    if video.is_even and frames == count(segments):
         # A frame for each row. Timestamps from a clock may start late, or drift.
         return start + np.arange(frames) / video.rate
-    file = Parquet(runs[0].file)
-    column = Numbers(file, "timestamp", (file.length,), np.dtype(float))
-    stamps = column[np.concatenate([run.rows for run in runs])]
+    file = Parquet(segments[0].file)
+    stamps = file.numbers("timestamp", float)[
+        np.concatenate([segment.rows for segment in segments])
+    ]
     if not (np.diff(stamps, prepend=-half) > 0).all():
         raise _refusal(f"{file.path}: the timestamps of episode {index} do not rise from 0")
     # A recorder may stop a camera one frame early or late. More only fits rows that were cut off.
     spare = (clip.stop - clip.start - stamps[-1]) * meta.fps - 1
-    was_cut = frames == meta.entries[index].length and runs[0].held in (None, index)
+    was_cut = frames == meta.entries[index].length and segments[0].held in (None, index)
     if spare < -1.5 or (spare > 1.5 and not was_cut):
         raise _refusal(
             f"{video.path} has {frames:,} frames ({clip.stop - start:.2f} s) for episode {index}, "
