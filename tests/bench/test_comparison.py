@@ -11,11 +11,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from wm_agents.settings import override
 from wm_bench import stats
 from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 
@@ -23,9 +23,9 @@ NAMES = ["=SUM(1,2)", "<img src=x onerror=document.title='run'>"]
 PUSH = EXPERIMENTS["push"]
 
 
-def begun(folder, settings, **digests):
+def begun(folder, preset, changes=(), **digests):
     manifest = Manifest(Store(folder), new=True)
-    manifest.admit(PUSH, "laptop", settings)
+    manifest.admit(PUSH, preset, Changes.of(changes), ["jepa"])
     manifest.pin(PUSH, digests)
     manifest.write()
     return manifest.store
@@ -36,7 +36,7 @@ def page(tmp_path_factory):
     """Seeds and tasks differ widely, but the second run solves 20 more tasks of each seed."""
     folder = tmp_path_factory.mktemp("compared")
     for name, gain, seeds in zip(NAMES, (0, 20), (range(5), range(1, 7)), strict=True):
-        store = begun(folder / name, PUSH.presets["laptop" if gain else "demo"])
+        store = begun(folder / name, "laptop" if gain else "demo")
         for seed in seeds:
             solved = (np.arange(200) < 25 * seed + gain).astype(int)
             outcome = Outcome({"success": solved.mean(), "tasks": 200}, solved.tolist())
@@ -81,7 +81,8 @@ def test_a_browser_shows_every_picture_and_runs_no_name(page, tmp_path):
         "--disable-sync",
         "--host-resolver-rules=MAP * ~NOTFOUND",
     ]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", copy.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     found = json.loads(html.unescape(re.search('data-found="(.*?)"', dom)[1]))
@@ -93,10 +94,9 @@ def test_a_browser_shows_every_picture_and_runs_no_name(page, tmp_path):
 
 
 def test_newer_settings_and_changed_files_count_as_differences(tmp_path):
-    usual = PUSH.presets["laptop"]
-    runs = {"old": usual, "new": override(usual, {"planner": {"method": "mppi"}})}
-    for name, settings in runs.items():
-        store = begun(tmp_path / name, settings, Mine=name)
+    runs = {"old": {}, "new": {"planner.method": "mppi"}}
+    for name, changes in runs.items():
+        store = begun(tmp_path / name, "laptop", changes, Mine=name)
         cell = Cell("push", PUSH.env, "grey", "Mine", "full", "", 0)
         store.add(cell, Outcome({"success": 0.5, "tasks": 2}), "cpu")
     old = tmp_path / "old" / "run.json"

@@ -10,10 +10,11 @@ import wm_bench
 from wm_agents.objectives import OBJECTIVES
 from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS, gauntlet, harmonics
+from wm_bench.experiments.on_pixels import Condition
 from wm_bench.linear.harmonics import task_dimensions
-from wm_bench.measures.evaluation import patch_of
 from wm_bench.measures.forecast import forecast
 from wm_bench.measures.thresholds import with_leaves
+from wm_bench.pixels.tasks import nuisance_of
 from wm_bench.report import forecasts
 from wm_bench.report.harmonics import entries
 from wm_bench.report.leaderboard import Leaderboard
@@ -21,6 +22,7 @@ from wm_bench.runs import published
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
+from wm_envs.nuisance import Patch
 
 ARM = EXPERIMENTS["gauntlet"].on("reacher")
 LAPTOP = ARM.presets["laptop"]
@@ -35,9 +37,9 @@ def board(rates, settings=LAPTOP):
     metrics = {
         cell(condition, name): {"success": rate, "tasks": 200, "patch_share": 0}
         for name, own in (rates | {"random": [0.1]}).items()
-        for condition, rate in zip(gauntlet.LAWS, own, strict=False)
+        for condition, rate in zip(gauntlet.CONDITIONS, own, strict=False)
     }
-    return Leaderboard(Rows(metrics, settings=settings), ["random"], {})
+    return Leaderboard(Rows(metrics, settings=settings), [*gauntlet.CONDITIONS][1:], ["random"], {})
 
 
 def test_the_nuisances_of_a_version_never_change():
@@ -46,7 +48,7 @@ def test_the_nuisances_of_a_version_never_change():
     first += [
         stable | own for own in ({"cycle": 40}, {}, {"speed": 1}, {"patch_size": 9, "drift": 4})
     ]
-    assert [*gauntlet.LAWS.values()] == {1: first}[gauntlet.VERSION]
+    assert [*gauntlet.CONDITIONS.values()] == [*map(Condition, {1: first}[gauntlet.VERSION])]
 
 
 def test_a_users_model_is_ranked_among_the_stored_ones_by_its_worst_case():
@@ -64,17 +66,41 @@ def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
     made = board({"Weak": [0.54] * 7, "Able": [0.56] * 7, "Part": [1, 1]})
     lines = {line[0].split()[-1]: line for line in made.blocks()[0].body}
     assert lines["Weak"][2:4] == ["", "cannot do the task"]
-    assert lines["Part"][2:4] == ["", "unfinished"]
+    assert lines["Part"][2:4] == ["", "lacks a nuisance"]
     assert lines["Able"][2].startswith("56.0 (")
     assert lines["Random"][1].startswith("10.0 (")
     assert "Weak cannot do the task under grey, which takes 55%" in made.headline()
 
 
-def test_stored_rows_own_up_to_other_settings_and_keep_out_of_other_nuisances():
-    rates = {"Mine": [1] * 7}
-    assert "tasks is 200 there and 9 here" in board(rates, replace(LAPTOP, tasks=9)).headline()
-    other = replace(LAPTOP, conditions=gauntlet.LAWS | {"stable": {"nuisance": "grey"}})
-    assert [entry.name for entry in board(rates, other).entries] == ["Mine"]
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_stored_rows_have_the_settings_of_a_laptop(world):
+    here = ARM.on(world)
+    own = {replace(cell("grey"), env=here.env): {"success": 1, "tasks": 200}}
+    made = Leaderboard(Rows(own, settings=here.presets["laptop"]), [], [], {})
+    assert "VAE (stored)" in [entry.name for entry in made.entries]
+    assert "other settings" not in made.headline()
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("tasks=9", "tasks is 200 there and 9 here."),
+        ("data.episodes=9", "data.episodes is 10000 there and 9 here."),
+        ("tunings.spr.data.episodes=9", "tunings.spr.data.episodes is 10000 there and 9 here."),
+        ("training.steps=99", "tunings.vae.training.steps is 2500 there and 99 here; tunings."),
+    ],
+)
+def test_stored_rows_own_up_to_other_settings_and_say_whose_they_are(change, said):
+    headline = board({"Mine": [1] * 7}, Changes.of(change).apply(LAPTOP)).headline()
+    assert f"The stored rows had other settings: {said}" in headline
+
+
+def test_a_further_nuisance_is_shown_and_does_not_count_towards_a_rank():
+    rates = dict.fromkeys(gauntlet.CONDITIONS, 0.9) | {"drifting": 0.1}
+    metrics = {cell(name): {"success": rate, "tasks": 200} for name, rate in rates.items()}
+    section = ARM.section(Rows(metrics, settings=LAPTOP))
+    assert "90% under grey and 90% under the" in section.headline
+    assert "10% under drifting" in section.headline
 
 
 def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
@@ -109,15 +135,17 @@ def test_the_stored_forecasts_are_the_rules_own():
     rows = published.read(published.LEADERBOARD / "gauntlet-reacher.csv").having("forecast_enters")
     for condition in ("stable", "large-flickering", "cycling"):
         for own, stored in rows.where(condition=condition, seed=0).metrics.items():
-            patch = patch_of(gauntlet.LAWS[condition])
-            said = forecast(own.objective, LAPTOP, WORLDS["reacher"], patch, 0)
+            patch = nuisance_of(gauntlet.CONDITIONS[condition].keywords)
+            said = forecast(
+                own.objective, LAPTOP.tunings[own.objective], WORLDS["reacher"], patch, 0
+            )
             assert said == pytest.approx({name: stored[name] for name in said})
 
 
 def test_a_palette_offers_one_function_fewer_than_it_has_colours():
-    setup = replace(LAPTOP, data=replace(LAPTOP.data, episodes=200))
-    patches = [patch_of({"nuisance": "stable", "palette": count}) for count in (1, 2, 3)]
-    said = [forecast("vamp", setup, WORLDS["reacher"], patch, 0) for patch in patches]
+    tuning = LAPTOP.tunings["vamp"].but(data={"episodes": 200})
+    patches = [Patch("stable", palette=count) for count in (1, 2, 3)]
+    said = [forecast("vamp", tuning, WORLDS["reacher"], patch, 0) for patch in patches]
     assert [12 * own["forecast_share"] for own in said] == [0, 1, 2]
 
 
@@ -170,10 +198,10 @@ def test_the_task_enters_after_the_functions_of_a_palette(width, entered):
 
 
 def test_a_rate_or_a_batch_that_the_user_sets_holds_for_every_objective():
-    given = {"training.learning_rate": 0.1, "data.batch": 10, "tunings.spr.learning_rate": 0.2}
-    setup = Changes.of(given).apply(LAPTOP)
-    assert {setup.data_of(name).batch for name in OBJECTIVES} == {10}
-    rates = {name: setup.training_of(name).learning_rate for name in OBJECTIVES}
+    given = {"tunings.spr.training.learning_rate": 0.2, "training.learning_rate": 0.1}
+    tunings = Changes.of(given | {"data.batch": 10}).apply(LAPTOP).tunings
+    assert {own.data.batch for own in tunings.values()} == {10}
+    rates = {name: own.training.learning_rate for name, own in tunings.items()}
     assert rates == dict.fromkeys(OBJECTIVES, 0.1) | {"spr": 0.2}
 
 
@@ -184,9 +212,9 @@ def test_a_remedy_of_jepas_is_refused_for_a_class_that_would_ignore_it():
 
 
 def test_a_random_doors_agent_is_evaluated_with_that_door(tmp_path):
-    cures = EXPERIMENTS["cures"].on("rooms")
-    own = Cell("cures", cures.env, "door-stable", "jepa", "full", "", 0)
-    outcome = cures.run(own, cures.presets["smoke"], Worker(torch.device("cpu")))
+    door = ARM.on(WORLDS["rooms"].with_options({"door": "random"}))
+    own = Cell("gauntlet", door.env, "stable", "jepa", "full", "erase", 0)
+    outcome = door.run(own, door.presets["smoke"], Worker(torch.device("cpu")))
     (path := tmp_path / "agent.safetensors").write_bytes(outcome.checkpoint)
     again = wm_bench.evaluate(wm_bench.load(path))
     assert all(again[name] == outcome.metrics[name] for name in ("r2_door", "patch_share"))

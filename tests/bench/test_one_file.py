@@ -1,14 +1,30 @@
-"""An objective, an encoder, a world and an experiment each take one new file."""
+"""A nuisance, a world, an objective, an encoder and an experiment each take one new file."""
 
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import wm_agents
+import wm_bench
+import wm_envs
 from wm_bench.runs.store import Store
 
 FILES = {
-    "wm_agents.objectives": """
+    "wm_envs/nuisance": """
+import numpy as np
+from wm_envs.nuisance.base import Nuisance
+
+class Glare(Nuisance):
+    name, needs_masks = "glare", False
+
+    def apply(self, frames, masks, values):
+        return np.clip(frames + 100 * values[:, None, None], 0, 255).astype(np.uint8)
+""",
+    "wm_agents/objectives": """
 from wm_agents.objectives.base import Listing, Objective, mean_square
 
 class Still(Objective):
@@ -20,7 +36,7 @@ class Still(Objective):
 
 OBJECTIVE = Listing("A new loss", Still)
 """,
-    "wm_agents.networks.encoders": """
+    "wm_agents/networks/encoders": """
 from torch import nn
 from wm_agents.networks.images import ImageEncoder
 
@@ -28,67 +44,68 @@ def build(request):
     body = nn.Sequential(nn.AdaptiveAvgPool2d(3), nn.Flatten())
     return ImageEncoder(request.foreground, body, nn.Linear(27, request.width))
 """,
-    "wm_bench.worlds": """
+    "wm_bench/worlds/scenes": """
 import gymnasium as gym
-from wm_bench.worlds.scenes.reacher import Reacher
+from wm_bench.worlds.scenes.reacher import Reacher, ReacherTasks
 
 spec = gym.spec(Reacher.env)
 gym.register("Brief-v0", vector_entry_point=spec.vector_entry_point, max_episode_steps=5)
 
 class Brief(Reacher):
     name, title, env = "brief", "a brief arm", "Brief-v0"
+    tasks = ReacherTasks(env, Reacher.scene)
 
 WORLD = Brief()
 """,
-    "wm_bench.experiments": """
-from wm_bench.experiments.on_pixels import defining, pixel_experiment
-from wm_bench.report import pixels
-from wm_bench.report.section import LABELS, Section
+    "wm_bench/experiments": """
+from wm_bench.experiments.on_pixels import Condition, pixel_experiment
 
-def section(rows, world):
-    groups = {LABELS[name]: rows.where(objective=name) for name in rows.objectives()}
-    return Section(f"Faint in {world.title}", "", "", [pixels.table(groups, world)])
-
-LAWS = {"faint": {"nuisance": "stable", "contrast": 0.1}}
-EXPERIMENT = pixel_experiment(
-    "faint", lambda world: defining(world.presets("nuisance"), conditions=LAWS), section
-)
+FAINT = Condition({"nuisance": "stable", "contrast": 0.1})
+EXPERIMENT = pixel_experiment("faint", {"faint": FAINT})
 """,
 }
-SITE = """
-import importlib.machinery, pathlib, sys
 
-class Finder:
-    "Gives each package a second folder, as if the new file lay in its own."
 
-    def find_spec(name, path, target=None):
-        if (folder := pathlib.Path(__file__).with_name(name)).is_dir() and "." in name:
-            spec = importlib.machinery.PathFinder.find_spec(name, path)
-            spec.submodule_search_locations.append(str(folder))
-            return spec
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """`wm-bench run` from a copy of the packages with the new files. It gives rows and page."""
+    for package in (wm_envs, wm_agents, wm_bench):
+        shutil.copytree(Path(package.__file__).parent, tmp_path / package.__name__)
+    for folder, text in FILES.items():
+        (tmp_path / folder / "new.py").write_text(text)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
-sys.meta_path.insert(0, Finder)
-"""
+    def run(arguments):
+        command = [sys.executable, "-c", "import wm_bench.cli as c; c.main()", "run"]
+        arguments += " --world=brief --preset=smoke --workers=1 --out=run"
+        subprocess.run([*command, *arguments.split()], check=True, cwd=tmp_path)
+        return Store(tmp_path / "run").rows(), (tmp_path / "run/report.html").read_text("utf-8")
+
+    return run
 
 
 @pytest.mark.slow
-def test_four_new_files_run_together(tmp_path, monkeypatch):
-    for package, text in FILES.items():
-        (tmp_path / package).mkdir()
-        (tmp_path / package / "new.py").write_text(text)
-    (tmp_path / "sitecustomize.py").write_text(SITE)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    command = [sys.executable, "-c", "import wm_bench.cli as c; c.main()", "run", "faint", "traps"]
-    command += ["--world=brief", "--objectives=new", "--preset=smoke", "--workers=1"]
-    subprocess.run([*command, f"--out={tmp_path / 'all'}"], check=True)
-    rows = Store(tmp_path / "all").rows().where(objective="new")
-    assert {cell.env for cell in rows} == {"Brief-v0", "SpectralModes-v0"}
-    page = (tmp_path / "all" / "report.html").read_text("utf-8")
-    assert "Faint in a brief arm" in page
+def test_a_new_objective_runs_in_a_new_experiment_and_world_and_on_modes(run):
+    rows, page = run("faint traps --objectives=new")
+    assert {cell.env for cell in rows.where(objective="new")} == {"Brief-v0", "SpectralModes-v0"}
+    assert "Faint: a brief arm" in page
     assert "A new loss" in page
 
-    command.remove("traps")
-    change = "--set=tunings.new.networks.encoder_kind=new"
-    subprocess.run([*command, change, f"--out={tmp_path / 'encoder'}"], check=True)
-    (path,) = (tmp_path / "encoder" / "checkpoints").iterdir()
-    assert b"encoder.head.weight" in path.read_bytes()
+
+@pytest.mark.slow
+def test_a_new_nuisance_goes_through_the_gauntlet_with_a_new_encoder_and_a_sweep(run, tmp_path):
+    rows, page = run(
+        "gauntlet --nuisances=glare --objectives=jepa --set=networks.encoder_kind=new "
+        "--sweep=networks.latent=2,3"
+    )
+    assert {cell.condition for cell in rows} == {"grey", "glare"}
+    glare = rows.where(condition="glare", objective="jepa")
+    assert [cell.variant for cell in glare] == ["networks.latent=2", "networks.latent=3"]
+    assert glare.having("forecast_enters")
+    assert not glare.having("patch_share")
+    shares = glare.values("nuisance_share")
+    assert shares.min() > 0.5
+    (line,) = re.findall("<tr><td>JEPA, glare</td>(.*?)</tr>", page)
+    assert re.findall(r"\((\d+%)\)", line) == [f"{share:.0%}" for share in shares]
+    for path in (tmp_path / "run" / "checkpoints").iterdir():
+        assert b"encoder.head.weight" in path.read_bytes()

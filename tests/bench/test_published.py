@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from wm_bench.experiments.gauntlet import LAWS
+from wm_bench.experiments.gauntlet import CONDITIONS
 from wm_bench.report.section import LABELS
 from wm_bench.runs.store import Store
 
@@ -54,9 +54,9 @@ def table_lines(rows, conditions):
 @pytest.mark.parametrize(
     ("name", "env", "page", "conditions"),
     [
-        ("gauntlet-reacher", "Reacher", "gauntlet", LAWS),
-        ("gauntlet-others", "Rooms", "gauntlet", LAWS),
-        ("gauntlet-others", "Push", "gauntlet", LAWS),
+        ("gauntlet-reacher", "Reacher", "gauntlet", CONDITIONS),
+        ("gauntlet-others", "Rooms", "gauntlet", CONDITIONS),
+        ("gauntlet-others", "Push", "gauntlet", CONDITIONS),
         ("cures-door", "Rooms", "remedies", ["door-grey", "door-stable"]),
         ("cures-push", "Push", "remedies", ["grey", "stable"]),
     ],

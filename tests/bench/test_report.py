@@ -17,12 +17,13 @@ from matplotlib.text import Text
 
 from wm_agents.objectives import Objective
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiments import EXPERIMENTS, fingerprint
+from wm_bench.experiments import EXPERIMENTS, experiment_of, fingerprint
 from wm_bench.linear import plane
 from wm_bench.report import boundaries, charts, films, knob, lettering, plane_figures
 from wm_bench.report.html import Part, write_page
 from wm_bench.report.page import write_report
 from wm_bench.report.section import LABELS, Picture, Section, Table
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
@@ -119,15 +120,15 @@ def test_a_users_style_changes_no_figure():
 def test_a_run_with_odd_loss_terms_and_an_odd_folder_gets_its_page(tmp_path):
     push, folder = EXPERIMENTS["push"], tmp_path / "<i>\x1b\udcff"
     manifest = Manifest(Store(folder), new=True)
-    manifest.admit(push, "laptop", push.presets["laptop"])
+    manifest.admit(push, "laptop", Changes())
     manifest.write()
     losses = {name: [[1, 2.0], [2, 1.0]] for name in NAMES}
     outcome = Outcome({"success": 0.5, "tasks": 2}, details={"losses": losses})
     manifest.store.add(Cell("push", push.env, "grey", "_Mine", "full", "", 0), outcome, "cpu")
     other = Manifest(Store(tmp_path / "other"), new=True)
-    other.admit(push, "laptop", push.presets["laptop"])
+    other.admit(push, "laptop", Changes())
     other.write()
-    write_report([manifest.store, other.store], tmp_path / "report.html")
+    write_report([manifest.store, other.store], experiment_of, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;i&gt;\\x1b\\udcff" in page
     assert all(f"[{number}] {name}" in page for number, name in enumerate(NUMBERED, 1))

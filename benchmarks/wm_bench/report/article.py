@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from wm_envs.frame import CELLS
-
 from wm_agents.objectives.jepa import PUBLISHED_SIGREG, regulariser_of
 from wm_bench.pixels.setups import Setup
 from wm_bench.report.section import Table
+from wm_envs.frame import CELLS
 
 ARTICLE = {
     "Frame, and patch": "252 px, 14 px",

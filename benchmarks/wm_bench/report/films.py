@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw
-from wm_envs.frame import CELLS
 
 from wm_bench.measures.evidence import MAPS
 from wm_bench.pixels.tasks import World, unpacked
@@ -14,6 +13,7 @@ from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.drawn import DrawnWorld
+from wm_envs.frame import CELLS
 from wm_envs.nuisance import Patch
 
 SIDE, TITLE, GAP = 216, 44, 8

@@ -19,11 +19,11 @@ class Call:
 
     cell: Cell
     value: str
-    """The task's value that may leave, or nothing if the question is whether the patch enters."""
+    """The task's value that may leave. It is empty in a call on whether the nuisance enters."""
     forecast: bool
     happened: bool
     measured: float
-    """The patch's share, or the R² lost against grey."""
+    """The nuisance's share, or the R² lost against grey."""
 
 
 def calls(rows: Rows) -> Iterator[Call]:
@@ -93,5 +93,5 @@ def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> list[Tab
                 f"{call.measured:z.2f} (seed {cell.seed})"
             )
     body = [[*key, ", ".join(seeds)] for key, seeds in sorted(missed.items())]
-    header = ["Missed", "", "The forecast", "The patch's share, or the R² lost"]
+    header = ["Missed", "", "The forecast", "The nuisance's share, or the R² lost"]
     return [Table(header, body, "Each miss of the forecast.")] if body else []

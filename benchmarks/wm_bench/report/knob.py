@@ -12,7 +12,10 @@ from wm_bench.runs.rows import Rows
 
 Series = Mapping[str, Mapping[str, Rows]]
 """For each curve, the cells at each value of the knob."""
-PANELS = {"success": "tasks solved (%)", "patch_share": "the patch's share of the latent (%)"}
+PANELS = {
+    "tasks solved (%)": lambda rows: rows.values("success"),
+    "the nuisance's share of the latent (%)": pixels.shares,
+}
 
 
 def section(
@@ -43,7 +46,7 @@ def blocks(
     ]
     body += [[label, *[paired.percent(rows)] * len(values)] for label, rows in floors.items()]
     table = Table(
-        [knob, *values], body, "Mean success, and in brackets the patch's share of the latent."
+        [knob, *values], body, "Mean success, and in brackets the nuisance's share of the latent."
     )
     caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
     return [Picture(name, _figure(series, values, knob, floors), caption), table]
@@ -65,13 +68,13 @@ def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, R
     turn, points = (90, 8) if upright else (0, 9)
     result = Sheet((9, 3.15 + above + below), key)
     panels = result.subplots(1, 2, gridspec_kw={"wspace": 0.06})
-    for axes, (metric, title) in zip(panels, PANELS.items(), strict=True):
+    for axes, (title, measured) in zip(panels, PANELS.items(), strict=True):
         for number, cells in enumerate(series.values()):
             places, style = [values.index(value) for value in cells], charts.line_style(number)
-            means = [100 * rows.mean(metric) for rows in cells.values()]
+            means = [100 * measured(rows).mean() for rows in cells.values()]
             axes.plot(places, means, label="curve", **style)
             for place, rows in zip(places, cells.values(), strict=True):
-                dots = 100 * rows.values(metric)
+                dots = 100 * measured(rows)
                 axes.plot([place] * len(dots), dots, ".", color=style["color"])
         axes.set_xticks(range(len(values)), ticks, rotation=turn, fontsize=points)
         axes.set(xlabel=knob, ylabel=title, xlim=(-0.5, max(len(values), 1) - 0.5), ylim=(-3, 103))
@@ -86,5 +89,5 @@ def _figure(series: Series, values: list[str], knob: str, floors: Mapping[str, R
 
 
 def _summary(rows: Rows) -> str:
-    share = f" ({rows.mean('patch_share'):.0%})" if rows.having("patch_share") else ""
+    share = f" ({pixels.share(rows):.0%})" if len(pixels.shares(rows)) else ""
     return paired.percent(rows) + share

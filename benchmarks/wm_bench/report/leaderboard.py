@@ -93,13 +93,14 @@ class Leaderboard:
                     f"under grey and {entry.worst.mean('success'):.0%} under the "
                     f"{entry.nuisances[0]} patch."
                 )
+                if further := entry.rows.present(
+                    "condition", self.shown[len(self.nuisances) + 1 :]
+                ):
+                    sentences.append(_solves("Apart from its rank, it", entry.rows, further))
             elif entry.grey and not self.is_able(entry):
                 unable.append(entry.label)
             elif ran := entry.rows.present("condition", self.shown):
-                rates = [
-                    f"{entry.rows.where(condition=n).mean('success'):.0%} under {n}" for n in ran
-                ]
-                sentences.append(f"{entry.label} solves {listed(rates)}.")
+                sentences.append(_solves(entry.label, entry.rows, ran))
         if any(self._is_trapped(entry) for entry in self.entries):
             sentences.append("To try a remedy, add --variants main erase.")
         if unable:
@@ -154,6 +155,11 @@ class Leaderboard:
         )
 
 
+def _solves(subject: str, rows: Rows, conditions: Sequence[str]) -> str:
+    rates = [f"{rows.where(condition=n).mean('success'):.0%} under {n}" for n in conditions]
+    return f"{subject} solves {listed(rates)}."
+
+
 def _success(rows: Rows) -> str:
     if not rows:
         return ""
@@ -166,15 +172,19 @@ def _stored(rows: Rows) -> tuple[Rows, str]:
     part = next(iter(rows)).part
     for path in sorted(published.LEADERBOARD.glob("*.csv")):
         if theirs := published.settings(path).get(part):
-            both = theirs["tunings"]
-            stored = as_json(restored(theirs, rows.settings), both)
-            found = _shared(differences(stored, as_json(rows.settings, both)))
+            tunings = theirs["tunings"]
+            stored = as_json(restored(theirs, rows.settings), tunings)
+            found = _gathered(differences(stored, as_json(rows.settings, tunings)), len(tunings))
             caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
             return published.read(path).where(part=part), caveat if found else ""
     return Rows({}), ""
 
 
-def _shared(found: list[Difference]) -> list[Difference]:
-    """Each setting once, by its name within a tuning."""
-    named = [(re.sub(r"^tunings\.\w+\.", "", name), a, b) for name, a, b in found]
-    return [*{own[0]: own for own in reversed(named)}.values()][::-1]
+def _gathered(found: list[Difference], tunings: int) -> list[Difference]:
+    """A difference that all the tunings have is given once, as `--set` would name it."""
+    brief = [(re.sub(r"^tunings\.\w+\.", "", name), there, here) for name, there, here in found]
+    shown = []
+    for own, short in zip(found, brief, strict=True):
+        if (difference := short if brief.count(short) == tunings else own) not in shown:
+            shown.append(difference)
+    return shown

@@ -1,8 +1,9 @@
 """What the reports of the experiments on pixels share. A group is one agent over its seeds."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from wm_bench import stats
@@ -33,9 +34,19 @@ def chance(rows: Rows) -> dict[str, float]:
     return {name: rows.where(objective=name).mean("success") for name in ran}
 
 
+def shares(rows: Rows) -> np.ndarray:
+    """For each model, the share of its latent that its nuisance has, be that a patch or not."""
+    found = (own.get("nuisance_share", own.get("patch_share")) for own in rows.metrics.values())
+    return np.array([own for own in found if own is not None])
+
+
 def share(rows: Rows) -> float:
-    """The nuisance's mean share of the latent."""
-    return rows.mean("nuisance_share" if rows.having("nuisance_share") else "patch_share")
+    """Their mean, or NaN."""
+    return float(own.mean()) if len(own := shares(rows)) else math.nan
+
+
+def nuisance_word(groups: Iterable[Rows]) -> str:
+    return "nuisance" if any(rows.having("nuisance_share") for rows in groups) else "patch"
 
 
 def floor_sentence(floors: Mapping[str, Rows]) -> str:
@@ -96,14 +107,14 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     found = (name for rows in groups.values() for own in rows.metrics.values() for name in own)
     probes = {name: name[3:].replace("_", " ") for name in found if name.startswith("r2_")}
     probes.pop("r2_patch", None)
-    probes["patch_share"] = "patch's share\nof the latent"
-    values = [[rows.mean(metric) for metric in probes] for rows in groups.values()]
-    probed = "the held-out R² of a probe for each state variable, and " if len(probes) > 1 else ""
+    values = [[*map(rows.mean, probes), share(rows)] for rows in groups.values()]
+    cause = nuisance_word(groups.values())
+    columns = [*probes.values(), f"{cause}'s share\nof the latent"]
+    probed = "the held-out R² of a probe for each state variable, and " if probes else ""
     return Picture(
         "kept",
-        charts.grid([*groups], [*probes.values()], values, cell_width=1.15),
-        f"What the latent kept: {probed}the share of the latent's variance that comes from the "
-        "patch's colour.",
+        charts.grid([*groups], columns, values, cell_width=1.15),
+        f"What the latent kept: {probed}the {cause}'s share of the latent's variance.",
     )
 
 
