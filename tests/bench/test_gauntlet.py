@@ -53,13 +53,13 @@ def test_the_nuisances_of_a_version_never_change():
 
 def test_a_users_model_is_ranked_among_the_stored_ones_by_its_worst_case():
     made = board({"Steady": [0.995] * 7, "Brittle": [1, 1, 1, 1, 0.0, 1, 1]})
-    ranked = [entry for entry in made.entries if made.is_ranked(entry)]
-    assert (ranked[0].name, ranked[-1].name) == ("Steady", "Brittle")
-    assert {"JEPA (stored)", "VAMP (stored)"} < {entry.name for entry in ranked}
-    worst = [entry.worst.mean("success") for entry in ranked]
+    ranked = [*made.ranked]
+    assert (ranked[0], ranked[-1]) == ("Steady", "Brittle")
+    assert {"JEPA (stored)", "VAMP (stored)"} < {*ranked}
+    worst = [float(line[2].split()[0]) for line in made.blocks()[0].body[: len(ranked)]]
     assert worst == sorted(worst, reverse=True)
     assert "100% under grey and 0% under the stable patch" in made.headline()
-    assert "other settings" not in made.headline()
+    assert "add --variants main erase" in made.headline()
 
 
 def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
@@ -76,8 +76,8 @@ def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
 def test_the_stored_rows_have_the_settings_of_a_laptop(world):
     here = ARM.on(world)
     own = {replace(cell("grey"), env=here.env): {"success": 1, "tasks": 200}}
-    made = Leaderboard(Rows(own, settings=here.presets["laptop"]), [], [], {})
-    assert "VAE (stored)" in [entry.name for entry in made.entries]
+    made = Leaderboard(Rows(own, settings=here.presets["laptop"]), ["stable"], [], {})
+    assert "VAE (stored)" in made.models
     assert "other settings" not in made.headline()
 
 

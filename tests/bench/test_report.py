@@ -19,8 +19,9 @@ from wm_agents.objectives import Objective
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import EXPERIMENTS, experiment_of, fingerprint
 from wm_bench.linear import plane
-from wm_bench.report import boundaries, charts, films, knob, lettering, plane_figures
+from wm_bench.report import boundaries, charts, films, lettering, plane_figures
 from wm_bench.report.html import Part, write_page
+from wm_bench.report.matrix import Matrix
 from wm_bench.report.page import write_report
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.changes import Changes
@@ -89,8 +90,8 @@ FIGURES = {
     "film": lambda: charts.film({name: [np.zeros((2, 2, 3))] for name in NAMES}, ["step 0"]),
     "curves": lambda: charts.lines({"": {n: charts.Curve([1], [1]) for n in NAMES}}, "x", "y"),
     "panels": lambda: charts.lines({n: {"a": charts.Curve([1], [1])} for n in NAMES}, "x", "y"),
-    "series": lambda: knob.blocks({n: {"1": solving(1)} for n in NAMES}, ["1"], "", {})[0].figure,
-    "values": lambda: knob.blocks({"a": {NAMES[0]: solving(1)}}, NAMES, "", {})[0].figure,
+    "series": lambda: Matrix({n: {"1": solving(1)} for n in NAMES}, ["1"], {}).curves("")[0].figure,
+    "values": lambda: Matrix({"a": {NAMES[0]: solving(1)}}, NAMES, {}).curves("")[0].figure,
     "planes": lambda: plane_figures.fingerprints(
         dict.fromkeys(NAMES, plane_rows(lambda a, size: holding(a > 0.4), 2)), NAMES
     ),

@@ -26,8 +26,8 @@ def choose(names: Sequence[str], places: Sequence[World] = ()) -> list[Experimen
     """Those experiments, with each one on pixels once for each world."""
     if not names:
         raise ValueError(f"name an experiment: {', '.join(EXPERIMENTS)}")
-    for name in IN_THE_GAUNTLET.keys() & names:
-        raise ValueError(f"in place of {name}, run gauntlet {IN_THE_GAUNTLET[name]}")
+    if gone := next((name for name in names if name in IN_THE_GAUNTLET), None):
+        raise ValueError(f"in place of {gone}, run gauntlet {IN_THE_GAUNTLET[gone]}")
     named = [EXPERIMENTS[checks.choice("experiment", name, EXPERIMENTS)] for name in names]
     if places and not any(experiment.on for experiment in named):
         able = ", ".join(name for name, experiment in EXPERIMENTS.items() if experiment.on)

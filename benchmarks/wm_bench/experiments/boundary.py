@@ -1,13 +1,14 @@
 """Where in the plane of predictability and variance a mode beats a reference mode."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from wm_agents import theory
 from wm_agents.settings import at_least_one
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes, pairs, plane
 from wm_bench.linear.pairs import PairSettings
@@ -130,7 +131,7 @@ def section(rows: Rows) -> Section:
         [
             Picture(
                 "plane",
-                plane_figures.figure(
+                plane_figures.lines(
                     {o: grid.where(objective=o) for o in grid.present("objective", objectives)}
                 ),
                 "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model. "
@@ -156,10 +157,10 @@ def section(rows: Rows) -> Section:
 
 EXPERIMENT = Experiment(
     "boundary",
-    modes.ENV_ID,
+    ENV_ID,
     lambda settings: [*plane.grid(settings.side), *_ties(settings)],
     {name: BoundarySettings(preset) for name, preset in pairs.PRESETS.items()}
-    | {"smoke": replace(BoundarySettings(pairs.PRESETS["smoke"]), side=2, ties=2)},
+    | {"smoke": BoundarySettings(pairs.PRESETS["smoke"], side=2, ties=2)},
     "linear",
     run,
     section,

@@ -7,7 +7,7 @@ import numpy as np
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import circles
 from wm_bench.report import charts, linear
-from wm_bench.report.section import LABELS, Picture, Section
+from wm_bench.report.section import Picture, Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.circles import MODES, SIZE, frames_of
@@ -32,7 +32,7 @@ def run(cell: Cell, settings: circles.CirclesSettings, worker: Worker) -> Outcom
 
 def section(rows: Rows) -> Section:
     main = rows.where(variant="")
-    groups = {LABELS[o]: main.where(objective=o) for o in main.objectives()}
+    groups = linear.groups(main)
     sweep = {
         f"Dreamer, β = {BETAS[variant]:g}": rows.where(variant=variant)
         for variant in rows.present("variant", BETAS)

@@ -1,13 +1,13 @@
 """The boundary of any objective, measured, and drawn over the five that the theory knows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from torch import Tensor
 
-from wm_agents import theory
 from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import boundary
 from wm_bench.given.user_objectives import objective_of
@@ -52,9 +52,9 @@ def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
     (untrained,) = boundary.run_points(
         cell, points, replace(own, training_episodes=1, full=idle), unseen
     )
-    checks = {f"untrained_r2_mode_{j}": untrained.metrics[f"r2_mode_{j}"] for j in (0, 1)}
-    checks["latent_variance"] = variances[0].item()
-    return replace(trained, metrics=trained.metrics | checks)
+    signs = {f"untrained_r2_mode_{j}": untrained.metrics[f"r2_mode_{j}"] for j in (0, 1)}
+    signs["latent_variance"] = variances[0].item()
+    return replace(trained, metrics=trained.metrics | signs)
 
 
 def _watched(kind: type[Objective], variances: list[Tensor]) -> type[Objective]:
@@ -95,16 +95,6 @@ def _judged(verdicts: Mapping[str, boundaries.Verdict]) -> list[str]:
 def _size(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
     if not grids:
         return []
-    lines = [LABELS[name] for name in theory.OBJECTIVE_NAMES]
-    body = [
-        [
-            LABELS[name],
-            str(len({cell.condition for cell in own})),
-            *(f"{share:.0%}" if name in judged else "–" for share in likeness(own).values()),
-            f"{boundaries.undecided(own).mean():.0%}",
-        ]
-        for name, own in grids.items()
-    ]
     caption = "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
     if judged:
         caption += " The black steps are the measured boundary."
@@ -114,29 +104,13 @@ def _size(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | 
         caption += " A cross marks where one of ours went against its own score."
     return [
         Picture("plane", plane_figures.fingerprints(grids, judged), caption),
-        Table(
-            ["Trained", "Systems", *lines, "Chose no mode"],
-            body,
-            "The share of the systems in which the winner is the one that each line names. "
-            "A dash means that there is no verdict.",
-        ),
+        _table(grids, judged, likeness),
     ]
 
 
 def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
     if not grids:
         return []
-    body = [
-        [
-            LABELS[name],
-            *(
-                f"{share:.0%}" if name in judged else "–"
-                for share in boundaries.sources(own).values()
-            ),
-            f"{boundaries.undecided(own).mean():.0%}",
-        ]
-        for name, own in grids.items()
-    ]
     return [
         Picture(
             "control",
@@ -144,19 +118,33 @@ def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture
             "The third axis. Both modes now have the same variance, and the cell's owes the share "
             "c/a of its predictability to actions. Right of a line, it wins by that score.",
         ),
-        Table(
-            ["Trained", *plane.SOURCES, "Chose no mode"],
-            body,
-            "The share of these systems in which the winner is the one that each score names.",
-        ),
+        _table(grids, judged, boundaries.sources),
     ]
+
+
+def _table(
+    grids: Mapping[str, Rows], judged: Collection[str], explained: Callable[[Rows], dict[str, float]]
+) -> Table:
+    """`explained` gives the share of the winners that each score names."""
+    body = []
+    for name, own in grids.items():
+        scores = explained(own)
+        shares = [f"{share:.0%}" if name in judged else "–" for share in scores.values()]
+        systems, undecided = len({cell.condition for cell in own}), boundaries.undecided(own).mean()
+        body.append([LABELS[name], str(systems), *shares, f"{undecided:.0%}"])
+    return Table(
+        ["Trained", "Systems", *(LABELS[score] for score in scores), "Chose no mode"],
+        body,
+        "The share of the systems in which the winner is the one that each score names. "
+        "A dash means that there is no verdict.",
+    )
 
 
 _LAPTOP = FingerprintSettings(replace(pairs.PRESETS["laptop"], training_episodes=400), shares=5)
 
 EXPERIMENT = Experiment(
     "fingerprint",
-    modes.ENV_ID,
+    ENV_ID,
     lambda settings: [*settings.points()],
     {
         "smoke": FingerprintSettings(pairs.PRESETS["smoke"], side=2, shares=1),

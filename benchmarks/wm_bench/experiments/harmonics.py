@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from wm_agents.world_model import embed
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments.on_pixels import Condition, Trial, pixel_experiment
 from wm_bench.linear import harmonics, modes
-from wm_bench.linear.harmonics import HarmonicsSettings, Nuisance
+from wm_bench.linear.harmonics import HarmonicsSettings, NuisanceModes
 from wm_bench.pixels.setups import Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import harmonics as report
@@ -23,11 +24,11 @@ from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
 from wm_envs.nuisance import Patch
 
-NUISANCES = {f"palette{n}": Nuisance(n) for n in (2, 4, 8)} | {
-    "gaussian0.8": Nuisance(0, (0.8,)),
-    "gaussian0.9": Nuisance(0, (0.9,)),
-    "gaussian0.95": Nuisance(0, (0.95,)),
-    "gaussians": Nuisance(0, (0.9, 0.85)),
+NUISANCES = {f"palette{n}": NuisanceModes(n) for n in (2, 4, 8)} | {
+    "gaussian0.8": NuisanceModes(0, (0.8,)),
+    "gaussian0.9": NuisanceModes(0, (0.9,)),
+    "gaussian0.95": NuisanceModes(0, (0.95,)),
+    "gaussians": NuisanceModes(0, (0.9, 0.85)),
 }
 TITLES = {
     name: f"a palette of {own.palette}"
@@ -56,7 +57,7 @@ INTRODUCTION = (
 )
 
 
-def _parsed(cell: Cell) -> tuple[Nuisance, int]:
+def _parsed(cell: Cell) -> tuple[NuisanceModes, int]:
     name, _, width = cell.condition.rpartition("-k")
     return NUISANCES[name], int(width)
 
@@ -69,7 +70,7 @@ def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
 
 def section(rows: Rows) -> Section:
     """The docs give it rows from our worlds of frames too."""
-    groups = report.cases(rows.where(env=modes.ENV_ID), TITLES, "modes")
+    groups = report.cases(rows.where(env=ENV_ID), TITLES, "modes")
     for world in WORLDS.values():
         groups |= report.cases(rows.where(env=world.env), TITLES, world.title)
     return Section(
@@ -127,7 +128,7 @@ _IN_A_WORLD = pixel_experiment(
 
 EXPERIMENT = Experiment(
     "harmonics",
-    modes.ENV_ID,
+    ENV_ID,
     CONDITIONS,
     {"smoke": _SMOKE, "demo": _LAPTOP, "laptop": _LAPTOP},
     "simplified",

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from wm_agents import theory
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes, pairs
 from wm_bench.report import charts, linear
-from wm_bench.report.section import LABELS, Picture, Section, listed
+from wm_bench.report.section import Picture, Section, listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
@@ -36,21 +37,11 @@ def section(rows: Rows) -> Section:
         )
         for j, name in enumerate(NAMES)
     }
-    objectives = rows.objectives()
-    measured, expected = (
-        [
-            [rows.where(objective=o, condition=c).mean(metric) for c in conditions]
-            for o in objectives
-        ]
-        for metric in ("r2_mode_1", "predicted_mode_1")
-    )
-    labels = [LABELS[objective] for objective in objectives]
-    onwards = [np.logical_and.accumulate(np.greater(row[::-1], 0.5))[::-1] for row in measured]
-    flips = [
-        f"{label} from {steps[kept].min()}"
-        for label, kept in zip(labels, onwards, strict=True)
-        if kept.any()
-    ]
+    groups, flips = linear.groups(rows), []
+    for label, own in groups.items():
+        kept = [own.where(condition=name).mean("r2_mode_1") > 0.5 for name in conditions]
+        if onwards := [h for number, h in enumerate(steps) if all(kept[number:])]:
+            flips.append(f"{label} from {onwards[0]}")
     headline = linear.agreement(rows)
     if flips:
         headline += f" The driven mode is kept by {listed(flips)} steps ahead."
@@ -69,7 +60,7 @@ def section(rows: Rows) -> Section:
             ),
             Picture(
                 "kept",
-                charts.grid(labels, [f"h = {h}" for h in steps], measured, expected),
+                linear.winner_grid(groups, {name: f"h = {HORIZONS[name]}" for name in conditions}),
                 "The held-out R² of the driven mode on the latent. A frame marks where the theory "
                 "says that it wins.",
             ),
@@ -81,7 +72,7 @@ _LAPTOP = replace(pairs.PRESETS["laptop"], training_episodes=4_000, probe_episod
 
 EXPERIMENT = Experiment(
     "horizon",
-    modes.ENV_ID,
+    ENV_ID,
     tuple(HORIZONS),
     pairs.PRESETS | {"demo": _LAPTOP, "laptop": _LAPTOP},
     "linear",

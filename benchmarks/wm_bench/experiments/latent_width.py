@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wm_bench.experiments.on_pixels import Condition
-from wm_bench.experiments.swept import Point, swept_experiment
+from wm_bench.experiments.swept import Notch, knob_experiment
 from wm_bench.pixels.setups import Setup
 
 
@@ -14,19 +14,19 @@ class Widths(Setup):
     """The latent's widths, in place of each tuning's own."""
 
 
-def points(setup: Widths) -> Iterator[Point]:
+def notches(setup: Widths) -> Iterator[Notch]:
     if min(setup.widths, default=0) < 1:
         raise ValueError(f"widths must be one or more numbers from 1 up, got {setup.widths}")
     for width in sorted({*setup.widths}):
         for name in ("grey", "stable"):
             condition = Condition({"nuisance": name}, {"networks": {"latent": width}})
-            yield Point(f"{name}-k{width}", condition, str(width), name)
+            yield Notch(f"{name}-k{width}", condition, str(width), name)
 
 
-EXPERIMENT = swept_experiment(
+EXPERIMENT = knob_experiment(
     "latent-width",
     Widths,
-    points,
+    notches,
     "the latent's width k",
     "Only the latent's width k changes. In the linear theory a colour takes three dimensions and "
     "leaves the rest. But a neural encoder can make any number of features from it, and each is as "

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wm_bench.linear.data import ENVS_PER_SEED, ENV_ID, ModeEpisodes, PLANNING, TRAINING
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
 from wm_bench.report import linear
@@ -36,8 +37,8 @@ def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
 
     from wm_envs.sb3 import make_vec_env
 
-    first_env = cell.seed * modes.ENVS_PER_SEED
-    envs = VecNormalize(make_vec_env(modes.ENV_ID, settings.envs), norm_obs=False, gamma=DISCOUNT)
+    first_env = cell.seed * ENVS_PER_SEED
+    envs = VecNormalize(make_vec_env(ENV_ID, settings.envs), norm_obs=False, gamma=DISCOUNT)
     shared: dict[str, Any] = {"gamma": DISCOUNT, "learning_rate": 1e-3, "batch_size": 256}
     shared |= {"seed": cell.seed, "device": "cpu"}  # Networks this small are slower on a GPU.
     agent: PPO | SAC
@@ -49,11 +50,11 @@ def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
         agent = SAC(
             "MlpPolicy", envs, ent_coef="auto_0.01", tau=0.02, policy_kwargs=network, **shared
         )
-    envs.seed(first_env + modes.TRAINING)
+    envs.seed(first_env + TRAINING)
     started = time.perf_counter()
     agent.learn(settings.ppo_steps if cell.objective == "ppo" else settings.sac_steps)
     seconds = time.perf_counter() - started
-    test = modes.Episodes({}, settings.test.planning_episodes, first_env + modes.PLANNING)
+    test = ModeEpisodes({}, settings.test.planning_episodes, first_env + PLANNING)
     costs = test.costs(lambda observations: agent.predict(observations, deterministic=True)[0])
     return Outcome({"cost": float(costs.mean()), "train_seconds": seconds}, costs.tolist())
 
@@ -77,7 +78,7 @@ _FULL = ModelFreeSettings(_TEST["laptop"])
 
 EXPERIMENT = Experiment(
     "model-free",
-    modes.ENV_ID,
+    ENV_ID,
     ("task-a",),
     {
         "smoke": replace(_FULL, test=_TEST["smoke"], envs=4, ppo_steps=256, sac_steps=128),

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
 from wm_bench.report import linear
@@ -60,7 +61,7 @@ def section(rows: Rows) -> Section:
 
 EXPERIMENT = Experiment(
     "modes",
-    modes.ENV_ID,
+    ENV_ID,
     tuple(TASKS),
     modes.presets(latent=3),
     "linear",

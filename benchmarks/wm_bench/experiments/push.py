@@ -3,12 +3,13 @@
 from wm_bench.experiments.on_pixels import Condition, pixel_experiment
 from wm_bench.pixels.tasks import World
 from wm_bench.report import pixels
-from wm_bench.report.section import LABELS, Section, listed
+from wm_bench.report.matrix import models_of
+from wm_bench.report.section import Section, listed
 from wm_bench.runs.rows import Rows
 
 
 def section(rows: Rows, world: World) -> Section:
-    groups = {LABELS[name]: rows.where(objective=name) for name in rows.objectives()}
+    groups = models_of(rows)
     references = pixels.references(rows, [*world.tasks.floors, *world.tasks.ceilings])
     everyone = groups | references
     ranked = sorted(everyone, key=lambda label: -everyone[label].mean("success"))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from wm_bench.experiments.on_pixels import Condition, pixel_experiment
-from wm_bench.pixels.setups import Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import article, charts, films, paired, pixels
-from wm_bench.report.section import LABELS, Picture, Section, Table, listed
+from wm_bench.report.matrix import Matrix, models_of, solves
+from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.drawn import DrawnWorld
 from wm_envs.nuisance import Patch
@@ -25,31 +25,23 @@ THEORY = {
 
 
 def section(rows: Rows, world: World) -> Section:
-    setup: Setup = rows.settings
     floors = pixels.references(rows, world.tasks.floors)
-    models = {
-        (objective, variant): own
-        for variant in sorted({cell.variant for cell in rows.having("loss")})
-        for objective in rows.objectives()
-        if (own := rows.where(objective=objective, variant=variant))
-    }
-    groups: dict[str, Rows] = {}
-    sentences, tables, panels, columns, best = [], [], {}, {}, {}
-    for (objective, variant), own in models.items():
-        label = f"{LABELS[objective]} ({variant})" if variant else LABELS[objective]
-        varied = setup.changed(world.recipes.variants.get(variant, {}))
-        runs = {name: own.where(condition=name) for name in own.present("condition", CONDITIONS)}
-        groups |= {f"{label}, {name}": run for name, run in runs.items()}
-        sentences.append(_headline(label, runs))
-        best[label] = own.where(condition="grey")
-        title = label
-        if objective in setup.tunings:
-            title += "\n" + article.encoder(varied, objective)
-        panels[title] = by_seed = {name: _by_seed(run) for name, run in runs.items()}
-        beside = {name: _by_seed(floor) for name, floor in floors.items()}
-        tables.append(paired.seed_table(by_seed, f"{label}'s success, in per cent.", beside))
-        if objective == "jepa":
-            columns[label] = varied
+    models = models_of(rows.select(lambda cell: not cell.variant.startswith("tested-")))
+    matrix, beside = Matrix.by_condition(models, [*CONDITIONS], floors), _by_seed(floors)
+    sentences, tables, panels, setups = [], [], {}, {}
+    for label, line in matrix.lines.items():
+        sentences.append(solves(label, line, "under the {} patch"))
+        if "stable" in line:
+            share = pixels.share(line["stable"])
+            sentences.append(f"The stable patch takes {share:.0%} of its latent's variance.")
+        cell, rates = next(iter(models[label])), _by_seed(line)
+        setup = rows.settings.changed(world.recipes.variants.get(cell.variant, {}))
+        is_ours = cell.objective in setup.tunings
+        panels[f"{label}\n{article.encoder(setup, cell.objective)}" if is_ours else label] = rates
+        tables.append(paired.seed_table(rates, f"{label}'s success, in per cent.", beside))
+        if cell.objective == "jepa":
+            setups[label] = setup
+    groups = matrix.groups()
     # The main rows, unless there are only variants.
     shown = {label: own for label, own in groups.items() if own.where(variant="")} or groups
     published = {name: dict(enumerate(rates)) for name, rates in world.published.items()}
@@ -61,7 +53,7 @@ def section(rows: Rows, world: World) -> Section:
     caption = "A bar is the mean, and a line joins one seed's models. A dashed line is a floor."
     return Section(
         f"The stable token: {world.title}",
-        " ".join([*sentences, pixels.floor_sentence(floors), *pixels.floor_caveat(best, floors)]),
+        " ".join([*sentences, pixels.floor_verdict(models, floors)]),
         "A patch in the corner, 1/324 of the frame, has no bearing on the task. JEPA scores a "
         "feature by its predictability a alone, so the theory says that a colour which never "
         "changes within an episode outranks what the task needs. Data, seeds and tasks are the "
@@ -73,7 +65,7 @@ def section(rows: Rows, world: World) -> Section:
             *films.saliency_pictures(shown, world),
             pixels.probe_picture(groups),
             *tables,
-            *article.tables(columns),
+            *article.tables(setups),
             *_controls(rows, floors),
             pixels.success_picture(groups | floors),
             pixels.table(groups | floors, world),
@@ -81,19 +73,12 @@ def section(rows: Rows, world: World) -> Section:
     )
 
 
-def _headline(label: str, runs: Mapping[str, Rows]) -> str:
-    rates = [f"{run.mean('success'):.0%} under the {name} patch" for name, run in runs.items()]
-    if "stable" not in runs:
-        return f"{label} solves {listed(rates)}."
-    share = runs["stable"].mean("patch_share")
-    return (
-        f"{label} solves {listed(rates)}. "
-        f"The stable patch takes {share:.0%} of its latent's variance."
-    )
-
-
-def _by_seed(rows: Rows) -> dict[int, float]:
-    return {seed: 100 * rate for seed, rate in rows.by_seed("success").items()}
+def _by_seed(groups: Mapping[str, Rows]) -> dict[str, dict[int, float]]:
+    """Each one's success in per cent."""
+    return {
+        name: {seed: 100 * rate for seed, rate in own.by_seed("success").items()}
+        for name, own in groups.items()
+    }
 
 
 def _nuisances(world: DrawnWorld) -> Picture:
@@ -120,7 +105,8 @@ def _controls(rows: Rows, floors: Mapping[str, Rows]) -> list[Table]:
                 body.append([label, paired.percent(main), tested, paired.percent(control), lost])
     header = ["Trained under", "Success", "Then tested under", "Success", "Points lost"]
     caption = "The controls: the same model and tasks, under the other patch. " + paired.METHOD
-    return [Table(header, body + pixels.floor_lines(floors, header), caption)] if body else []
+    below = [[label, paired.percent(own), "", "", ""] for label, own in floors.items()]
+    return [Table(header, body + below, caption)] if body else []
 
 
 EXPERIMENT = pixel_experiment(

@@ -1,8 +1,9 @@
 """Five systems of a task mode and a nuisance, each built to fool one objective."""
 
+from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import modes
-from wm_bench.report import charts, linear
+from wm_bench.report import linear
 from wm_bench.report.section import Picture, Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
@@ -25,11 +26,7 @@ def _describe(trap: str) -> str:
 
 def section(rows: Rows) -> Section:
     groups, traps = linear.groups(rows), rows.present("condition", TRAPS)
-    measured, predicted = (
-        [[own.where(condition=trap).mean(metric) for trap in traps] for own in groups.values()]
-        for metric in ("r2_mode_1", "predicted_mode_1")
-    )
-    fallen = charts.grid(list(groups), [*map(_describe, traps)], measured, predicted, 1.7)
+    fallen = linear.winner_grid(groups, {trap: _describe(trap) for trap in traps}, 1.7)
     headline = linear.agreement(rows)
     simplified = rows.where(form="linear")
     trapped = simplified.select(lambda cell: rows.metrics[cell]["r2_mode_1"] > 0.5)
@@ -59,7 +56,7 @@ def section(rows: Rows) -> Section:
 
 EXPERIMENT = Experiment(
     "traps",
-    modes.ENV_ID,
+    ENV_ID,
     TRAPS,
     modes.presets(latent=1),
     "linear",

@@ -20,7 +20,7 @@ ENVS_PER_SEED = 1_000_000
 TRAINING, PROBING, PLANNING = (part * ENVS_PER_SEED // 4 for part in range(3))
 
 
-class Episodes:
+class ModeEpisodes:
     """One episode of each env of a batch."""
 
     def __init__(self, keywords: dict[str, Any], count: int, seed: int) -> None:

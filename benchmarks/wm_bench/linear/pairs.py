@@ -17,7 +17,7 @@ from wm_agents.restarts import fit_linear_each
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, Episodes, strided
+from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, ModeEpisodes, strided
 from wm_bench.linear.full import FullSettings, train_full
 from wm_bench.linear.modes import fit_metrics, mode_metrics, solve
 from wm_envs.modes import ModeSystem
@@ -69,8 +69,8 @@ def run(
     A model predicts `horizon` steps ahead, given the actions on the way.
     """
 
-    def episodes(number: int, count: int, use: int) -> Episodes:
-        return Episodes(systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count)
+    def episodes(number: int, count: int, use: int) -> ModeEpisodes:
+        return ModeEpisodes(systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count)
 
     def solution(number: int) -> theory.Solution | None:
         return solve(cell, ModeSystem(**systems[number]), 1, settings.losses, horizon)

@@ -114,7 +114,7 @@ def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: 
         labels = [f"{name}\n{mean:.1f}%" for name, mean in means.items()]
         axes.bar(labels, [*means.values()], 0.6, color=MEASURED if title in panels else REFERENCE)
         axes.tick_params(axis="x", labelsize=9)
-        draw_floors(axes, floors if title in panels else {})
+        _draw_floors(axes, floors if title in panels else {})
         seeds = sorted({seed for own in conditions.values() for seed in own})
         # One line for all seeds, with a gap after each.
         values = [own.get(seed, np.nan) for seed in seeds for own in [*conditions.values(), {}]]
@@ -131,12 +131,53 @@ def pairs(panels: Paired, axis_label: str, floors: Mapping[str, float], others: 
     return figure
 
 
-def line_style(number: int) -> dict[str, Any]:
+@plain()
+def curves(
+    panels: Mapping[str, Sequence[Sequence[np.ndarray]]],
+    labels: Sequence[str],
+    values: Sequence[str],
+    knob: str,
+    floors: Mapping[str, float],
+) -> Figure:
+    """Two panels of per cents, by curve, value of the knob and seed. The first has the floors."""
+    key, room = Key(), 3.7 / max(len(values), 1)
+    names = [key.fit(label, 3.8, 9) for label in labels]
+    words = [value.replace(" ", "\n") for value in values]
+    if lettering.width(words, 9) > 0.9 * room:  # They would touch, and so are turned upright.
+        ticks = [key.fit(value, 2, 8, 1 if room < 0.3 else 2) for value in values]
+        turn, points, below = 90, 8, lettering.width(ticks, 8)
+    else:
+        ticks = [key.fit(own, room, 9) for own in words]
+        turn, points, below = 0, 9, lettering.height(ticks, 9)
+    across = min(int(8.8 / (max(lettering.width(names, 9), 1.3) + 0.6)), 4)
+    above = -(-(len(names) + len(floors)) // across) * (lettering.height(names, 9) + 0.07)
+    figure = Sheet((9, 3.15 + above + below), key)
+    row = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
+    for axes, (title, panel) in zip(row, panels.items(), strict=True):
+        for number, curve in enumerate(panel):
+            seeds = {place: own for place, own in enumerate(curve) if len(own)}
+            style = _line_style(number)
+            axes.plot([*seeds], [own.mean() for own in seeds.values()], label="curve", **style)
+            for place, own in seeds.items():
+                axes.plot([place] * len(own), own, ".", color=style["color"])
+        axes.set_xticks(range(len(values)), ticks, rotation=turn, fontsize=points)
+        axes.set(xlabel=knob, ylabel=title, xlim=(-0.5, max(len(values), 1) - 0.5), ylim=(-3, 103))
+        axes.spines[["top", "right"]].set_visible(False)
+    _draw_floors(row[0], floors)
+    handles, texts = row[0].get_legend_handles_labels()
+    if texts := names + texts[len(names) :]:
+        lettering.legend(
+            figure, handles, texts, loc="outside upper center", ncols=across, fontsize=9
+        )
+    return figure
+
+
+def _line_style(number: int) -> dict[str, Any]:
     """The colours come round again after ten lines, and then the dashes change."""
     return {"color": f"C{number % 10}", "linestyle": DASHES[number // 10 % len(DASHES)]}
 
 
-def draw_floors(axes: Axes, floors: Mapping[str, float]) -> None:
+def _draw_floors(axes: Axes, floors: Mapping[str, float]) -> None:
     """A labelled line at each per cent."""
     for dashes, (label, level) in enumerate(floors.items(), 1):
         text = f"{label.lower()}: {level:.1f}%"
@@ -224,14 +265,14 @@ def lines(panels: Mapping[str, Mapping[str, Curve]], x_label: str, y_label: str)
     key, columns = Key(), min(len(panels), 3)
     rows, wide = -(-len(panels) // columns), max(3, 5 / columns)
     titles = [key.fit(title, wide - 0.8) for title in panels]
-    names = [[key.fit(name, wide - 1.3, 8, 1) for name in curves] for curves in panels.values()]
+    names = [[key.fit(name, wide - 1.3, 8, 1) for name in panel] for panel in panels.values()]
     # Below its panel, a legend hides no curve, however many there are.
     tall = 2.3 + lettering.height(titles) + 0.18 * max(map(len, names))
     figure = Sheet((wide * columns, tall * rows), key)
-    for number, curves in enumerate(panels.values()):
+    for number, panel in enumerate(panels.values()):
         axes, handles = figure.add_subplot(rows, columns, number + 1), []
-        for count, curve in enumerate(curves.values()):
-            style, marker = line_style(count), "." if np.size(curve.x) == 1 else ""
+        for count, curve in enumerate(panel.values()):
+            style, marker = _line_style(count), "." if np.size(curve.x) == 1 else ""
             handles += axes.plot(curve.x, curve.y, linewidth=1.4, marker=marker, **style)
             if curve.dots:
                 axes.plot(*curve.dots, "o", color=style["color"], markersize=5)

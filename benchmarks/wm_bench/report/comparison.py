@@ -19,7 +19,7 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedDifference:
     """Of the cells that differ only in their seed."""
 
     experiment: str
@@ -38,7 +38,7 @@ class Difference:
     env: str
 
 
-def differences(before: Rows, after: Rows) -> list[Difference]:
+def differences(before: Rows, after: Rows) -> list[PairedDifference]:
     groups: dict[tuple[tuple[str, str, str, str, str], str], list[Cell]] = defaultdict(list)
     for cell in before:
         if cell in after.metrics:
@@ -56,11 +56,11 @@ def differences(before: Rows, after: Rows) -> list[Difference]:
         changes = np.subtract(tasks[1], tasks[0]) if by_task else (new - old)[:, None]
         low, high = stats.paired_bootstrap(changes) if changes.size > 1 else (None, None)
         means = float(old.mean()), float(new.mean()), float((new - old).mean())
-        found.append(Difference(*key, metric, len(cells), *means, low, high, env))
+        found.append(PairedDifference(*key, metric, len(cells), *means, low, high, env))
     return found
 
 
-def table(found: list[Difference], before: str, after: str) -> Table:
+def table(found: list[PairedDifference], before: str, after: str) -> Table:
     """Of one part's differences."""
     caption = f"{part_name(found[0].experiment, found[0].env)}: {after} less {before}."
     if len(found) > MOST_LINES:

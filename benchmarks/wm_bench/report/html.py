@@ -20,6 +20,7 @@ ARTICLE = "https://huguesva.github.io/blog/2026/world-models/"
 DPI = 160
 FRAME_MILLISECONDS = 100
 MARK = '<meta name="generator" content="wm-envs">'
+START = f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{MARK}'
 UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 """Control characters, those that turn the text after them round, and bytes that are not UTF-8."""
 SHORT = 22
@@ -46,6 +47,11 @@ def figures_beside(page: Path) -> Path:
     return page.with_name("figures" if page.stem == "report" else f"{page.stem}-figures")
 
 
+def is_ours(page: bytes) -> bool:
+    """It may have been cut short."""
+    return MARK.encode() in page or START.encode().startswith(page)
+
+
 def write_page(parts: Sequence[Part], path: Path, heading: str) -> None:
     """It opens with the headlines. Each figure is also written as PNG and PDF, or as GIF."""
     figures = figures_beside(path)
@@ -63,10 +69,7 @@ def write_page(parts: Sequence[Part], path: Path, heading: str) -> None:
             f'<section id="{anchor}"><h2>{title}</h2><p class="note">{escape(note)}</p>'
             f"<p>{escape(section.introduction)}</p>{''.join(blocks)}</section>"
         )
-    page = f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-{MARK}
+    page = f"""{START}
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(heading)}</title>
 <style>{files("wm_bench.report").joinpath("style.css").read_text("utf-8")}</style>

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from wm_bench.report import matrix, pixels
-from wm_bench.report.section import LABELS, Picture, Table, listed
+from wm_bench.report import charts, pixels
+from wm_bench.report.matrix import Matrix, models_of, solves
+from wm_bench.report.section import Picture, Table, listed
 from wm_bench.runs import published
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import Difference, as_json, describe, differences, restored
@@ -14,96 +14,55 @@ ABLE = 0.5
 """A model does the task if its success under grey is this far from the highest floor to 100%."""
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One objective's cells, under every condition and with every seed."""
-
-    label: str
-    rows: Rows
-    stored: bool
-    ranked_by: Sequence[str]
-    """The nuisances that count."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.label} (stored)" if self.stored else self.label
-
-    @property
-    def grey(self) -> Rows:
-        return self.rows.where(condition="grey")
-
-    @property
-    def nuisances(self) -> list[str]:
-        """From the worst to the best."""
-        names = sorted(self.rows.present("condition", self.ranked_by))
-        return sorted(names, key=lambda name: self.rows.where(condition=name).mean("success"))
-
-    @property
-    def worst(self) -> Rows:
-        return self.rows.where(condition=next(iter(self.nuisances), None))
-
-
 class Leaderboard:
+    """A run's models, and our stored ones that it lacks. `titles` are words for variants."""
+
     def __init__(
-        self,
-        rows: Rows,
-        nuisances: Sequence[str],
-        floors: Sequence[str],
-        variants: Mapping[str, str],
+        self, rows: Rows, nuisances: Sequence[str], floors: Sequence[str], titles: Mapping[str, str]
     ) -> None:
-        """Our stored rows join `rows` for each model that those lack. `variants` are titles."""
-        self.nuisances = nuisances
-        self.shown = [*dict.fromkeys(["grey", *nuisances, *(cell.condition for cell in rows)])]
         stored, self.caveat = _stored(rows)
         self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
         level = max((own.mean("success") for own in self.floors.values()), default=0)
         self.needed = level + ABLE * (1 - level)
-        entries = {}
-        for source in (stored, rows):
-            models = source.select(lambda cell: cell.form != "reference")
-            for name, form, variant in sorted({(c.objective, c.form, c.variant) for c in models}):
-                label = ", ".join(filter(None, [LABELS[name], variants.get(variant, variant)]))
-                own = models.where(objective=name, form=form, variant=variant)
-                entries[name, form, variant] = Entry(label, own, source is stored, nuisances)
-        self.entries = sorted(entries.values(), key=self._rank)
+        self.own, self.has_remedy = models_of(rows, titles), any(cell.variant for cell in rows)
+        ran = {(cell.objective, cell.form, cell.variant) for cell in rows}
+        stored = stored.select(lambda cell: (cell.objective, cell.form, cell.variant) not in ran)
+        models = {f"{label} (stored)": own for label, own in models_of(stored, titles).items()}
+        models |= self.own
 
-    def is_able(self, entry: Entry) -> bool:
-        return entry.grey.mean("success") >= self.needed
-
-    def is_ranked(self, entry: Entry) -> bool:
-        return self.is_able(entry) and len(entry.nuisances) == len(self.nuisances)
-
-    def _rank(self, entry: Entry) -> tuple[bool, float]:
-        return (False, -entry.worst.mean("success")) if self.is_ranked(entry) else (True, 0)
-
-    def _is_trapped(self, entry: Entry) -> bool:
-        """If it is of this run, and none of its models has a remedy."""
-        tried = any(cell.variant for own in self.entries if not own.stored for cell in own.rows)
-        fresh = self.is_ranked(entry) and not (entry.stored or tried)
-        return fresh and entry.worst.mean("success") < self.needed
+        self.unable: list[str] = []
+        worst: dict[str, tuple[float, str]] = {}
+        for label, own in models.items():
+            rates = {n: own.where(condition=n).mean("success") for n in {c.condition for c in own}}
+            if rates.get("grey", 1) < self.needed:
+                self.unable.append(label)
+            elif rates.keys() >= {"grey", *nuisances}:
+                worst[label] = min((rates[name], name) for name in nuisances)
+        self.ranked = {n: worst[n][1] for n in sorted(worst, key=lambda n: -worst[n][0])}
+        """The worst nuisance of each model that has a rank, from the first place on."""
+        self.models = {label: models[label] for label in [*self.ranked, *models]}
+        self.further = sorted({cell.condition for cell in rows} - {"grey", *nuisances})
+        columns = ["grey", *nuisances, *self.further]
+        self.matrix = Matrix.by_condition(self.models, columns, self.floors)
 
     def headline(self) -> str:
-        sentences, unable = [], []
-        for place, entry in enumerate(self.entries, 1):
-            if entry.stored:
+        sentences, is_trapped = [], False
+        for place, (label, line) in enumerate(self.matrix.lines.items(), 1):
+            if label not in self.own or label in self.unable:
                 continue
-            if self.is_ranked(entry):
-                sentences.append(
-                    f"{entry.label} is in place {place}, with {entry.grey.mean('success'):.0%} "
-                    f"under grey and {entry.worst.mean('success'):.0%} under the "
-                    f"{entry.nuisances[0]} patch."
-                )
-                if further := entry.rows.present(
-                    "condition", self.shown[len(self.nuisances) + 1 :]
-                ):
-                    sentences.append(_solves("Apart from its rank, it", entry.rows, further))
-            elif entry.grey and not self.is_able(entry):
-                unable.append(entry.label)
-            elif ran := entry.rows.present("condition", self.shown):
-                sentences.append(_solves(entry.label, entry.rows, ran))
-        if any(self._is_trapped(entry) for entry in self.entries):
+            if not (name := self.ranked.get(label)):
+                sentences.append(solves(label, line))
+                continue
+            sentences.append(
+                f"{label} is in place {place}, with {line['grey'].mean('success'):.0%} under grey "
+                f"and {line[name].mean('success'):.0%} under the {name} patch."
+            )
+            is_trapped |= line[name].mean("success") < self.needed
+            if further := {name: line[name] for name in self.further if name in line}:
+                sentences.append(solves("Apart from its rank, it", further))
+        if is_trapped and not self.has_remedy:
             sentences.append("To try a remedy, add --variants main erase.")
-        if unable:
+        if unable := [label for label in self.unable if label in self.own]:
             sentences.append(
                 f"{listed(unable)} cannot do the task under grey, which takes {self.needed:.0%}, "
                 "so this run says nothing of what traps " + ("them." if unable[1:] else "it.")
@@ -111,38 +70,29 @@ class Leaderboard:
         return " ".join([*sentences, pixels.floor_sentence(self.floors), self.caveat]).strip()
 
     def blocks(self) -> list[Picture | Table]:
-        if not self.entries:
+        if not (lines := self.matrix.lines):
             return []
-        panels = {
-            "under grey": [pixels.bar(own.name, own.grey) for own in self.entries if own.grey],
-            "in the worst case": [
-                pixels.bar(own.name, own.worst) for own in self.entries if self.is_ranked(own)
-            ],
+        cases = {
+            "under grey": {label: line["grey"] for label, line in lines.items() if "grey" in line},
+            "in the worst case": {label: lines[label][name] for label, name in self.ranked.items()},
         }
-        return [
-            self._table(),
-            Picture(
-                "leaderboard",
-                pixels.bars_over_floors(panels, self.floors),
-                "A dot is a seed, and a line the 95% interval.",
-            ),
-            *matrix.blocks({own.name: own.rows for own in self.entries}, self.shown, self.floors),
-        ]
+        panels = {
+            title: [pixels.bar(label, own) for label, own in (case | self.floors).items()]
+            for title, case in cases.items()
+        }
+        figure = charts.bars(panels, "tasks solved (%)", limit=100)
+        picture = Picture("leaderboard", figure, "A dot is a seed, and a line the 95% interval.")
+        return [self._table(), picture, *self.matrix.shaded()]
 
     def _table(self) -> Table:
         body = []
-        for place, entry in enumerate(self.entries, 1):
-            worst = [
-                "",
-                "cannot do the task"
-                if entry.grey and not self.is_able(entry)
-                else "lacks a nuisance",
-            ]
-            name = entry.name
-            if self.is_ranked(entry):
-                name, worst = f"{place}. {name}", [_success(entry.worst), entry.nuisances[0]]
-            seeds = str(len({cell.seed for cell in entry.rows}))
-            body.append([name, _success(entry.grey), *worst, seeds])
+        for place, (label, line) in enumerate(self.matrix.lines.items(), 1):
+            grey, seeds = _success(line.get("grey")), len({c.seed for c in self.models[label]})
+            if name := self.ranked.get(label):
+                body.append([f"{place}. {label}", grey, _success(line[name]), name, str(seeds)])
+            else:
+                reason = "cannot do the task" if label in self.unable else "lacks a nuisance"
+                body.append([label, grey, "", reason, str(seeds)])
         body += [
             [name, *[_success(own)] * 2, "", str(len(own))] for name, own in self.floors.items()
         ]
@@ -155,12 +105,7 @@ class Leaderboard:
         )
 
 
-def _solves(subject: str, rows: Rows, conditions: Sequence[str]) -> str:
-    rates = [f"{rows.where(condition=n).mean('success'):.0%} under {n}" for n in conditions]
-    return f"{subject} solves {listed(rates)}."
-
-
-def _success(rows: Rows) -> str:
+def _success(rows: Rows | None) -> str:
     if not rows:
         return ""
     low, high = pixels.interval(rows)

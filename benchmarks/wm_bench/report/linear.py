@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from matplotlib.figure import Figure
+
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import REFERENCES
 from wm_bench.report import charts
@@ -95,6 +97,17 @@ def kept_picture(name: str, groups: Mapping[str, Rows], modes: Sequence[str]) ->
     )
 
 
+def winner_grid(
+    groups: Mapping[str, Rows], titles: Mapping[str, str], cell_width: float = 0.9
+) -> Figure:
+    """Of systems of two modes: how much of the second was kept under each condition."""
+    measured, predicted = (
+        [[rows.where(condition=name).mean(metric) for name in titles] for rows in groups.values()]
+        for metric in ("r2_mode_1", "predicted_mode_1")
+    )
+    return charts.grid([*groups], [*titles.values()], measured, predicted, cell_width)
+
+
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
     agents = [*rows.objectives(), *REFERENCES]
     panels = {
@@ -120,8 +133,7 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
     return Picture("cost", charts.bars(panels, "cost per step"), caption)
 
 
-def training_table(rows: Rows | Mapping[str, Rows], kept: float = KEPT) -> Table:
-    labelled = groups(rows) if isinstance(rows, Rows) else rows
+def training_table(groups: Mapping[str, Rows], kept: float = KEPT) -> Table:
     columns = {"loss": ".3f", "optimal_loss": ".3f", "restart_miss_rate": ".0%"}
     body = [
         [
@@ -132,7 +144,7 @@ def training_table(rows: Rows | Mapping[str, Rows], kept: float = KEPT) -> Table
                 for metric, style in columns.items()
             ),
         ]
-        for label, own in labelled.items()
+        for label, own in groups.items()
     ]
     return Table(
         ["Objective", "Agrees with the theory", "Loss", "Optimal loss", "Restarts that missed"],

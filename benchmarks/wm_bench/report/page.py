@@ -10,7 +10,7 @@ from wm_agents.files import write_whole
 from wm_bench import worlds
 from wm_bench.cell import Cell, part_name, safe_name
 from wm_bench.report import comparison
-from wm_bench.report.html import MARK, Part, figures_beside, visible, write_page
+from wm_bench.report.html import Part, figures_beside, is_ours, visible, write_page
 from wm_bench.report.section import MOST_SEEDS, Section, Table
 from wm_bench.report.swept import section_of
 from wm_bench.runs import stored_settings
@@ -51,7 +51,7 @@ def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
     Each later run is compared with the first. A run's experiments come in the order in which it
     last named them.
     """
-    if path.exists() and not _is_ours(path.read_bytes()):
+    if path.exists() and not is_ours(path.read_bytes()):
         raise FileExistsError(f"{path} is not a report of ours, so it stays; use another --out")
     if (path.parent / "audit.json").exists() and path.name == "report.html":
         raise FileExistsError(f"{path} is an audit's page, so it stays; use another --out")
@@ -104,16 +104,6 @@ def _seeds(rows: Rows) -> str:
     if len(seeds) > MOST_SEEDS:
         return f"{len(seeds):,} seeds, from {seeds[0]} to {seeds[-1]}"
     return ("seeds " if len(seeds) > 1 else "seed ") + ", ".join(map(str, seeds))
-
-
-def _is_ours(page: bytes) -> bool:
-    """It may have been cut short."""
-    return (
-        MARK.encode() in page
-        or f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{MARK}'.encode().startswith(
-            page
-        )
-    )
 
 
 def _missing(run: Run) -> dict[str, list[str]]:
@@ -171,7 +161,7 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
     """Also writes them all as CSV."""
     first, *later = runs
     parts, before = [], visible(str(first.manifest.store.folder))
-    lines = [["before_run", "after_run", *(field.name for field in fields(comparison.Difference))]]
+    lines = [["before_run", "after_run", *(field.name for field in fields(comparison.PairedDifference))]]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
     for number, run in enumerate(later, 2):

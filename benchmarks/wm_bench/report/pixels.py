@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from wm_bench import stats
 from wm_bench.measures.floors import CHANCE
 from wm_bench.pixels.tasks import World
-from wm_bench.report import charts, paired
+from wm_bench.report import charts
 from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
 
@@ -51,46 +50,33 @@ def nuisance_word(groups: Iterable[Rows]) -> str:
 
 def floor_sentence(floors: Mapping[str, Rows]) -> str:
     if not floors:
-        return "This folder has no floors yet; running it again adds them."
+        return "No floor has been measured."
     rates = [f"{label.lower()} {rate:.0f}%" for label, rate in levels(floors).items()]
     return f"With no model: {listed(rates)}."
 
 
-def floor_caveat(best: Mapping[str, Rows], floors: Mapping[str, Rows]) -> list[str]:
-    """One, if some models have nothing to lose. `best` are the cells where they do best."""
-    level = max((interval(rows)[1] for rows in floors.values()), default=-1)
-    if not (low := [label for label, rows in best.items() if rows and interval(rows)[0] <= level]):
-        return []
+def floor_verdict(models: Mapping[str, Rows], floors: Mapping[str, Rows]) -> str:
+    """The floors, and which models are not above them under any condition."""
+    level, low = max((interval(rows)[1] for rows in floors.values()), default=-1), []
+    for label, rows in models.items():
+        conditions = {cell.condition for cell in rows}
+        if all(interval(rows.where(condition=name))[0] <= level for name in conditions):
+            low.append(label)
+    if not low:
+        return floor_sentence(floors)
     are, their = ("are", "their") if len(low) > 1 else ("is", "its")
-    return [f"{listed(low)} {are} not clearly above the floor, so {their} success says little."]
-
-
-def floor_lines(floors: Mapping[str, Rows], header: Sequence[str]) -> list[list[str]]:
-    """For a table whose second column is a success."""
-    blanks = [""] * (len(header) - 2)
-    return [[label, paired.percent(rows), *blanks] for label, rows in floors.items()]
-
-
-def bars_over_floors(
-    panels: Mapping[str, Sequence[charts.Bar]], floors: Mapping[str, Rows]
-) -> Figure:
-    below = [bar(label, rows) for label, rows in floors.items()]
-    together = {title: [*bars, *below] for title, bars in panels.items()}
-    return charts.bars(together, "tasks solved (%)", limit=100)
+    caveat = f"{listed(low)} {are} not clearly above the floor, so {their} success says little."
+    return f"{floor_sentence(floors)} {caveat}"
 
 
 def interval(rows: Rows) -> tuple[float, float]:
     return stats.success_interval(rows.values("success"), rows.values("tasks"))
 
 
-def _is_reference(rows: Rows) -> bool:
-    return bool(rows.where(form="reference"))
-
-
 def bar(label: str, rows: Rows) -> charts.Bar:
     low, high = interval(rows)
     rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
-    return charts.Bar(label, rates, text, _is_reference(rows), (100 * low, 100 * high))
+    return charts.Bar(label, rates, text, bool(rows.where(form="reference")), (100 * low, 100 * high))
 
 
 def success_picture(groups: Mapping[str, Rows]) -> Picture:
@@ -119,42 +105,33 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
 
 
 def table(groups: Mapping[str, Rows], world: World) -> Table:
-    body = []
-    for label, rows in groups.items():
-        low, high = interval(rows)
-        seconds, steps = rows.mean("train_seconds"), rows.mean("train_steps")
-        body.append(
-            [
-                label,
-                f"{rows.mean('success'):.1%}",
-                f"{100 * low:.1f} to {high:.1%}",
-                _by_seed(rows),
-                f"{rows.mean('tasks'):.0f}",
-                "" if math.isnan(seconds) else f"{seconds:.0f} s",
-                "" if math.isnan(steps) else f"{steps:,.0f}",
-                "" if math.isnan(steps + seconds) else f"{steps / seconds:.1f}",
-            ]
-        )
-    header = ["", "Success", "95% interval", "By seed (%)", "Tasks a seed", "Training", "Steps"]
-    header.append("Steps a second")
-    peaks = [rows.values("peak_gpu_bytes") for rows in groups.values()]
-    if any(map(len, peaks)):
-        header.append("Peak GPU memory")
-        for line, peak in zip(body, peaks, strict=True):
-            line.append(f"{peak.max() / 1e9:.1f} GB" if len(peak) else "")
+    subsets = world.tasks.subsets
+    lines = [{"": label} | _figures(rows, subsets) for label, rows in groups.items()]
     caption = "Training time is the mean for one model."
-    for name, meaning in world.tasks.subsets.items():
-        if not any(rows.having(f"success_{name}") for rows in groups.values()):
-            continue
-        header.insert(3, f"Success, {name}")
-        for line, rows in zip(body, groups.values(), strict=True):
-            rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
-            share = (
-                f"{rates @ counts / counts.sum():.1%} of {counts.sum():.0f}" if len(rates) else ""
-            )
-            line.insert(3, share)
-        caption += f" “{name.capitalize()}” are the tasks in which {meaning}."
-    return Table(header, body, caption)
+    for name, meaning in subsets.items():
+        if any(rows.having(f"success_{name}") for rows in groups.values()):
+            caption += f" “{name.capitalize()}” are the tasks in which {meaning}."
+    return Table([*lines[0]] if lines else [], [[*line.values()] for line in lines], caption)
+
+
+def _figures(rows: Rows, subsets: Iterable[str]) -> dict[str, str]:
+    """A line of the table, by its headers. A page leaves out a column that is empty."""
+    low, high = interval(rows)
+    line = {"Success": f"{rows.mean('success'):.1%}", "95% interval": f"{100 * low:.1f} to {high:.1%}"}
+    for name in subsets:
+        rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
+        tasks = counts.sum()
+        line[f"Success, {name}"] = f"{rates @ counts / tasks:.1%} of {tasks:.0f}" if tasks else ""
+    seconds, steps = rows.mean("train_seconds"), rows.mean("train_steps")
+    peaks = rows.values("peak_gpu_bytes")
+    return line | {
+        "By seed (%)": _by_seed(rows),
+        "Tasks a seed": f"{rows.mean('tasks'):.0f}",
+        "Training": "" if math.isnan(seconds) else f"{seconds:.0f} s",
+        "Steps": "" if math.isnan(steps) else f"{steps:,.0f}",
+        "Steps a second": "" if math.isnan(steps + seconds) else f"{steps / seconds:.1f}",
+        "Peak GPU memory": f"{peaks.max() / 1e9:.1f} GB" if len(peaks) else "",
+    }
 
 
 def _by_seed(rows: Rows) -> str:

@@ -23,7 +23,7 @@ MOST_SIDE = 500
 
 
 @plain()
-def figure(grids: Mapping[str, Rows]) -> Figure:
+def lines(grids: Mapping[str, Rows]) -> Figure:
     """All the lines, and then each objective's line over the grid that it was trained on."""
     result, (first, *panels) = _panels(1 + len(grids))
     weights = theory.LossWeights()

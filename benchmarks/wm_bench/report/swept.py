@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from wm_bench.cell import HEADLINE_METRICS, Cell
-from wm_bench.report import knob, pixels
-from wm_bench.report.section import LABELS, Picture, Section, Table, Video, listed
+from wm_bench.report import pixels
+from wm_bench.report.matrix import Matrix
+from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows, in_order
 
@@ -38,7 +39,7 @@ def _apart(cell: Cell, brief: bool) -> Cell:
 
 def _side_by_side(
     experiment: Experiment, rows: Rows, values: list[str]
-) -> list[Picture | Video | Table]:
+) -> list[Picture | Table]:
     metric = next(name for name in HEADLINE_METRICS if rows.having(name))
     trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
     if metric == "success":
@@ -58,7 +59,7 @@ def _side_by_side(
     }
     if metric == "success":
         floors = pixels.references(rows, experiment.floors)
-        return [*knob.blocks(series, columns, "", floors, "swept")]
+        return Matrix(series, columns, floors).curves("swept")
     body = [
         [label, *(f"{line[name].mean(metric):.4g}" if name in line else "" for name in columns)]
         for label, line in series.items()

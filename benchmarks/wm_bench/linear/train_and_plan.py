@@ -21,19 +21,15 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import is_scored
 from wm_bench.linear.control import controller, refit, true_model
 from wm_bench.linear.data import (
-    ENV_ID,
     ENVS_PER_SEED,
-    EPISODE_STEPS,
     PLANNING,
     PROBING,
     TRAINING,
-    Episodes,
+    ModeEpisodes,
     transitions_of,
 )
 from wm_bench.linear.full import NO_REWARD, Filter, FullSettings, train_full
 from wm_envs.modes import ACTION_COST, ModeSystem
-
-__all__ = ["ENV_ID", "EPISODE_STEPS", "Episodes", "ModesSettings", "presets", "run"]
 
 FULL_FORMS = {name: [("full", "")] for name in theory.OBJECTIVE_NAMES}
 FULL_FORMS["dreamer"].append(("full", NO_REWARD))
@@ -86,8 +82,8 @@ def presets(latent: int) -> dict[str, ModesSettings]:
 def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: Worker) -> Outcome:
     """`keywords` are those of the env, and so name the system and its task."""
 
-    def make(episodes: int, use: int) -> Episodes:
-        return Episodes(keywords, episodes, cell.seed * ENVS_PER_SEED + use)
+    def make(episodes: int, use: int) -> ModeEpisodes:
+        return ModeEpisodes(keywords, episodes, cell.seed * ENVS_PER_SEED + use)
 
     test = make(settings.planning_episodes, PLANNING)
     system = test.system
@@ -156,8 +152,9 @@ def mode_metrics(r2: Tensor, solution: theory.Solution | None) -> dict[str, floa
 
 
 def loss_metrics(loss: float, solution: theory.Solution | None) -> dict[str, float]:
-    known = solution and np.isfinite(solution.loss)
-    return {"loss": loss} | ({"optimal_loss": solution.loss} if solution and known else {})
+    if solution and np.isfinite(solution.loss):
+        return {"loss": loss, "optimal_loss": solution.loss}
+    return {"loss": loss}
 
 
 def fit_metrics(fit: LinearFit, solution: theory.Solution | None) -> dict[str, float]:

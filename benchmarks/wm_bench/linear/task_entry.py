@@ -20,7 +20,7 @@ from wm_bench.linear.data import (
     EPISODE_STEPS,
     PROBING,
     TRAINING,
-    Episodes,
+    ModeEpisodes,
     draw_windows,
 )
 from wm_envs.nuisance import Patch
@@ -34,7 +34,7 @@ SIDE = 128
 
 
 @dataclass(frozen=True)
-class Nuisance:
+class NuisanceModes:
     """A colour that is constant in an episode, or else Gaussian modes."""
 
     palette: int = 0
@@ -72,7 +72,7 @@ class HarmonicsSettings:
 
 
 def measure(
-    cell: Cell, nuisance: Nuisance, width: int, settings: HarmonicsSettings, worker: Worker
+    cell: Cell, nuisance: NuisanceModes, width: int, settings: HarmonicsSettings, worker: Worker
 ) -> dict[str, float]:
     episodes = _record(nuisance, settings.episodes, cell.seed * ENVS_PER_SEED + TRAINING)
     deviation, mean = torch.std_mean(episodes.observations, (0, 1))
@@ -109,7 +109,7 @@ def task_dimensions(latents: Tensor) -> float:
     return latents.shape[-1] * within / total if total else 0.0
 
 
-def _record(nuisance: Nuisance, count: int, seed: int) -> Batch:
+def _record(nuisance: NuisanceModes, count: int, seed: int) -> Batch:
     """An observation is the task's mode, and then the nuisance."""
     others = np.sqrt(nuisance.predictabilities)
     system = {
@@ -118,7 +118,7 @@ def _record(nuisance: Nuisance, count: int, seed: int) -> Batch:
         "control": np.r_[CONTROL, 0 * others],
         "task_weights": np.r_[1, 0 * others],
     }
-    episodes, modes = Episodes(system, count, seed).record()
+    episodes, modes = ModeEpisodes(system, count, seed).record()
     if nuisance.palette:
         colours = Patch("stable", palette=nuisance.palette).sample(count, EPISODE_STEPS, seed)
         modes = torch.cat([modes, torch.from_numpy(colours).transpose(0, 1) / 255], -1)
