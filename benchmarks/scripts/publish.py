@@ -1,6 +1,6 @@
 """Redraws the docs' figures from the rows in `results/`. `make figures` runs it.
 
-`python benchmarks/scripts/publish.py NAME=RUN ...` copies the rows of each run's folder there instead.
+`python benchmarks/scripts/publish.py NAME=RUN ...` copies each run's rows there instead.
 Runs of different worlds may share a name, as NAME=RUN,RUN.
 The gauntlet's rows are in `wm_bench/leaderboard/`, as every page of it shows them.
 """

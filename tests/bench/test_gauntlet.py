@@ -11,7 +11,7 @@ from wm_agents.objectives import OBJECTIVES
 from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS, gauntlet, harmonics
 from wm_bench.experiments.on_pixels import Condition
-from wm_bench.linear.harmonics import task_dimensions
+from wm_bench.linear.task_entry import task_dimensions
 from wm_bench.measures.forecast import forecast
 from wm_bench.measures.thresholds import with_leaves
 from wm_bench.pixels.tasks import nuisance_of

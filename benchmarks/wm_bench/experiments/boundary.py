@@ -8,9 +8,9 @@ import numpy as np
 
 from wm_agents import theory
 from wm_agents.settings import at_least_one
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import modes, pairs, plane
+from wm_bench.linear import pairs, plane
+from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import plane_figures
 from wm_bench.report.section import LABELS, Picture, Section, Table

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import circles
+from wm_bench.linear import circle_frames
 from wm_bench.report import charts, linear
 from wm_bench.report.section import Picture, Section
 from wm_bench.runs.experiment import Experiment
@@ -23,11 +23,11 @@ TRAVERSAL = (-3, -1.5, 0, 1.5, 3)
 CONTRAST = 3
 
 
-def run(cell: Cell, settings: circles.CirclesSettings, worker: Worker) -> Outcome:
+def run(cell: Cell, settings: circle_frames.CirclesSettings, worker: Worker) -> Outcome:
     if cell.variant:
         losses = replace(settings.losses, beta=BETAS[cell.variant])
         settings = replace(settings, losses=losses, restarts=settings.sweep_restarts)
-    return circles.run(cell, settings, worker)
+    return circle_frames.run(cell, settings, worker)
 
 
 def section(rows: Rows) -> Section:
@@ -61,7 +61,7 @@ def section(rows: Rows) -> Section:
 
 
 def _frames() -> Picture:
-    frames = _vivid(np.stack(circles.episode(steps=8, seed=80)))
+    frames = _vivid(np.stack(circle_frames.episode(steps=8, seed=80)))
     return Picture(
         "frames",
         charts.film({"an episode": frames}, [f"step {t}" for t in range(len(frames))], 0.9),
@@ -95,11 +95,11 @@ def _heat(attention: np.ndarray) -> np.ndarray:
     return np.dstack([shade] * 3)
 
 
-_LAPTOP = circles.CirclesSettings()
+_LAPTOP = circle_frames.CirclesSettings()
 
 EXPERIMENT = Experiment(
     "circles",
-    circles.ENV_ID,
+    circle_frames.ENV_ID,
     ("default",),
     {
         "smoke": replace(

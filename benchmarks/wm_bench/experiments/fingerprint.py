@@ -7,11 +7,11 @@ from torch import Tensor
 
 from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments import boundary
 from wm_bench.given.user_objectives import objective_of
-from wm_bench.linear import modes, pairs, plane
+from wm_bench.linear import pairs, plane
+from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import boundaries, plane_figures
 from wm_bench.report.boundaries import likeness
@@ -123,7 +123,9 @@ def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture
 
 
 def _table(
-    grids: Mapping[str, Rows], judged: Collection[str], explained: Callable[[Rows], dict[str, float]]
+    grids: Mapping[str, Rows],
+    judged: Collection[str],
+    explained: Callable[[Rows], dict[str, float]],
 ) -> Table:
     """`explained` gives the share of the winners that each score names."""
     body = []

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from wm_agents.world_model import embed
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.experiments.on_pixels import Condition, Trial, pixel_experiment
-from wm_bench.linear import harmonics, modes
-from wm_bench.linear.harmonics import HarmonicsSettings, NuisanceModes
+from wm_bench.linear import task_entry
+from wm_bench.linear.data import ENV_ID
+from wm_bench.linear.task_entry import HarmonicsSettings, NuisanceModes
 from wm_bench.pixels.setups import Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import harmonics as report
@@ -64,7 +64,7 @@ def _parsed(cell: Cell) -> tuple[NuisanceModes, int]:
 
 def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
     nuisance, width = _parsed(cell)
-    measured = harmonics.measure(cell, nuisance, width, settings, worker)
+    measured = task_entry.measure(cell, nuisance, width, settings, worker)
     return Outcome(measured | nuisance.widths() | {"latent": width})
 
 
@@ -76,7 +76,7 @@ def section(rows: Rows) -> Section:
     return Section(
         "Functions of the modes",
         report.headline(groups),
-        f"{INTRODUCTION} Here an MLP encodes the modes. The task's has a = {harmonics.TASK:.2f}.",
+        f"{INTRODUCTION} Here an MLP encodes the modes. The task's has a = {task_entry.TASK:.2f}.",
         report.blocks(groups),
     )
 
@@ -94,7 +94,7 @@ def measure(trial: Trial) -> Outcome:
     frames = [scenes.draw(which, np.tile(own, (SCENES, 1)), patch) for own in patch.colours]
     with torch.inference_mode():
         latents = [embed(agent.model, torch.from_numpy(own).to(agent.device)) for own in frames]
-    found = {"task_dimensions": harmonics.task_dimensions(torch.stack(latents).cpu())}
+    found = {"task_dimensions": task_entry.task_dimensions(torch.stack(latents).cpu())}
     return replace(outcome, metrics=outcome.metrics | found | nuisance.widths() | {"latent": width})
 
 

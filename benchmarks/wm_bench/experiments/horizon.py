@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from wm_agents import theory
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import modes, pairs
+from wm_bench.linear import pairs
+from wm_bench.linear.data import ENV_ID
 from wm_bench.report import charts, linear
 from wm_bench.report.section import Picture, Section, listed
 from wm_bench.runs.experiment import Experiment

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wm_bench.linear.data import ENVS_PER_SEED, ENV_ID, ModeEpisodes, PLANNING, TRAINING
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import modes
+from wm_bench.linear import train_and_plan
+from wm_bench.linear.data import ENV_ID, ENVS_PER_SEED, PLANNING, TRAINING, ModeEpisodes
 from wm_bench.report import linear
 from wm_bench.report.section import LABELS, Section, listed
 from wm_bench.runs.experiment import Experiment
@@ -19,7 +19,7 @@ DISCOUNT = 0.9
 
 @dataclass(frozen=True)
 class ModelFreeSettings:
-    test: modes.ModesSettings
+    test: train_and_plan.ModesSettings
     envs: int = 32
     """Envs that step side by side."""
     ppo_steps: int = 400_000
@@ -30,7 +30,7 @@ class ModelFreeSettings:
 
 def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
     if cell.objective not in ("ppo", "sac"):
-        return modes.run(cell, {}, settings.test, worker)
+        return train_and_plan.run(cell, {}, settings.test, worker)
     # Here, so that other experiments do not wait for the import.
     from stable_baselines3 import PPO, SAC
     from stable_baselines3.common.vec_env import VecNormalize
@@ -73,7 +73,7 @@ def section(rows: Rows) -> Section:
     )
 
 
-_TEST = modes.presets(latent=3)
+_TEST = train_and_plan.presets(latent=3)
 _FULL = ModelFreeSettings(_TEST["laptop"])
 
 EXPERIMENT = Experiment(

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import modes
+from wm_bench.linear import train_and_plan
+from wm_bench.linear.data import ENV_ID
 from wm_bench.report import linear
 from wm_bench.report.section import Picture, Section, Table, listed
 from wm_bench.runs.experiment import Experiment
@@ -16,8 +16,8 @@ TITLES = {"task-a": "task A (modes 3 to 6)", "task-b": "task B (modes 0 to 2)"}
 REWARDED = [("dreamer", "full", ""), ("tdmpc", "simplified", "")]
 
 
-def run(cell: Cell, settings: modes.ModesSettings, worker: Worker) -> Outcome:
-    return modes.run(cell, {"task_weights": TASKS[cell.condition]}, settings, worker)
+def run(cell: Cell, settings: train_and_plan.ModesSettings, worker: Worker) -> Outcome:
+    return train_and_plan.run(cell, {"task_weights": TASKS[cell.condition]}, settings, worker)
 
 
 def section(rows: Rows) -> Section:
@@ -63,10 +63,10 @@ EXPERIMENT = Experiment(
     "modes",
     ENV_ID,
     tuple(TASKS),
-    modes.presets(latent=3),
+    train_and_plan.presets(latent=3),
     "linear",
     run,
     section,
     references=("no-action", "oracle"),
-    further=modes.FULL_FORMS,
+    further=train_and_plan.FULL_FORMS,
 )

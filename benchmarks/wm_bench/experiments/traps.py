@@ -1,8 +1,8 @@
 """Five systems of a task mode and a nuisance, each built to fool one objective."""
 
-from wm_bench.linear.data import ENV_ID
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.linear import modes
+from wm_bench.linear import train_and_plan
+from wm_bench.linear.data import ENV_ID
 from wm_bench.report import linear
 from wm_bench.report.section import Picture, Section
 from wm_bench.runs.experiment import Experiment
@@ -12,8 +12,8 @@ from wm_envs.modes import PRESETS, ModeSystem
 TRAPS = tuple(name for name in PRESETS if name.startswith("trap-"))
 
 
-def run(cell: Cell, settings: modes.ModesSettings, worker: Worker) -> Outcome:
-    return modes.run(cell, {"preset": cell.condition}, settings, worker)
+def run(cell: Cell, settings: train_and_plan.ModesSettings, worker: Worker) -> Outcome:
+    return train_and_plan.run(cell, {"preset": cell.condition}, settings, worker)
 
 
 def _describe(trap: str) -> str:
@@ -58,10 +58,10 @@ EXPERIMENT = Experiment(
     "traps",
     ENV_ID,
     TRAPS,
-    modes.presets(latent=1),
+    train_and_plan.presets(latent=1),
     "linear",
     run,
     section,
     references=("no-action", "oracle"),
-    further=modes.FULL_FORMS,
+    further=train_and_plan.FULL_FORMS,
 )

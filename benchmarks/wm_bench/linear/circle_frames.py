@@ -21,7 +21,7 @@ from wm_agents.trainer import TrainSettings, train
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
-from wm_bench.linear.modes import loss_metrics, mode_metrics, solve
+from wm_bench.linear.train_and_plan import loss_metrics, mode_metrics, solve
 from wm_envs.circles import LEVELS
 from wm_envs.frame import GREY
 

@@ -19,7 +19,7 @@ from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, ModeEpisodes, strided
 from wm_bench.linear.full import FullSettings, train_full
-from wm_bench.linear.modes import fit_metrics, mode_metrics, solve
+from wm_bench.linear.train_and_plan import fit_metrics, mode_metrics, solve
 from wm_envs.modes import ModeSystem
 
 _SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 10, clip=10.0))
@@ -70,7 +70,9 @@ def run(
     """
 
     def episodes(number: int, count: int, use: int) -> ModeEpisodes:
-        return ModeEpisodes(systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count)
+        return ModeEpisodes(
+            systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count
+        )
 
     def solution(number: int) -> theory.Solution | None:
         return solve(cell, ModeSystem(**systems[number]), 1, settings.losses, horizon)

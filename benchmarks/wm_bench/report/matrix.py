@@ -45,7 +45,9 @@ class Matrix:
         cls, models: Mapping[str, Rows], conditions: Sequence[str], floors: Mapping[str, Rows]
     ) -> Self:
         lines = {
-            label: {name: own.where(condition=name) for name in own.present("condition", conditions)}
+            label: {
+                name: own.where(condition=name) for name in own.present("condition", conditions)
+            }
             for label, own in models.items()
         }
         return cls(lines, conditions, floors)
@@ -99,13 +101,18 @@ class Matrix:
         share = f"the {pixels.nuisance_word(self.groups().values())}'s share of the latent"
         measures = {"tasks solved": lambda own: own.values("success"), share: pixels.shares}
         panels = {
-            f"{title} (%)": [[100 * measure(own) for own in line] for line in self.filled().values()]
+            f"{title} (%)": [
+                [100 * measure(own) for own in line] for line in self.filled().values()
+            ]
             for title, measure in measures.items()
         }
-        figure = charts.curves(panels, [*self.lines], self.columns, knob, pixels.levels(self.floors))
+        figure = charts.curves(
+            panels, [*self.lines], self.columns, knob, pixels.levels(self.floors)
+        )
         body = [[label, *map(_summary, line)] for label, line in self.filled().items()]
         body += [
-            [label, *[paired.percent(own)] * len(self.columns)] for label, own in self.floors.items()
+            [label, *[paired.percent(own)] * len(self.columns)]
+            for label, own in self.floors.items()
         ]
         caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
         return [

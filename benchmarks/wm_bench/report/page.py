@@ -161,7 +161,9 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
     """Also writes them all as CSV."""
     first, *later = runs
     parts, before = [], visible(str(first.manifest.store.folder))
-    lines = [["before_run", "after_run", *(field.name for field in fields(comparison.PairedDifference))]]
+    lines = [
+        ["before_run", "after_run", *(field.name for field in fields(comparison.PairedDifference))]
+    ]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
     for number, run in enumerate(later, 2):

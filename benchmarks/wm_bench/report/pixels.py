@@ -76,7 +76,9 @@ def interval(rows: Rows) -> tuple[float, float]:
 def bar(label: str, rows: Rows) -> charts.Bar:
     low, high = interval(rows)
     rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
-    return charts.Bar(label, rates, text, bool(rows.where(form="reference")), (100 * low, 100 * high))
+    return charts.Bar(
+        label, rates, text, bool(rows.where(form="reference")), (100 * low, 100 * high)
+    )
 
 
 def success_picture(groups: Mapping[str, Rows]) -> Picture:
@@ -117,7 +119,10 @@ def table(groups: Mapping[str, Rows], world: World) -> Table:
 def _figures(rows: Rows, subsets: Iterable[str]) -> dict[str, str]:
     """A line of the table, by its headers. A page leaves out a column that is empty."""
     low, high = interval(rows)
-    line = {"Success": f"{rows.mean('success'):.1%}", "95% interval": f"{100 * low:.1f} to {high:.1%}"}
+    line = {
+        "Success": f"{rows.mean('success'):.1%}",
+        "95% interval": f"{100 * low:.1f} to {high:.1%}",
+    }
     for name in subsets:
         rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
         tasks = counts.sum()

@@ -37,9 +37,7 @@ def _apart(cell: Cell, brief: bool) -> Cell:
     return replace(cell.unswept, objective=f"{LABELS[cell.objective]} ({', '.join(words)})")
 
 
-def _side_by_side(
-    experiment: Experiment, rows: Rows, values: list[str]
-) -> list[Picture | Table]:
+def _side_by_side(experiment: Experiment, rows: Rows, values: list[str]) -> list[Picture | Table]:
     metric = next(name for name in HEADLINE_METRICS if rows.having(name))
     trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
     if metric == "success":

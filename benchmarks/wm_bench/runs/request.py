@@ -65,7 +65,7 @@ class RunRequest:
         """Every cell and what it needs. All is entered in `manifest`, or refused."""
         with helpers.recorded() as read:
             digests = {name: own.version() for name, own in self.owns.items()}
-        changes, orders = self.changes.without(self.owns), {}
+        changes, orders = self.changes.without(self.owns), dict[Cell, Order]()
         for experiment in self.experiments:
             with helpers.recorded() as more:
                 settings = manifest.admit(
