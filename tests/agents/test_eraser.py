@@ -18,7 +18,7 @@ from wm_agents.trainer import TrainSettings, train
 from wm_bench.cli import main
 from wm_bench.linear.data import draw_windows
 from wm_bench.pixels.data import DataSettings
-from wm_bench.worlds import WORLDS
+from wm_bench.worlds import user_worlds
 from wm_envs.nuisance import Patch
 
 ERASE = ObjectiveSettings(erase=True)
@@ -77,16 +77,16 @@ def test_neither_the_loss_nor_a_saved_model_sees_what_is_erased(kind, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "law", "door"),
+    ("name", "law", "options"),
     [
-        ("reacher", {"speed": 1}, "fixed"),
-        ("reacher", {"drift": 4, "patch_size": 9}, "fixed"),
-        ("rooms", {}, "random"),
+        ("reacher", {"speed": 1}, {}),
+        ("reacher", {"drift": 4, "patch_size": 9}, {}),
+        ("rooms", {}, {"door": "random"}),
     ],
 )
-def test_in_frames_it_blanks_the_patch_and_spares_the_scene(name, law, door):
+def test_in_frames_it_blanks_the_patch_and_spares_the_scene(name, law, options):
     torch.manual_seed(0)
-    world, patch = WORLDS[name].under({"door": door}), Patch("stable", **law)
+    world, patch = user_worlds.find(name, options), Patch("stable", **law)
     data = world.data(patch, DataSettings(10_000, window=2, batch=512, memory=0), 0)
     eraser = Eraser(PixelNetworks(data.median_frame(), data.action_size, PixelSettings()))
     eraser.fit(data.next_batch)

@@ -16,7 +16,7 @@ from wm_envs.push import Renderer, collect
 
 def scenes(size=36, patch_size=1):
     patch = Patch("unpredictable", patch_size=patch_size)
-    renderer = Renderer(size, patch.look)
+    renderer = Renderer(size, patch)
     frames = renderer(collect(6, 3, seed=0)[0], patch.sample(6, 3, seed=0))
     return torch.from_numpy(frames), torch.from_numpy(renderer.background)
 

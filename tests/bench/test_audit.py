@@ -111,7 +111,7 @@ def test_a_checkpoints_page_opens_with_its_verdict(tmp_path, capsys):
     expected = wm_bench.evaluate(agent, patch={"nuisance": "stable"}, tasks=6)
     assert success["<b>", "stable"] == expected["success"]
     assert success["random", "stable"] == expected["floor_random"]
-    assert json.loads((tmp_path / "audit" / "audit.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "audit" / "audit.json").read_text())["format_version"] == 3
 
     with pytest.raises(ValueError, match=r"planner\.block is fixed by the model"):
         wm_bench.audit(agent, set={"planner.block": 2})

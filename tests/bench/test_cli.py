@@ -117,10 +117,12 @@ def test_a_run_has_a_row_for_every_cell(every):
 def test_the_page_is_one_file_with_every_experiment(every):
     page = (every / "report.html").read_text("utf-8")
     assert re.findall('<section id="(.*?)"', page) == EXPERIMENTS
-    assert re.findall('src="(.{15})', page).count("data:image/png;") == 27
-    assert page.count('src="') == 27 + page.count('src="data:image/gif;') == 28
+    sections = page.split("<section")[1:]
+    assert all('src="data:image/png;' in section for section in sections)
+    figures = page.count('src="data:image/png;')
+    assert page.count('src="') == figures + page.count('src="data:image/gif;') == figures + 1
     assert "these figures mean nothing" in page
-    assert len(list((every / "figures").glob("*.pdf"))) == 27
+    assert len(list((every / "figures").glob("*.pdf"))) == figures
 
 
 @pytest.mark.slow

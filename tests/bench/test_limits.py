@@ -36,6 +36,8 @@ def is_real(experiment, path):
     """Whether the setting is declared as a float, though its value is whole."""
     *groups, name = path.split(".")
     group = EXPERIMENTS[experiment].presets["laptop"]
+    if not hasattr(group, path.partition(".")[0]):
+        group = group.tunings["jepa"]
     for each in groups:
         group = group[each] if isinstance(group, dict) else getattr(group, each)
     return "float" in str(next(own.type for own in fields(group) if own.name == name))

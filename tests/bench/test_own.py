@@ -141,7 +141,8 @@ class Outsider:
 @pytest.mark.slow
 def test_a_model_from_elsewhere_is_scored_as_our_own_are(monkeypatch):
     monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: False)
-    smoke = WORLD.recipes.usual["smoke"].only("jepa").changed({"training": {"steps": 150}})
+    smoke = WORLD.recipes.usual["smoke"].only("jepa")
+    smoke = smoke.changed({"training": {"steps": 150}, "distance_floor": None})
     setup = replace(smoke, tasks=30, planner=WORLD.recipes.laptop.planner)
     law, cell = {"nuisance": "stable"}, Cell("", "", "", "jepa", "full", "", 1000)
     outcome, trained = Trial(cell, WORLD, Condition(law), setup, Worker(CPU)).run()

@@ -58,7 +58,7 @@ def source(request, tmp_path_factory):
 
 @pytest.mark.parametrize(("nuisance", "share"), [("stable", "patch"), (Glare, "nuisance")])
 def test_it_is_trained_on_and_measured_under_any_nuisance(source, nuisance, share):
-    setup = source.recipes.usual["smoke"].changed({"data": {"episodes": 30}})
+    setup = source.recipes.usual["smoke"].changed({"data": {"episodes": 100}})
     keywords, tuning = {"nuisance": nuisance}, setup.tunings["jepa"]
     trained = training.train("jepa", source, keywords, setup, 0, Worker(torch.device("cpu")))
     made = wm_envs.nuisance.of(nuisance)

@@ -70,7 +70,7 @@ def test_tasks_that_need_a_turn_are_also_counted_apart():
 
 
 def test_at_a_retention_of_1_the_frames_and_the_goal_are_those_of_the_stable_patch():
-    *_, last = retention.points(retention.EXPERIMENT.presets["laptop"])
+    *_, last = retention.notches(retention.EXPERIMENT.presets["laptop"])
     assert last.name == "retention-1-matched"
     law = last.condition.keywords
     kept, stable = (

@@ -124,7 +124,7 @@ def warnings(log: FlatLog, findings: Findings) -> list[str]:
         found.append(
             f"the misfit is {findings.misfit:.2f} (in mode {spectrum.misfit.argmax()}), above "
             f"{MISFIT_LIMIT}. The modes affect each other, so do not trust their "
-            "scores. Go by the table of R² (`retained` in the JSON), which allows for that"
+            'scores. Go by the table of R² ("retained" in the JSON), which allows for that'
         )
     if spectrum.feedback > FEEDBACK_LIMIT:
         found.append(

@@ -60,6 +60,8 @@ def world_of(
                 f"{', '.join(worlds.WORLDS)} or your own env"
             )
         given = origin.get("world") or worlds.DEFAULT
+        if (words := given.split())[0] in worlds.WORLDS:  # Such as "rooms door=random".
+            given, options = words[0], options or words[1:]
         if not user_worlds.needs_no_code(given):
             raise ValueError(
                 f"this agent was trained in a world of your own, {given}: give it as --world, "
