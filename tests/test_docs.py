@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -47,6 +48,12 @@ def test_the_objective_with_its_own_networks_trains(size):
 def test_the_object_is_audited(capsys):
     executed(*blocks("audit.md"))
     assert capsys.readouterr().out.startswith("Coarse ")
+
+
+def test_the_nuisance_shades_the_floor():
+    names = executed(*blocks("nuisances.md"))
+    plain = gym.make("wm_envs:NuisanceReacher-v0").reset(seed=0)[0]
+    assert 0 < abs(names["observation"] / 255 - plain / 255).max() <= 0.2
 
 
 def test_an_agent_acts_in_a_gymnasium_env():
