@@ -13,11 +13,11 @@ class UnknownKeyword(TypeError, ValueError):
     """Python calls this a `TypeError`, and all our other refusals are `ValueError`s."""
 
 
-def keywords(unknown: Collection[str], valid: Collection[str]) -> None:
-    """Refuse any `unknown` keyword, in Python's own words, which other libraries look for."""
-    if unknown:
+def keywords(given: Collection[str], valid: Collection[str]) -> None:
+    """Refuse any other than the `valid`, in Python's own words, which other libraries look for."""
+    if unknown := [name for name in given if name not in valid]:
         raise UnknownKeyword(
-            f"got an unexpected keyword argument {next(iter(unknown))!r}; valid: {', '.join(valid)}"
+            f"got an unexpected keyword argument {unknown[0]!r}; valid: {', '.join(valid)}"
         )
 
 

@@ -92,7 +92,7 @@ def test_in_frames_it_blanks_the_patch_and_spares_the_scene(name, law, options):
     eraser.fit(data.next_batch)
     frames = data.next_batch().observations[0]
     spread, left = (own.float().var(0).sum(-1).flatten() for own in (frames, eraser(frames)))
-    covered = np.isin(range(36 * 36), patch.look.pixels(36, 36, 2))
+    covered = np.isin(range(36 * 36), patch.covered(36))
     assert spread[covered].median() > 0
     assert not left[covered].any()
     assert left.sum() > 0.999 * spread[~covered].sum()

@@ -63,7 +63,7 @@ def test_the_shuffle_finds_a_slow_patch_unaided_and_leaves_the_scene_alone(law, 
         frames = data.next_batch().observations
         shuffled = shuffle(frames)
     changed = (shuffled != frames).any(-1).any(0).any(0).flatten().nonzero().flatten()
-    assert changed.tolist() == (patch.look.pixels(36, 36, 2).tolist() if found else [])
+    assert changed.tolist() == (patch.covered(36).tolist() if found else [])
     assert torch.equal(shuffled.sort(1).values, frames.sort(1).values)
 
 

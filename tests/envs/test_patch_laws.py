@@ -7,9 +7,9 @@ import torch
 
 from wm_bench.cli import main
 from wm_envs import NuisancePatch, datasets, scene
-from wm_envs.frame import GREY
+from wm_envs.frame import GREY, Border
 from wm_envs.nuisance import Patch
-from wm_envs.nuisance.patch_look import PLACES, Look
+from wm_envs.nuisance.patch_look import PLACES
 
 LAWS = [{"palette": 3}, {"cycle": 7}, {"speed": 2.5}, {"speed": 1, "cycle": 9, "patch_size": 3}]
 
@@ -45,7 +45,7 @@ def test_a_patch_moves_at_its_speed_from_any_place(speed, law):
 
 
 def test_the_places_go_clockwise_and_cover_the_border_once():
-    places = Look(moving=True).places(18, 18, 1)[:, 0]
+    places = Patch("stable", speed=1).places(Border.square(18))[:, 0]
     assert places[[0, 1, 17, 18, 34, 51, 67]].tolist() == [0, 1, 17, 35, 323, 306, 18]
     assert sorted(places) == Patch("stable", patch_size=18).covered().tolist()
 

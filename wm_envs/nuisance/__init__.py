@@ -5,7 +5,7 @@ A file here that defines a subclass of `Nuisance` makes it known by its `name`.
 
 from wm_envs.nuisance.base import Nuisance
 from wm_envs.nuisance.compositor import Compositor
-from wm_envs.nuisance.lookup import defaults, names, of
+from wm_envs.nuisance.lookup import DEFAULTS, names, of
 from wm_envs.nuisance.patch import PATCHES, Patch
 
-__all__ = ["PATCHES", "Compositor", "Nuisance", "Patch", "defaults", "names", "of"]
+__all__ = ["DEFAULTS", "PATCHES", "Compositor", "Nuisance", "Patch", "names", "of"]

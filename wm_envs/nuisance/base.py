@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from wm_envs import checks
 from wm_envs.core import streams
 from wm_envs.core.kernel import kernel
 from wm_envs.frame import Border
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 Painter = Callable[[np.ndarray, np.ndarray | None, np.ndarray], None]
 """Takes what `Nuisance.apply` takes, but its frames have their border, and it changes them."""
@@ -60,12 +56,6 @@ class Nuisance:
                 of others' envs.
             values: (n, size).
         """
-        raise NotImplementedError
-
-    def apply_on_device(
-        self, frames: "Tensor", masks: "Tensor | None", values: "Tensor"
-    ) -> "Tensor":
-        """`apply` on tensors. Without it, training frames are drawn on the CPU."""
         raise NotImplementedError
 
     @property
@@ -123,14 +113,6 @@ class Nuisance:
         if type(self).apply is Nuisance.apply:
             raise ValueError(f"the nuisance {self.name} must define apply(frames, masks, values)")
         return partial(self._apply_inside, border)
-
-    def device_painter(self, border: Border) -> "nn.Module | None":
-        """The same in torch, or None if it can be shown only with numpy."""
-        if type(self).apply_on_device is Nuisance.apply_on_device:
-            return None
-        from wm_envs.nuisance.torch_compositor import InsidePainter
-
-        return InsidePainter(border, self.apply_on_device)
 
     def _apply_inside(
         self, border: Border, frames: np.ndarray, masks: np.ndarray | None, values: np.ndarray

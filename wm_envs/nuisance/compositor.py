@@ -6,9 +6,10 @@ import numpy as np
 
 from wm_envs.frame import Border
 from wm_envs.nuisance import lookup
+from wm_envs.nuisance.patch import Patch
 
 if TYPE_CHECKING:
-    from wm_envs.nuisance.torch_compositor import TorchCompositor
+    from torch import nn
 
 
 class Compositor:
@@ -39,10 +40,9 @@ class Compositor:
         rows[...] = values
         return rows.reshape(-1, self.nuisance.size)
 
-    def on_device(self) -> "TorchCompositor | None":
-        """The same in torch, or None if the nuisance can be shown only with numpy."""
-        if (paint := self.nuisance.device_painter(self.border)) is None:
-            return None
+    def on_device(self) -> "nn.Module | None":
+        """The same in torch, which can paint only a patch."""
         from wm_envs.nuisance.torch_compositor import TorchCompositor
 
-        return TorchCompositor(self.border, paint)
+        patch = self.nuisance
+        return TorchCompositor(self.border, patch) if isinstance(patch, Patch) else None

@@ -15,6 +15,10 @@ from wm_envs.nuisance.patch import PATCHES, Patch
 
 Choice = str | type[Nuisance] | Nuisance | None
 """What the keyword `nuisance` takes."""
+LAW = ("strength", "persistence")
+DEFAULTS = {name: own.default for name, own in inspect.signature(Patch).parameters.items()}
+"""The keywords that choose an env's nuisance."""
+DEFAULTS |= dict.fromkeys(LAW)
 
 
 def of(nuisance: Choice = None, **keywords: Any) -> Nuisance:
@@ -25,12 +29,12 @@ def of(nuisance: Choice = None, **keywords: Any) -> Nuisance:
             is the grey patch.
         keywords: those of `Patch` for a patch, and `strength` and `persistence` for any other.
     """
-    checks.keywords([name for name in keywords if name not in defaults()], defaults())
+    checks.keywords(keywords, DEFAULTS)
     given = {name: value for name, value in keywords.items() if value is not None}
     make = _maker("grey" if nuisance is None else nuisance)
-    own = [name for name in _parameters(make) if name in defaults()]
+    own = [name for name in inspect.signature(make).parameters if name in DEFAULTS]
     made = make(**{name: given.pop(name) for name in own if name in given})
-    law = [] if isinstance(made, Patch) else [*_parameters(Nuisance)]
+    law = () if isinstance(made, Patch) else LAW
     if foreign := [name for name in given if name not in law]:
         subject = f"nuisance={made.name!r}"
         if isinstance(nuisance, Nuisance):
@@ -45,15 +49,6 @@ def of(nuisance: Choice = None, **keywords: Any) -> Nuisance:
 def names() -> list[str]:
     """Of the built-in nuisances."""
     return [*PATCHES, *_in_files()]
-
-
-@cache
-def defaults() -> Mapping[str, Any]:
-    """The keywords that choose an env's nuisance, with the patch's defaults, or else None."""
-    patch = _parameters(Patch)
-    classes: list[type] = [Nuisance, *_in_files().values()]
-    others = [name for each in classes for name in _parameters(each)]
-    return patch | {name: None for name in others if name not in patch}
 
 
 def _maker(nuisance: Choice) -> Callable[..., Nuisance]:
@@ -81,14 +76,4 @@ def _in_files() -> Mapping[str, type[Nuisance]]:
         if not file.startswith("torch_")  # Stepping an env may not load torch.
         for each in vars(import_module(f"{__package__}.{file}")).values()
         if isinstance(each, type) and issubclass(each, Nuisance) and each not in (Nuisance, Patch)
-    }
-
-
-def _parameters(make: Callable) -> dict[str, Any]:
-    """Those that have a name, with their defaults."""
-    parameters = inspect.signature(make).parameters.values()
-    return {
-        each.name: each.default
-        for each in parameters
-        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
     }

@@ -1,6 +1,6 @@
 """The patch: a colour that has nothing to do with the task, and the law by which it changes."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +9,7 @@ from wm_envs.core import streams
 from wm_envs.core.kernel import kernel
 from wm_envs.frame import CELLS, GREY, Border
 from wm_envs.nuisance.base import Nuisance, Painter
-from wm_envs.nuisance.patch_look import PLACES, Look, PatchPainter
-
-if TYPE_CHECKING:
-    from torch import nn
+from wm_envs.nuisance.patch_look import CORNERS, PLACES, along, in_corner, paint
 
 PATCHES = ("grey", "stable", "unpredictable")
 MOST_COLOURS = 4096
@@ -37,7 +34,11 @@ class Patch(Nuisance):
         speed: the cells that it moves clockwise along the border in a step (default 0). A moving
             patch starts at a random place, whatever its `corner`.
         cycle: the colour is a pure hue, which makes a full turn in so many steps. `stable` only.
-        patch_size, contrast, texture, corner: see `Look`. A grey patch stays grey regardless.
+        patch_size: how many cells it runs along the two borders of its corner. 18 fills the border.
+        contrast: from 0 to 1, the share of its colour's difference from grey that is shown.
+        texture: `colour` is flat. `noise` gives each pixel a colour of its own, as a function of
+            the patch's colour, so that all of them change when that does.
+        corner: one of `CORNERS`. A grey patch ignores these last four.
     """
 
     needs_masks = False
@@ -77,8 +78,13 @@ class Patch(Nuisance):
             raise ValueError(f"{given[0]} needs nuisance='stable' or 'unpredictable', not 'grey'")
         if len(laws := [name for name in given if name != "speed"]) > 1:
             raise ValueError(f"{laws[0]} and {laws[1]} each decide the colour; give one of them")
-        look = Look(patch_size, contrast, texture, corner, self.speed > 0)
-        self.look = Look() if self.name == "grey" else look
+        self.patch_size = checks.integer("patch_size", patch_size, 1, CELLS)
+        self.corner = checks.choice("corner", corner, CORNERS)
+        self.noise = checks.choice("texture", texture, ("colour", "noise", "color")) == "noise"
+        contrast = checks.number("contrast", contrast, 0, 1)
+        self.levels = np.rint(GREY + contrast * (np.arange(256) - GREY)).astype(np.uint8)
+        if self.name == "grey":
+            self.patch_size, self.corner, self.noise = 1, CORNERS[0], False
         self.colours = _hues() if self.cycle else _palette(self.palette)
         """Those that it can have, (n, 3), or none if it can have any."""
         self.size = 4 if self.speed else 3
@@ -95,9 +101,14 @@ class Patch(Nuisance):
     def redraws(self) -> bool:
         return self.name == "unpredictable"
 
-    def covered(self) -> np.ndarray:
-        """The cells that it may cover, as flat indices into a grid of 18 × 18."""
-        return self.look.pixels(CELLS, CELLS, 1)
+    def places(self, border: Border) -> np.ndarray:
+        if self.speed:
+            return along(border, self.patch_size)
+        return in_corner(border, self.patch_size, self.corner)
+
+    def covered(self, size: int = CELLS) -> np.ndarray:
+        """The pixels that it may cover in a frame of ours, as flat indices. By default, cells."""
+        return np.unique(self.places(Border.square(size)))
 
     def blank(self, count: int) -> np.ndarray:
         return np.full((count, self.size), GREY, np.uint8)
@@ -126,13 +137,10 @@ class Patch(Nuisance):
             _turn(which, values, ages, self.speed, self.cycle, self.colours)
 
     def painter(self, border: Border) -> Painter:
-        return PatchPainter(self.look, border)
+        return partial(self._paint, self.places(border))
 
-    def device_painter(self, border: Border) -> "nn.Module":
-        from wm_envs.nuisance.torch_compositor import TorchPatchPainter
-
-        own = PatchPainter(self.look, border)
-        return TorchPatchPainter(own.places, own.levels, own.noise)
+    def _paint(self, places: np.ndarray, frames: np.ndarray, _: object, values: np.ndarray) -> None:
+        paint(frames, values, places, self.levels, self.noise)
 
 
 def _palette(count: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from wm_envs.nuisance.base import Nuisance
 from wm_envs.nuisance.compositor import Compositor
 from wm_envs.nuisance.course import AGES, STREAM, VALUES, Course
 
-DEFAULTS = {**lookup.defaults(), "border": None}
+DEFAULTS = {**lookup.DEFAULTS, "border": None}
 STATE = {"stream": STREAM, "colour": VALUES, "age": AGES}
 """The keys of `get_state`, and the entries that they hold."""
 RGB = "uint8 observations of shape (height, width, 3) or (3, height, width)"

@@ -12,6 +12,8 @@ from wm_envs.scene.renderer import SceneRenderer
 AGENT, BLACK = (255.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 SPREAD = 7.0
 """The deviation of the agent's Gaussian dot."""
+REACH = 3.6 * SPREAD
+"""Further out it is below half a level."""
 LINES = ((10, 14), (210, 214))
 """The edges of the outer lines, along both axes."""
 WALL_HALF = 5.5
@@ -48,10 +50,10 @@ def _share(index: int, pixel: float, middle: float, half: float) -> float:
 @inline
 def _draw_agent(frame: np.ndarray, x: float, y: float) -> None:
     cell, pixel = layout(frame, WIDTH)
-    reach, rate = 3.6 * SPREAD, -0.5 / SPREAD**2  # Further out it is below half a level.
-    for row in span(frame, WIDTH, y - reach, y + reach):
+    rate = -0.5 / SPREAD**2
+    for row in span(frame, WIDTH, y - REACH, y + REACH):
         dy = (row - cell + 0.5) * pixel - y
-        for column in span(frame, WIDTH, x - reach, x + reach):
+        for column in span(frame, WIDTH, x - REACH, x + REACH):
             dx = (column - cell + 0.5) * pixel - x
             tint(frame, row, column, AGENT, math.exp(rate * (dx * dx + dy * dy)))
 

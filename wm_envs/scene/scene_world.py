@@ -71,7 +71,7 @@ class SceneWorld(World):
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        return {**nuisance.defaults(), **super().defaults()}
+        return {**nuisance.DEFAULTS, **super().defaults()}
 
     @abstractmethod
     def check_option(self, name: str, value: Any) -> np.ndarray:

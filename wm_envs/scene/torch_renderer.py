@@ -1,7 +1,7 @@
 """What the rasterisers in torch share. Importing this loads torch."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -38,28 +38,21 @@ class TorchScene(nn.Module):
     def __init__(self, size: int = 252, nuisance: Choice = None) -> None:
         super().__init__()
         reference = self.reference(size, nuisance)
-        shown = reference.compositor.nuisance
         if (compositor := reference.compositor.on_device()) is None:
-            raise ValueError(f"to be drawn in torch, {shown.name} must define apply_on_device")
-        self.compositor, self.needs_masks = compositor, shown.needs_masks
-        self.size, self.cell = reference.size, compositor.border.thickness
+            name = reference.compositor.nuisance.name
+            raise ValueError(f"torch draws only a patch, and not the nuisance {name}")
+        self.compositor: Any = compositor
+        self.size, self.cell = reference.size, reference.compositor.border.thickness
         self.pixel = self.width / (self.size - 2 * self.cell)
         self.register_buffer("background", torch.from_numpy(reference.background), persistent=False)
         self.register_buffer("palette", torch.tensor(self.inks), persistent=False)
 
     def forward(self, poses: Tensor, values: Tensor) -> Tensor:
-        """Finite poses (..., ·) and the nuisance's values, as uint8 (..., size, size, 3)."""
+        """Finite poses (..., ·) and the patch's values, as uint8 (..., size, size, 3)."""
         batch, poses = poses.shape[:-1], poses.reshape(-1, poses.shape[-1])
-        frames = self._over(self.background, poses)
-        masks = self.masks(poses) if self.needs_masks else None
-        self.compositor.paint(frames, masks, self.compositor.rows(values, batch))
-        return frames.view(*batch, *self.background.shape)
-
-    def masks(self, poses: Tensor) -> Tensor:
-        """As `SceneRenderer.masks`."""
-        frames = (self._over(torch.full_like(self.background, level), poses) for level in (0, 255))
-        dark, light = (self.compositor.border.inside(own)[..., 0].float() for own in frames)
-        return (1 - (light - dark) / 255).clamp(0, 1)
+        frames = self.background.repeat(len(poses), 1, 1, 1)
+        self.draw(frames, poses[..., None, None].float().unbind(1))
+        return self.compositor.paint(frames.view(*batch, *self.background.shape), values)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
         """The objects, in place. Each of the pose's numbers is (n, 1, 1)."""
@@ -72,10 +65,10 @@ class TorchScene(nn.Module):
         indices = each, rows + self.cell, columns + self.cell
         return Window(indices, (columns + 0.5) * self.pixel, (rows + 0.5) * self.pixel)
 
-    def _over(self, background: Tensor, poses: Tensor) -> Tensor:
-        frames = background.repeat(len(poses), 1, 1, 1)
-        self.draw(frames, poses[..., None, None].float().unbind(1))
-        return frames
+    def share(self, centres: Tensor, low: float, high: float) -> Tensor:
+        """Of the rows or columns of pixels with these centres, between two coordinates."""
+        start, end = centres - self.pixel / 2, centres + self.pixel / 2
+        return (end.clamp(low, high) - start.clamp(low, high)) / self.pixel
 
     def _near(self, centre: Tensor, reach: float) -> Tensor:
         scene = self.size - 2 * self.cell
