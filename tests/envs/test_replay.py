@@ -12,18 +12,27 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import TransformAction, TransformObservation
 
-from wm_envs.replay import ReplayGoal
+from wm_envs.replay.goal import ReplayGoal
+from wm_envs.replay.liveness import check_lively
 from wm_envs.replay.pictures import SIDE, blurred, gap, squared
 from wm_envs.replay.random_actions import random_actions
+from wm_envs.replay.repeats import check_replays
 from wm_envs.replay.tasks import usual_tolerance
 from wm_envs.replay.view import View
 
 toys = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "toys.py")))
 
 
+def goal_env(env, goal_steps=25, **keywords):
+    """After the checks that a world makes."""
+    check_replays(view := View(env), view, goal_steps)
+    check_lively(view)
+    return ReplayGoal(view, goal_steps=goal_steps, **keywords)
+
+
 @pytest.mark.parametrize("name", ["Dot", "Keys", "Camera", "Told"])
 def test_it_is_a_gymnasium_env_whose_goal_the_replayed_actions_reach(name):
-    env = ReplayGoal(getattr(toys, name)(), goal_steps=4, nuisance="stable")
+    env = goal_env(getattr(toys, name)(), goal_steps=4, nuisance="stable")
     check_env(env, skip_render_check=True)
     way, first = env.draw(np.random.default_rng(3)).way, env.reset(seed=3)[0]
     steps = [env.step(action) for action in way]
@@ -45,7 +54,7 @@ class Racing(toys.Dot):
 
 
 def test_a_goal_is_reached_where_the_frame_shows_it_whatever_the_speed():
-    env, misses = ReplayGoal(Racing(), goal_steps=10), {True: [], False: []}
+    env, misses = goal_env(Racing(), goal_steps=10), {True: [], False: []}
     for seed in range(4):
         env.begin(task := env.draw(np.random.default_rng(seed)))
         for action in [*task.way, *islice(random_actions(env.action_space, env.np_random), 25)]:
@@ -66,7 +75,7 @@ def test_a_pendulum_that_is_30_degrees_off_has_not_reached_its_goal():
 
 def test_the_patch_has_no_bearing_on_the_rule():
     def steps(**patch):
-        env = ReplayGoal(toys.Camera(), goal_steps=5, **patch)
+        env = goal_env(toys.Camera(), goal_steps=5, **patch)
         env.begin(task := env.draw(np.random.default_rng(3)))
         return [env.step(action)[2] for action in task.way]
 
@@ -82,7 +91,7 @@ class Paddle(toys.Keys):
 
 
 def test_random_actions_seldom_solve_a_task():
-    env, generator, solved = ReplayGoal(toys.Keys(), goal_steps=6), np.random.default_rng(0), []
+    env, generator, solved = goal_env(toys.Keys(), goal_steps=6), np.random.default_rng(0), []
     for _ in range(10):
         task = env.draw(generator)
         for hold in (1, 5, 5, 5):
@@ -95,7 +104,7 @@ def test_random_actions_seldom_solve_a_task():
 
 
 def test_the_tolerance_is_halved_where_chance_passes_near_every_goal():
-    env = ReplayGoal(Paddle(), goal_steps=6)
+    env = goal_env(Paddle(), goal_steps=6)
     assert (env.draw(np.random.default_rng(0)).tolerance == usual_tolerance(env.view, 6) / 2).all()
 
 
@@ -117,18 +126,18 @@ def test_a_large_thing_hides_no_small_one():
 
 
 def test_a_rule_of_the_users_decides_and_never_holds_at_the_start():
-    env = ReplayGoal(toys.Dot(), goal_steps=10, rule=toys.same_side)
+    env = goal_env(toys.Dot(), goal_steps=10, rule=toys.same_side)
     for seed in range(3):
         info = env.reset(seed=seed)[1]
         assert not toys.same_side(info["state"], info["goal_state"])
     with pytest.raises(ValueError, match="the start always counted as the goal"):
-        ReplayGoal(toys.Dot(), goal_steps=3, rule=lambda state, goal: True).reset(seed=0)
+        goal_env(toys.Dot(), goal_steps=3, rule=lambda state, goal: True).reset(seed=0)
 
 
 @pytest.mark.parametrize(("nuisance", "colours"), [("stable", 1), ("unpredictable", 6)])
 def test_the_patch_lies_in_the_border_and_follows_its_law(nuisance, colours):
     plain, patched = (
-        ReplayGoal(toys.Keys(), goal_steps=3, nuisance=law) for law in ("grey", nuisance)
+        goal_env(toys.Keys(), goal_steps=3, nuisance=law) for law in ("grey", nuisance)
     )
     films = [
         np.stack([env.reset(seed=0)[0]["pixels"], *(env.step(1)[0]["pixels"] for _ in range(5))])
@@ -237,7 +246,7 @@ def test_mujoco_envs_draw_in_their_own_context_whichever_others_are_closed():
             return super().render() * (current == [renderer.viewer])
 
     view = View(Shared())
-    ReplayGoal(View(Shared())).close()
+    goal_env(Shared()).close()
     assert view.fault() == ""
 
 
@@ -379,7 +388,7 @@ class Smudged(toys.Dot):
 
 
 def test_an_env_may_draw_the_last_action_of_the_episode_before():
-    assert not ReplayGoal(Smudged(), goal_steps=3).reset(seed=0)[1]["is_success"]
+    assert not goal_env(Smudged(), goal_steps=3).reset(seed=0)[1]["is_success"]
 
 
 @pytest.mark.parametrize(
@@ -402,4 +411,4 @@ def test_an_env_may_draw_the_last_action_of_the_episode_before():
 )
 def test_an_env_that_cannot_give_tasks_is_refused_with_the_reason(make, cause):
     with pytest.raises(ValueError, match=cause):
-        ReplayGoal(make())
+        goal_env(make())

@@ -7,7 +7,6 @@ from gymnasium import spaces
 
 from wm_envs import checks
 from wm_envs.circles.picture import CENTRES, SIZE, frames_of
-from wm_envs.core.world import own_keywords
 from wm_envs.modes.world import ModesWorld
 
 MODES: dict[str, Any] = {
@@ -30,9 +29,7 @@ class CirclesWorld(ModesWorld):
         control: Any = MODES["control"],
         task_weights: Any = None,
         target: float = 2.0,
-        **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, self.defaults())
         checks.fits_in_memory(f"{count:,} envs of three circles", count * 6 * 3 * SIZE**2)
         lists = {"variance": variance, "persistence": persistence, "control": control}
         for name, values in lists.items():
@@ -42,7 +39,7 @@ class CirclesWorld(ModesWorld):
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        return dict(own_keywords(CirclesWorld))
+        return dict(cls.__init__.__kwdefaults__ or {})
 
     def observe(self) -> np.ndarray:
         return frames_of(self.state["modes"], self.threads)

@@ -1,24 +1,11 @@
 """The methods by which hindsight replay asks what a step would have earned under another goal."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from wm_envs import checks
-from wm_envs.core.world import World
-
-
-class GoalRule(ABC):
-    """What a world with goals adds to a `World`."""
-
-    judged: int
-    """How many of a pose's first numbers the rule of success reads."""
-
-    @abstractmethod
-    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """The rule of success, as bool (n,), for float64 poses and goals (n, ≥ judged)."""
 
 
 class _OnlyWithGoals:
@@ -36,7 +23,7 @@ class _OnlyWithGoals:
 class Hindsight:
     """Each method takes goals (..., n) that broadcast, and returns (...). `info` is not read."""
 
-    world: World
+    world: Any
 
     @_OnlyWithGoals
     def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
@@ -46,19 +33,13 @@ class Hindsight:
     @_OnlyWithGoals
     def compute_terminated(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:
         """Whether the desired goal is reached."""
-        world = self.world
-        assert isinstance(world, GoalRule)
-        both = np.broadcast_arrays(
-            *(
-                checks.array(name, goals, (*np.shape(goals)[:-1], world.judged))
-                for name, goals in [
-                    ("achieved_goal", achieved_goal),
-                    ("desired_goal", desired_goal),
-                ]
-            )
+        width = self.world.judged
+        achieved, desired = np.broadcast_arrays(
+            checks.array("achieved_goal", achieved_goal, (*np.shape(achieved_goal)[:-1], width)),
+            checks.array("desired_goal", desired_goal, (*np.shape(desired_goal)[:-1], width)),
         )
-        reached = world.reached(*(goals.reshape(-1, world.judged).copy() for goals in both))
-        return reached.reshape(both[0].shape[:-1])[()]
+        rows = [goals.reshape(-1, width).copy() for goals in (achieved, desired)]
+        return self.world.reached(*rows).reshape(achieved.shape[:-1])[()]
 
     @_OnlyWithGoals
     def compute_truncated(self, achieved_goal: Any, desired_goal: Any, info: Any = None) -> Any:

@@ -109,13 +109,12 @@ class Member(WorldEnv):
         vars(self).update(
             batch=batch,
             index=index,
-            world_type=batch.world_type,
             observation_space=batch.single_observation_space,
             action_space=batch.single_action_space,
         )
 
     def __getattr__(self, name: str) -> Any:
-        if "batch" in vars(self) and name in self.batch.keywords:
+        if "batch" in vars(self) and name in ("keywords", *self.batch.keywords):
             return getattr(self.batch, name)
         return object.__getattribute__(self, name)
 
@@ -128,10 +127,6 @@ class Member(WorldEnv):
     @property
     def world(self) -> World:  # type: ignore[override]
         return self.batch.world.row(self.index)
-
-    @property
-    def keywords(self) -> dict[str, Any]:  # type: ignore[override]
-        return self.batch.keywords
 
     @property
     def render_mode(self) -> str | None:  # type: ignore[override]

@@ -3,11 +3,9 @@
 `WorldEnv` shows a batch of one as a Gymnasium env, and `WorldVectorEnv` a batch of any size.
 """
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -41,12 +39,11 @@ class World(ABC):
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
-        """The keywords that it takes."""
-        return {
-            name: default
-            for each in reversed(cls.__mro__[: cls.__mro__.index(World)])
-            for name, default in own_keywords(each).items()
-        }
+        """The keywords that it takes: the keyword-only parameters of it and of its parents."""
+        defaults: dict[str, Any] = {}
+        for each in reversed(cls.mro()):
+            defaults |= getattr(vars(each).get("__init__"), "__kwdefaults__", None) or {}
+        return defaults
 
     @property
     def count(self) -> int:
@@ -114,13 +111,6 @@ class World(ABC):
     @abstractmethod
     def render(self) -> np.ndarray:
         """Pictures, as uint8 (count, height, width, 3)."""
-
-
-@cache
-def own_keywords(world_type: type) -> Mapping[str, Any]:
-    """The keyword-only parameters of one class, with their defaults."""
-    parameters = inspect.signature(world_type).parameters.values()
-    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
 
 
 def pick(batch: np.ndarray | Arrays, index: int) -> Any:

@@ -40,11 +40,8 @@ class ModeSystem:
         self.variance = checks.array("variance", variance)
         self.persistence = checks.array("persistence", persistence)
         self.control = checks.array("control", control)
-        self.task_weights = (
-            np.ones_like(self.variance)
-            if task_weights is None
-            else checks.array("task_weights", task_weights)
-        )
+        weights = np.ones_like(self.variance) if task_weights is None else task_weights
+        self.task_weights = checks.array("task_weights", weights)
         self.target = checks.number("target", target)
         self._check()
         self.basis = _rotation(len(self.variance), checks.integer("basis_seed", basis_seed, 0))
@@ -78,20 +75,14 @@ class ModeSystem:
                 raise ValueError(
                     f"lists of unequal length: variance has {count} entries, {name} has {length}"
                 )
-        predictability = self.predictability
+        total = self.predictability  # Its margin admits sums that are 1 but for rounding.
         for name, values, valid, rule in [
             ("variance", self.variance, self.variance > 0, "above 0"),
             ("variance", self.variance, self.variance <= 1e30, "at most 1e30, to fit float32"),
             ("persistence", self.persistence, abs(self.persistence) < 1, "above -1 and below 1"),
             ("control", self.control, self.control >= 0, "at least 0"),
             ("task_weights", self.task_weights, self.task_weights >= 0, "at least 0"),
-            # The margin admits sums that are 1 but for rounding.
-            (
-                "predictability (persistence² + control)",
-                predictability,
-                predictability <= 1 + 1e-12,
-                "at most 1",
-            ),
+            ("predictability (persistence² + control)", total, total <= 1 + 1e-12, "at most 1"),
         ]:
             if not valid.all():
                 mode = int(np.argmin(valid))

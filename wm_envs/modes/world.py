@@ -29,12 +29,9 @@ class ModesWorld(World):
         task_weights: Any = None,
         target: float = 2.0,
         basis_seed: int = 0,
-        **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, self.defaults())
-        keywords = _choose_modes(
-            preset, variance=variance, persistence=persistence, control=control
-        )
+        lists = {"variance": variance, "persistence": persistence, "control": control}
+        keywords = _choose_modes(preset, lists)
         if task_weights is not None:
             keywords["task_weights"] = task_weights
         self.system = system = ModeSystem(**keywords, target=target, basis_seed=basis_seed)
@@ -42,12 +39,13 @@ class ModesWorld(World):
         checks.fits_in_memory(f"{count:,} envs of {dimension} modes", count * dimension * 64)
 
         self._deviation = np.sqrt(system.variance)
-        self._noise = system.noise_deviation
-        self._gain, self._action_of_mode = gains.max(axis=1), gains.argmax(axis=1)
+        gain, noise = gains.max(axis=1), system.noise_deviation
+        self._law = system.persistence, gain, gains.argmax(axis=1), noise
+        self._task = self._deviation, system.task_weights, system.target
         self._directions = np.ascontiguousarray(system.basis.T)
 
         # Actions and our normals are both bounded, so the observation is too.
-        push = ACTION_SCALE * self._gain + streams.NORMAL_LIMIT * self._noise
+        push = ACTION_SCALE * gain + streams.NORMAL_LIMIT * noise
         reach = streams.NORMAL_LIMIT * self._deviation + push / (1 - abs(system.persistence))
         bound = (abs(system.basis) @ reach).astype(np.float32)
         self.observation_space = spaces.Box(-bound, bound)
@@ -62,26 +60,14 @@ class ModesWorld(World):
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros(len(which))
-        split(
-            self.threads,
-            _step,
-            (which, actions, self.state["stream"], self.state["modes"], rewards),
-            self.system.persistence,
-            self._gain,
-            self._action_of_mode,
-            self._noise,
-            self._deviation,
-            self.system.task_weights,
-            self.system.target,
-            least=1024,
-        )
+        batched = which, actions, self.state["stream"], self.state["modes"], rewards
+        split(self.threads, _step, batched, *self._law, *self._task, least=1024)
         return rewards, np.zeros(len(which), bool)
 
     def observe(self) -> np.ndarray:
-        observations = np.empty(self.state["modes"].shape, np.float32)
-        split(
-            self.threads, _rotate, (self.state["modes"], observations), self._directions, least=4096
-        )
+        modes = self.state["modes"]
+        observations = np.empty(modes.shape, np.float32)
+        split(self.threads, _rotate, (modes, observations), self._directions, least=4096)
         return observations
 
     def info(self) -> Arrays:
@@ -91,12 +77,11 @@ class ModesWorld(World):
         return draw_bars(self.state["modes"], self.system)
 
 
-def _choose_modes(preset: str | None, **lists: Any) -> dict[str, Any]:
+def _choose_modes(preset: str | None, lists: dict[str, Any]) -> dict[str, Any]:
     missing = [name for name, values in lists.items() if values is None]
     if len(missing) == len(lists):
-        return dict(
-            PRESETS["default" if preset is None else checks.choice("preset", preset, PRESETS)]
-        )
+        name = "default" if preset is None else checks.choice("preset", preset, PRESETS)
+        return dict(PRESETS[name])
     if preset is not None:
         raise ValueError("give either a preset, or variance, persistence and control, not both")
     if missing:

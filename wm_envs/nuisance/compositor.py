@@ -15,13 +15,11 @@ if TYPE_CHECKING:
 class Compositor:
     """Call it on others' pictures. Our scenes are drawn in their border, and need only `paint`.
 
-    Args:
-        size: the side of the frames, a multiple of 18, or their `Border`.
-        nuisance: by default the grey patch.
+    `size` is the side of the frames, a multiple of 18. The nuisance is by default the grey patch.
     """
 
-    def __init__(self, size: int | Border, nuisance: lookup.Choice = None) -> None:
-        self.border = size if isinstance(size, Border) else Border.square(size)
+    def __init__(self, size: int, nuisance: lookup.Choice = None) -> None:
+        self.border = Border.square(size)
         self.nuisance = lookup.of(nuisance)
         self.paint = self.nuisance.painter(self.border)
         self.dtype = self.nuisance.blank(0).dtype

@@ -3,6 +3,8 @@
 They are entries of an env's state, which are named after the first nuisance, the patch's colour.
 """
 
+from copy import deepcopy
+
 import numpy as np
 
 from wm_envs import checks
@@ -29,11 +31,12 @@ class Course:
         if self.changes:
             self.nuisance.step_values(which, state[STREAM], state[VALUES], state[AGES])
 
-    def take_over(self, old: "Course", state: Arrays) -> None:
-        """Go on from the values that another nuisance left, or else draw new ones."""
+    def take_over(self, old: "Course", state: Arrays) -> Arrays:
+        """The state if it can go on from another nuisance's values, or a copy with new ones."""
         if not self.nuisance.continues(old.nuisance):
-            state |= self.blank(count := len(state[STREAM]))
+            state = deepcopy(state) | self.blank(count := len(state[STREAM]))
             self.restart(np.ones(count, bool), state)
+        return state
 
 
 class GoalCourse(Course):

@@ -1,6 +1,7 @@
 """The article's border and patch, around any env with pixel observations."""
 
 import warnings
+from copy import deepcopy
 from functools import partial
 from typing import Any, SupportsFloat
 
@@ -10,17 +11,13 @@ from gymnasium import spaces
 
 from wm_envs import checks
 from wm_envs.core import images, streams
-from wm_envs.core.keywords import Keywords, changes_spaces
+from wm_envs.core.keywords import Keywords
 from wm_envs.core.world import ONLY
 from wm_envs.frame import CELLS, Border
 from wm_envs.nuisance import lookup
 from wm_envs.nuisance.base import Nuisance
-from wm_envs.nuisance.compositor import Compositor
-from wm_envs.nuisance.course import AGES, STREAM, VALUES, Course
+from wm_envs.nuisance.course import STREAM, VALUES, Course
 
-DEFAULTS = {**lookup.DEFAULTS, "border": None}
-STATE = {"stream": STREAM, "colour": VALUES, "age": AGES}
-"""The keys of `get_state`, and the entries that they hold."""
 RGB = "uint8 observations of shape (height, width, 3) or (3, height, width)"
 
 
@@ -47,9 +44,9 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
     ) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, nuisance=nuisance, border=border, **knobs)
         gym.Wrapper.__init__(self, env)
-        checks.keywords([name for name in knobs if name not in DEFAULTS], DEFAULTS)
+        checks.keywords(knobs, self.defaults)
         given = {"nuisance": nuisance, "border": border, **knobs}
-        self.keywords = DEFAULTS | given
+        self.keywords = {**self.defaults, **given}
         self.course, self._frames = self._build(**given)
         left = "; ".join(
             images.describe(path, part)
@@ -87,25 +84,21 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def get_state(self) -> dict[str, Any]:
         """The patch's state with the wrapped env's, which must have `get_state` too."""
-        own = {key: self._state[entry].copy() for key, entry in STATE.items()}
-        return {"env": self.env.get_wrapper_attr("get_state")(), **own}
+        return {"env": self.env.get_wrapper_attr("get_state")(), **deepcopy(self._state)}
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Restore what `get_state` gave."""
-        own = {entry: np.array(state[key]) for key, entry in STATE.items()}
+        own = {entry: np.array(state[entry]) for entry in self._state}
         self.env.get_wrapper_attr("set_state")(state["env"])
         self._state = own
 
-    def rebuilt(self, name: str, value: Any) -> "Built":
-        course, frames = self._build(**self.changed(DEFAULTS) | {name: value})
+    def adopt(self, keywords: dict[str, Any]) -> bool:
+        course, frames = self._build(**keywords)
         if any(frame.border != self._frames[path].border for path, frame in frames.items()):
-            raise changes_spaces(name, value)
-        return course, frames
-
-    def adopt(self, rebuilt: "Built") -> None:
-        old = self.course
-        self.course, self._frames = rebuilt
-        self.course.take_over(old, self._state)
+            return False
+        self._state = course.take_over(self.course, self._state)
+        self.course, self._frames = course, frames
+        return True
 
     def why_not(self, name: str, value: Any) -> str | None:
         if name not in self.keywords and self.env.has_wrapper_attr("why_not"):
@@ -127,7 +120,7 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation
 
 
-NuisancePatch.expose(DEFAULTS)
+NuisancePatch.expose(lookup.DEFAULTS | {"border": None})
 
 
 class _FramedImage:
@@ -141,7 +134,7 @@ class _FramedImage:
         height, width = (side + 2 * thickness for side in sides)
         checks.fits_in_memory(f"frames of {height:,} × {width:,}", 16 * height * width)
         self.border = Border(height, width, thickness)
-        self.compositor = Compositor(self.border, nuisance)
+        self.paint = nuisance.painter(self.border)
 
     def space(self, _: spaces.Space) -> spaces.Box:
         sides = self.border.height, self.border.width
@@ -151,7 +144,7 @@ class _FramedImage:
         """With values (1, size)."""
         image = np.asarray(image)
         frame = self.border.around(image.transpose(1, 2, 0) if self.channels_first else image)
-        self.compositor.paint(frame[None], None, values)
+        self.paint(frame[None], None, values)
         return frame.transpose(2, 0, 1).copy() if self.channels_first else frame
 
 

@@ -47,17 +47,11 @@ class PushWorld(SceneWorld):
             self.action_space = spaces.Box(0, ARENA, (2,))
         # The pose and the coverage follow from the body, and are kept so as to compute them once.
         self.state |= {"body": np.zeros((count, BODY_SIZE)), "coverage": np.zeros(count)}
+        position = "a position", 0 - margin, ARENA + margin
+        self.option_ranges = [*[position] * 4, ("the angle", -np.inf, np.inf)]
 
-    def check_option(self, name: str, value: Any) -> np.ndarray:
-        pose = checks.array(f"the reset option {name!r}", value, (5,))
-        for position in pose[:4].tolist():
-            low, high = self.state_space.low[0], self.state_space.high[0]
-            checks.number(f"a position in the reset option {name!r}", position, low, high)
-        return pose
-
-    def begin(self, which: np.ndarray, options: Arrays) -> None:
+    def place(self, which: np.ndarray, options: Arrays) -> None:
         state = self.state
-        self._draw_starts(which)
         if "state" in options:
             state["body"][which] = _at_rest(options["state"])
         if "goal" in options:
@@ -84,7 +78,7 @@ class PushWorld(SceneWorld):
             "is_success": self.state["coverage"] > SUCCESS_COVERAGE,
         }
 
-    def _draw_starts(self, which: np.ndarray) -> None:
+    def draw_starts(self, which: np.ndarray) -> None:
         tasks.draw_starts(which, self.state["stream"], self.state["body"])
 
 
@@ -96,7 +90,7 @@ class PushGoalWorld(GoalWorld, PushWorld):
     def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
         return tasks.at_goal(poses, goals)
 
-    def _draw_starts(self, which: np.ndarray) -> None:
+    def draw_starts(self, which: np.ndarray) -> None:
         state = self.state
         tasks.draw_tasks(which, state["stream"], state["body"], state["goal"], self.solid)
 

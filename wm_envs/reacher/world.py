@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks
 from wm_envs.core.kernel import brief_kernel, inline, kernel
 from wm_envs.core.threads import split
-from wm_envs.core.world import Arrays
 from wm_envs.reacher import physics, tasks
 from wm_envs.reacher.render import WIDTH, Renderer
 from wm_envs.scene.scene_world import GoalWorld, SceneWorld
@@ -33,20 +31,11 @@ class ReacherWorld(SceneWorld):
 
     renderer_type = Renderer
     pose_size = 6
+    option_ranges = ("the shoulder", -math.inf, math.inf), ("the wrist", -WRIST_START, WRIST_START)
 
     def __init__(self, count: int, **keywords: Any) -> None:
         high = np.array(BOUNDS[: self.pose_size], np.float32)
         super().__init__(count, spaces.Box(-high, high), **keywords)
-
-    def check_option(self, name: str, value: Any) -> np.ndarray:
-        angles = checks.array(f"the reset option {name!r}", value, (2,))
-        wrist = f"the wrist in the reset option {name!r}"
-        checks.number(wrist, angles[1].item(), -WRIST_START, WRIST_START)
-        return angles
-
-    def begin(self, which: np.ndarray, options: Arrays) -> None:
-        self._draw_starts(which)
-        self.place(which, options)
 
     def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros(len(which))
@@ -58,7 +47,7 @@ class ReacherWorld(SceneWorld):
         _narrow(poses, observations)
         return observations
 
-    def _draw_starts(self, which: np.ndarray) -> None:
+    def draw_starts(self, which: np.ndarray) -> None:
         tasks.draw_targets(which, self.state["stream"], self.state["pose"])
 
 
@@ -80,7 +69,7 @@ class ReacherGoalWorld(GoalWorld, ReacherWorld):
         goals[:, 0] = (goals[:, 0] + math.pi) % (2 * math.pi) - math.pi
         return goals
 
-    def _draw_starts(self, which: np.ndarray) -> None:
+    def draw_starts(self, which: np.ndarray) -> None:
         tasks.draw_tasks(which, self.state["stream"], self.state["pose"], self.state["goal"])
 
 

@@ -8,15 +8,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from wm_envs import checks, nuisance
+from wm_envs import nuisance
 from wm_envs.core import streams
 from wm_envs.core.world import ONLY
 from wm_envs.frame import inner_side
 from wm_envs.nuisance.course import STREAM, VALUES, GoalCourse
 from wm_envs.replay import contexts, tasks
-from wm_envs.replay.liveness import check_lively
 from wm_envs.replay.pictures import gap
-from wm_envs.replay.repeats import check_replays
 from wm_envs.replay.tasks import Task
 from wm_envs.replay.view import View
 
@@ -36,8 +34,7 @@ class ReplayGoal(gym.Env):
     the goal, or is cut off after twice `goal_steps`, or when the env's own episode ends.
 
     Args:
-        env: its actions are a Box or Discrete. See `View` for its picture and its true state.
-            An env is checked first, and a `View` of one is not.
+        view: of an env that replays.
         size: the side of the frames, a multiple of 18. Pictures are stretched to fit.
         goal_steps: how many random actions lead to a goal.
         rule: by default the goal is reached when the picture looks like the goal's. If the env
@@ -48,22 +45,17 @@ class ReplayGoal(gym.Env):
 
     def __init__(
         self,
-        env: gym.Env | View,
+        view: View,
         size: int = 36,
         goal_steps: int = GOAL_STEPS,
         rule: Rule | None = None,
         goal_colour: str | None = None,
         **keywords: Any,
     ) -> None:
-        self.view = env if isinstance(env, View) else View(env)
-        self.course, self.rule = GoalCourse(nuisance.of(**keywords), goal_colour), rule
-        self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
-        self.goal_colour, self.side = self.course.goal_colour, inner_side(size)
+        self.view, self.goal_steps, self.rule = view, goal_steps, rule
+        self.course, self.side = GoalCourse(nuisance.of(**keywords), goal_colour), inner_side(size)
         self.compositor = nuisance.Compositor(size, self.course.nuisance)
-        if env is not self.view:
-            check_replays(self.view, self.view, self.goal_steps)
-            check_lively(self.view)
-        self.action_space = self.view.env.action_space
+        self.action_space = view.env.action_space
         self.observation_space = spaces.Dict(
             {name: spaces.Box(0, 255, (size, size, 3), np.uint8) for name in ("goal", "pixels")}
         )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from wm_envs.replay.pictures import ROUNDING, SIDE, differ
-from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.view import View
 
 MOST_BLANK = 0.1
@@ -18,9 +17,9 @@ def check_lively(view: View) -> None:
     """Under random actions, some episode must still change in its last third."""
     generator, films = np.random.default_rng(0), []
     for seed in range(EPISODES):
-        view.reset(seed)
+        steps = view.wander(seed, STEPS, generator)
         film = [view.picture(SIDE)]
-        for step in view.play(random_actions(view.env.action_space, generator), STEPS):
+        for step in steps:
             if step % EVERY == 0 or view.over:
                 film.append(view.picture(SIDE))
         films.append(np.stack(film))

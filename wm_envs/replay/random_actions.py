@@ -23,14 +23,6 @@ def bounds(space: spaces.Box) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def check_space(space: spaces.Space) -> None:
-    if not isinstance(space, spaces.Box | spaces.Discrete):
-        raise ValueError(
-            f"actions must be a Box or Discrete, got {space}; "
-            "gymnasium.wrappers.TransformAction can change them"
-        )
-
-
 def random_actions(space: Any, generator: np.random.Generator, hold: float = HOLD) -> Iterator[Any]:
     """Uniform draws without end. Each step draws anew with a chance of 1 / `hold`."""
     limits = bounds(space) if isinstance(space, spaces.Box) else None

@@ -1,11 +1,10 @@
 """Whether an env does the same again after the same seed and actions."""
 
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from wm_envs.replay.pictures import SIDE, differ
-from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.view import View
 
 SEEDS = 1, 2
@@ -39,10 +38,8 @@ def check_replays(first: View, second: View, steps: int) -> None:
 
 
 def _episode(view: View, seed: int, steps: int) -> list[Moment]:
-    view.reset(seed)
-    start = view.state(), view.picture(SIDE)
-    actions = random_actions(view.env.action_space, np.random.default_rng(seed))
-    return [start, *((view.state(), view.picture(SIDE)) for _ in view.play(actions, steps))]
+    taken = view.wander(seed, steps, np.random.default_rng(seed))
+    return [(view.state(), view.picture(SIDE)) for _ in chain([0], taken)]
 
 
 def _other_state(first: Moment | None, second: Moment | None) -> bool:

@@ -1,6 +1,6 @@
 """How goals are chosen, so that chance seldom reaches them, and how near is near enough."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice
 from typing import Any
@@ -96,7 +96,7 @@ def draw(
         ends = np.stack([_end(view, seed, way) for way in ways])
         gaps, lasted = gap(ends, _end(view, seed, []), near), 0
         while lasted < len(tries) and gaps.max() >= CLEAR:
-            for step in _try(view, seed, steps, generator, tries[lasted]):
+            for step in view.wander(seed, 2 * steps, generator, tries[lasted]):
                 # Tries are seen at other steps, but all at the goal's, as some things keep time.
                 if (step + lasted) % EVERY == 0 or step == steps:
                     gaps = np.minimum(gaps, gap(ends, look(view), near))
@@ -123,18 +123,11 @@ def too_easy(view: View, steps: int, near: np.ndarray, is_done: Callable[[Task],
         task = draw(view, steps, near, generator, is_done)
         goal = _end(view, task.seed, task.way)
         for hold in [*solved] * TRIAL_TRIES:
-            moments = _try(view, task.seed, steps, generator, hold)
+            moments = view.wander(task.seed, 2 * steps, generator, hold)
             solved[hold] += any(gap(look(view), goal, near) <= 1 for _ in moments)
             if solved[hold] >= TOO_OFTEN * TRIAL_TASKS * TRIAL_TRIES:
                 return True
     return False
-
-
-def _try(
-    view: View, seed: int, steps: int, generator: np.random.Generator, hold: int
-) -> Iterator[int]:
-    view.reset(seed)
-    return view.play(random_actions(view.env.action_space, generator, hold), 2 * steps)
 
 
 def _bold_way(space: Any, steps: int, generator: np.random.Generator) -> list[Any]:

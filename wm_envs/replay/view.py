@@ -16,7 +16,7 @@ from wm_envs.core.images import Path
 from wm_envs.replay import atari, contexts
 from wm_envs.replay.camera import Camera, camera_of, side_in
 from wm_envs.replay.pictures import ROUNDING, SIDE, SMALLEST, differ, squared
-from wm_envs.replay.random_actions import check_space, random_actions
+from wm_envs.replay.random_actions import HOLD, random_actions
 
 TRIAL_EPISODES, TRIAL_STEPS = 8, 20
 """At most, to see what an observation holds."""
@@ -37,7 +37,11 @@ class View:
     def __init__(self, env: gym.Env) -> None:
         if not isinstance(env, gym.Env):
             raise ValueError(f"a single Gymnasium env is needed, got {type(env).__name__}")
-        check_space(env.action_space)
+        if not isinstance(env.action_space, spaces.Box | spaces.Discrete):
+            raise ValueError(
+                f"actions must be a Box or Discrete, got {env.action_space}; "
+                "gymnasium.wrappers.TransformAction can change them"
+            )
         contexts.free_with(env)
         atari.keep_loaded(env)
         self.env, self._unchecked = env, 0
@@ -73,13 +77,20 @@ class View:
         self.values()  # So that a NaN is found in the data, and not after training.
         return float(reward)
 
-    def play(self, actions: Iterable[Any], most: int | None = None) -> Iterator[int]:
+    def play(self, actions: Iterable[Any]) -> Iterator[int]:
         """Takes the actions until the episode is over, and yields each one's number, from 1."""
-        for step, action in enumerate(islice(actions, most), 1):
+        for step, action in enumerate(actions, 1):
             if self.over:
                 return
             self.step(action)
             yield step
+
+    def wander(
+        self, seed: int, steps: int, generator: np.random.Generator, hold: int = HOLD
+    ) -> Iterator[int]:
+        """Resets at once, and then will `play` up to so many random actions."""
+        self.reset(seed)
+        return self.play(islice(random_actions(self.env.action_space, generator, hold), steps))
 
     def picture(self, side: int) -> np.ndarray:
         """uint8 (side, side, 3)"""
@@ -129,7 +140,7 @@ class View:
         self._start(seed)
         yield 0
         actions = random_actions(self.env.action_space, np.random.default_rng(seed), 2)
-        yield from self.play(actions, TRIAL_STEPS)
+        yield from self.play(islice(actions, TRIAL_STEPS))
 
     def _sample(self) -> np.ndarray:
         """The first picture of a short episode, and the last."""

@@ -5,7 +5,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -16,8 +15,7 @@ class NativeVecEnv(VecEnv):
     """Equal, step for step, to a `DummyVecEnv` over single envs, which share their keywords."""
 
     def __init__(self, envs: WorldVectorEnv) -> None:
-        if envs.autoreset_mode is not AutoresetMode.SAME_STEP:
-            raise ValueError("Stable-Baselines3 needs autoreset_mode='SameStep'")
+        """They must reset in the same step."""
         self.envs = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]

@@ -1,7 +1,7 @@
 """What the scenes' worlds share: their keywords, their nuisance, and goal images."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ import numpy as np
 from gymnasium import spaces
 
 from wm_envs import checks, nuisance
-from wm_envs.core.hindsight import GoalRule
 from wm_envs.core.streams import Purpose
 from wm_envs.core.world import Arrays, World
 from wm_envs.frame import CELLS
@@ -33,6 +32,8 @@ class SceneWorld(World):
     pose_size: int
     """The length of `info["state"]`."""
     options: tuple[str, ...] = ("state",)
+    option_ranges: Sequence[tuple[str, float, float]]
+    """For each number of a reset option: what it is, its least value and its greatest."""
     obs_types: tuple[str, ...] = ("pixels", "state")
     start_purpose = Purpose.WORLD
     frames_per_observation = 1
@@ -47,8 +48,6 @@ class SceneWorld(World):
         size: int = 252,
         **keywords: Any,
     ) -> None:
-        valid = self.defaults()
-        checks.keywords([name for name in keywords if name not in valid], valid)
         self.course = Course(nuisance.of(**keywords))
         if obs_type == "goal" and obs_type not in self.obs_types:
             raise ValueError("obs_type='goal' needs an env with goals, which has Goal in its id")
@@ -62,7 +61,6 @@ class SceneWorld(World):
         )
         self.renderer = self.renderer_type(size, self.course.nuisance)
         frame_space = spaces.Box(0, 255, self.renderer.background.shape, np.uint8)
-        self.state_space = state_space
         self.observation_space = frame_space if obs_type == "pixels" else state_space
         self.action_space = spaces.Box(-1, 1, (2,))
         self.state = {"pose": np.zeros((count, self.pose_size))} | self.course.blank(count)
@@ -74,26 +72,25 @@ class SceneWorld(World):
         return {**nuisance.DEFAULTS, **super().defaults()}
 
     @abstractmethod
-    def check_option(self, name: str, value: Any) -> np.ndarray:
-        """The value of one of `options`, or a `ValueError`."""
-
-    @abstractmethod
-    def begin(self, which: np.ndarray, options: Arrays) -> None:
+    def draw_starts(self, which: np.ndarray) -> None:
         """Set the scenes up for new episodes."""
 
     @abstractmethod
     def move(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`step`, for the scene alone."""
 
-    @abstractmethod
     def numbers(self, poses: np.ndarray) -> np.ndarray:
-        """Poses as observations in `state_space`."""
+        """Poses as observations in the `state_space`."""
+        return poses.astype(np.float32)
 
     def check_options(self, options: Mapping[str, Any]) -> Arrays:
-        return {
-            name: self.check_option(checks.choice("reset option", name, self.options), value)
-            for name, value in options.items()
-        }
+        checked, ranges = {}, self.option_ranges
+        for name, value in options.items():
+            what = f"the reset option {checks.choice('reset option', name, self.options)!r}"
+            checked[name] = checks.array(what, value, (len(ranges),))
+            for number, (part, low, high) in zip(checked[name].tolist(), ranges, strict=True):
+                checks.number(f"{part} in {what}", number, low, high)
+        return checked
 
     def place(self, which: np.ndarray, options: Arrays) -> None:
         """Put the reset options in place of the first numbers of the pose and of the goal."""
@@ -102,11 +99,12 @@ class SceneWorld(World):
 
     def take_over(self, old: Self) -> None:
         super().take_over(old)
-        self.course.take_over(old.course, self.state)
+        self.state = self.course.take_over(old.course, self.state)
 
     def restart(self, which: np.ndarray, options: Arrays) -> None:
         self.course.restart(which, self.state)
-        self.begin(which, options)
+        self.draw_starts(which)
+        self.place(which, options)
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         self.course.step(which, self.state)
@@ -127,7 +125,7 @@ class SceneWorld(World):
         return self.numbers(poses)
 
 
-class GoalWorld(SceneWorld, GoalRule):
+class GoalWorld(SceneWorld):
     """Gives a scene a goal to reach, `state["goal"]`. List it first among a world's parents.
 
     Args:
@@ -142,6 +140,8 @@ class GoalWorld(SceneWorld, GoalRule):
     frames_per_observation = 2
     goal_size: int
     """The length of `info["goal_state"]`."""
+    judged: int
+    """How many of a pose's first numbers the rule of success reads."""
     course: GoalCourse
 
     def __init__(
@@ -150,10 +150,10 @@ class GoalWorld(SceneWorld, GoalRule):
         super().__init__(count, *arguments, **keywords)
         self.course = GoalCourse(self.course.nuisance, goal_colour)
         self.state |= self.course.blank(count)
-        one = self.observation_space
+        one: Any = self.observation_space
         if self.obs_type == "goal":
             # In float32, a goal at the edge of the tolerance could be given the other reward.
-            bounds = np.array([self.state_space.low, self.state_space.high], np.float64)
+            bounds = np.array([one.low, one.high], np.float64)
             low, high = bounds[:, : self.judged]
             goal = spaces.Box(low, high, dtype=np.float64)
             parts = {"observation": one, "achieved_goal": goal, "desired_goal": deepcopy(goal)}
@@ -161,6 +161,10 @@ class GoalWorld(SceneWorld, GoalRule):
             parts = {self.obs_type: one, "goal": deepcopy(one)}
         self.observation_space = spaces.Dict(parts)
         self.state["goal"] = np.zeros((count, self.goal_size))
+
+    @abstractmethod
+    def reached(self, poses: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """The rule of success, as bool (n,), for float64 poses and goals (n, ≥ judged)."""
 
     def at_goal(self) -> np.ndarray:
         return self.reached(self.state["pose"], self.state["goal"])

@@ -7,7 +7,6 @@ import numpy as np
 from wm_bench.pixels.source import HELD_OUT_STEPS, Scenes, probed
 from wm_envs.frame import inner_side
 from wm_envs.nuisance import Compositor
-from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.tasks import PROBE, episode_seed
 from wm_envs.replay.view import View
 
@@ -21,9 +20,7 @@ def collect(view: View, count: int, seed: int, size: int) -> Scenes:
     pictures: list[np.ndarray] = []
     states = []
     while len(pictures) < count:
-        view.reset(episode_seed(generator, PROBE))
-        actions = random_actions(view.env.action_space, generator)
-        for _ in view.play(actions, HELD_OUT_STEPS):
+        for _ in view.wander(episode_seed(generator, PROBE), HELD_OUT_STEPS, generator):
             if generator.random() < CHANCE:
                 pictures.append(view.picture(side))
                 states.append(view.values())

@@ -4,16 +4,13 @@ import hashlib
 import warnings
 
 import numpy as np
-import torch
 
 from wm_agents.actions import Actions, DiscreteActions, is_one_hot
-from wm_bench.pixels.data import DataSettings
 from wm_bench.worlds.gym.played import within
 from wm_bench.worlds.logs import stretches
-from wm_bench.worlds.logs.pool import STRETCH, Pool, fitting
+from wm_bench.worlds.logs.pool import STRETCH
 from wm_envs.datasets import Dataset, Episode
 from wm_envs.frame import inner_side
-from wm_envs.nuisance import Nuisance
 from wm_envs.replay.camera import Camera
 from wm_envs.replay.liveness import check_films
 from wm_envs.replay.pictures import DARKEST, squared
@@ -45,12 +42,6 @@ class Reader:
         if self.camera:  # A stack or another scale.
             pictures = self._shrunk(np.stack([*map(self.camera, self._film(number, first, last))]))
         return Episode(pictures, self._taken(stored.actions), None, stored.rewards)
-
-    def pool(
-        self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
-    ) -> Pool:
-        rows = fitting(settings, 3 * self.side**2, self.actions.size)
-        return Pool(self.dataset, self, settings, seed, rows, nuisance, device)
 
     def check(self) -> None:
         """Refuse actions that the env does not take, and frames that are blank or still."""

@@ -17,6 +17,7 @@ from wm_bench.pixels.windows import Episodes
 from wm_bench.worlds.gym import makers, moments, played, stored
 from wm_bench.worlds.gym.goals import ReplayTasks
 from wm_bench.worlds.gym.held import HeldEnv
+from wm_bench.worlds.logs.pool import Pool, fitting
 from wm_envs import checks
 from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Nuisance
@@ -102,7 +103,8 @@ class GymWorld(World):
     ) -> Episodes:
         if self.dataset is not None:
             reader = stored.Reader(self.dataset, self.held.view, self.actions, settings.size)
-            return reader.pool(nuisance, settings, seed, device)
+            rows = fitting(settings, 3 * reader.side**2, self.action_size)
+            return Pool(self.dataset, reader, settings, seed, rows, nuisance, device)
         films = self.held.once(
             "episodes",
             (settings.episodes, settings.steps, settings.size, settings.block, seed),
