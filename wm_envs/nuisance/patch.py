@@ -82,9 +82,9 @@ class Patch(Nuisance):
         self.corner = checks.choice("corner", corner, CORNERS)
         self.noise = checks.choice("texture", texture, ("colour", "noise", "color")) == "noise"
         contrast = checks.number("contrast", contrast, 0, 1)
-        self.levels = np.rint(GREY + contrast * (np.arange(256) - GREY)).astype(np.uint8)
         if self.name == "grey":
-            self.patch_size, self.corner, self.noise = 1, CORNERS[0], False
+            self.patch_size, self.corner, self.noise, contrast = 1, CORNERS[0], False, 1.0
+        self.levels = np.rint(GREY + contrast * (np.arange(256) - GREY)).astype(np.uint8)
         self.colours = _hues() if self.cycle else _palette(self.palette)
         """Those that it can have, (n, 3), or none if it can have any."""
         self.size = 4 if self.speed else 3

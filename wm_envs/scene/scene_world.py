@@ -80,7 +80,7 @@ class SceneWorld(World):
         """`step`, for the scene alone."""
 
     def numbers(self, poses: np.ndarray) -> np.ndarray:
-        """Poses as observations in the `state_space`."""
+        """Poses as observations under `obs_type="state"`."""
         return poses.astype(np.float32)
 
     def check_options(self, options: Mapping[str, Any]) -> Arrays:
