@@ -39,13 +39,12 @@ class ModesWorld(World):
         checks.fits_in_memory(f"{count:,} envs of {dimension} modes", count * dimension * 64)
 
         self._deviation = np.sqrt(system.variance)
-        gain, noise = gains.max(axis=1), system.noise_deviation
-        self._law = system.persistence, gain, gains.argmax(axis=1), noise
-        self._task = self._deviation, system.task_weights, system.target
+        self._noise = system.noise_deviation
+        self._gain, self._action_of_mode = gains.max(axis=1), gains.argmax(axis=1)
         self._directions = np.ascontiguousarray(system.basis.T)
 
         # Actions and our normals are both bounded, so the observation is too.
-        push = ACTION_SCALE * gain + streams.NORMAL_LIMIT * noise
+        push = ACTION_SCALE * self._gain + streams.NORMAL_LIMIT * self._noise
         reach = streams.NORMAL_LIMIT * self._deviation + push / (1 - abs(system.persistence))
         bound = (abs(system.basis) @ reach).astype(np.float32)
         self.observation_space = spaces.Box(-bound, bound)
@@ -60,8 +59,19 @@ class ModesWorld(World):
 
     def step(self, which: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         rewards = np.zeros(len(which))
-        batched = which, actions, self.state["stream"], self.state["modes"], rewards
-        split(self.threads, _step, batched, *self._law, *self._task, least=1024)
+        split(
+            self.threads,
+            _step,
+            (which, actions, self.state["stream"], self.state["modes"], rewards),
+            self.system.persistence,
+            self._gain,
+            self._action_of_mode,
+            self._noise,
+            self._deviation,
+            self.system.task_weights,
+            self.system.target,
+            least=1024,
+        )
         return rewards, np.zeros(len(which), bool)
 
     def observe(self) -> np.ndarray:
