@@ -243,8 +243,7 @@ def test_an_env_gets_its_options_and_they_name_its_rows():
 def test_the_rooms_take_a_random_door_as_a_world_apart(tmp_path, capsys):
     world = ["--world=rooms", "--world-option", "door=random"]
     main(["train", "--preset=smoke", f"--out={(path := tmp_path / 'agent')}", *world])
-    with pytest.raises(ValueError, match="rooms door=random: give it as --world"):
-        wm_bench.evaluate(path)
+    assert "r2_door" in wm_bench.evaluate(path)
     main(["evaluate", str(path), *world])
     assert "r2_door" in capsys.readouterr().out
 
