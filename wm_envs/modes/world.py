@@ -29,12 +29,9 @@ class ModesWorld(World):
         task_weights: Any = None,
         target: float = 2.0,
         basis_seed: int = 0,
-        **unknown: Any,
     ) -> None:
-        checks.keywords(unknown, self.defaults())
-        keywords = _choose_modes(
-            preset, variance=variance, persistence=persistence, control=control
-        )
+        lists = {"variance": variance, "persistence": persistence, "control": control}
+        keywords = _choose_modes(preset, lists)
         if task_weights is not None:
             keywords["task_weights"] = task_weights
         self.system = system = ModeSystem(**keywords, target=target, basis_seed=basis_seed)
@@ -78,10 +75,9 @@ class ModesWorld(World):
         return rewards, np.zeros(len(which), bool)
 
     def observe(self) -> np.ndarray:
-        observations = np.empty(self.state["modes"].shape, np.float32)
-        split(
-            self.threads, _rotate, (self.state["modes"], observations), self._directions, least=4096
-        )
+        modes = self.state["modes"]
+        observations = np.empty(modes.shape, np.float32)
+        split(self.threads, _rotate, (modes, observations), self._directions, least=4096)
         return observations
 
     def info(self) -> Arrays:
@@ -91,12 +87,11 @@ class ModesWorld(World):
         return draw_bars(self.state["modes"], self.system)
 
 
-def _choose_modes(preset: str | None, **lists: Any) -> dict[str, Any]:
+def _choose_modes(preset: str | None, lists: dict[str, Any]) -> dict[str, Any]:
     missing = [name for name, values in lists.items() if values is None]
     if len(missing) == len(lists):
-        return dict(
-            PRESETS["default" if preset is None else checks.choice("preset", preset, PRESETS)]
-        )
+        name = "default" if preset is None else checks.choice("preset", preset, PRESETS)
+        return dict(PRESETS[name])
     if preset is not None:
         raise ValueError("give either a preset, or variance, persistence and control, not both")
     if missing:

@@ -6,21 +6,20 @@ import numpy as np
 
 from wm_envs.frame import Border
 from wm_envs.nuisance import lookup
+from wm_envs.nuisance.patch import Patch
 
 if TYPE_CHECKING:
-    from wm_envs.nuisance.torch_compositor import TorchCompositor
+    from torch import nn
 
 
 class Compositor:
     """Call it on others' pictures. Our scenes are drawn in their border, and need only `paint`.
 
-    Args:
-        size: the side of the frames, a multiple of 18, or their `Border`.
-        nuisance: by default the grey patch.
+    `size` is the side of the frames, a multiple of 18. The nuisance is by default the grey patch.
     """
 
-    def __init__(self, size: int | Border, nuisance: lookup.Choice = None) -> None:
-        self.border = size if isinstance(size, Border) else Border.square(size)
+    def __init__(self, size: int, nuisance: lookup.Choice = None) -> None:
+        self.border = Border.square(size)
         self.nuisance = lookup.of(nuisance)
         self.paint = self.nuisance.painter(self.border)
         self.dtype = self.nuisance.blank(0).dtype
@@ -39,10 +38,9 @@ class Compositor:
         rows[...] = values
         return rows.reshape(-1, self.nuisance.size)
 
-    def on_device(self) -> "TorchCompositor | None":
-        """The same in torch, or None if the nuisance can be shown only with numpy."""
-        if (paint := self.nuisance.device_painter(self.border)) is None:
-            return None
+    def on_device(self) -> "nn.Module | None":
+        """The same in torch, which can paint only a patch."""
         from wm_envs.nuisance.torch_compositor import TorchCompositor
 
-        return TorchCompositor(self.border, paint)
+        patch = self.nuisance
+        return TorchCompositor(self.border, patch) if isinstance(patch, Patch) else None
