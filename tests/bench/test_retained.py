@@ -148,7 +148,7 @@ def test_names_stay_text_and_the_page_replaces_only_its_own_files(capsys):
 def test_a_folder_that_cannot_be_written_is_refused_before_the_work(flag, monkeypatch):
     Path("file").touch()
     monkeypatch.setattr(
-        "wm_bench.log_spectrum.analysis.measure", lambda *_: pytest.fail("it measured")
+        "wm_bench.log_spectrum.analysis.Findings", lambda *_: pytest.fail("it measured")
     )
     with pytest.raises(OSError, match="cannot be written"):
         wm_bench.spectrum(frames(), 1, **{flag: "file/folder"})

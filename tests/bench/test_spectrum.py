@@ -13,7 +13,7 @@ from PIL import Image
 from wm_bench.cli import main
 from wm_bench.commands.columns import Reading
 from wm_bench.commands.spectrum import spectrum
-from wm_bench.log_spectrum.findings import measure
+from wm_bench.log_spectrum.findings import Findings
 from wm_bench.log_spectrum.flat_log import FlatLog
 from wm_envs import datasets
 from wm_envs.datasets import dataset as dataset_module
@@ -368,7 +368,7 @@ def test_thousands_of_columns_do_not_inflate_the_modes():
             persistence * values[:, t] + (1 - persistence**2) ** 0.5 * values[:, t + 1]
         )
     values[..., 0] *= 10
-    modes = measure(FlatLog(datasets.read(npz(values, None))), 48).spectrum
+    modes = Findings(FlatLog(datasets.read(npz(values, None))), 48).spectrum
     np.testing.assert_allclose(modes.variance, [100] + [1] * 47, rtol=0.1)
     np.testing.assert_allclose(modes.persistence, persistence[:48], atol=0.03)
 

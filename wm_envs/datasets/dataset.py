@@ -12,7 +12,7 @@ import numpy as np
 from wm_envs import checks
 from wm_envs.datasets import frames, labels, names
 from wm_envs.datasets.choice import NONE, Choice
-from wm_envs.datasets.episode import Episode, Piece
+from wm_envs.datasets.episode import Episode
 from wm_envs.datasets.layout import Column
 from wm_envs.datasets.opening import layout_of
 
@@ -76,7 +76,7 @@ class Dataset(Sequence[Episode]):
         chosen = self.choice.discrete
         if not stated or self.recipe or chosen == NONE:
             return stated
-        found = labels.wholes((self.actions(*own) for own in self._spans(len(stated))), len(stated))
+        found = labels.wholes((self.actions(*own) for own in self.spans(len(stated))), len(stated))
         found = self._chosen_labels(found) if chosen else labels.codes(found)
         return [seen if own is None else own for own, seen in zip(stated, found, strict=True)]
 
@@ -102,11 +102,16 @@ class Dataset(Sequence[Episode]):
             rewards = rewards if np.isfinite(rewards).all() else None
         return Episode(pixels, self.actions(number, first, last), states, rewards)
 
-    def pieces(self) -> Iterator[Piece]:
-        """Every transition, in order, and in parts of a bounded size."""
-        for number, first, last in self._spans(self.width):
-            rows = self.observed(number, first, last)
-            yield Piece(number, first, rows, self.actions(number, first, last))
+    def spans(self, width: int) -> Iterator[tuple[int, int, int]]:
+        """Each episode's number, and the first and last steps of parts that fit in memory."""
+        size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
+        for number, length in enumerate(map(int, self.lengths)):
+            for first in range(0, length, size):
+                yield number, first, min(first + size, length)
+
+    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Every transition in order, as the `observed` values and the `actions` of `spans`."""
+        return ((self.observed(*own), self.actions(*own)) for own in self.spans(self.width))
 
     def observed(self, number: int, first: int, last: int) -> np.ndarray:
         """(last − first + 1, width), as stored."""
@@ -194,7 +199,7 @@ class Dataset(Sequence[Episode]):
         name = self.layout.observations[0]
         if self.layout.columns[name].dtype == np.uint8:
             # Masks hold 0 and 1, but so does a dark start, so any larger value settles it.
-            spans = chain([(0, 0, 0)], self._spans(self.width))
+            spans = chain([(0, 0, 0)], self.spans(self.width))
             return (0, 255) if any(self.observed(*own).max() > 1 for own in spans) else (0, 1)
         spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
         rows = np.concatenate([self.observed(n, 0, min(self.lengths[n], 16)) for n in spread])
@@ -218,12 +223,6 @@ class Dataset(Sequence[Episode]):
                     f"--discrete: {name} must have 2 to {labels.MOST_WORDS} whole values"
                 )
         return [own if is_chosen else None for own, is_chosen in zip(found, chosen, strict=True)]
-
-    def _spans(self, width: int) -> Iterator[tuple[int, int, int]]:
-        size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
-        for number, length in enumerate(map(int, self.lengths)):
-            for first in range(0, length, size):
-                yield number, first, min(first + size, length)
 
     def _read(self, reader: Callable, name: str, number: int, first: int, stop: int) -> np.ndarray:
         """(stop − first, size)"""

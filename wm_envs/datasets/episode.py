@@ -22,16 +22,3 @@ class Episode:
         observed = self.states if self.pixels is None else self.pixels
         assert observed is not None
         return observed
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive steps of one episode. The next piece of it starts with this one's last."""
-
-    episode: int
-    first: int
-    """The step of the first observation."""
-    observations: np.ndarray
-    """(T + 1, width), flattened, in the file's units."""
-    actions: np.ndarray
-    """(T, m), as stored."""

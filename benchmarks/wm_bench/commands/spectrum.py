@@ -41,7 +41,7 @@ def spectrum(
     """
     from wm_bench.log_spectrum.analysis import analyse
     from wm_bench.log_spectrum.outputs import Outputs
-    from wm_bench.log_spectrum.printing import bar, show
+    from wm_bench.log_spectrum.printing import show
     from wm_envs import datasets
 
     weights, usual = LossWeights(sigma2, beta, lam), Path(f"{data.resolve().stem}-modes")
@@ -49,7 +49,7 @@ def spectrum(
         dataset = datasets.read(data, **reading.keywords())
     print(*dataset.describe(), sep="\n", file=sys.stderr)
     outputs = Outputs(dataset, images, out, usual)
-    analysis = analyse(dataset, k, weights, components, standardise, bar)
+    analysis = analyse(dataset, k, weights, components, standardise, progress=True)
     for note in analysis.notes + outputs.write(analysis):
         print(f"note: {note}", file=sys.stderr)
     if json:

@@ -7,10 +7,10 @@ import numpy as np
 
 from wm_agents import theory
 from wm_agents.spectrum.subspace_losses import FAINT
-from wm_bench.log_spectrum.findings import Findings, measure, omissions, warnings
-from wm_bench.log_spectrum.flat_log import MAX_MODES, FlatLog, Progress
+from wm_bench.log_spectrum.findings import Findings, omissions, warnings
+from wm_bench.log_spectrum.flat_log import MAX_MODES, FlatLog
 from wm_bench.log_spectrum.places import box
-from wm_bench.log_spectrum.retained import Retained, printable, retained_of
+from wm_bench.log_spectrum.retained import Retained, printable
 from wm_envs import checks, datasets
 
 ROWS = 12
@@ -66,12 +66,12 @@ class Analysis:
             "scores": {name: solution.scores for name, solution in solutions.items()},
             "mode_misfit": modes.misfit.tolist(),
             "most_predictable": int(modes.predictability.argmax()),
-            "transitions": findings.transitions,
+            "transitions": log.transitions,
             "episodes": findings.episodes,
             "columns": self.retained.columns,
             "retained": {name: own.tolist() for name, own in self.retained.shares.items()},
             "ranks": {name: own.rank for name, own in self.retained.subspaces.items()},
-            "standardised": log.is_standardised,
+            "standardised": bool(log.scale),
             "warnings": self.warnings,
             "notes": self.notes,
             "read": log.dataset.describe(),
@@ -93,17 +93,17 @@ def analyse(
     weights: theory.LossWeights,
     components: int,
     standardise: bool = False,
-    progress: Progress = lambda log, _: log,
+    progress: bool = False,
 ) -> Analysis:
     """For a latent of `k` numbers. Frames are reduced to up to `components` directions."""
     checks.integer("--k", k, 1, MAX_MODES)
     checks.integer("--components", components, 1, MAX_MODES)
-    log = FlatLog(dataset)
+    log = FlatLog(dataset, progress)
     if k > (most := min(log.width, components) if log.is_reduced else log.width):
         raise ValueError(f"k must be from 1 to the number of modes, at most {most}; got {k}")
     if standardise:
-        log.standardise(progress(log, "standardising the columns"))
-    findings = measure(log, components, progress)
+        log.standardise()
+    findings = Findings(log, components)
     modes = findings.spectrum
     solutions = {
         name: theory.solve(name, modes.variance, modes.predictability, k, weights, modes.control)
@@ -113,4 +113,4 @@ def analyse(
     inverse = solutions["inverse"]
     clear = [mode for mode in inverse.kept if inverse.scores[mode] > FAINT]
     solutions["inverse"] = replace(inverse, kept=clear)
-    return Analysis(log, findings, solutions, retained_of(log, findings, k, weights))
+    return Analysis(log, findings, solutions, Retained(log, findings, k, weights))

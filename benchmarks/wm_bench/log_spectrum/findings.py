@@ -1,11 +1,11 @@
 """From a log to its modes, with what the user should know before trusting them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from wm_agents.spectrum import Moments, Spectrum, estimate
-from wm_bench.log_spectrum.flat_log import FlatLog, Progress
+from wm_agents.spectrum import Moments, estimate
+from wm_bench.log_spectrum.flat_log import FlatLog
 from wm_bench.log_spectrum.reduction import reduce
 
 MISFIT_LIMIT = 0.05
@@ -17,93 +17,53 @@ AMPLE = 100
 """Transitions for each mode, below which chance alone spreads equal variances by 20%."""
 
 
-@dataclass(frozen=True)
 class Findings:
-    spectrum: Spectrum
-    """With directions among the log's own values, even if those were reduced."""
-    transitions: int
-    measured: int
-    """The transitions that gave the figures. Any others chose the components."""
-    episodes: int
-    constant: list[int]
-    """Of the observed values and then the actions, those that never change."""
-    joint: np.ndarray
-    """The covariance of (x, u, x′), where x is along the `components` if there are any."""
-    column_variance: np.ndarray
-    """(width,), of each observed value, in the units of `joint`."""
-    components: np.ndarray | None = None
-    """(d, width), orthonormal, if the observations were reduced."""
-    share_held: float | None = None
-    """Of the whole variance, if the observations were reduced."""
-
-    @property
-    def changing_variance(self) -> np.ndarray:
-        """`column_variance`, with exactly 0 for a constant."""
-        variance = self.column_variance.copy()
-        variance[[column for column in self.constant if column < len(variance)]] = 0
-        return variance
-
-    @property
-    def misfit(self) -> float:
-        return float(self.spectrum.misfit.max())
-
-
-def measure(log: FlatLog, components: int, progress: Progress = lambda log, _: log) -> Findings:
-    """Frames are read twice: to choose up to `components` directions, and to project on them."""
-    if not log.is_reduced:
-        moments = Moments(log.width, log.action_width)
-        for piece in progress(log, "estimating the modes"):
-            moments.add(piece.observations, piece.actions)
-        return _findings(log, moments)
-    reduced = reduce(log, components, progress)
-    found = _findings(log, reduced.moments)
-    spectrum = found.spectrum
-    constant = np.append(~reduced.varies, spectrum.constant[reduced.moments.width :])
-    directions = spectrum.directions.astype(np.float32) @ reduced.directions
-    return replace(
-        found,
-        spectrum=replace(spectrum, directions=directions),
-        constant=np.flatnonzero(constant).tolist(),
-        column_variance=reduced.variances,
-        components=reduced.directions,
-        share_held=min(float(spectrum.variance.sum() / reduced.variances.sum()), 1.0),
-    )
-
-
-def _findings(log: FlatLog, moments: Moments) -> Findings:
-    """As if the moments' values were the log's own."""
-    episodes = int((log.dataset.lengths > 0).sum())
-    try:
-        spectrum = estimate(moments, max(episodes * moments.transitions // log.transitions, 1))
-    except ValueError as error:
-        raise ValueError(f"{log.path}: {error}") from None
-    joint = moments.covariance()
-    return Findings(
-        spectrum,
-        transitions=log.transitions,
-        measured=moments.transitions,
-        episodes=episodes,
-        constant=np.flatnonzero(spectrum.constant).tolist(),
-        joint=joint,
-        column_variance=np.diag(joint)[: moments.width],
-    )
+    def __init__(self, log: FlatLog, components: int) -> None:
+        """Frames and wide vectors are reduced to up to `components` directions."""
+        self.components = None
+        """(d, width), orthonormal, if the observations were reduced."""
+        if log.is_reduced:
+            self.components, moments, variances, varies = reduce(log, components)
+        else:
+            moments = Moments(log.width, log.action_width)
+            for observations, actions in log.pieces("estimating the modes"):
+                moments.add(observations, actions)
+        self.episodes, self.measured = int((log.dataset.lengths > 0).sum()), moments.transitions
+        """`measured` transitions gave the figures. Any others chose the components."""
+        try:
+            spectrum = estimate(moments, max(self.episodes * self.measured // log.transitions, 1))
+        except ValueError as error:
+            raise ValueError(f"{log.path}: {error}") from None
+        self.joint = moments.covariance()
+        """Of (x, u, x′), where x is along the `components` if there are any."""
+        if self.components is None:
+            variances, varies = np.diag(self.joint)[: log.width], ~spectrum.constant[: log.width]
+        else:
+            directions = spectrum.directions.astype(np.float32) @ self.components
+            spectrum = replace(spectrum, directions=directions)
+        self.spectrum, self.misfit = spectrum, float(spectrum.misfit.max())
+        """Its directions are among the log's own values, even if those were reduced."""
+        self.constant = np.flatnonzero(np.append(~varies, spectrum.constant[moments.width :]))
+        """Of the observed values and then the actions, those that never change."""
+        self.variance, self.whole_variance = np.where(varies, variances, 0), variances.sum()
+        """Of each observed value, in the units of `joint`, and of all together."""
+        self.share_held = min(float(spectrum.variance.sum() / self.whole_variance), 1.0)
 
 
 def omissions(log: FlatLog, findings: Findings) -> list[str]:
     """What was left out of the estimate. The reader's own notes are in `Dataset.describe`."""
     notes = []
-    values = sum(column < log.width for column in findings.constant)
-    named = findings.constant
+    values, named = (findings.constant < log.width).sum(), findings.constant.tolist()
     if log.is_reduced:
         named = named[values:]
         if values:
             notes.append(f"constant, and left out: {values:,} of the {log.width:,} observed values")
-        if spare := findings.transitions - findings.measured:
+        if spare := log.transitions - findings.measured:
             notes.append(
                 f"{spare:,} transitions chose the principal components, and so overstate them; "
                 f"the figures are from the other {findings.measured:,}"
             )
-        if findings.share_held is not None and findings.share_held < LEAST_HELD:
+        if findings.share_held < LEAST_HELD:
             notes.append(
                 f"the principal components hold {findings.share_held:.0%} of the variance, and "
                 "JEPA could keep something small that they leave out; --components sets how many"

@@ -1,15 +1,15 @@
 """A dataset as the estimate takes it: flat observations, and discrete actions one-hot."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from rich.console import Console
+from rich.progress import Progress
 
 from wm_bench.log_spectrum import places
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.dataset import MAX_ACTIONS
-from wm_envs.datasets.episode import Piece
 
 MAX_WIDTH = 2**20
 """Values in one observation. A colour frame of 591 px fits."""
@@ -18,21 +18,20 @@ MAX_MODES = 1024
 
 
 class FlatLog:
-    """Iterating reads and checks the pieces, anew each time."""
-
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, progress: bool = False) -> None:
+        """With `progress`, a terminal shows a bar for each reading."""
         self.dataset, self.path, self.frame = dataset, dataset.path, dataset.frame
-        self.shape, self.width, self.transitions = dataset.shape, dataset.width, dataset.transitions
+        self.width, self.transitions, self._progress = dataset.width, dataset.transitions, progress
         if self.width > MAX_WIDTH:
             raise ValueError(
-                f"{self.path} has {self.width:,} values in an observation of shape {self.shape}; "
-                f"from 1 to {MAX_WIDTH:,} are supported"
+                f"{self.path} has {self.width:,} values in an observation of shape "
+                f"{dataset.shape}; from 1 to {MAX_WIDTH:,} are supported"
             )
         if not self.transitions:
             raise ValueError(f"{self.path}: too few rows; no episode has two steps")
         self.is_reduced = self.frame is not None or self.width > MAX_MODES
         """Whether its principal components stand in for its values."""
-        self._scale: tuple[np.ndarray, np.ndarray] | None = None
+        self.scale: tuple[np.ndarray, np.ndarray] | None = None
         """Each observed value's mean and deviation, once it is standardised."""
         self._actions: list[str] = []
         for name, own in zip(dataset.action_names, dataset.labels, strict=True):
@@ -44,29 +43,22 @@ class FlatLog:
                 f"one; the limit is {MAX_ACTIONS:,}"
             )
 
-    @property
-    def is_standardised(self) -> bool:
-        return self._scale is not None
-
-    def standardise(self, pieces: Iterable[Piece]) -> None:
-        """Give each observed value a mean of 0 and a variance of 1, over x and x′ together.
-
-        `pieces` are a reading of this log. A constant stays one.
-        """
+    def standardise(self) -> None:
+        """Give each observed value that varies a mean of 0 and a variance of 1, over x and x′."""
         origin, sums, squares = np.zeros((3, self.width))
         count = 0
-        for piece in pieces:
+        for observations, _ in self.pieces("standardising the columns"):
             if not count:
                 # Summed from a value of its own, a column with a large mean loses no precision.
-                origin[:] = piece.observations[0]
-            rows = piece.observations - origin
+                origin[:] = observations[0]
+            rows = observations - origin
             for part in (rows[:-1], rows[1:]):
                 count += len(part)
                 sums += part.sum(0)
                 squares += np.einsum("ij,ij->j", part, part)
         mean = sums / count
         variance = squares / count - mean**2
-        self._scale = origin + mean, np.sqrt(np.where(variance > 0, variance, 1))
+        self.scale = origin + mean, np.sqrt(np.where(variance > 0, variance, 1))
 
     def name(self, column: int) -> str:
         """Counting the observed values first, and then the actions."""
@@ -84,20 +76,22 @@ class FlatLog:
     @cached_property
     def _patch(self) -> np.ndarray | None:
         """The values of a frame that its colour changes, in a dataset that we wrote."""
-        if not (recipe := self.dataset.recipe) or self.shape != recipe.renderer.background.shape:
+        recipe = self.dataset.recipe
+        if not recipe or self.dataset.shape != recipe.renderer.background.shape:
             return None
         states = np.repeat(recipe.scene.collect(1, 1, 0)[0][0, :1], 2, axis=0)
         black, white = recipe.renderer(states, np.array([[0] * 3, [255] * 3], np.uint8))
         return (black != white).ravel()
 
-    def __iter__(self) -> Iterator[Piece]:
-        for piece in self.dataset.pieces():
-            rows = piece.observations
-            if self._scale:
-                mean, deviation = self._scale
-                rows = (rows - mean) / deviation
-            yield replace(piece, observations=rows, actions=self.dataset.one_hot(piece.actions))
-
-
-Progress = Callable[[FlatLog, str], Iterable[Piece]]
-"""Is given a log and what it is read for, and reads it."""
+    def pieces(self, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Reads it anew, as observations (T + 1, width) and actions (T, action_width)."""
+        console = Console(stderr=True)
+        is_shown = self._progress and console.is_terminal
+        with Progress(console=console, transient=True, disable=not is_shown) as progress:
+            bar = progress.add_task(task, total=self.transitions)
+            for rows, actions in self.dataset.pieces():
+                if self.scale:
+                    mean, deviation = self.scale
+                    rows = (rows - mean) / deviation
+                yield rows, self.dataset.one_hot(actions)
+                progress.advance(bar, len(actions))

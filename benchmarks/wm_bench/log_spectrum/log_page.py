@@ -58,7 +58,7 @@ def write(analysis: Analysis, folder: Path) -> None:
 
 def _settings(retained: Retained) -> str:
     weights = retained.weights
-    units = "standardised columns" if retained.log.is_standardised else "the log's own units"
+    units = "standardised columns" if retained.log.scale else "the log's own units"
     return (
         f"k = {retained.latent} · σ² = {weights.sigma2:g} · β = {weights.beta:g} · "
         f"λ = {weights.lam:g} · {units}"
@@ -104,15 +104,14 @@ def _retained(retained: Retained) -> Section:
 
 @plain()
 def _pixels(retained: Retained, frame: Frame) -> Figure:
-    findings = retained.findings
-    variance = findings.changing_variance
+    variance, components = retained.findings.variance, retained.findings.components
     whole = frame.image(variance).sum(2)
     figure = Figure((9, 1 + 3.2 * min(frame.height / frame.width, 2)), layout="constrained")
     across = -(-len(retained.subspaces) // 2)
     row = [figure.add_subplot(2, across, n + 1) for n in range(len(retained.subspaces))]
     colours = matplotlib.colormaps["Blues"].with_extremes(bad=charts.REFERENCE)
     for axes, (name, subspace) in zip(row, retained.subspaces.items(), strict=True):
-        held = frame.image(subspace.retained(variance, findings.components) * variance).sum(2)
+        held = frame.image(subspace.retained(variance, components) * variance).sum(2)
         image = axes.imshow(held / np.where(whole > 0, whole, np.nan), colours, vmin=0, vmax=1)
         axes.set_title(LABELS[name], fontsize=9)
         axes.set(xticks=[], yticks=[])
@@ -176,15 +175,15 @@ def _crowds(places: np.ndarray, dots: list[int]) -> list[list[int]]:
 
 
 def _read(analysis: Analysis) -> Section:
-    findings, warnings = analysis.findings, analysis.warnings
-    lines = {"Read": analysis.log.dataset.describe(), "Notes": analysis.notes, "Warnings": warnings}
+    log, episodes, warnings = analysis.log, analysis.findings.episodes, analysis.warnings
+    lines = {"Read": log.dataset.describe(), "Notes": analysis.notes, "Warnings": warnings}
     blocks = [
         Table([title], [[printable(line.strip())] for line in own], "")
         for title, own in lines.items()
         if own
     ]
     headline = (
-        f"{findings.transitions:,} transitions from {counted(findings.episodes, 'episode')}, with "
+        f"{log.transitions:,} transitions from {counted(episodes, 'episode')}, with "
         f"{counted(len(warnings), 'warning') if warnings else 'no warnings'}."
     )
     return Section("What was read", headline, "", blocks)

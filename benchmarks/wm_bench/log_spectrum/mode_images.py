@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,18 +21,17 @@ SHEET = "all.png"
 TILE, MARGIN, LABEL = 108, 6, 28
 
 
-def earlier_images(folder: Path) -> list[Path]:
-    """Our images in `folder`. Any other file under one of our names is refused."""
+def earlier_images(folder: Path) -> dict[Path, str | None]:
+    """Our images in `folder`, with their sources. Another file under such a name is refused."""
     if folder.exists() and not folder.is_dir():
         raise FileExistsError(f"{folder} is not a folder; choose another with --images")
-    found = [p for p in folder.glob("*.png") if re.fullmatch(rf"mode-\d+\.png|{SHEET}", p.name)]
-    for path in found:
-        try:
-            with Image.open(path, formats=["PNG"]) as image:
-                ours = image.info.get("Software") == MAKER
-        except OSError:
-            ours = False
-        if not ours:
+    found: dict[Path, str | None] = {}
+    for path in folder.glob("*.png"):
+        if re.fullmatch(rf"mode-\d+\.png|{SHEET}", path.name):
+            with suppress(OSError), Image.open(path, formats=["PNG"]) as image:
+                if image.info.get("Software") == MAKER:
+                    found[path] = image.info.get("Source")
+                    continue
             raise FileExistsError(
                 f"{path} is not from {MAKER}; choose another folder with --images"
             )
@@ -40,14 +40,7 @@ def earlier_images(folder: Path) -> list[Path]:
 
 def folder_for(log: Path, usual: Path) -> Path:
     """`usual`, or a numbered one if that has the images of another log of the same name."""
-
-    def is_free(folder: Path) -> bool:
-        for path in earlier_images(folder)[:1]:
-            with Image.open(path, formats=["PNG"]) as image:
-                return image.info.get("Source") == _source(log)
-        return True
-
-    return next(filter(is_free, numbered(usual)))
+    return next(own for own in numbered(usual) if {*earlier_images(own).values()} <= {_source(log)})
 
 
 def write_images(folder: Path, spectrum: Spectrum, frame: Frame, log: Path) -> None:
@@ -72,9 +65,8 @@ def write_images(folder: Path, spectrum: Spectrum, frame: Frame, log: Path) -> N
 def _picture(direction: np.ndarray) -> Image.Image:
     """Grey is 0, and the strongest value is black or white. Only three channels are colours."""
     if direction.shape[2] != 3:
-        direction = np.take_along_axis(direction, abs(direction).argmax(2, keepdims=True), 2)[
-            ..., 0
-        ]
+        strongest = abs(direction).argmax(2, keepdims=True)
+        direction = np.take_along_axis(direction, strongest, 2)[..., 0]
     return Image.fromarray(np.rint(128 + 127 * direction / abs(direction).max()).astype(np.uint8))
 
 

@@ -6,7 +6,7 @@ from wm_envs.datasets.frames import Frame
 
 TAIL = 0.05
 """A direction's box leaves out at most this share of its square on each side."""
-PATCH_SHARE = 0.9
+ON_PATCH = 0.9
 """So much of a direction's square lies on our patch, if it is called by that name."""
 
 
@@ -32,10 +32,7 @@ def place(frame: Frame, direction: np.ndarray, patch: np.ndarray | None = None) 
     row = ("top", "", "bottom")[3 * (top + bottom + 1) // (2 * frame.height)]
     column = ("left", "", "right")[3 * (left + right + 1) // (2 * frame.width)]
     kind = "small region" if max(tall, wide) <= 1 / 4 else "region"
-    if (
-        patch is not None
-        and np.square(direction[patch]).sum() >= PATCH_SHARE * direction @ direction
-    ):
+    if patch is not None and np.square(direction[patch]).sum() >= ON_PATCH * direction @ direction:
         kind = "patch"
     if row and column:
         return f"{kind} in the {row}-{column} corner"

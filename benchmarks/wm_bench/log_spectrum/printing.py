@@ -1,40 +1,24 @@
 """The analysis of a log, in a terminal."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 from wm_bench.log_spectrum.analysis import Analysis
-from wm_bench.log_spectrum.flat_log import FlatLog
 from wm_bench.log_spectrum.places import box
 from wm_bench.log_spectrum.retained import printable
-from wm_envs.datasets.episode import Piece
 
 ROWS = 64
 """The most columns that the table lists."""
-
-
-def bar(log: FlatLog, task: str) -> Iterator[Piece]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task(task, total=log.transitions)
-        for piece in log:
-            yield piece
-            progress.advance(bar, len(piece.actions))
 
 
 def show(analysis: Analysis) -> None:
     log, findings, retained = analysis.log, analysis.findings, analysis.retained
     modes = findings.spectrum
     count, shown = len(modes.variance), analysis.shown_modes()
-    held = (
-        "" if findings.share_held is None else f", with {findings.share_held:.0%} of the variance"
-    )
+    held = f", with {findings.share_held:.0%} of the variance" if log.is_reduced else ""
     print(
-        f"transitions: {findings.transitions:,}; episodes: {findings.episodes:,}; "
+        f"transitions: {log.transitions:,}; episodes: {findings.episodes:,}; "
         f"modes: {count:,}{held}; misfit: {findings.misfit:.3f}\n"
     )
     _print_table(analysis.mode_table(), words=-1)

@@ -1,11 +1,10 @@
 """What each objective keeps of a log, in the user's own columns and in words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from wm_agents.spectrum.subspaces import Subspace, column_variance, kept_subspaces
+from wm_agents.spectrum.subspaces import column_variance, kept_subspaces, subject
 from wm_agents.theory import LossWeights
 from wm_bench.log_spectrum.findings import Findings
 from wm_bench.log_spectrum.flat_log import FlatLog
@@ -17,33 +16,26 @@ NAMED = 8
 """The most columns in one list of a sentence."""
 MODES = 12
 """A table lists so many modes of frames, or a few more than a wider latent holds."""
-SUBJECTS = {
-    "vae": "the VAE",
-    "obs": "observation prediction",
-    "e2c": "E2C",
-    "dreamer": "Dreamer",
-    "jepa": "JEPA",
-    "infonce": "InfoNCE",
-    "inverse": "inverse dynamics",
-    "spr": "SPR",
-    "vamp": "VAMP",
-}
-"""The objectives' own labels would load torch."""
 
 
-@dataclass(frozen=True)
 class Retained:
-    log: FlatLog
-    findings: Findings
-    latent: int
-    weights: LossWeights
-    subspaces: dict[str, Subspace]
-    columns: list[str]
-    """The log's own. Frames have too many, so their modes stand in."""
-    variance: np.ndarray
-    """Of each column."""
-    shares: dict[str, np.ndarray]
-    """For each objective, the R² of each column on what it keeps."""
+    def __init__(self, log: FlatLog, findings: Findings, latent: int, weights: LossWeights) -> None:
+        self.log, self.findings, self.latent, self.weights = log, findings, latent, weights
+        joint, directions = findings.joint, findings.components
+        d = log.width if directions is None else len(directions)
+        self.subspaces = kept_subspaces(joint, d, latent, weights)
+        if directions is None:
+            columns, variance = log.dataset.names, column_variance(joint, d)
+        elif log.frame:
+            directions = directions @ findings.spectrum.directions.T
+            variance = ((joint[:d, :d] + joint[-d:, -d:]) @ directions * directions).sum(0) / 2
+            columns = [f"mode {mode}" for mode in range(len(variance))]
+        else:
+            columns, variance = log.dataset.names, findings.variance
+        self.columns, self.variance = columns, variance
+        """The log's own columns. Frames have too many, so their modes stand in."""
+        self.shares = {n: own.retained(variance, directions) for n, own in self.subspaces.items()}
+        """For each objective, the R² of each column on what it keeps."""
 
     def shown(self, most: int) -> list[int]:
         """Of too many columns, those that some objective keeps best."""
@@ -77,11 +69,11 @@ class Retained:
                 verdict = self._of_columns(name, quoted)
             if 0 < subspace.rank < self.latent:
                 verdict += f" It uses only {subspace.rank} of the dimensions."
-            said[name] = f"{start}, {SUBJECTS[name]} {verdict}"
+            said[name] = f"{start}, {subject(name)} {verdict}"
         return said
 
     def notes(self) -> list[str]:
-        notes = ["each column was scaled to a variance of 1"] if self.log.is_standardised else []
+        notes = ["each column was scaled to a variance of 1"] if self.log.scale else []
         empty = [name for name in ("vae", "e2c", "dreamer") if not self.subspaces[name].rank]
         if not empty:
             return notes
@@ -89,9 +81,9 @@ class Retained:
         # Below this, the k largest modes score above 0 however unpredictable they are.
         enough = variance[self.latent - 1] / (weights.beta + weights.lam)
         advice = f"--sigma2 {enough / 2:.1g}"
-        if not self.log.is_standardised and not self.log.frame:
+        if not self.log.scale and not self.log.frame:
             advice += ", or --standardise if the columns' units differ"
-        who = _listed([SUBJECTS[name] for name in empty])
+        who = _listed([subject(name) for name in empty])
         verb = "keeps" if len(empty) == 1 else "keep"
         return [
             *notes,
@@ -115,27 +107,11 @@ class Retained:
 
     def _of_frames(self, name: str) -> str:
         shares = self.shares[name]
-        held = shares @ self.variance / self.findings.column_variance.sum()
+        held = shares @ self.variance / self.findings.whole_variance
         verdict = f"keeps {min(held, 1):.0%} of the frames' variance"
         if not (kept := [str(mode) for mode in np.flatnonzero(shares >= KEPT)]):
             return f"{verdict}, and no whole mode."
         return f"{verdict}, with {'modes' if len(kept) > 1 else 'mode'} {_listed(kept)}."
-
-
-def retained_of(log: FlatLog, findings: Findings, latent: int, weights: LossWeights) -> Retained:
-    joint, directions = findings.joint, findings.components
-    d = log.width if directions is None else len(directions)
-    subspaces = kept_subspaces(joint, d, latent, weights)
-    if directions is None:
-        columns, variance = log.dataset.names, column_variance(joint, d)
-    elif log.frame:
-        directions = directions @ findings.spectrum.directions.T
-        variance = ((joint[:d, :d] + joint[-d:, -d:]) @ directions * directions).sum(0) / 2
-        columns = [f"mode {mode}" for mode in range(len(variance))]
-    else:
-        columns, variance = log.dataset.names, findings.changing_variance
-    shares = {name: own.retained(variance, directions) for name, own in subspaces.items()}
-    return Retained(log, findings, latent, weights, subspaces, columns, variance, shares)
 
 
 def printable(name: str) -> str:

@@ -482,9 +482,7 @@ def test_a_long_recording_is_read_in_parts(write):
     values = np.arange(200_000 * 32.0).reshape(-1, 32) % 1001
     path = write({"observations": values})
     tracemalloc.start()
-    total = sum(
-        piece.observations[:-1].sum() for piece in datasets.read(path, episode="none").pieces()
-    )
+    total = sum(rows[:-1].sum() for rows, _ in datasets.read(path, episode="none").pieces())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert total == values[:-1].sum()

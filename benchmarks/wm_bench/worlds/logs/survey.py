@@ -1,19 +1,16 @@
 """What one pass over a log's numbers tells: the units of its actions and of its vectors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wm_agents.actions import BoxActions, LoggedActions, Options, is_one_hot
-from wm_bench.worlds.logs import stretches
 from wm_envs.datasets import Dataset
 
 SAMPLE = 100_000
 """About so many actions are kept, for their quantiles."""
 TAIL = 0.001
 """The share of a column's actions that may lie beyond each end of its range, as spikes do."""
-PART_STEPS = 8_000
 
 
 @dataclass(frozen=True)
@@ -34,9 +31,10 @@ def survey(dataset: Dataset) -> Survey:
         raise ValueError(f"{dataset.path} has no transitions: no episode has two observations")
     moves, seen = _Columns(width), _Columns(0 if dataset.frame else dataset.width)
     generator, sample, one_hot = np.random.default_rng(0), [], width > 1
-    for actions, vectors in _parts(dataset):
-        moves.add(actions)
-        seen.add(vectors)
+    for span in dataset.spans(max(width, 1) if dataset.frame else dataset.width):
+        if not dataset.frame:
+            seen.add(dataset.observed(*span))
+        moves.add(actions := dataset.actions(*span))
         one_hot = one_hot and is_one_hot(actions)
         sample.append(actions[generator.random(len(actions)) * total < SAMPLE])
     if not dataset.frame and not seen.deviation.any():
@@ -44,16 +42,6 @@ def survey(dataset: Dataset) -> Survey:
     units = _actions(dataset, moves, np.concatenate(sample), one_hot)
     units = replace(units, words=dataset.words) if any(dataset.words) else units
     return Survey(units, moves.low, moves.high, seen.mean.tolist(), seen.deviation.tolist())
-
-
-def _parts(dataset: Dataset) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Actions, and the observed vectors, which beside frames have no columns."""
-    if not dataset.frame:
-        yield from ((piece.actions, piece.observations) for piece in dataset.pieces())
-        return
-    for number, first, last in stretches.cut(dataset.lengths, PART_STEPS).tolist():
-        if last > first:
-            yield dataset.actions(number, first, last), np.empty((1, 0))
 
 
 class _Columns:
