@@ -17,8 +17,8 @@ from wm_envs.datasets.recipe import Progress, Recipe
 
 FORMATS = {"states": states.write, "minari": minari.write, "hdf5": hdf5.write}
 KINDS = {"states": "a state file", "minari": "a Minari folder", "hdf5": "an HDF5 file"}
-SUFFIXES = {"states": (".states",), "minari": (), "hdf5": (".h5", ".hdf5", ".hdf")}
-SUGGESTIVE = {*opening.BINARY, *opening.PICKLED, ".hdf", ".zarr", ".csv", ".tsv", ".json", ".mp4"}
+SUFFIXES = {".states": "states", ".h5": "hdf5", ".hdf5": "hdf5"}
+SUGGESTIVE = {*opening.BINARY, *opening.PICKLED, ".zarr", ".csv", ".tsv", ".json", ".mp4"}
 """Endings from which a reader expects a format."""
 
 __all__ = ["FORMATS", "Dataset", "Episode", "Recipe", "read", "write"]
@@ -32,12 +32,12 @@ def write(
     By default the format is `hdf5` for a name that ends in .h5 or .hdf5, and otherwise `states`.
     """
     path = Path(path)
-    if format is None:
-        format = "hdf5" if path.suffix.lower() in (".h5", ".hdf5") else "states"
+    suffix = path.suffix.lower()
+    format = SUFFIXES.get(suffix, "states") if format is None else format
     writer = FORMATS[checks.choice("format", format, FORMATS)]
     if path.exists():
         raise FileExistsError(f"{path} exists already; choose another name")
-    if (suffix := path.suffix.lower()) in SUGGESTIVE and suffix not in SUFFIXES[format]:
+    if suffix in SUGGESTIVE and SUFFIXES.get(suffix) != format:
         warnings.warn(
             f"{path} will be {KINDS[format]}, and no {suffix[1:]}; the formats are "
             f"{', '.join(FORMATS)}",

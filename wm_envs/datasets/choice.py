@@ -37,10 +37,9 @@ class Choice:
     @classmethod
     def of(cls, **given: Any) -> "Choice":
         """Columns may be one name or several. None is as if not given."""
-        chosen = {}
+        chosen, valid = {}, [own.name for own in fields(cls)]
+        checks.keywords([name for name in given if name not in valid], valid)
         for name, value in given.items():
-            if name not in (own.name for own in fields(cls)):
-                raise TypeError(f"got an unexpected keyword argument {name!r}")
             if value is None:
                 continue
             if name in WORDS:

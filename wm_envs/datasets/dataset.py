@@ -13,7 +13,6 @@ from wm_envs import checks
 from wm_envs.datasets import frames, labels, names
 from wm_envs.datasets.choice import NONE, Choice
 from wm_envs.datasets.episode import Episode
-from wm_envs.datasets.layout import Column
 from wm_envs.datasets.opening import layout_of
 
 MAX_OBSERVED = 2**24
@@ -41,12 +40,16 @@ class Dataset(Sequence[Episode]):
         self.transitions = int(self.lengths.sum())
         first = layout.columns[layout.observations[0]]
         self.frame = first.frame
+        self._vectors = layout.states if self.frame else layout.observations
         self._check_size(layout.observations, MAX_OBSERVED, "an observation")
         self._check_size(layout.actions, MAX_ACTIONS, "an action")
         self.width = first.size if self.frame else len(self.names)
         self.shape = first.shape if self.frame else (self.width,)
         """Of one observation, as stored."""
         self.action_names = self._names(layout.actions)
+        self._action_columns = [layout.columns[name] for name in layout.actions]
+        read = {*layout.observations, *layout.actions, *layout.used, layout.reward}
+        self.left_out = [name for name in [*layout.columns, *layout.unreadable] if name not in read]
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -84,9 +87,6 @@ class Dataset(Sequence[Episode]):
     def words(self) -> list[list[str] | None]:
         """For each of an action's values, the words that its 0, 1, … stand for, if it is text."""
         return [own.words for own in self._action_columns for _ in range(own.size)]
-
-    def one_hot(self, actions: np.ndarray) -> np.ndarray:
-        return labels.one_hot(actions, self.labels)
 
     def part(self, number: int, first: int, last: int) -> Episode:
         """The steps of an episode from `first` to `last`, both included."""
@@ -136,12 +136,6 @@ class Dataset(Sequence[Episode]):
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     @property
-    def left_out(self) -> list[str]:
-        layout = self.layout
-        read = {*layout.observations, *layout.actions, *layout.used, layout.reward}
-        return [name for name in [*layout.columns, *layout.unreadable] if name not in read]
-
-    @property
     def warnings(self) -> list[str]:
         """Of actions that may have been left out."""
         others = [name for name in self.left_out if not names.is_among(name, names.BOOKKEEPING)]
@@ -174,14 +168,6 @@ class Dataset(Sequence[Episode]):
             lines.append(f"  episodes and steps from: {names.listed(layout.used)}")
         lines.append(f"  left out: {names.listed(self.left_out)}")
         return lines + [f"  {note}" for note in layout.notes]
-
-    @property
-    def _action_columns(self) -> list[Column]:
-        return [self.layout.columns[name] for name in self.layout.actions]
-
-    @property
-    def _vectors(self) -> Sequence[str]:
-        return self.layout.states if self.frame else self.layout.observations
 
     def _pixels(self, frame: frames.Frame, number: int, first: int, last: int) -> np.ndarray:
         rows, (low, high) = self.observed(number, first, last), self._range

@@ -86,14 +86,15 @@ class MinariFolder(Layout):
         self._episode = lru_cache(1)(self._load)
         observed = _leaves(dataset.observation_space, "obs")
         acting = _leaves(dataset.action_space, "action")
-        self.unreadable = [
-            name for name, space in (observed | acting).items() if space.shape is None
-        ]
-        self.columns = {
-            name: Column(space.shape, space.dtype, labels=_labels(space))
-            for name, space in (observed | acting).items()
-            if space.shape is not None
-        } | {"rewards": Column((), np.dtype(np.float64))}
+        self.unreadable, self.columns = [], {}
+        for name, space in (observed | acting).items():
+            if space.shape is None:
+                self.unreadable.append(name)
+            else:
+                is_discrete = isinstance(space, gym.spaces.Discrete)
+                labels = range(space.start, space.start + space.n) if is_discrete else None
+                self.columns[name] = Column(space.shape, space.dtype, labels=labels)
+        self.columns["rewards"] = Column((), np.dtype(np.float64))
         state = self._episode(0).get("infos/state") if len(dataset) else None
         if isinstance(state, np.ndarray) and state.ndim == 2 and len(state) == self.lengths[0] + 1:
             self.columns["infos/state"] = Column(state.shape[1:], state.dtype)
@@ -123,9 +124,3 @@ def _leaves(tree: Any, name: str) -> dict[str, Any]:
     else:
         return {name: tree}
     return {n: leaf for key, part in branches for n, leaf in _leaves(part, f"{name}/{key}").items()}
-
-
-def _labels(space: gym.Space) -> range | None:
-    if isinstance(space, gym.spaces.Discrete):
-        return range(space.start, space.start + space.n)
-    return None

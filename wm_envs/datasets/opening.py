@@ -39,10 +39,9 @@ def _folder(path: Path, choice: Choice) -> Layout:
         return zarr_store.read(path, choice)
     if files := folder.files_of(path):
         return folder.read(path, files, choice)
-    if not any(path.glob("*/part-*")):  # Minari's episodes may be Arrow files.
-        _refuse_unread(path, [path, *islice(path.rglob("*"), MOST_FILES)])
-    if (path / "metadata.json").exists():
+    if (path / "metadata.json").exists() and any(path.glob("*/part-*")):  # In Arrow files.
         return minari.MinariFolder(path, choice)
+    _refuse_unread(path, [path, *islice(path.rglob("*"), MOST_FILES)])
     inside = sorted(own.name for own in path.iterdir())
     raise ValueError(
         f"{path} is no log: it has no meta/info.json (LeRobot), data/metadata.json (Minari), "

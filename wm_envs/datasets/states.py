@@ -36,13 +36,11 @@ class StateFile(Layout):
             file.seek(len(MAGIC))
             line, offset = file.readline(10_000), file.tell()
         try:
-            version = (header := json.loads(line))["format_version"]
-            recipe = Recipe(**header["recipe"]) if version in (1, FORMAT_VERSION) else None
+            header = json.loads(line)
+            check_version(path, header["format_version"])
+            self.recipe = Recipe(**header["recipe"])
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             raise ValueError(f"{path} is truncated or damaged within its header") from None
-        check_version(path, version)
-        assert recipe
-        self.recipe = recipe
         expected, found = offset + self.recipe.bytes_at_least("states"), path.stat().st_size
         if found != expected:
             fault = "truncated" if found < expected else "damaged"

@@ -43,7 +43,8 @@ class Findings:
             spectrum = replace(spectrum, directions=directions)
         self.spectrum, self.misfit = spectrum, float(spectrum.misfit.max())
         """Its directions are among the log's own values, even if those were reduced."""
-        self.constant = np.flatnonzero(np.append(~varies, spectrum.constant[moments.width :]))
+        constant = np.append(~varies, spectrum.constant[moments.width :])
+        self.constant: list[int] = np.flatnonzero(constant).tolist()
         """Of the observed values and then the actions, those that never change."""
         self.variance, self.whole_variance = np.where(varies, variances, 0), variances.sum()
         """Of each observed value, in the units of `joint`, and of all together."""
@@ -53,7 +54,7 @@ class Findings:
 def omissions(log: FlatLog, findings: Findings) -> list[str]:
     """What was left out of the estimate. The reader's own notes are in `Dataset.describe`."""
     notes = []
-    values, named = (findings.constant < log.width).sum(), findings.constant.tolist()
+    values, named = sum(column < log.width for column in findings.constant), findings.constant
     if log.is_reduced:
         named = named[values:]
         if values:

@@ -10,6 +10,7 @@ from rich.progress import Progress
 from wm_bench.log_spectrum import places
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.dataset import MAX_ACTIONS
+from wm_envs.datasets.labels import one_hot
 
 MAX_WIDTH = 2**20
 """Values in one observation. A colour frame of 591 px fits."""
@@ -85,7 +86,7 @@ class FlatLog:
 
     def pieces(self, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Reads it anew, as observations (T + 1, width) and actions (T, action_width)."""
-        console = Console(stderr=True)
+        console = Console(stderr=True, quiet=not self._progress)
         is_shown = self._progress and console.is_terminal
         with Progress(console=console, transient=True, disable=not is_shown) as progress:
             bar = progress.add_task(task, total=self.transitions)
@@ -93,5 +94,5 @@ class FlatLog:
                 if self.scale:
                     mean, deviation = self.scale
                     rows = (rows - mean) / deviation
-                yield rows, self.dataset.one_hot(actions)
+                yield rows, one_hot(actions, self.dataset.labels)
                 progress.advance(bar, len(actions))

@@ -18,6 +18,7 @@ from PIL import Image
 
 from wm_envs import datasets
 from wm_envs.datasets import npz as npz_module
+from wm_envs.datasets.labels import one_hot
 
 E, T = 12, 40
 GENERATOR = np.random.default_rng(0)
@@ -369,7 +370,7 @@ def test_few_whole_numbers_and_words_are_labels_and_others_are_amounts():
         None,
         None,
     ]
-    np.testing.assert_array_equal(dataset.one_hot(actions[0])[:, :3], np.eye(3)[LABELS[0]])
+    np.testing.assert_array_equal(one_hot(actions[0], dataset.labels)[:, :3], np.eye(3)[LABELS[0]])
     words = np.array(["left", "Stay", "right "])[flat(LABELS)]
     pd.DataFrame({"episode": flat(EPISODE), "obs": flat(R), "action": words}).to_csv("log.csv")
     codes = np.concatenate([own.actions[:, 0] for own in datasets.read("log.csv")])

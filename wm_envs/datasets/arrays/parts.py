@@ -29,11 +29,8 @@ class Parts(Flat):
         first, self.path = self._open(parts[0]), path
         lead = roles.lead_of(path, first, choice, any_name=True)
         moves = roles.moves_of(path, first, choice)
-        if (
-            moves
-            and len(first[lead].shape) > 2
-            and stacked.is_stacked(first, lead, moves, Choice())
-        ):
+        has_lines = moves and len(first[lead].shape) > 2
+        if has_lines and stacked.is_stacked(first, lead, moves, Choice()):
             raise ValueError(
                 f"{path}, {parts[0]}: {lead} has shape {first[lead].shape} and {moves[0]} "
                 f"{first[moves[0]].shape}, which is not one episode; give the files one at a time"

@@ -110,9 +110,7 @@ def _stated_axis(arrays: Arrays, lead: str, moves: list[str]) -> int | None:
 
 def _usual_axis(arrays: Arrays, shape: tuple[int, ...]) -> int:
     """Episodes come first. If flags show that a line holds several, time is the longer axis."""
-    flagged = [
-        own for own in names.among(arrays, names.LASTS) if arrays[own].shape[:2] == shape[:2]
-    ]
+    flagged = [n for n in names.among(arrays, names.LASTS) if arrays[n].shape[:2] == shape[:2]]
     if not flagged:
         return 1
     ends = np.any([np.reshape(arrays[name][:], (*shape[:2], -1)).any(2) for name in flagged], 0)

@@ -9,7 +9,7 @@ from wm_envs.datasets import names
 from wm_envs.datasets.arrays import marks
 from wm_envs.datasets.arrays.episodes import SHIFTS
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.checking.sample import Sample, fit
+from wm_envs.datasets.checking.sample import Sample, predicted
 from wm_envs.datasets.choice import flag
 
 KEEP = "If the jumps are real, give --jumps keep"
@@ -34,8 +34,7 @@ class _Moves:
         smooth = np.array([len(np.unique(own)) > 2 for own in sample.seen.T])
         self.seen, self.linked, kept = sample.seen[:, smooth | ~smooth.any()], sample.linked, usual
         for _ in range(3):
-            weights = fit(self.seen[kept + 1], known[kept])
-            self.expected = known @ weights[:-1] + weights[-1]
+            self.expected = predicted(self.seen[kept + 1], known, rows=kept)
             self.errors = np.square(self.seen[1:] - self.expected[:-1])
             sizes = (self.errors[usual] / (np.median(self.errors[usual], 0) + 1e-3)).mean(1)
             kept = usual[sizes <= np.quantile(sizes, 0.85)]

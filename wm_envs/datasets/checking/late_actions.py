@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wm_envs.datasets.checking.sample import Sample, unexplained
+from wm_envs.datasets.checking.sample import Sample, predicted
 
 CLEAR, RATIO = 0.05, 8
 """The later action must explain this share of a value's move, and so many times the others'."""
@@ -51,7 +51,7 @@ def check(sample: Sample) -> None:
 def _gain(targets: np.ndarray, base: np.ndarray, rival: np.ndarray, own: np.ndarray) -> float:
     """The most that only `own` explains of what `base` leaves of a target, less chance."""
     left, without, within = (
-        np.square(unexplained(targets, base, *more)).mean(0)
+        np.square(targets - predicted(targets, base, *more)).mean(0)
         for more in ((), (rival,), (rival, own))
     )
     chance = (own.shape[1] + 2 * (2 * own.shape[1]) ** 0.5) / len(targets)

@@ -83,13 +83,10 @@ class Sample:
         return images.reshape(len(images), -1)
 
 
-def unexplained(targets: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
-    """What the best linear prediction of (n, d) from these (n, ·) leaves."""
-    return targets - np.hstack([*inputs, np.ones((len(targets), 1))]) @ fit(targets, *inputs)
-
-
-def fit(targets: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
-    """The weights of that prediction, and last its bias."""
-    known = np.hstack([*inputs, np.ones((len(targets), 1))])
-    ridge = 1e-9 * len(known) * np.eye(known.shape[1])
-    return np.linalg.solve(known.T @ known + ridge, known.T @ targets)
+def predicted(
+    targets: np.ndarray, *inputs: np.ndarray, rows: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """For each row of the inputs, the linear prediction that best fits the targets of `rows`."""
+    known = np.hstack([*inputs, np.ones((len(inputs[0]), 1))])
+    own, ridge = known[rows], 1e-9 * len(targets) * np.eye(known.shape[1])
+    return known @ np.linalg.solve(own.T @ own + ridge, own.T @ targets)

@@ -19,6 +19,9 @@ from wm_envs.datasets.storage.images import decoded
 from wm_envs.datasets.storage.parquet import Parquet
 from wm_envs.datasets.storage.video import Video
 
+CAMERA = Column((96, 96, 3), np.dtype(np.uint8))
+"""Until a frame shows its size, which converted datasets often state wrongly."""
+
 
 class LeRobot(Layout):
     def __init__(self, path: Path, choice: Choice) -> None:
@@ -32,8 +35,8 @@ class LeRobot(Layout):
             found = frame_times.timed(meta, camera, found)
         self._segments = [(meta.entries[i], segment) for i, own in found.items() for segment in own]
         self.lengths = np.array([len(segment.rows) - 1 for _, segment in self._segments])
-        if camera in meta.cameras:  # Converted datasets often state a wrong size.
-            self.columns[camera] = Column(next(self._pictures(0, 0, 1)).shape, np.dtype(np.uint8))
+        if camera in meta.cameras:
+            self.columns[camera] = Column(next(self._pictures(0, 0, 1)).shape, CAMERA.dtype)
 
     def rows(self, column: str, episode: int, first: int, stop: int) -> np.ndarray:
         (_, segment), kind = self._segments[episode], self.columns[column]
@@ -41,8 +44,6 @@ class LeRobot(Layout):
             values = self._open(segment.file).numbers(column, kind.dtype, kind.shape)
             return values[segment.rows.start + first : segment.rows.start + stop]
         pictures = np.empty((stop - first, *kind.shape), kind.dtype)
-        if first == stop:
-            return pictures
         for row, picture in enumerate(self._pictures(episode, first, stop)):
             if picture.shape != kind.shape:
                 raise ValueError(
@@ -61,7 +62,7 @@ class LeRobot(Layout):
         every = list(dict.fromkeys([*meta.names, *file.names]))
         for name in every:
             if name in meta.videos or (name in meta.cameras and name in file.names):
-                self.columns[name] = Column(meta.cameras[name], np.dtype(np.uint8))
+                self.columns[name] = CAMERA
             elif name in numbers:
                 shape, names = numbers[name].shape[1:], meta.names.get(name, [])
                 fits = len(names) == np.prod(shape)

@@ -66,9 +66,8 @@ def _times(meta: Meta, index: int, segments: list[Segment], video: Video, clip: 
         # A frame for each row. Timestamps from a clock may start late, or drift.
         return start + np.arange(frames) / video.rate
     file = Parquet(segments[0].file)
-    stamps = file.numbers("timestamp", float)[
-        np.concatenate([segment.rows for segment in segments])
-    ]
+    rows = np.concatenate([segment.rows for segment in segments])
+    stamps = file.numbers("timestamp", float)[rows]
     if not (np.diff(stamps, prepend=-half) > 0).all():
         raise _refusal(f"{file.path}: the timestamps of episode {index} do not rise from 0")
     # A recorder may stop a camera one frame early or late. More only fits rows that were cut off.

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wm_envs.datasets.frames import MAX_CHANNELS
 from wm_envs.datasets.storage.files import absence, check_here, is_here
 from wm_envs.datasets.storage.parquet import Parquet
 
@@ -74,7 +73,7 @@ class Meta:
         features = self._info["features"]
         self.names = {name: _flat_names(own.get("names")) for name, own in features.items()}
         """Of each feature's values."""
-        self.cameras = {name: _shape(own) for name, own in features.items() if _is_camera(own)}
+        self.cameras = [name for name, own in features.items() if _is_camera(own)]
         self.videos = [name for name in self.cameras if features[name]["dtype"] == "video"]
 
     def _read_entries(self) -> None:
@@ -96,9 +95,8 @@ class Meta:
             for file in filter(lambda file: file.length, map(Parquet, listings)):
                 names = [name for name in file.names if not name.startswith(("stats/", "tasks"))]
                 columns = [file.read(name, 0, file.length).to_pylist() for name in names]
-                yield from (
-                    dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)
-                )
+                for row in zip(*columns, strict=True):
+                    yield dict(zip(names, row, strict=True))
         elif lines.exists():
             yield from _read_json(lines)
         else:
@@ -140,12 +138,6 @@ def _is_camera(feature: dict[str, Any]) -> bool:
     info = feature.get("info") or feature.get("video_info") or {}
     is_depth = info.get("is_depth_map") or info.get("video.is_depth_map")
     return feature["dtype"] in ("video", "image") and not is_depth
-
-
-def _shape(camera: dict[str, Any]) -> tuple[int, ...]:
-    """As decoded. info.json has the channels first or last."""
-    shape = camera["shape"]
-    return (*(shape[1:] if len(shape) == 3 and shape[0] <= MAX_CHANNELS else shape[:2]), 3)
 
 
 def _flat_names(names: object) -> list[str]:

@@ -61,11 +61,14 @@ def read_parquet(path: Path, choice: Choice) -> Flat:
     if not (file := Parquet(path)).length:
         raise ValueError(f"{path}: too few rows; there are none")
     arrays: dict[str, Array] = {**file.columns()}
-    cells = _converters([n for n in file.names if n not in arrays and _is_plain(file, n)], choice)
+    firsts = {name: file.read(name, 0, 1)[0].as_py() for name in file.names if name not in arrays}
+    plain = [name for name, cell in firsts.items() if not isinstance(cell, bytes | list | dict)]
+    cells = _converters(plain, choice)
     for name, own in cells.items():
         starts = range(0, file.length, BLOCK_ROWS)
         parts = (file.read(name, at, min(at + BLOCK_ROWS, file.length)) for at in starts)
-        arrays[name] = np.concatenate([own.convert(_as_text(part.to_pandas())) for part in parts])
+        texts = (part.to_pandas().astype(str).fillna("").to_numpy(object) for part in parts)
+        arrays[name] = np.concatenate([*map(own.convert, texts)])
     unread = [name for name in file.names if name not in arrays]
     if max((len(own.shape) for own in arrays.values()), default=0) > 2:
         return whole.read(path, "parquet", arrays, unread, choice)
@@ -106,12 +109,3 @@ def _told_apart(header: list[str]) -> list[str]:
         again = seen[name] = seen.get(name, -1) + 1
         called.append(f"{name}.{again}" if name and again else name or f"column {at + 1}")
     return called
-
-
-def _is_plain(file: Parquet, name: str) -> bool:
-    """Whether a cell is one text or time."""
-    return not isinstance(file.read(name, 0, 1).to_pylist()[0], bytes | list | dict)
-
-
-def _as_text(cells: pd.Series) -> np.ndarray:
-    return cells.astype(str).fillna("").to_numpy(object)

@@ -1,5 +1,7 @@
 """What each of a table's columns is for, by the same rules for a CSV and a parquet file."""
 
+import re
+import shlex
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +11,17 @@ import numpy as np
 from wm_envs.datasets import names
 from wm_envs.datasets.arrays import episodes, roles
 from wm_envs.datasets.arrays.flat import Flat
-from wm_envs.datasets.choice import NONE, Choice
+from wm_envs.datasets.choice import NONE, Choice, UnnamedColumns
 from wm_envs.datasets.labels import MOST_WORDS
 from wm_envs.datasets.layout import Column
 from wm_envs.datasets.storage import dates
 from wm_envs.datasets.storage.views import Array, Arrays
-from wm_envs.datasets.table import advice
 from wm_envs.datasets.table.cells import Cells, Place
 
 OBSERVATIONS, STATES = ("obs", "observations", "observation"), ("states", "state")
 """The first that any column starts with is taken."""
+INPUTS = r"(?i:act|torque|force|cmd|command|input|ctrl|control|pwm|heater|throttle)|^u(?![a-z])"
+"""Columns with such names are suggested as actions."""
 
 
 def observed_among(columns: Collection[str], choice: Choice, strict: bool = False) -> list[str]:
@@ -110,10 +113,37 @@ class TableLayout(Flat):
         is_sure = observed_among(free, choice, strict=True)
         observed = observed_among(free, choice) if is_sure else vectors[:1]
         if not observed and not choice.observation:
-            raise advice.unnamed(self, self._cells, choice)
+            raise self._unnamed(choice)
         actions = roles.commands(names.prefixed(free, ["action", "actions"]))
         actions = actions or names.prefixed(free, names.ACTIONS, numbered=True)
         return observed, [name for name in actions if not (choice.observation and name in observed)]
+
+    def _unnamed(self, choice: Choice) -> UnnamedColumns:
+        """It suggests flags by the names, or else that the last column is the action."""
+        named = [name for name in self.columns if not re.fullmatch(r"column \d+", name)]
+        ids = names.among(named, names.IDS)[:1]
+        if not ids and len(named) > 2 and {*np.ravel(self.arrays[named[0]][:3])} in ({0}, {1}):
+            ids = named[:1]
+        known = names.among(named, names.BOOKKEEPING + names.MASKS + names.PADS) + names.clocks(
+            named
+        )
+        known += [*ids, *names.following(named).values()]
+        known += names.matching(choice.action + choice.episode, named)
+        known += [name for name, own in self._cells.items() if own.text or not own.has_numbers]
+        numbers = [name for name in named if name not in known]
+        actions = [name for name in numbers if re.search(INPUTS, name)] or numbers[1:][-1:]
+        actions = [] if choice.action else actions
+        flags = {
+            "--observation": [name for name in numbers if name not in actions] or ["NAME"],
+            "--action": actions,
+            "--episode": [] if choice.episode else ids,
+        }
+        given = (f"{n} {shlex.join(own[: names.MOST_LISTED])}" for n, own in flags.items() if own)
+        return UnnamedColumns(
+            f"{self.path} has no column obs_*, so say which are which. Its columns are "
+            f"{names.listed(named)}",
+            " ".join(given),
+        )
 
     def _check_names(self, choice: Choice) -> None:
         exact = {*choice.observation, *choice.action, *choice.episode}
@@ -126,6 +156,7 @@ class TableLayout(Flat):
     def _convert(self) -> None:
         """Words may be actions, flags or ids, and nothing else that is read."""
         flags = names.among(self.spare, names.FLAGS + names.MASKS + names.PADS)
+        measures = [self.reward, *names.clocks(self._cells)]
         for name, own in self._cells.items():
             if name in self.actions and own.text and own.are_words:
                 if len(own.words) > MOST_WORDS:
@@ -134,9 +165,7 @@ class TableLayout(Flat):
                 self.columns[name] = replace(self.columns[name], labels=[*own.words.values()])
             elif own.text and name in flags:
                 self.arrays[name] = own.as_flags(self.whole(name))
-            elif (
-                own.text and name not in self.dated and name in (self.reward, *names.clocks([name]))
-            ):
+            elif own.text and name in measures and name not in self.dated:
                 self.arrays[name] = own.without_words(self.whole(name))
         for name in self._amounts:
             own = self._cells[name]
