@@ -81,9 +81,8 @@ class Log(Source):
         def draw(which: np.ndarray, values: np.ndarray, nuisance: Nuisance) -> np.ndarray:
             if not self._adds(nuisance):
                 return seen[which]
-            return Compositor(size, nuisance)(
-                stretches.shrunk(seen[which], inner_side(size)), values
-            )
+            pictures = stretches.shrunk(seen[which], inner_side(size))
+            return Compositor(size, nuisance)(pictures, values)
 
         return Scenes(probed("state", np.concatenate(states)) if states else {}, draw)
 

@@ -1,6 +1,7 @@
 """A log's episodes in stretches that fit in memory, however long a recording is."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -50,9 +51,7 @@ def shrunk(frames: np.ndarray, side: int) -> np.ndarray:
 
 
 def reader(dataset: Dataset, side: int) -> Read:
-    return lambda number, first, last: read(
-        dataset, number, first, last, lambda own: shrunk(own, side)
-    )
+    return partial(read, dataset, shrink=partial(shrunk, side=side))
 
 
 def read(
@@ -63,16 +62,14 @@ def read(
     for _, start, end in cut(np.array([last - first]), steps_within(dataset, READ_BYTES)).tolist():
         part = dataset.part(number, first + start, first + end)
         new = slice(start > 0, None)  # A part starts with the observation that ended the last.
-        if part.pixels is not None:
-            pixels.append(shrink(part.pixels[new]))
-        if part.states is not None:
-            states.append(part.states[new])
+        pixels.append(None if part.pixels is None else shrink(part.pixels[new]))
+        states.append(None if part.states is None else part.states[new])
         rewards.append(rewards_of(dataset, part))
         actions.append(part.actions)
-    whole = [own for own in rewards if own is not None]
-    earned = _joined(whole) if len(whole) == len(rewards) else None
-    return Episode(_joined(pixels), np.concatenate(actions), _joined(states), earned)
+    return Episode(_joined(pixels), np.concatenate(actions), _joined(states), _joined(rewards))
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray | None:
-    return np.concatenate(parts) if parts else None
+def _joined(parts: list[np.ndarray | None]) -> np.ndarray | None:
+    """None if a part lacks its own."""
+    whole = [own for own in parts if own is not None]
+    return np.concatenate(whole) if len(whole) == len(parts) else None

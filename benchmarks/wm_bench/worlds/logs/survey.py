@@ -61,7 +61,7 @@ class _Columns:
 
     @property
     def deviation(self) -> np.ndarray:
-        return np.sqrt(self.squares / self.count) * (self.low < self.high)
+        return np.where(self.low < self.high, np.sqrt(self.squares / self.count), 0)
 
 
 def _actions(dataset: Dataset, moves: _Columns, sample: np.ndarray, one_hot: bool) -> LoggedActions:
