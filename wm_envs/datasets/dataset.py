@@ -12,8 +12,7 @@ import numpy as np
 from wm_envs import checks
 from wm_envs.datasets import frames, labels, names
 from wm_envs.datasets.choice import NONE, Choice
-from wm_envs.datasets.episode import Episode, Piece
-from wm_envs.datasets.layout import Column
+from wm_envs.datasets.episode import Episode
 from wm_envs.datasets.opening import layout_of
 
 MAX_OBSERVED = 2**24
@@ -41,12 +40,16 @@ class Dataset(Sequence[Episode]):
         self.transitions = int(self.lengths.sum())
         first = layout.columns[layout.observations[0]]
         self.frame = first.frame
+        self._vectors = layout.states if self.frame else layout.observations
         self._check_size(layout.observations, MAX_OBSERVED, "an observation")
         self._check_size(layout.actions, MAX_ACTIONS, "an action")
         self.width = first.size if self.frame else len(self.names)
         self.shape = first.shape if self.frame else (self.width,)
         """Of one observation, as stored."""
         self.action_names = self._names(layout.actions)
+        self._action_columns = [layout.columns[name] for name in layout.actions]
+        read = {*layout.observations, *layout.actions, *layout.used, layout.reward}
+        self.left_out = [name for name in [*layout.columns, *layout.unreadable] if name not in read]
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -76,7 +79,7 @@ class Dataset(Sequence[Episode]):
         chosen = self.choice.discrete
         if not stated or self.recipe or chosen == NONE:
             return stated
-        found = labels.wholes((self.actions(*own) for own in self._spans(len(stated))), len(stated))
+        found = labels.wholes((self.actions(*own) for own in self.spans(len(stated))), len(stated))
         found = self._chosen_labels(found) if chosen else labels.codes(found)
         return [seen if own is None else own for own, seen in zip(stated, found, strict=True)]
 
@@ -84,9 +87,6 @@ class Dataset(Sequence[Episode]):
     def words(self) -> list[list[str] | None]:
         """For each of an action's values, the words that its 0, 1, … stand for, if it is text."""
         return [own.words for own in self._action_columns for _ in range(own.size)]
-
-    def one_hot(self, actions: np.ndarray) -> np.ndarray:
-        return labels.one_hot(actions, self.labels)
 
     def part(self, number: int, first: int, last: int) -> Episode:
         """The steps of an episode from `first` to `last`, both included."""
@@ -102,11 +102,16 @@ class Dataset(Sequence[Episode]):
             rewards = rewards if np.isfinite(rewards).all() else None
         return Episode(pixels, self.actions(number, first, last), states, rewards)
 
-    def pieces(self) -> Iterator[Piece]:
-        """Every transition, in order, and in parts of a bounded size."""
-        for number, first, last in self._spans(self.width):
-            rows = self.observed(number, first, last)
-            yield Piece(number, first, rows, self.actions(number, first, last))
+    def spans(self, width: int) -> Iterator[tuple[int, int, int]]:
+        """Each episode's number, and the first and last steps of parts that fit in memory."""
+        size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
+        for number, length in enumerate(map(int, self.lengths)):
+            for first in range(0, length, size):
+                yield number, first, min(first + size, length)
+
+    def pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Every transition in order, as the `observed` values and the `actions` of `spans`."""
+        return ((self.observed(*own), self.actions(*own)) for own in self.spans(self.width))
 
     def observed(self, number: int, first: int, last: int) -> np.ndarray:
         """(last − first + 1, width), as stored."""
@@ -129,12 +134,6 @@ class Dataset(Sequence[Episode]):
             rows = self._read(self.layout.rows, name, number, first, last + 1)
             parts.append(rows if column.labels is None else labels.one_hot(rows, column.codes))
         return parts[0] if len(parts) == 1 else np.hstack(parts)
-
-    @property
-    def left_out(self) -> list[str]:
-        layout = self.layout
-        read = {*layout.observations, *layout.actions, *layout.used, layout.reward}
-        return [name for name in [*layout.columns, *layout.unreadable] if name not in read]
 
     @property
     def warnings(self) -> list[str]:
@@ -170,14 +169,6 @@ class Dataset(Sequence[Episode]):
         lines.append(f"  left out: {names.listed(self.left_out)}")
         return lines + [f"  {note}" for note in layout.notes]
 
-    @property
-    def _action_columns(self) -> list[Column]:
-        return [self.layout.columns[name] for name in self.layout.actions]
-
-    @property
-    def _vectors(self) -> Sequence[str]:
-        return self.layout.states if self.frame else self.layout.observations
-
     def _pixels(self, frame: frames.Frame, number: int, first: int, last: int) -> np.ndarray:
         rows, (low, high) = self.observed(number, first, last), self._range
         if rows.dtype != np.uint8 and not frames.lie_within(rows, (low, high)):
@@ -194,7 +185,7 @@ class Dataset(Sequence[Episode]):
         name = self.layout.observations[0]
         if self.layout.columns[name].dtype == np.uint8:
             # Masks hold 0 and 1, but so does a dark start, so any larger value settles it.
-            spans = chain([(0, 0, 0)], self._spans(self.width))
+            spans = chain([(0, 0, 0)], self.spans(self.width))
             return (0, 255) if any(self.observed(*own).max() > 1 for own in spans) else (0, 1)
         spread = np.unique(np.linspace(0, len(self) - 1, 8).astype(int))
         rows = np.concatenate([self.observed(n, 0, min(self.lengths[n], 16)) for n in spread])
@@ -218,12 +209,6 @@ class Dataset(Sequence[Episode]):
                     f"--discrete: {name} must have 2 to {labels.MOST_WORDS} whole values"
                 )
         return [own if is_chosen else None for own, is_chosen in zip(found, chosen, strict=True)]
-
-    def _spans(self, width: int) -> Iterator[tuple[int, int, int]]:
-        size = min(max(PIECE_VALUES // width, 1), PIECE_STEPS)
-        for number, length in enumerate(map(int, self.lengths)):
-            for first in range(0, length, size):
-                yield number, first, min(first + size, length)
 
     def _read(self, reader: Callable, name: str, number: int, first: int, stop: int) -> np.ndarray:
         """(stop − first, size)"""
