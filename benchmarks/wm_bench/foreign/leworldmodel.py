@@ -1,7 +1,7 @@
 """A LeWorldModel (Maes et al., 2026) from its folder, as a model that our planner takes."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wm_agents.planner import PlannerSettings
-from wm_bench.foreign import leworldmodel_config, leworldmodel_networks
 from wm_bench.foreign.frames import FrameReader
+from wm_bench.foreign.leworldmodel_config import read, unloadable
+from wm_bench.foreign.leworldmodel_networks import VIT_NAMES, Predictor, build
+from wm_bench.foreign.torch_weights import BadWeights, Weights
 from wm_envs import checks
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -30,19 +32,19 @@ class LeWorldModel(nn.Module):
     action_mean: Tensor
     action_std: Tensor
 
-    def __init__(
-        self,
-        reader: FrameReader,
-        encoder: nn.Module,
-        predictor: leworldmodel_networks.Predictor,
-        block: int,
-        action_mean: np.ndarray,
-        action_std: np.ndarray,
-        notes: tuple[str, ...],
-    ) -> None:
+    def __init__(self, parts: dict[str, Any], size: int, encoder: nn.Module, predictor: Predictor):
+        """`parts` are its config's."""
         super().__init__()
-        self.reader, self.encoder, self.predictor, self.notes = reader, encoder, predictor, notes
-        self.size, self.block, self.action_size = reader.size, block, len(action_mean)
+        block, action_mean, action_std, self.notes = _actions(predictor.action_width, parts)
+        self.notes += (
+            f"It sees the whole frame at {size} px, with ImageNet's normalisation. The published "
+            "models were trained on other renderers' frames, which have no grey border, so their "
+            "scores here are not the published ones.",
+        )
+        # The rounding of bf16 can exceed what the patch does to a model that all but ignores it.
+        self.reader = FrameReader(size, IMAGENET_MEAN, IMAGENET_DEVIATION, bf16=False)
+        self.encoder, self.predictor = encoder, predictor
+        self.size, self.block, self.action_size = size, block, len(action_mean)
         self.history, self.latent = predictor.positions.shape
         self.slot = self.latent + block * self.action_size
         for name, values in (("action_mean", action_mean), ("action_std", action_std)):
@@ -96,20 +98,16 @@ def load(folder: Path) -> LeWorldModel:
     env steps between frames as `block`, and the `action_mean` and `action_std` of each number of
     one step's action. What is lacking is assumed, and the model's `notes` say so.
     """
-    if not (folder / "config.json").is_file():
+    if not (path := folder / "config.json").is_file():
         raise ValueError(f"{folder} has no config.json, which a LeWorldModel's folder needs")
-    config = leworldmodel_config.read(folder / "config.json")
-    encoder, predictor = leworldmodel_networks.build(config, _weights_file(folder))
-    block, mean, deviation, notes = _actions(config.action_widths[0], **config.actions)
-    notes += (
-        f"It sees the whole frame at {config.size} px, with ImageNet's normalisation. The "
-        "published models were trained on other renderers' frames, which have no grey border, so "
-        "their scores here are not the published ones.",
-    )
-    # The rounding of bf16 can exceed what the patch does to a model that all but ignores it.
-    reader = FrameReader(config.size, IMAGENET_MEAN, IMAGENET_DEVIATION, bf16=False)
-    model = LeWorldModel(reader, encoder, predictor, block, mean, deviation, notes)
-    return model.eval().requires_grad_(False)
+    parts, weights = read(path), Weights(_weights_file(folder), VIT_NAMES)
+    try:
+        networks = build(parts, weights)
+    except BadWeights:
+        raise
+    except ValueError as error:
+        raise unloadable(path, error) from None
+    return LeWorldModel(parts, *networks).eval().requires_grad_(False)
 
 
 def _weights_file(folder: Path) -> Path:
@@ -123,13 +121,9 @@ def _weights_file(folder: Path) -> Path:
     return found[0]
 
 
-def _actions(
-    width: int,
-    block: int | None = None,
-    action_mean: Sequence[float] | None = None,
-    action_std: Sequence[float] | None = None,
-) -> tuple[int, np.ndarray, np.ndarray, tuple[str, ...]]:
+def _actions(width: int, parts: Any) -> tuple[int, np.ndarray, np.ndarray, tuple[str, ...]]:
     """The block and the statistics, for `width` numbers to a prediction, and what was assumed."""
+    block, action_mean, action_std = map(parts.get, ("block", "action_mean", "action_std"))
     notes: tuple[str, ...] = ()
     if (action_mean is None) != (action_std is None):
         raise ValueError("give both action_mean and action_std, or neither")

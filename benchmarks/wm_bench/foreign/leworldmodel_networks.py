@@ -1,16 +1,25 @@
-"""A LeWorldModel's weights, put into networks made of our own blocks."""
+"""A LeWorldModel's networks, made of our own blocks, sized by its config and given its weights."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from wm_agents.networks.encoders.vit import VisionTransformer
+from wm_agents.networks.mlp import mlp, projector
 from wm_agents.networks.transformer import Block, TransformerSettings
-from wm_bench.foreign.leworldmodel_config import Config, Projector
+from wm_bench.foreign.leworldmodel_config import MAX_DEPTH, Section
 from wm_bench.foreign.torch_weights import Weights
+from wm_envs import checks
 
+VITS = {
+    "tiny": (192, 12, 3),
+    "small": (384, 12, 6),
+    "base": (768, 12, 12),
+    "large": (1024, 24, 16),
+    "huge": (1280, 32, 16),
+}
+"""The width, depth and heads of each named size."""
 VIT_NAMES = {
     "encoder.encoder.layer.": "encoder.layers.",
     ".attention.attention.query.": ".attention.q_proj.",
@@ -28,27 +37,36 @@ VIT_EPSILON, MODULATED_EPSILON = 1e-12, 1e-6
 class Predictor(nn.Module):
     """Causal attention over the last latents, each conditioned on the actions taken from it."""
 
-    def __init__(self, config: Config, weights: Weights) -> None:
+    def __init__(self, parts: dict[str, Any], weights: Weights) -> None:
         super().__init__()
-        settings, inner = config.predictor, "predictor.transformer"
-        positions = weights.take("predictor.pos_embedding", 1, config.history, config.latent)
-        self.positions = nn.Parameter(positions[0])
-        self.inputs = _resize(config.latent, settings.width, weights, f"{inner}.input_proj")
-        self.actions = nn.Sequential(
-            _action_encoder(config.action_widths, weights),
-            _resize(config.latent, settings.width, weights, f"{inner}.cond_proj"),
-            nn.SiLU(),
+        section = Section("predictor", parts["predictor"], ("Predictor", "ARPredictor"))
+        history, latent = section.integer("num_frames"), section.integer("input_dim")
+        predicted = section.integer("output_dim", latent)
+        settings = TransformerSettings(
+            width=section.integer("hidden_dim"),
+            depth=section.integer("depth", maximum=MAX_DEPTH),
+            heads=section.integer("heads"),
+            head_width=section.integer("dim_head", 64),
+            hidden=section.integer("mlp_dim"),
         )
+        section.close()
+        inner = "predictor.transformer"
+        positions = weights.take("predictor.pos_embedding", 1, history, latent)
+        self.positions = nn.Parameter(positions[0])
+        self.inputs = _resize(latent, settings.width, weights, f"{inner}.input_proj")
+        self.actions = _action_encoder(parts["action_encoder"], weights, latent)
+        self.actions.append(_resize(latent, settings.width, weights, f"{inner}.cond_proj"))
+        self.actions.append(nn.SiLU())
+        self.action_width: Any = self.actions[0].in_features
         self.blocks = nn.ModuleList(
             _conditioned_block(settings, weights, f"{inner}.layers.{index}")
             for index in range(settings.depth)
         )
         self.head = nn.Sequential(
-            nn.LayerNorm(settings.width),
-            _resize(settings.width, config.predicted, weights, f"{inner}.output_proj"),
-            _projector(config.pred_proj, weights, "pred_proj"),
+            weights.fill(nn.LayerNorm(settings.width), f"{inner}.norm"),
+            _resize(settings.width, predicted, weights, f"{inner}.output_proj"),
+            _projector(parts, weights, "pred_proj", "predictor", predicted, latent),
         )
-        weights.fill(self.head[0], f"{inner}.norm")
 
     def forward(self, latents: Tensor, actions: Tensor, last: Tensor) -> Tensor:
         """What follows step `last` (n,) of latents (n, steps, k) and actions (n, steps, m)."""
@@ -60,26 +78,31 @@ class Predictor(nn.Module):
         return self.head(tokens[torch.arange(len(last), device=last.device), last]).float()
 
 
-def build(config: Config, path: Path) -> tuple[nn.Module, Predictor]:
-    """The encoder, from normalised images to latents, and the predictor."""
-    weights = Weights(path, _rename)
+def build(parts: dict[str, Any], weights: Weights) -> tuple[int, nn.Module, Predictor]:
+    """The side of an image, the encoder from normalised images to latents, and the predictor."""
     # So a config's sizes take no memory until the file has borne them out.
     with torch.device("meta"):
-        vit = _vit(config, weights)
-        encoder = nn.Sequential(vit, _projector(config.projector, weights, "projector"))
-        predictor = Predictor(config, weights)
+        size, vit = _vit(parts["encoder"], weights)
+        predictor = Predictor(parts, weights)
+        widths = vit.positions.shape[1], predictor.positions.shape[1]
+        encoder = nn.Sequential(vit, _projector(parts, weights, "projector", "encoder", *widths))
     weights.close()
-    return encoder, predictor
+    return size, encoder, predictor
 
 
-def _rename(name: str) -> str:
-    for old, new in VIT_NAMES.items():
-        name = name.replace(old, new)
-    return name
+def _vit(stored: Any, weights: Weights) -> tuple[int, VisionTransformer]:
+    section = Section("encoder", stored, ("vit_hf",))
+    named = checks.choice("encoder.size", section.left.pop("size", "tiny"), VITS)
+    width, depth, heads = VITS[named]
+    hidden = section.integer("intermediate_size", 4 * width)
+    width = section.integer("hidden_size", width)
+    depth = section.integer("num_hidden_layers", depth, MAX_DEPTH)
+    heads = section.integer("num_attention_heads", heads)
+    size, patch = section.integer("image_size", 224), section.integer("patch_size", 16)
+    section.close("pretrained", "use_mask_token")
+    settings = TransformerSettings(width, depth, heads, width // heads, hidden)
+    vit = VisionTransformer(size, patch, settings)
 
-
-def _vit(config: Config, weights: Weights) -> nn.Module:
-    vit, width = VisionTransformer(config.size, config.patch, config.encoder), config.encoder.width
     weights.fill(vit.patches, "encoder.embeddings.patch_embeddings.projection")
     positions = weights.take("encoder.embeddings.position_embeddings", 1, *vit.positions.shape)[0]
     first = positions[:1] + weights.take("encoder.embeddings.cls_token", 1, 1, width)[0]
@@ -100,7 +123,7 @@ def _vit(config: Config, weights: Weights) -> nn.Module:
     for module in vit.modules():
         if isinstance(module, nn.LayerNorm):
             module.eps = VIT_EPSILON
-    return vit
+    return size, vit
 
 
 def _conditioned_block(settings: TransformerSettings, weights: Weights, name: str) -> nn.Module:
@@ -109,9 +132,10 @@ def _conditioned_block(settings: TransformerSettings, weights: Weights, name: st
     width, inner = settings.width, settings.heads * settings.head_width
     for norm in block.norms:
         norm.eps = MODULATED_EPSILON
-    block.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * inner, bias=False))
-    weights.fill(block.project[0], f"{name}.attn.norm")
-    weights.fill(block.project[1], f"{name}.attn.to_qkv")
+    block.project = nn.Sequential(
+        weights.fill(nn.LayerNorm(width), f"{name}.attn.norm"),
+        weights.fill(nn.Linear(width, 3 * inner, bias=False), f"{name}.attn.to_qkv"),
+    )
     if settings.heads == 1 and inner == width:
         block.merge = nn.Identity()
     weights.fill(block.merge, f"{name}.attn.to_out.0")
@@ -125,36 +149,43 @@ def _conditioned_block(settings: TransformerSettings, weights: Weights, name: st
     return block
 
 
-def _action_encoder(widths: tuple[int, int, int, int], weights: Weights) -> nn.Module:
-    inputs, smoothed, hidden, outputs = widths
+def _action_encoder(stored: Any, weights: Weights, latent: int) -> nn.Sequential:
+    section = Section("action_encoder", stored, ("Embedder",))
+    inputs, smoothed, last = (section.integer(f"{k}_dim", 10) for k in ("input", "smoothed", "emb"))
+    hidden = section.integer("mlp_scale", 4) * last
+    section.close()
+    _agree("action_encoder", last, "predictor", latent)
     first, name = nn.Linear(inputs, smoothed), "action_encoder.patch_embed"
     first.weight = nn.Parameter(weights.take(f"{name}.weight", smoothed, inputs, 1)[..., 0])
     first.bias = nn.Parameter(weights.take(f"{name}.bias", smoothed))
-    rest = nn.Sequential(nn.Linear(smoothed, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
-    weights.fill(rest, "action_encoder.embed")
-    return nn.Sequential(first, rest)
+    return nn.Sequential(first, weights.fill(mlp(smoothed, hidden, last), "action_encoder.embed"))
 
 
-def _projector(projector: Projector | None, weights: Weights, name: str) -> nn.Module:
-    if projector is None:
+def _projector(
+    parts: dict[str, Any], weights: Weights, name: str, source: str, width: int, latent: int
+) -> nn.Module:
+    """The MLP, if there is one, from the `width` numbers that `source` gives to a latent."""
+    if parts.get(name) is None:
+        _agree(source, width, "predictor", latent)
         return nn.Identity()
-    norms = {"BatchNorm1d": nn.BatchNorm1d, "LayerNorm": nn.LayerNorm, "Identity": nn.Identity}
-    if projector.norm is not None:
-        norm = norms[projector.norm]
-    elif f"{name}.net.1.running_mean" in weights.left:
-        norm = nn.BatchNorm1d
-    else:
-        norm = nn.LayerNorm if f"{name}.net.1.weight" in weights.left else nn.Identity
-    inputs, hidden, outputs = projector.widths
-    layers = nn.Sequential(
-        nn.Linear(inputs, hidden), norm(hidden), nn.GELU(), nn.Linear(hidden, outputs)
-    )
-    weights.fill(layers, f"{name}.net")
-    return layers
+    section = Section(name, parts[name], ("MLP",))
+    _agree(source, width, name, section.integer("input_dim"))
+    _agree(name, section.integer("output_dim", width), "predictor", latent)
+    hidden = section.integer("hidden_dim")
+    norm = section.layer("norm_fn", ("BatchNorm1d", "LayerNorm", "Identity"))
+    section.layer("act_fn", ("GELU",))
+    section.close()
+    if norm is None and f"{name}.net.1.weight" in weights.left:  # The config leaves it to these.
+        norm = "BatchNorm1d" if f"{name}.net.1.running_mean" in weights.left else "LayerNorm"
+    layers = projector(width, hidden, latent, normalise=getattr(nn, norm or "Identity"))
+    return weights.fill(layers, f"{name}.net")
 
 
 def _resize(inputs: int, outputs: int, weights: Weights, name: str) -> nn.Module:
     """A linear layer, which there is only where the widths differ."""
-    layer = nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs)
-    weights.fill(layer, name)
-    return layer
+    return nn.Identity() if inputs == outputs else weights.fill(nn.Linear(inputs, outputs), name)
+
+
+def _agree(source: str, gives: int, sink: str, takes: int) -> None:
+    if gives != takes:
+        raise ValueError(f"its {source} gives {gives} numbers, but its {sink} takes {takes}")

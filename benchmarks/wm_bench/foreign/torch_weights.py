@@ -2,21 +2,28 @@
 
 import pickle
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 
+class BadWeights(ValueError):
+    """The fault is in the file of weights, or in how it goes with its config."""
+
+
 class Weights:
     """Hands out each tensor once, and names any that is missing, of another shape or left over."""
 
-    def __init__(self, path: Path, rename: Callable[[str], str]) -> None:
+    def __init__(self, path: Path, renamed: Mapping[str, str]) -> None:
+        """`renamed` has parts of the stored names, and what each is called here."""
         self.path = path
         stored = _read(path)
-        self.names = {rename(name): name for name in stored}
-        self.left = {rename(name): tensor for name, tensor in stored.items()}
+        self.names = {name: name for name in stored}
+        for old, new in renamed.items():
+            self.names = {name.replace(old, new): own for name, own in self.names.items()}
+        self.left = {name: stored[own] for name, own in self.names.items()}
 
     def take(self, name: str, *shape: int) -> Tensor:
         if name not in self.left:
@@ -25,14 +32,15 @@ class Weights:
         if tensor.shape != shape:
             raise self._mismatch(f"{stored} has the shape {tuple(tensor.shape)}, and not {shape}")
         if not tensor.isfinite().all():
-            raise ValueError(f"{self.path} is damaged: {stored} holds NaN or infinity")
+            raise BadWeights(f"{self.path} is damaged: {stored} holds NaN or infinity")
         return tensor.float() if tensor.is_floating_point() else tensor
 
-    def fill(self, module: nn.Module, name: str) -> None:
+    def fill(self, module: nn.Module, name: str) -> nn.Module:
         """Give `module`, which may be on the meta device, the tensors under `name`."""
         wanted = module.state_dict().items()
         tensors = {key: self.take(f"{name}.{key}", *each.shape) for key, each in wanted}
         module.load_state_dict(tensors, assign=True)
+        return module
 
     def close(self) -> None:
         if self.left:
@@ -40,7 +48,7 @@ class Weights:
             raise self._mismatch(f"{len(self.left)} of its tensors have no place, such as {first}")
 
     def _mismatch(self, how: str) -> ValueError:
-        return ValueError(f"{self.path} does not match its config: {how}")
+        return BadWeights(f"{self.path} does not match its config: {how}")
 
 
 def _read(path: Path) -> dict[str, Tensor]:
