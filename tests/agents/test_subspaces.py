@@ -96,7 +96,8 @@ def test_the_gradients_are_those_of_the_losses():
     points = np.stack([point, point + 1e-6 * turn, point - 1e-6 * turn])
     gains = data.variance / 2
     sizeless = [kind(data) for kind in (JEPALoss, InfoNCELoss, InverseLoss, VAMPLoss)]
-    for loss in (*sizeless, DreamerLoss(data, gains, 0.7), E2CLoss(data, gains, 0.7, 0.4)):
+    decoding = DreamerLoss(data, 0.7, gains=gains), E2CLoss(data, 0.7, gains=gains, prior=0.4)
+    for loss in (*sizeless, *decoding):
         lean = np.zeros((3, 4, 2))
         for _ in range(50):
             values, gradients, *_, lean = loss(points, lean)

@@ -14,6 +14,7 @@ SETTLED = 1e-5
 """A start has arrived when its step turns it by less than this, in radians."""
 LAST_STEPS = 25
 """The worst starts are given up, so that the allowance leaves this many steps for the others."""
+History = list[tuple[np.ndarray, np.ndarray]]
 
 
 class Optimum(NamedTuple):
@@ -30,11 +31,11 @@ def descend(loss: Loss, starts: np.ndarray, allowance: int) -> Optimum:
     members, _, rank = points.shape
     actions = loss.data.action_now.shape[1]
     here = _evaluate(loss, points, np.zeros((members, rank + actions, rank)))
-    history: list[tuple[np.ndarray, np.ndarray]] = []
+    history: History = []
     scale, trust = np.ones(members), np.ones(members)
     found = []
     for steps_left in reversed(range(MOST_STEPS)):
-        step = _step(loss, points, here, history, scale)
+        step = _outward(points, _step(loss, here, history, scale))
         length = np.sqrt(np.square(step).sum(1).max(1))
         share = trust / np.maximum(length / LONGEST_STEP, 1)
         allowance -= len(points)
@@ -77,13 +78,7 @@ def _evaluate(loss: Loss, points: np.ndarray, lean: np.ndarray) -> Evaluation:
     return found._replace(gradient=_outward(points, found.gradient))
 
 
-def _step(
-    loss: Loss,
-    points: np.ndarray,
-    here: Evaluation,
-    history: list[tuple[np.ndarray, np.ndarray]],
-    scale: np.ndarray,
-) -> np.ndarray:
+def _step(loss: Loss, here: Evaluation, history: History, scale: np.ndarray) -> np.ndarray:
     """The two loops of L-BFGS. Each pair of the history has a product of 1, or is 0."""
     step, shares = -here.gradient, []
     for moved, turned in reversed(history):
@@ -92,7 +87,7 @@ def _step(
     step = scale[:, None, None] * _precondition(loss, here, step)
     for moved, turned in history:
         step += (shares.pop() - _dot(turned, step))[:, None, None] * moved
-    return _outward(points, step)
+    return step
 
 
 def _precondition(loss: Loss, here: Evaluation, gradient: np.ndarray) -> np.ndarray:

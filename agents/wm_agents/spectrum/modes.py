@@ -47,14 +47,10 @@ class Spectrum:
     """(d + m,), whether each column of the observations, and then of the actions, is constant."""
 
 
-def transitions_needed(width: int, action_width: int) -> int:
-    return max(20, 4 * (width + action_width))
-
-
 def estimate(moments: Moments, episodes: int) -> Spectrum:
     """Directions in which the observations never vary are left out."""
     count, d, m = moments.transitions, moments.width, moments.action_width
-    if count < (needed := transitions_needed(d, m)):
+    if count < (needed := max(20, 4 * (d + m))):
         raise ValueError(
             f"too few rows: there are {count:,} transitions, and {d:,} observed values with "
             f"{m:,} actions need at least {needed:,}"

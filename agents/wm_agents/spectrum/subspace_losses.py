@@ -5,7 +5,9 @@ predictor and the decoder are the best for each encoder, so the gradient may hol
 The losses with a decoder are doubled here, and lack the constant that a latent of rank 0 would pay.
 """
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,27 +34,22 @@ class Evaluation(NamedTuple):
     """(rank + m, rank): the predictor less the conditional mean. Only E2C's leans."""
 
 
-class Loss(Protocol):
-    @property
-    def data(self) -> Whitened: ...
+@dataclass(frozen=True)
+class Loss(ABC):
+    data: Whitened
+    consistency: float = 1.0
+    """The weight of ‖ẑ − z′‖²."""
 
-    @property
-    def consistency(self) -> float:
-        """The weight of ‖ẑ − z′‖²."""
-        ...
-
+    @abstractmethod
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation: ...
 
     def scores(self, predictability: np.ndarray) -> np.ndarray:
         """The theory's scores as a matrix (n, n), given such a matrix for a."""
-        ...
+        return predictability
 
 
-class JEPALoss(NamedTuple):
+class JEPALoss(Loss):
     """Σ r − r²/4, over the eigenvalues r of the prediction error's covariance, if Cov z is I."""
-
-    data: Whitened
-    consistency: float = 1.0
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
         latent = _Latent(self.data, encoders)
@@ -66,15 +63,9 @@ class JEPALoss(NamedTuple):
         gradient += 4 * latent.with_now[..., : latent.rank] @ (size @ latent.now @ size - size)
         return Evaluation((shares - shares**2 / 4).sum(1), gradient, error, -error, lean)
 
-    def scores(self, predictability: np.ndarray) -> np.ndarray:
-        return predictability
 
-
-class InfoNCELoss(NamedTuple):
+class InfoNCELoss(Loss):
     """Less twice the information that z and u have of z′, which many negatives approach."""
-
-    data: Whitened
-    consistency: float = 1.0
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
         latent = _Latent(self.data, encoders)
@@ -85,15 +76,9 @@ class InfoNCELoss(NamedTuple):
         loss = np.linalg.slogdet(error)[1] - np.linalg.slogdet(following)[1]
         return Evaluation(loss, gradient, error, -error, lean)
 
-    def scores(self, predictability: np.ndarray) -> np.ndarray:
-        return predictability
 
-
-class VAMPLoss(NamedTuple):
+class VAMPLoss(Loss):
     """Less the sum of the squares of the canonical correlations of z and z′."""
-
-    data: Whitened
-    consistency: float = 1.0
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
         now, later = times(self.data.now, encoders), times(self.data.lag, encoders)
@@ -112,11 +97,8 @@ class VAMPLoss(NamedTuple):
         return self.data.lag @ self.data.lag.T
 
 
-class InverseLoss(NamedTuple):
+class InverseLoss(Loss):
     """Less the variance of the actions that z and z′ explain. Each action counts alike."""
-
-    data: Whitened
-    consistency: float = 1.0
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
         data, rank = self.data, encoders.shape[2]
@@ -141,11 +123,10 @@ class InverseLoss(NamedTuple):
         return driven @ driven.T + FAINT * (predictability - np.eye(len(driven)))
 
 
-class DreamerLoss(NamedTuple):
-    data: Whitened
+@dataclass(frozen=True, kw_only=True)
+class DreamerLoss(Loss):
     gains: np.ndarray
     """(n,), p/σ² of each component."""
-    consistency: float
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:
         latent = _Latent(self.data, encoders)
@@ -162,12 +143,11 @@ class DreamerLoss(NamedTuple):
         return np.diag(self.gains - self.consistency) + self.consistency * predictability
 
 
-class E2CLoss(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class E2CLoss(Loss):
     """One decoder reads both z and ẑ, so the best ẑ is not quite the conditional mean."""
 
-    data: Whitened
     gains: np.ndarray
-    consistency: float
     prior: float
 
     def __call__(self, encoders: np.ndarray, lean: np.ndarray) -> Evaluation:

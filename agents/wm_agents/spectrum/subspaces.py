@@ -12,22 +12,14 @@ A file in `wm_agents.objectives` may bring its own, as a function `subspace(prob
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple
 
 import numpy as np
 
 from wm_agents.discovery import defining
 from wm_agents.loss_weights import LossWeights
+from wm_agents.spectrum import subspace_losses as losses
 from wm_agents.spectrum.problem import Problem, Subspace
 from wm_agents.spectrum.search import Search
-from wm_agents.spectrum.subspace_losses import (
-    DreamerLoss,
-    E2CLoss,
-    InfoNCELoss,
-    InverseLoss,
-    Loss,
-    VAMPLoss,
-)
 from wm_agents.spectrum.whitened import RIDGE, whiten
 
 WIDEST_RATIO = 1e8
@@ -54,36 +46,31 @@ def kept_subspaces(
     if not 1 <= latent <= width:
         raise ValueError(f"k must be from 1 to the number of columns, {width}; got {latent}")
     problem = Problem(whiten(joint, width), latent, weights)
-    return {name: finder.find(problem) for name, finder in _finders().items()}
+    return {name: find(problem) for name, (_, find) in _finders().items()}
 
 
 def subject(objective: str) -> str:
     """What a sentence calls an objective that has a subspace."""
-    return _finders()[objective].subject
-
-
-class _Finder(NamedTuple):
-    subject: str
-    find: Callable[[Problem], Subspace]
+    return _finders()[objective][0]
 
 
 @cache
-def _finders() -> dict[str, _Finder]:
-    """Those written here need no PyTorch, which an objective's own file loads."""
-    finders = {
-        "vae": _Finder("the VAE", _vae),
-        "obs": _Finder("observation prediction", _obs),
-        "e2c": _Finder("E2C", _e2c),
-        "dreamer": _Finder("Dreamer", _dreamer),
-        "jepa": _Finder("JEPA", _jepa),
-        "infonce": _Finder("InfoNCE", lambda own: own.searched(InfoNCELoss(own.data), own.k)),
-        "inverse": _Finder("inverse dynamics", lambda own: own.searched(InverseLoss(own.data))),
-        "spr": _Finder("SPR", _spr),
-        "vamp": _Finder("VAMP", lambda own: own.searched(VAMPLoss(own.data), own.k)),
+def _finders() -> dict[str, tuple[str, Callable[[Problem], Subspace]]]:
+    """Each one's subject and function. Only an objective's own file loads PyTorch."""
+    finders: dict[str, tuple[str, Callable[[Problem], Subspace]]] = {
+        "vae": ("the VAE", _vae),
+        "obs": ("observation prediction", _obs),
+        "e2c": ("E2C", _e2c),
+        "dreamer": ("Dreamer", _dreamer),
+        "jepa": ("JEPA", _jepa),
+        "infonce": ("InfoNCE", lambda own: own.searched(losses.InfoNCELoss(own.data), own.k)),
+        "inverse": ("inverse dynamics", lambda own: own.searched(losses.InverseLoss(own.data))),
+        "spr": ("SPR", _spr),
+        "vamp": ("VAMP", lambda own: own.searched(losses.VAMPLoss(own.data), own.k)),
     }
     for name in defining("wm_agents.objectives", "subspace"):
         own_file = import_module(f"wm_agents.objectives.{name}")
-        finders[name] = _Finder(own_file.OBJECTIVE.label, own_file.subspace)
+        finders[name] = own_file.OBJECTIVE.label, own_file.subspace
     return finders
 
 
@@ -112,12 +99,14 @@ def _obs(problem: Problem) -> Subspace:
 
 def _e2c(problem: Problem) -> Subspace:
     gains, beta, lam = _capped_gains(problem), problem.weights.beta, problem.weights.lam
-    return _decoding(problem, E2CLoss(problem.data, gains, lam, beta), beta + lam, 2 * gains.sum())
+    loss = losses.E2CLoss(problem.data, lam, gains=gains, prior=beta)
+    return _decoding(problem, loss, beta + lam, 2 * gains.sum())
 
 
 def _dreamer(problem: Problem) -> Subspace:
     data, gains, beta = problem.data, _capped_gains(problem), problem.weights.beta
-    return _decoding(problem, DreamerLoss(data, gains, beta), beta, gains @ np.diag(data.now))
+    loss = losses.DreamerLoss(data, beta, gains=gains)
+    return _decoding(problem, loss, beta, gains @ np.diag(data.now))
 
 
 def _jepa(problem: Problem) -> Subspace:
@@ -141,7 +130,7 @@ def _spr(problem: Problem) -> Subspace:
     return problem.keeping(np.linalg.qr(axes[:, slowest])[0])
 
 
-def _decoding(problem: Problem, loss: Loss, charge: float, constant: float) -> Subspace:
+def _decoding(problem: Problem, loss: losses.Loss, charge: float, constant: float) -> Subspace:
     """Of a loss that pays `constant` for an empty latent, and `charge` for a unit of variance."""
     # A direction's variance before or after a step is at most 2, which bounds its cost.
     sure = int((_gains(problem)[: problem.k] > 2 * charge).sum())
