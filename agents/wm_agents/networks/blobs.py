@@ -33,9 +33,8 @@ class BlobDecoder(Decoder):
         super().__init__()
         self.foreground = foreground
         self.layers = mlp(latent, *hidden, 6 * BLOBS)
-        self.register_buffer(
-            "widths", START_WIDTH * torch.linspace(-1, 1, BLOBS).exp()[:, None], persistent=False
-        )
+        widths = START_WIDTH * torch.linspace(-1, 1, BLOBS).exp()[:, None]
+        self.register_buffer("widths", widths, persistent=False)
         with torch.no_grad():
             for parameter in self.layers[-1].parameters():
                 parameter[3 * BLOBS :] *= START_COLOUR
@@ -53,9 +52,8 @@ class BlobDecoder(Decoder):
             frames = observations.flatten(0, -4)
             if fused.applies(frames):
                 blobs, background = torch.cat(self._shapes(latents), -1), self.foreground.background
-                return BlobError.apply(blobs, self.axis, frames, background, GAIN, FLOOR) / len(
-                    blobs
-                )
+                total = BlobError.apply(blobs, self.axis, frames, background, GAIN, FLOOR)
+                return total / len(blobs)
             across, down, colours = self._blobs(latents)
             target = self.foreground(frames)
             painted = (across @ across.mT) * (down @ down.mT) * (colours @ colours.mT)

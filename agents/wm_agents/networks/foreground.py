@@ -51,8 +51,5 @@ class Foreground(nn.Module):
         differences = frames.flatten(1, 2).to(torch.int16).sub_(self.background)
         red, green, blue = differences.abs().unbind(-1)
         indices = (red + green + blue).topk(count, sorted=False).indices
-        rows = (
-            indices
-            + differences.shape[1] * torch.arange(len(frames), device=frames.device)[:, None]
-        )
-        return GAIN * nn.functional.embedding(rows, differences.flatten(0, 1)), indices
+        firsts = differences.shape[1] * torch.arange(len(frames), device=frames.device)[:, None]
+        return GAIN * nn.functional.embedding(indices + firsts, differences.flatten(0, 1)), indices

@@ -30,7 +30,5 @@ class ImageDecoder(Decoder):
 
     def error(self, latents: Tensor, observations: Tensor) -> Tensor:
         painted = self.painter(latents.flatten(0, -2)).float()
-        error = nn.functional.mse_loss(
-            painted, self.foreground.images(observations), reduction="sum"
-        )
-        return error / len(painted)
+        target = self.foreground.images(observations)
+        return nn.functional.mse_loss(painted, target, reduction="sum") / len(painted)

@@ -26,12 +26,10 @@ class Networks(Protocol):
     @property
     def latent(self) -> int:
         """k, the latent's width."""
-        ...
 
     @property
     def action_size(self) -> int:
         """m, the numbers that a predictor gets as its action."""
-        ...
 
     def encoder(self, whitened: bool) -> nn.Module: ...
 
@@ -48,11 +46,9 @@ class FullNetworks(Networks, Protocol):
 
     def gaussian_encoder(self) -> nn.Module:
         """An encoder with 2k outputs, as `gaussian` takes them."""
-        ...
 
     def decoder(self, width: int | None = None) -> Decoder:
         """A decoder with `width` inputs; by default the latent's."""
-        ...
 
 
 def mean_square(values: Tensor) -> Tensor:

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from importlib import import_module
 
 import torch
 from torch import Tensor, nn
 
 from wm_agents.networks.choices import DECODERS, PREDICTORS, PixelSettings
-from wm_agents.networks.encoders import ENCODERS
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.interface import Decoder
@@ -37,9 +37,8 @@ class ChosenNetworks(ABC):
 
     def gaussian_encoder(self) -> nn.Module:
         network = self._encoder(2 * self.latent, steady=True)
-        return (
-            nn.Sequential(network, WhitenedMeans(self.latent)) if self.settings.whiten else network
-        )
+        whiten = self.settings.whiten
+        return nn.Sequential(network, WhitenedMeans(self.latent)) if whiten else network
 
     def predictor(self) -> nn.Module:
         return PREDICTORS[self.settings.predictor_kind](self.sizes, self.settings)
@@ -77,7 +76,7 @@ class PixelNetworks(ChosenNetworks):
     def _encoder(self, width: int, steady: bool) -> nn.Module:
         own = self.settings
         spec = EncoderSpec(own, self._foreground(), self.size, width, steady)
-        return ENCODERS[own.encoder_kind](spec)
+        return import_module(f"wm_agents.networks.encoders.{own.encoder_kind}").build(spec)
 
     def decoder(self, width: int | None = None) -> Decoder:
         own = self.settings

@@ -63,9 +63,8 @@ class Block(nn.Module):
         if condition is None:
             tokens = tokens + self._attend(self.norms[0](tokens), mask)
             return tokens + self.drop(self.mlp(self.norms[1](tokens)))
-        shift, scale, gate = (
-            self.modulation(condition).unflatten(-1, (3, 2, -1)).permute(2, 3, 0, 1, 4)
-        )
+        modulation = self.modulation(condition).unflatten(-1, (3, 2, -1))
+        shift, scale, gate = modulation.permute(2, 3, 0, 1, 4)
         inputs = self.norms[0](tokens) * (1 + scale[0]) + shift[0]
         tokens = tokens + gate[0] * self._attend(inputs, mask)
         inputs = self.norms[1](tokens) * (1 + scale[1]) + shift[1]
@@ -84,16 +83,16 @@ class Block(nn.Module):
 
     def _attend(self, inputs: Tensor, mask: Tensor | None, asking: slice = slice(None)) -> Tensor:
         queries, keys, values = self._split(inputs)
+        dropout = self.settings.dropout if self.training else 0.0
         mixed = functional.scaled_dot_product_attention(
-            queries[:, :, asking], keys, values, mask, self.settings.dropout * self.training
+            queries[:, :, asking], keys, values, mask, dropout
         )
         return self.drop(self.merge(mixed.transpose(1, 2).flatten(2)))
 
     def _split(self, inputs: Tensor) -> Tensor:
         """Queries, keys and values, as (3, n, heads, count, head width)."""
-        return (
-            self.project(inputs).unflatten(-1, (3, self.settings.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
+        projected = self.project(inputs).unflatten(-1, (3, self.settings.heads, -1))
+        return projected.permute(2, 0, 3, 1, 4)
 
 
 class HistoryTransformer(nn.Module):

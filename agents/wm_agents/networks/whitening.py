@@ -68,9 +68,8 @@ class WhitenedMeans(nn.Module):
 
     def forward(self, outputs: Tensor) -> Tensor:
         means, deviations = outputs.chunk(2, dim=-1)
-        return torch.cat(
-            [self.whitening(means) * (SCALE_PACE * self.log_scales).exp(), deviations], dim=-1
-        )
+        scaled = self.whitening(means) * (SCALE_PACE * self.log_scales).exp()
+        return torch.cat([scaled, deviations], dim=-1)
 
 
 class Standardisation(nn.Module):

@@ -1,10 +1,35 @@
 """The encoders of frames. Each is a file with a function `build`, and is known by its name."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from torch import nn
 
-from wm_agents.discovery import discover
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.choices import PixelSettings
+from wm_agents.networks.foreground import Foreground
+from wm_agents.networks.mlp import mlp, projector
+from wm_agents.networks.whitening import Standardisation
 
-ENCODERS: dict[str, Callable[[EncoderSpec], nn.Module]] = discover(__name__, "build")
+
+@dataclass(frozen=True)
+class EncoderSpec:
+    """For `build`, whose module takes uint8 frames (..., size, size, 3) to float32 (..., width)."""
+
+    settings: PixelSettings
+    foreground: Foreground
+    size: int
+    width: int
+    steady: bool
+    """Whether to keep the noise of batch statistics out of the latent, for a decoder's sake.
+
+    SIGReg, which judges the batch as a whole, trains far better with plain batch norm.
+    """
+
+    def normalise(self, features: int) -> nn.Module:
+        return (Standardisation if self.steady else nn.BatchNorm1d)(features)
+
+    def head(self, features: int) -> nn.Module:
+        """Batch norm, and then an MLP."""
+        return mlp(features, *self.settings.encoder, self.width).insert(0, self.normalise(features))
+
+    def projector(self, features: int) -> nn.Module:
+        return projector(features, *self.settings.encoder, self.width, normalise=self.normalise)

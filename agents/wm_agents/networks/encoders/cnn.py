@@ -5,9 +5,8 @@ from itertools import pairwise
 
 from torch import nn
 
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.mlp import mlp
 
 
 def build(spec: EncoderSpec) -> nn.Module:
@@ -15,5 +14,4 @@ def build(spec: EncoderSpec) -> nn.Module:
     for inputs, outputs in pairwise((3, *own.channels)):
         body.extend([nn.Conv2d(inputs, outputs, 3, stride=2, padding=1), nn.SiLU()])
     width = own.channels[-1] * math.ceil(spec.size / 2 ** len(own.channels)) ** 2
-    head = mlp(width, *own.encoder, spec.width).insert(0, spec.normalise(width))
-    return ImageEncoder(spec.foreground, body.append(nn.Flatten()), head)
+    return ImageEncoder(spec.foreground, body.append(nn.Flatten()), spec.head(width))

@@ -5,24 +5,19 @@ import math
 import torch
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.mlp import mlp
 
 KEYPOINTS = 12
 SHARPNESS = 3.0
 
 
 def build(spec: EncoderSpec) -> nn.Module:
-    body = Keypoints(spec.size)
-    head = mlp(body.width, *spec.settings.encoder, spec.width)
-    return ImageEncoder(spec.foreground, body, head.insert(0, spec.normalise(body.width)))
+    return ImageEncoder(spec.foreground, Keypoints(spec.size), spec.head(3 * KEYPOINTS))
 
 
 class Keypoints(nn.Module):
     """Each map's mean position, and its value there."""
-
-    width = 3 * KEYPOINTS
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -2,9 +2,8 @@
 
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.mlp import projector
 
 
 class _Pixels(nn.Module):
@@ -13,6 +12,4 @@ class _Pixels(nn.Module):
 
 
 def build(spec: EncoderSpec) -> nn.Module:
-    widths = 3 * spec.size**2, *spec.settings.encoder, spec.width
-    head = projector(*widths, normalise=spec.normalise)
-    return ImageEncoder(spec.foreground, _Pixels(), head)
+    return ImageEncoder(spec.foreground, _Pixels(), spec.projector(3 * spec.size**2))

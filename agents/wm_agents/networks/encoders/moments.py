@@ -15,7 +15,7 @@ from wm_agents import fused
 from wm_agents.device import full_precision
 from wm_agents.fused.foreground import strongest
 from wm_agents.fused.masks import MaskMoments
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.foreground import GAIN
 from wm_agents.networks.mlp import mlp
 
@@ -26,10 +26,6 @@ WINDOW_RADIUS = 0.45
 """In coordinates that run from −1 to 1."""
 MEAN_SHIFTS = 2
 TINY = 1e-4
-
-
-def build(spec: EncoderSpec) -> nn.Module:
-    return LocalMoments(spec)
 
 
 class LocalMoments(nn.Module):
@@ -103,13 +99,12 @@ class LocalMoments(nn.Module):
         return torch.stack([mass, masks.sum(-1) + TINY, x, y, *_central(x, y, *higher)])
 
     def _fused_moments(self, frames: Tensor, gates: Tensor) -> Tensor:
-        pixels = (
-            *strongest(frames, self.foreground.background, self.pixels),
-            self.coordinates[:, 1:3],
-        )
-        return MaskMoments.apply(
-            GAIN * self.colour, gates, *pixels, WINDOW_RADIUS, MEAN_SHIFTS, TINY
-        )
+        pixels = strongest(frames, self.foreground.background, self.pixels)
+        constants = self.coordinates[:, 1:3], WINDOW_RADIUS, MEAN_SHIFTS, TINY
+        return MaskMoments.apply(GAIN * self.colour, gates, *pixels, *constants)
+
+
+build = LocalMoments
 
 
 def _window(masks: Tensor, powers: Tensor) -> Tensor:

@@ -8,9 +8,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.mlp import projector
 
 STEM = 4
 """The first layer's kernel and stride. The others have a kernel of 3, and halve the image where
@@ -30,5 +29,4 @@ def build(spec: EncoderSpec) -> nn.Module:
         stride = 2 if outputs > inputs else 1
         body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU(inplace=True)])
     body.append(_MeanOverPositions())
-    head = projector(own.channels[-1], *own.encoder, spec.width, normalise=spec.normalise)
-    return ImageEncoder(spec.foreground, body, head)
+    return ImageEncoder(spec.foreground, body, spec.projector(own.channels[-1]))

@@ -4,18 +4,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wm_agents.networks.encoders.spec import EncoderSpec
+from wm_agents.networks.encoders import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.mlp import projector
 from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings, tokens_across
 
 
 def build(spec: EncoderSpec) -> nn.Module:
     own = spec.settings
-    head = projector(own.vit.width, *own.encoder, spec.width, normalise=spec.normalise)
-    body = VisionTransformer(spec.size, own.patch, own.vit)
-    return ImageEncoder(spec.foreground, body, head)
+    head = spec.projector(own.vit.width)
+    return ImageEncoder(spec.foreground, VisionTransformer(spec.size, own.patch, own.vit), head)
 
 
 class VisionTransformer(Recomputing):
