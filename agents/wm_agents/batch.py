@@ -49,7 +49,6 @@ def condense(transitions: Batch) -> Batch:
     values, vectors = torch.linalg.eigh(joint.T @ joint / len(joint))
     root = (vectors * values.clamp(min=0).sqrt()).T
     points = math.sqrt(len(root)) * torch.cat([root, -root]).float()
-    before, after, actions = points.split(
-        [before.shape[-1], after.shape[-1], actions.shape[-1]], -1
-    )
+    widths = [part.shape[-1] for part in (before, after, actions)]
+    before, after, actions = points.split(widths, -1)
     return Batch(torch.stack([before, after]), actions[None])

@@ -150,15 +150,12 @@ def _kind(path: Path | str, form: str, name: str, given: type[Objective] | None)
     return given
 
 
-def _describe(networks: Networks) -> dict[str, Any]:
-    if isinstance(networks, LinearNetworks):
-        return {"kind": "linear", **asdict(networks)}
-    if isinstance(networks, VectorNetworks):
-        return {"kind": "vectors", **asdict(networks)}
-    if isinstance(networks, ColumnNetworks):
-        return {"kind": "columns", **asdict(networks)}
+def _describe(networks: Any) -> dict[str, Any]:
+    kinds = {"linear": LinearNetworks, "vectors": VectorNetworks, "columns": ColumnNetworks}
+    if own := [name for name, kind in kinds.items() if isinstance(networks, kind)]:
+        return {"kind": own[0], **asdict(networks)}
     if isinstance(networks, PixelNetworks):
-        sizes = {"size": len(networks.background), "action_size": networks.action_size}
+        sizes = {"size": networks.size, "action_size": networks.action_size}
         return {"kind": "pixels", **sizes, **asdict(networks.settings)}
     raise ValueError(f"a checkpoint cannot describe {type(networks).__name__}")
 

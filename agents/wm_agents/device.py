@@ -70,13 +70,3 @@ def full_precision(device: torch.device) -> AbstractContextManager:
     """Within this, `mixed_precision` is off."""
     is_on = torch.is_autocast_enabled(device.type)
     return torch.autocast(device.type, enabled=False) if is_on else nullcontext()
-
-
-def random_state(device: torch.device) -> Tensor | None:
-    """Of a GPU's own generator. The CPU's is `torch.get_rng_state`."""
-    return None if device.type == "cpu" else torch.get_device_module(device).get_rng_state(device)
-
-
-def set_random_state(state: Tensor | None, device: torch.device) -> None:
-    if state is not None:
-        torch.get_device_module(device).set_rng_state(state, device)

@@ -81,7 +81,6 @@ def fit_linear_each(
         member = number * len(ranks) + best
         model.load_state_dict({name: value[member] for name, value in weights.items()})
         missed = member_losses[ranks == ranks[best]] > member_losses[best] + MISS_MARGIN
-        fits.append(
-            LinearFit(model.eval(), float(member_losses[best]), float(missed.float().mean()))
-        )
+        miss_rate = float(missed.float().mean())
+        fits.append(LinearFit(model.eval(), float(member_losses[best]), miss_rate))
     return fits

@@ -12,11 +12,9 @@ class WorldModel(Protocol):
 
     def encode(self, observations: Tensor) -> Tensor:
         """Observations (..., *shape) as latents (..., k)."""
-        ...
 
     def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
         """The latents (..., k) that follow `latents` under `actions` (..., m)."""
-        ...
 
 
 @runtime_checkable
@@ -28,15 +26,12 @@ class StatefulModel(WorldModel, Protocol):
 
     def correct(self, states: Tensor, observations: Tensor) -> Tensor:
         """Predicted `states`, once their observations have been seen."""
-        ...
 
     def embed(self, observations: Tensor) -> Tensor:
         """The latents (..., k) of observations seen on their own, such as a goal image."""
-        ...
 
     def expect(self, states: Tensor) -> Tensor:
         """What `embed` is expected to give for the observations of predicted `states`."""
-        ...
 
 
 # A `StatefulModel`'s methods, for either kind of model. A plain one's state is its latent.

@@ -2,5 +2,4 @@
 
 `groups` splits an observation's values into parts that vary apart, `relevance` tests each part,
 `following` spares those that the relevant ones move, and `eraser` blanks the rest.
-`telling` puts that in words.
 """

@@ -1,7 +1,7 @@
 """The layer that blanks values, and how it learns which."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -93,6 +93,20 @@ class Eraser(nn.Module):
 
 def eraser_of(model: object) -> Eraser | None:
     return getattr(model, "_eraser", None)
+
+
+def in_words(erased: Tensor, names: Sequence[str]) -> str:
+    """`erased` marks the columns of those `names`, or the values (size, size, 3) of a frame."""
+    if not erased.any():
+        return "the eraser blanked nothing"
+    if erased.ndim == 1:
+        blanked = [name for name, own in zip(names, erased, strict=True) if own]
+        return f"the eraser blanked {len(blanked)} of {len(names)} columns: {', '.join(blanked)}"
+    rows, columns = erased.any(-1).nonzero().T
+    return (
+        f"the eraser blanked {int(erased.sum()):,} of a frame's {erased.numel():,} values, within "
+        f"rows {rows.min()}-{rows.max()} and columns {columns.min()}-{columns.max()}"
+    )
 
 
 def _sample(next_batch: Callable[[], Batch], transitions: int) -> tuple[Tensor, Tensor]:

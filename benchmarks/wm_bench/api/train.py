@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from wm_agents import device as devices
 from wm_agents.agent import Agent
-from wm_agents.erasing.eraser import eraser_of
-from wm_agents.erasing.telling import in_words
+from wm_agents.erasing.eraser import eraser_of, in_words
 from wm_agents.files import check_writable, numbered, write_whole
 from wm_agents.trainer import progress_bar
 from wm_bench import worlds
