@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents.networks.choices import DECODERS, PREDICTORS, PixelSettings
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.interface import Decoder

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import nn
 
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 
 

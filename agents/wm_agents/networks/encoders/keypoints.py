@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 
 KEYPOINTS = 12

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 
 

@@ -15,7 +15,7 @@ from wm_agents import fused
 from wm_agents.device import full_precision
 from wm_agents.fused.foreground import strongest
 from wm_agents.fused.masks import MaskMoments
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.foreground import GAIN
 from wm_agents.networks.mlp import mlp
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 
 STEM = 4

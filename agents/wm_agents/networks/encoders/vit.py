@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wm_agents.networks.encoders import EncoderSpec
+from wm_agents.networks.encoders.spec import EncoderSpec
 from wm_agents.networks.images import ImageEncoder
 from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings, tokens_across
