@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import wm_agents
@@ -59,13 +60,18 @@ print(json.dumps(found | {"retained": kept.retained(variance).tolist()}))
 
 
 @pytest.fixture(scope="module")
-def found(tmp_path_factory):
-    """What the program finds in a copy of the package that has the new file."""
+def python(tmp_path_factory):
+    """Runs a program on a copy of the package that has the new file, and gives what it prints."""
     folder = tmp_path_factory.mktemp("package")
     package = shutil.copytree(Path(wm_agents.__file__).parent, folder / "wm_agents")
     (package / "objectives" / "fickle.py").write_text(FILE)
-    variables = os.environ | {"PYTHONPATH": str(folder)}
-    return json.loads(subprocess.check_output([sys.executable, "-c", PROGRAM], env=variables))
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+    return lambda *words: subprocess.check_output([sys.executable, "-c", *words], env=variables)
+
+
+@pytest.fixture(scope="module")
+def found(python):
+    return json.loads(python(PROGRAM))
 
 
 def test_the_theory_finds_its_score(found):
@@ -78,6 +84,13 @@ def test_the_theory_finds_its_score(found):
 def test_the_spectrum_finds_its_subspace_and_its_name(found):
     assert found["retained"] == pytest.approx([0, 1, 0], abs=1e-6)
     assert found["subject"] == "Fickleness"
+
+
+def test_the_command_says_what_it_keeps(python, tmp_path):
+    values = np.random.default_rng(0).normal(size=(20, 30, 3))
+    np.savez(log := tmp_path / "log.npz", observations=values[..., :2], actions=values[:, 1:, 2:])
+    program = "import sys; from wm_bench.cli import main; main(sys.argv[1:])"
+    assert b"Fickleness" in python(program, "spectrum", str(log), "--k", "1")
 
 
 def test_the_articles_scores_still_load_no_torch(found):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wm_agents.spectrum.subspaces import Subspace, column_variance, kept_subspaces
+from wm_agents.spectrum.subspaces import Subspace, column_variance, kept_subspaces, subject
 from wm_agents.theory import LossWeights
 from wm_bench.log_spectrum.findings import Findings
 from wm_bench.log_spectrum.flat_log import FlatLog
@@ -17,18 +17,6 @@ NAMED = 8
 """The most columns in one list of a sentence."""
 MODES = 12
 """A table lists so many modes of frames, or a few more than a wider latent holds."""
-SUBJECTS = {
-    "vae": "the VAE",
-    "obs": "observation prediction",
-    "e2c": "E2C",
-    "dreamer": "Dreamer",
-    "jepa": "JEPA",
-    "infonce": "InfoNCE",
-    "inverse": "inverse dynamics",
-    "spr": "SPR",
-    "vamp": "VAMP",
-}
-"""The objectives' own labels would load torch."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +65,7 @@ class Retained:
                 verdict = self._of_columns(name, quoted)
             if 0 < subspace.rank < self.latent:
                 verdict += f" It uses only {subspace.rank} of the dimensions."
-            said[name] = f"{start}, {SUBJECTS[name]} {verdict}"
+            said[name] = f"{start}, {subject(name)} {verdict}"
         return said
 
     def notes(self) -> list[str]:
@@ -91,7 +79,7 @@ class Retained:
         advice = f"--sigma2 {enough / 2:.1g}"
         if not self.log.is_standardised and not self.log.frame:
             advice += ", or --standardise if the columns' units differ"
-        who = _listed([SUBJECTS[name] for name in empty])
+        who = _listed([subject(name) for name in empty])
         verb = "keeps" if len(empty) == 1 else "keep"
         return [
             *notes,
