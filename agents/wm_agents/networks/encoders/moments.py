@@ -28,10 +28,6 @@ MEAN_SHIFTS = 2
 TINY = 1e-4
 
 
-def build(spec: EncoderSpec) -> nn.Module:
-    return LocalMoments(spec)
-
-
 class LocalMoments(nn.Module):
     """Soft masks → the moments of each mask's main blob → an MLP.
 
@@ -103,13 +99,12 @@ class LocalMoments(nn.Module):
         return torch.stack([mass, masks.sum(-1) + TINY, x, y, *_central(x, y, *higher)])
 
     def _fused_moments(self, frames: Tensor, gates: Tensor) -> Tensor:
-        pixels = (
-            *strongest(frames, self.foreground.background, self.pixels),
-            self.coordinates[:, 1:3],
-        )
-        return MaskMoments.apply(
-            GAIN * self.colour, gates, *pixels, WINDOW_RADIUS, MEAN_SHIFTS, TINY
-        )
+        pixels = strongest(frames, self.foreground.background, self.pixels)
+        constants = self.coordinates[:, 1:3], WINDOW_RADIUS, MEAN_SHIFTS, TINY
+        return MaskMoments.apply(GAIN * self.colour, gates, *pixels, *constants)
+
+
+build = LocalMoments
 
 
 def _window(masks: Tensor, powers: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from torch import nn
 
 from wm_agents.networks.choices import PixelSettings
 from wm_agents.networks.foreground import Foreground
+from wm_agents.networks.mlp import mlp, projector
 from wm_agents.networks.whitening import Standardisation
 
 
@@ -25,3 +26,10 @@ class EncoderSpec:
 
     def normalise(self, features: int) -> nn.Module:
         return (Standardisation if self.steady else nn.BatchNorm1d)(features)
+
+    def head(self, features: int) -> nn.Module:
+        """Batch norm, and then an MLP."""
+        return mlp(features, *self.settings.encoder, self.width).insert(0, self.normalise(features))
+
+    def projector(self, features: int) -> nn.Module:
+        return projector(features, *self.settings.encoder, self.width, normalise=self.normalise)
