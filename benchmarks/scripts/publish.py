@@ -27,11 +27,11 @@ FIGURES = {
     ("fingerprint", "fingerprint"): {"plane": "fingerprint"},
     ("circles-latents", "circles"): {"latents": "circles-latents"},
     ("stable-token-reacher", f"stable-token{ARM}"): {
-        "pairs": "stable-token",
+        "success": "stable-token",
         "plans": "stable-token-plans",
         "saliency": "stable-token-saliency",
     },
-    ("stable-token-push", "stable-token"): {"pairs": "stable-token-push"},
+    ("stable-token-push", "stable-token"): {"success": "stable-token-push"},
     ("retention", f"retention{ARM}"): {"sweep": "retention"},
     ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
     ("gauntlet-reacher", f"gauntlet{ARM}"): {"leaderboard": "gauntlet"},

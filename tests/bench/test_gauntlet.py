@@ -16,7 +16,6 @@ from wm_bench.measures.forecast import forecast
 from wm_bench.measures.thresholds import with_leaves
 from wm_bench.pixels.tasks import nuisance_of
 from wm_bench.report import forecasts
-from wm_bench.report.harmonics import entries
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published
 from wm_bench.runs.changes import Changes
@@ -184,7 +183,7 @@ def test_the_width_of_entry_is_each_seeds_least():
         for seed, own in dimensions.items()
         for width, value in enumerate(own, 1)
     }
-    np.testing.assert_array_equal(entries(Rows(metrics)), [2, np.nan])
+    np.testing.assert_array_equal(harmonics.entries(Rows(metrics)), [2, np.nan])
 
 
 @pytest.mark.slow

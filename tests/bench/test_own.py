@@ -18,6 +18,7 @@ from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS, fingerprint
 from wm_bench.experiments.on_pixels import Condition, Trial
 from wm_bench.given import user_objectives
+from wm_bench.report import boundaries
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.store import Store
 from wm_bench.scoring import score
@@ -63,7 +64,7 @@ def test_a_fingerprint_tells_what_a_new_loss_follows(spec, nearest):
         cell = Cell("fingerprint", "", condition, source.name, "full", "", 1000)
         metrics[cell] = fingerprint.run(cell, settings, worker).metrics
     assert Rows(metrics).winners().tolist() == ([0, 1] if nearest == "jepa" else [1, 0])
-    shares = fingerprint.likeness(Rows(metrics))
+    shares = boundaries.likeness(Rows(metrics))
     assert (shares[nearest], shares["vae"] + shares["jepa"]) == (1, 1)
 
 

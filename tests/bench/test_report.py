@@ -84,7 +84,7 @@ def assert_legible(figure, texts):
 
 FIGURES = {
     "bars": lambda: charts.bars({"": [charts.Bar(n, np.ones(1), "1") for n in NAMES]}, "cost"),
-    "pairs": lambda: charts.pairs({n: {"grey": {0: 50}} for n in NAMES}, "%", {"Random": 5}, {}),
+    "titles": lambda: charts.bars({n: [charts.Bar("a", np.ones(1), "1")] for n in NAMES}, "%"),
     "rows": lambda: charts.grid(NAMES, ["one"], np.ones((len(NAMES), 1))),
     "columns": lambda: charts.grid(["one"], NAMES * 3, np.ones((1, 3 * len(NAMES))), None, 1.15),
     "film": lambda: charts.film({name: [np.zeros((2, 2, 3))] for name in NAMES}, ["step 0"]),
@@ -92,8 +92,10 @@ FIGURES = {
     "panels": lambda: charts.lines({n: {"a": charts.Curve([1], [1])} for n in NAMES}, "x", "y"),
     "series": lambda: Matrix({n: {"1": solving(1)} for n in NAMES}, ["1"], {}).curves("")[0].figure,
     "values": lambda: Matrix({"a": {NAMES[0]: solving(1)}}, NAMES, {}).curves("")[0].figure,
-    "planes": lambda: plane_figures.fingerprints(
-        dict.fromkeys(NAMES, plane_rows(lambda a, size: holding(a > 0.4), 2)), NAMES
+    "planes": lambda: (
+        plane_figures.picture(
+            "", dict.fromkeys(NAMES, plane_rows(lambda a, size: holding(a > 0.4), 2)), NAMES
+        ).figure
     ),
 }
 
@@ -236,7 +238,7 @@ def test_seeds_that_contradict_each_other_get_no_verdict():
 def test_cells_of_an_unfinished_plane_keep_their_size_and_the_missing_have_no_border():
     rows = plane_rows(lambda a, size: holding(True), 10)
     later = rows.select(lambda cell: rows.metrics[cell]["predictability"] > 0.5)
-    (axes,) = plane_figures.fingerprints({"Mine": later}, ["Mine"]).axes
+    (axes,) = plane_figures.picture("", {"Mine": later}, ["Mine"]).figure.axes
     assert axes.collections[0].get_array().count() == 50
     assert axes.collections[0].get_array().size == 100
     assert not len(axes.lines[-1].get_xdata())

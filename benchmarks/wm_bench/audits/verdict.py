@@ -110,7 +110,7 @@ def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings)
     ]
     if groups["grey"].having("success"):
         everyone, planner = groups | pixels.references(rows, world.tasks.floors), settings.planner
-        blocks += [pixels.success_picture(everyone), *films.plan_videos(groups, world)]
+        blocks += [pixels.success_picture({"": everyone}), *films.plan_videos(groups, world)]
         introduction += [
             world.tasks.rule,
             f"There are {settings.tasks} tasks, and the planner tries {planner.samples} plans in "

@@ -1,19 +1,16 @@
 """Where in the plane of predictability and variance a mode beats a reference mode."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from wm_agents import theory
 from wm_agents.settings import at_least_one
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import pairs, plane
 from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import plane_figures
-from wm_bench.report.section import LABELS, Picture, Section, Table
+from wm_bench.report.section import LABELS, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 
@@ -39,34 +36,9 @@ def _ties(settings: BoundarySettings) -> list[str]:
     return [f"tie-{number}" for number in range(settings.ties)]
 
 
-def _system(point: tuple[float, ...], sigma2: float) -> dict[str, Any]:
-    """Mode 0 is the reference."""
-    a, size, share = np.transpose([(*own, plane.SHARE)[:3] for own in (plane.REFERENCE, point)])
-    control = a * share
-    return {"variance": sigma2 * size, "persistence": np.sqrt(a - control), "control": control}
-
-
-def run_points(
-    cell: Cell, points: Sequence[tuple[float, ...]], settings: PairSettings, worker: Worker
-) -> list[Outcome]:
-    """The reference mode against each of these (a, p/σ²), or (a, p/σ², c/a)."""
-    losses = settings.losses
-    systems = [_system(point, losses.sigma2) for point in points]
-    known = cell.objective in theory.OBJECTIVE_NAMES
-    line = plane.line(cell.objective, losses) if known else None
-    weights = asdict(theory.LossWeights(losses.sigma2, losses.beta, losses.lam))
-    outcomes = []
-    for point, outcome in zip(points, pairs.run(cell, systems, settings, worker), strict=True):
-        place = dict(zip(("predictability", "size", "control_share"), point, strict=False))
-        if line is not None and len(point) == 2:
-            place["margin"] = plane.distance(point, line)
-        outcomes.append(Outcome(place | outcome.metrics, details={"weights": weights}))
-    return outcomes
-
-
 def run_conditions(cell: Cell, settings: BoundarySettings, worker: Worker) -> dict[str, Outcome]:
     grid, losses = plane.grid(settings.side), settings.pairs.losses
-    trained = run_points(cell, [*grid.values()], settings.pairs, worker)
+    trained = pairs.run_points(cell, [*grid.values()], settings.pairs, worker)
     outcomes = dict(zip(grid, trained, strict=True))
     # Mode 0 is persistent. Mode 1 is driven by actions alone, and is the larger.
     tied = {
@@ -87,14 +59,13 @@ def _agreement(rows: Rows, margin: float) -> str:
         return ""
     counted = rows.values("margin") > margin
     agreed = plane_figures.agreeing(rows)[counted]
-    return f"{agreed.sum():,} of {len(agreed):,}" + (
-        f" ({agreed.mean():.1%})" if len(agreed) else ""
-    )
+    share = f" ({agreed.mean():.1%})" if len(agreed) else ""
+    return f"{agreed.sum():,} of {len(agreed):,}{share}"
 
 
 def section(rows: Rows) -> Section:
     grid, ties = rows.having("size"), rows.having("size", False)
-    objectives = rows.objectives()
+    grids = {name: grid.where(objective=name) for name in grid.objectives()}
     headline = (
         f"Training agrees with the theory in {_agreement(grid, MARGIN)} of the systems that are "
         f"more than {MARGIN:.0%} from a line, and in {_agreement(grid, -1)} of all."
@@ -108,50 +79,26 @@ def section(rows: Rows) -> Section:
             f"took the persistent one {persistent} times in {len(jepa)}."
         )
     body = []
-    for objective in objectives:
+    for objective in rows.objectives():
         own, tied = grid.where(objective=objective), ties.where(objective=objective)
         winners, losses = tied.winners(), tied.values("loss")
-        body.append(
-            [
-                LABELS[objective],
-                _agreement(own, MARGIN),
-                _agreement(own, -1),
-                *(
-                    f"{won.sum()} (loss {losses[won].mean():.3f})" if won.any() else "0"
-                    for won in (winners == 0, winners == 1)
-                ),
-            ]
-        )
+        won = [losses[winners == mode] for mode in (0, 1)]
+        tie = [f"{len(each)} (loss {each.mean():.3f})" if len(each) else "0" for each in won]
+        body.append([LABELS[objective], _agreement(own, MARGIN), _agreement(own, -1), *tie])
+    table = Table(
+        ["Objective", "Agrees, off the line", "Agrees, anywhere", "Tie: persistent", "Tie: driven"],
+        body,
+        f"Distances take the plane as a unit square. In the tie both modes have a = {TIE}; the one "
+        "that actions drive has 1.5 times the variance, which decides it for all but JEPA. Its "
+        "choice is left to the noise in the data.",
+    )
     return Section(
         "Where one mode beats another",
         headline,
         "Each cell is a system of two modes, trained with linear maps and a latent of one number. "
         "One mode is the same everywhere: the dot. The other has the cell's predictability a and "
         "variance p. On an objective's line, the theory gives the two the same score.",
-        [
-            Picture(
-                "plane",
-                plane_figures.lines(
-                    {o: grid.where(objective=o) for o in grid.present("objective", objectives)}
-                ),
-                "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model. "
-                "With several seeds the shade is their mean. A cross marks where a training went "
-                "against the theory.",
-            ),
-            Table(
-                [
-                    "Objective",
-                    "Agrees, off the line",
-                    "Agrees, everywhere",
-                    "Tie: persistent",
-                    "Tie: driven",
-                ],
-                body,
-                f"Distances take the plane as a unit square. In the tie both modes have a = {TIE}; "
-                "the one that actions drive has 1.5 times the variance, which decides it for all "
-                "but JEPA. Its choice is left to the noise in the data.",
-            ),
-        ],
+        [plane_figures.picture("plane", grids, grids), table],
     )
 
 

@@ -10,7 +10,7 @@ from wm_bench.report import charts, linear
 from wm_bench.report.section import Picture, Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-from wm_envs.circles import MODES, SIZE, frames_of
+from wm_envs.circles import MODES, frames_of
 from wm_envs.modes import ModeSystem
 
 SYSTEM = ModeSystem(**MODES)
@@ -52,21 +52,10 @@ def section(rows: Rows) -> Section:
         "as one number, under each simplified loss. As β grows, Dreamer charges more for surprise, "
         "and the theory moves it from the VAE's circle to JEPA's.",
         [
-            _frames(),
             _latents(groups | sweep),
-            linear.kept_picture("kept", groups | sweep, linear.mode_labels(SYSTEM, names)),
+            linear.kept_picture(groups | sweep, linear.mode_labels(SYSTEM, names)),
             linear.training_table(groups | sweep, KEPT),
         ],
-    )
-
-
-def _frames() -> Picture:
-    frames = _vivid(np.stack(circle_frames.episode(steps=8, seed=80)))
-    return Picture(
-        "frames",
-        charts.film({"an episode": frames}, [f"step {t}" for t in range(len(frames))], 0.9),
-        f"What the model sees, here and below at {CONTRAST} times the contrast. The top circle "
-        "flickers, and the right one hardly changes.",
     )
 
 
@@ -76,42 +65,26 @@ def _latents(groups: dict[str, Rows]) -> Picture:
         details = rows.first_details()
         slopes, attention = np.array(details["traversal"]), np.array(details["attention"])
         slopes *= np.sign(slopes[abs(slopes).argmax()])
-        strips[label] = [*_vivid(frames_of(np.outer(TRAVERSAL, slopes))), _heat(attention)]
+        frames = 0.5 + CONTRAST * (frames_of(np.outer(TRAVERSAL, slopes)) / 255 - 0.5)
+        strips[label] = [*frames.clip(0, 1), np.dstack([attention / attention.max()] * 3)]
     return Picture(
         "latents",
         charts.film(strips, [*(f"z = {z:g}" for z in TRAVERSAL), "attention"], 1.0),
         "Each latent's traversal, for the first seed: the frame to expect at each value of the "
-        "standardised latent z, by a linear fit. At the right, the class token's mean attention to "
-        "the 16 patches; white is the most.",
+        f"standardised latent z, by a linear fit, at {CONTRAST} times its contrast. At the "
+        "right, the class token's mean attention to the 16 patches; white is the most.",
     )
 
 
-def _vivid(frames: np.ndarray) -> list[np.ndarray]:
-    return [*np.clip(0.5 + CONTRAST * (frames / 255 - 0.5), 0, 1)]
-
-
-def _heat(attention: np.ndarray) -> np.ndarray:
-    shade = np.kron(attention / attention.max(), np.ones(np.floor_divide(SIZE, attention.shape)))
-    return np.dstack([shade] * 3)
-
-
 _LAPTOP = circle_frames.CirclesSettings()
+_BRIEF = replace(_LAPTOP.training, steps=5)
+_SMOKE = replace(_LAPTOP, training=_BRIEF, batch=8, sweep_restarts=2, probe_frames=50)
 
 EXPERIMENT = Experiment(
     "circles",
     circle_frames.ENV_ID,
     ("default",),
-    {
-        "smoke": replace(
-            _LAPTOP,
-            training=replace(_LAPTOP.training, steps=5),
-            batch=8,
-            sweep_restarts=2,
-            probe_frames=50,
-        ),
-        "demo": _LAPTOP,
-        "laptop": _LAPTOP,
-    },
+    {"smoke": _SMOKE, "demo": _LAPTOP, "laptop": _LAPTOP},
     "simplified",
     run,
     section,

@@ -3,18 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
-from torch import Tensor
-
-from wm_agents.objectives import Objective
 from wm_agents.settings import at_least_one
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiments import boundary
-from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear import pairs, plane
 from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import boundaries, plane_figures
-from wm_bench.report.boundaries import likeness
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
@@ -44,82 +38,40 @@ def run(cell: Cell, settings: FingerprintSettings, worker: Worker) -> Outcome:
     random encoder seems to prefer the larger mode.
     """
     points, own = [settings.points()[cell.condition]], settings.pairs
-    variances: list[Tensor] = []
-    watched = replace(worker, own=_watched(objective_of(cell, worker), variances))
-    (trained,) = boundary.run_points(cell, points, own, watched)
+    (trained,) = pairs.run_points(cell, points, own, worker, variance=True)
     idle = replace(own.full, training=replace(own.full.training, steps=0))
     unseen = Worker(worker.device, own=worker.own)
-    (untrained,) = boundary.run_points(
-        cell, points, replace(own, training_episodes=1, full=idle), unseen
-    )
-    signs = {f"untrained_r2_mode_{j}": untrained.metrics[f"r2_mode_{j}"] for j in (0, 1)}
-    signs["latent_variance"] = variances[0].item()
+    (before,) = pairs.run_points(cell, points, replace(own, training_episodes=1, full=idle), unseen)
+    signs = {f"untrained_r2_mode_{j}": before.metrics[f"r2_mode_{j}"] for j in (0, 1)}
     return replace(trained, metrics=trained.metrics | signs)
 
 
-def _watched(kind: type[Objective], variances: list[Tensor]) -> type[Objective]:
-    """The same class, which notes the variance of the last latents that it gave."""
-
-    def retained(self: Objective, observations: Tensor) -> Tensor:
-        latents = kind.retained(self, observations)
-        variances[:] = [latents.detach().var(0).sum()]
-        return latents
-
-    names = {"__module__": kind.__module__, "__qualname__": kind.__qualname__}
-    return type(kind.__name__, (kind,), names | {"retained": retained})
-
-
 def section(rows: Rows) -> Section:
-    sized, controlled = (
-        {name: own.where(objective=name) for name in own.objectives()}
-        for own in (rows.having("control_share", False), rows.having("control_share"))
-    )
-    lines = {name: boundaries.verdict(LABELS[name], own) for name, own in sized.items()}
-    sources = {name: boundaries.source(LABELS[name], own) for name, own in controlled.items()}
-    said = [own[name] for name in rows.objectives() for own in (lines, sources) if name in own]
+    said: dict[str, list[str]] = {name: [] for name in rows.objectives()}
+    blocks: list[Picture | Table] = []
+    for name, own, judge, explained in (
+        ("plane", rows.having("control_share", False), boundaries.verdict, boundaries.likeness),
+        ("control", rows.having("control_share"), boundaries.source, boundaries.sources),
+    ):
+        grids, judged = {each: own.where(objective=each) for each in own.objectives()}, []
+        for objective, grid in grids.items():
+            verdict = judge(LABELS[objective], grid)
+            said[objective].append(verdict.sentence)
+            if verdict.stands:
+                judged.append(objective)
+        if grids:
+            blocks += [plane_figures.picture(name, grids, judged), _table(grids, judged, explained)]
     return Section(
         "Fingerprints",
-        " ".join(verdict.sentence for verdict in said),
+        " ".join(sentence for sentences in said.values() for sentence in sentences),
         "Each cell is a system of two modes, and the latent is one number. The dot marks the "
         "reference mode, which is the same in every system. The other has the cell's "
         "predictability a and variance p. If the task's feature is the dot, a nuisance in a blue "
-        "cell takes its place.",
-        _size(sized, _judged(lines)) + _control(controlled, _judged(sources)),
+        "cell takes its place. Along the axis of control both modes have the same variance, and "
+        "the cell's owes the share c/a of its predictability to actions. Right of a line, it wins "
+        "by that score.",
+        blocks,
     )
-
-
-def _judged(verdicts: Mapping[str, boundaries.Verdict]) -> list[str]:
-    return [name for name, verdict in verdicts.items() if verdict.stands]
-
-
-def _size(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
-    if not grids:
-        return []
-    caption = "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model."
-    if judged:
-        caption += " The black steps are the measured boundary."
-    if len(judged) < len(grids):
-        caption += " A faint panel has no verdict, and shows no preference."
-    if any(grids[name].having("predicted_mode_1") for name in judged):
-        caption += " A cross marks where one of ours went against its own score."
-    return [
-        Picture("plane", plane_figures.fingerprints(grids, judged), caption),
-        _table(grids, judged, likeness),
-    ]
-
-
-def _control(grids: Mapping[str, Rows], judged: Collection[str]) -> list[Picture | Table]:
-    if not grids:
-        return []
-    return [
-        Picture(
-            "control",
-            plane_figures.controls(grids, judged),
-            "The third axis. Both modes now have the same variance, and the cell's owes the share "
-            "c/a of its predictability to actions. Right of a line, it wins by that score.",
-        ),
-        _table(grids, judged, boundaries.sources),
-    ]
 
 
 def _table(

@@ -3,7 +3,10 @@
 It runs on modes, and also in each world of frames that is named.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import torch
@@ -16,9 +19,8 @@ from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.task_entry import HarmonicsSettings, NuisanceModes
 from wm_bench.pixels.setups import Setup
 from wm_bench.pixels.tasks import World
-from wm_bench.report import harmonics as report
-from wm_bench.report import pixels
-from wm_bench.report.section import Section
+from wm_bench.report import charts, pixels
+from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds import WORLDS
@@ -49,6 +51,9 @@ ON_PIXELS = {
     for width in widths
 }
 SCENES = 256
+ENTERED = 0.5
+"""The task has entered once it has so many of the latent's dimensions."""
+THEORIES = {"counted_width": "The count of functions", "linear_width": "The linear theory"}
 INTRODUCTION = (
     "JEPA with the covariance penalty keeps the most predictable uncorrelated features. A linear "
     "encoder can choose only among modes. A neural one can also make functions of them: n colours "
@@ -68,19 +73,6 @@ def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
     return Outcome(measured | nuisance.widths() | {"latent": width})
 
 
-def section(rows: Rows) -> Section:
-    """The docs give it rows from our worlds of frames too."""
-    groups = report.cases(rows.where(env=ENV_ID), TITLES, "modes")
-    for world in WORLDS.values():
-        groups |= report.cases(rows.where(env=world.env), TITLES, world.title)
-    return Section(
-        "Functions of the modes",
-        report.headline(groups),
-        f"{INTRODUCTION} Here an MLP encodes the modes. The task's has a = {task_entry.TASK:.2f}.",
-        report.blocks(groups),
-    )
-
-
 def presets(world: World) -> dict[str, Setup]:
     penalty = {"tunings": {"jepa": {"losses": {"regulariser": "covariance"}}}}
     return {name: own.changed(penalty) for name, own in world.recipes.gauntlet.items()}
@@ -98,19 +90,78 @@ def measure(trial: Trial) -> Outcome:
     return replace(outcome, metrics=outcome.metrics | found | nuisance.widths() | {"latent": width})
 
 
-def section_on_pixels(rows: Rows, world: World) -> Section:
-    groups, floors = (
-        report.cases(rows, TITLES, world.title),
-        pixels.references(rows, world.tasks.floors),
-    )
-    models = rows.having("latent")
-    best = f"The best of these models solves {max(models.values('success'), default=0):.0%}."
+def entries(rows: Rows) -> np.ndarray:
+    """For each seed, the least width at which the task had entered, or NaN if it never did."""
+    entered = rows.select(lambda cell: rows.metrics[cell]["task_dimensions"] >= ENTERED)
+    seeds = sorted({cell.seed for cell in rows})
+    return np.array([min(entered.where(seed=s).values("latent"), default=np.nan) for s in seeds])
+
+
+def section(rows: Rows, world: World | None = None) -> Section:
+    """Without a world it is that of the modes, to which the docs add rows from our worlds."""
+    places = {ENV_ID: "modes"} | {own.env: own.title for own in (*WORLDS.values(), world) if own}
+    groups = {}
+    for (env, place), objective, name in product(places.items(), rows.objectives(), TITLES):
+        own = rows.where(env=env, objective=objective)
+        label = f"{place}, {TITLES[name]}" + (
+            "" if objective == "jepa" else f", {LABELS[objective]}"
+        )
+        if cells := {c: m for c, m in own.metrics.items() if _parsed(c)[0] == NUISANCES[name]}:
+            groups[label] = Rows(cells)
+    said = _accuracy(groups)
+    here = f"Here an MLP encodes the modes. The task's has a = {task_entry.TASK:.2f}."
+    if world:
+        best = max(rows.having("latent").values("success"), default=0)
+        said.append(f"The best of these models solves {best:.0%}.")
+        said.append(pixels.floor_sentence(pixels.references(rows, world.tasks.floors)))
+        here = "Here the nuisance is the stable patch, with a colour from a palette."
     return Section(
-        f"Functions of the patch's colour: {world.title}",
-        " ".join([report.headline(groups), best, pixels.floor_sentence(floors)]),
-        f"{INTRODUCTION} Here the nuisance is the stable patch, with a colour from a palette.",
-        report.blocks(groups),
+        f"Functions of the patch's colour: {world.title}" if world else "Functions of the modes",
+        " ".join(said),
+        f"{INTRODUCTION} {here}",
+        [_picture(groups), _table(groups)] if groups else [],
     )
+
+
+def _accuracy(groups: Mapping[str, Rows]) -> list[str]:
+    sentences = []
+    for metric, name in THEORIES.items():
+        errors = np.hstack([[], *(abs(entries(own) - own.mean(metric)) for own in groups.values())])
+        sentences.append(
+            f"{name} names the width in {np.sum(errors == 0)} of {len(errors)} cases, "
+            f"and comes within one in {np.sum(errors <= 1)}."
+        )
+    measured = np.hstack([[], *map(entries, groups.values())])
+    best = max((np.sum(measured == width) for width in measured), default=0)
+    return [*sentences, f"The best constant answer names it in {best}."]
+
+
+def _picture(groups: Mapping[str, Rows]) -> Picture:
+    panels = defaultdict(list)
+    for label, own in groups.items():
+        widths = entries(own)
+        text = ", ".join("never" if np.isnan(each) else f"{each:g}" for each in np.unique(widths))
+        for metric, name in THEORIES.items():
+            panels[name].append(charts.Bar(label, widths, text, theory=own.mean(metric)))
+    return Picture(
+        "widths",
+        charts.bars(panels, "the latent's width at which the task enters"),
+        f"A dot is a seed: the least width at which the task had {ENTERED} dimensions. Never means "
+        "at no width that ran. An orange mark is the width that the panel's theory names.",
+    )
+
+
+def _table(groups: Mapping[str, Rows]) -> Table:
+    widths = np.unique(np.hstack([own.values("latent") for own in groups.values()]))
+    body = []
+    for label, own in groups.items():
+        at = [own.values("task_dimensions")[own.values("latent") == width] for width in widths]
+        body.append([label, *(f"{each.mean():.2f}" if len(each) else "" for each in at)])
+    caption = (
+        "The task's dimensions: the width times the share of the latent's variance that is left "
+        "when the nuisance is held fixed."
+    )
+    return Table(["Width", *(f"{width:.0f}" for width in widths)], body, caption)
 
 
 _LAPTOP = HarmonicsSettings()
@@ -118,7 +169,7 @@ _SMOKE = replace(_LAPTOP, episodes=16, batch=32, training=replace(_LAPTOP.traini
 _IN_A_WORLD = pixel_experiment(
     "harmonics",
     ON_PIXELS,
-    section_on_pixels,
+    section,
     measure,
     presets,
     objectives=("jepa",),

@@ -29,20 +29,16 @@ def section(rows: Rows) -> Section:
     steps = np.array([HORIZONS[condition] for condition in conditions])
     fine = np.linspace(1, max(HORIZONS.values()), 100)
     predicted = theory.predictability(system.persistence, system.control, fine[:, None])
-    curves = {
-        f"{name} mode": charts.Curve(
-            fine,
-            predicted[:, j],
-            (steps, [rows.where(condition=c).mean(f"predictability_mode_{j}") for c in conditions]),
-        )
-        for j, name in enumerate(NAMES)
-    }
-    groups, flips = linear.groups(rows), []
-    for label, own in groups.items():
+    curves = {}
+    for j, name in enumerate(NAMES):
+        dots = [rows.where(condition=own).mean(f"predictability_mode_{j}") for own in conditions]
+        curves[f"{name} mode"] = charts.Curve(fine, predicted[:, j], (steps, dots))
+    flips = []
+    for label, own in linear.groups(rows).items():
         kept = [own.where(condition=name).mean("r2_mode_1") > 0.5 for name in conditions]
         if onwards := [h for number, h in enumerate(steps) if all(kept[number:])]:
             flips.append(f"{label} from {onwards[0]}")
-    headline = linear.agreement(rows)
+    headline, titles = linear.agreement(rows), {n: f"h = {h}" for n, h in HORIZONS.items()}
     if flips:
         headline += f" The driven mode is kept by {listed(flips)} steps ahead."
     return Section(
@@ -58,12 +54,7 @@ def section(rows: Rows) -> Section:
                 charts.lines({"": curves}, "horizon h", "predictability"),
                 "Lines are the theory, ρ²ʰ + c (1 − ρ²ʰ)/(1 − ρ²). Dots are measured.",
             ),
-            Picture(
-                "kept",
-                linear.winner_grid(groups, {name: f"h = {HORIZONS[name]}" for name in conditions}),
-                "The held-out R² of the driven mode on the latent. A frame marks where the theory "
-                "says that it wins.",
-            ),
+            linear.winner_picture(rows, titles, "the driven mode"),
         ],
     )
 

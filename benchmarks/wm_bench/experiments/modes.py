@@ -6,7 +6,7 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import train_and_plan
 from wm_bench.linear.data import ENV_ID
 from wm_bench.report import linear
-from wm_bench.report.section import Picture, Section, Table, listed
+from wm_bench.report.section import Section, listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem
@@ -27,21 +27,15 @@ def section(rows: Rows) -> Section:
     rewarded = rows.select(lambda cell: (cell.objective, cell.form, cell.variant) in REWARDED)
     models = rows.select(lambda cell: cell in first or cell in rewarded.metrics)
     columns = linear.mode_labels(system, [f"mode {j}" for j in range(len(system.variance))])
-    blocks: list[Picture | Table] = []
-    if simplified := linear.groups(models.where(form="linear")):
-        blocks.append(linear.kept_picture("kept", simplified, columns))
-    full: dict[str, Rows] = {}
-    for label, own in linear.groups(models.select(lambda cell: cell.form != "linear")).items():
+    groups: dict[str, Rows] = {}
+    for label, own in linear.groups(models).items():
         if next(iter(own)) in rewarded.metrics:
-            full |= {
-                f"{label}, {task}": own.where(condition=task)
-                for task in own.present("condition", tasks)
+            groups |= {
+                f"{label}, {n}": own.where(condition=n) for n in own.present("condition", tasks)
             }
         else:
-            full[label] = own
-    if full:
-        blocks.append(linear.kept_picture("kept-full", full, columns))
-    winners = []
+            groups[label] = own
+    kept, winners = linear.kept_picture(groups, columns), []
     for task in tasks:
         if here := linear.groups(rows.where(condition=task, form="linear")):
             costs = {label: own.mean("cost") for label, own in here.items()}
@@ -55,7 +49,7 @@ def section(rows: Rows) -> Section:
         "A linear system has eight modes, each of variance p and predictability a. Every objective "
         "trains linear maps with a latent of three numbers. The planner can steer only the modes "
         "that the latent holds. " + linear.FULL_FORMS,
-        [*blocks, linear.cost_picture(rows, TITLES), linear.training_table(simplified | full)],
+        [kept, linear.cost_picture(rows, TITLES), linear.training_table(groups)],
     )
 
 

@@ -14,16 +14,13 @@ def section(rows: Rows, world: World) -> Section:
     everyone = groups | references
     ranked = sorted(everyone, key=lambda label: -everyone[label].mean("success"))
     rates = [f"{label} {everyone[label].mean('success'):.0%}" for label in ranked]
-    oracle = (
-        "The oracle is the same planner on the true simulator. " if "Oracle" in references else ""
-    )
     return Section(
         f"Planning from pixels: {world.title}",
         f"Tasks solved: {listed(rates)}.",
-        f"Every objective trains the same kind of encoder on the same frames. {oracle}"
-        + world.tasks.rule,
+        "Every objective trains the same kind of encoder on the same frames. An oracle, if the "
+        "world has one, is the same planner on the true simulator. " + world.tasks.rule,
         [
-            pixels.success_picture(everyone),
+            pixels.success_picture({"": everyone}),
             pixels.probe_picture(groups),
             pixels.table(everyone, world),
             *pixels.loss_pictures(groups),

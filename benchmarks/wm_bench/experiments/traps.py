@@ -4,7 +4,7 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import train_and_plan
 from wm_bench.linear.data import ENV_ID
 from wm_bench.report import linear
-from wm_bench.report.section import Picture, Section
+from wm_bench.report.section import Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem
@@ -25,8 +25,6 @@ def _describe(trap: str) -> str:
 
 
 def section(rows: Rows) -> Section:
-    groups, traps = linear.groups(rows), rows.present("condition", TRAPS)
-    fallen = linear.winner_grid(groups, {trap: _describe(trap) for trap in traps}, 1.7)
     headline = linear.agreement(rows)
     simplified = rows.where(form="linear")
     trapped = simplified.select(lambda cell: rows.metrics[cell]["r2_mode_1"] > 0.5)
@@ -42,14 +40,9 @@ def section(rows: Rows) -> Section:
         "Each system has one mode that the task needs, and one nuisance that no action moves. "
         "The latent is one number, so it keeps one or the other. " + linear.FULL_FORMS,
         [
-            Picture(
-                "fallen",
-                fallen,
-                "Who fell: the held-out R² of the nuisance on the latent. "
-                "A frame marks where the theory says that the nuisance wins.",
-            ),
-            linear.cost_picture(rows, {trap: trap for trap in traps}),
-            linear.training_table(groups),
+            linear.winner_picture(rows, {n: _describe(n) for n in TRAPS}, "the nuisance", 1.7),
+            linear.cost_picture(rows, {trap: trap for trap in TRAPS}),
+            linear.training_table(linear.groups(rows)),
         ],
     )
 

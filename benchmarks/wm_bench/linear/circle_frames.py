@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -72,12 +71,6 @@ class Pairs:
         after = self.env.step(self.actions[0].numpy())[0]
         frames = torch.stack([torch.from_numpy(before), torch.from_numpy(after)])
         return Batch(frames, self.actions), torch.from_numpy(info["modes"]).float()
-
-
-def episode(steps: int, seed: int) -> list[np.ndarray]:
-    """Its frames, for a figure."""
-    env: Any = gym.make(f"wm_envs:{ENV_ID}")
-    return [env.reset(seed=seed)[0], *(env.step([0])[0] for _ in range(steps - 1))]
 
 
 def run(cell: Cell, settings: CirclesSettings, worker: Worker) -> Outcome:

@@ -4,7 +4,7 @@ Linear forms train on all the systems at once, and any other on one after anothe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import torch
@@ -17,6 +17,7 @@ from wm_agents.restarts import fit_linear_each
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.linear import plane
 from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, ModeEpisodes, strided
 from wm_bench.linear.full import FullSettings, train_full
 from wm_bench.linear.train_and_plan import fit_metrics, mode_metrics, solve
@@ -27,7 +28,7 @@ _SAMPLED = FullSettings(window=3, batch=256, training=TrainSettings(250, 0.05, 1
 
 @dataclass(frozen=True)
 class PairSettings:
-    losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
+    losses: ObjectiveSettings = ObjectiveSettings()
     training_episodes: int = 800
     """Episodes of training data from each system."""
     probe_episodes: int = 40
@@ -63,10 +64,12 @@ def run(
     settings: PairSettings,
     worker: Worker,
     horizon: int = 1,
+    variance: bool = False,
 ) -> list[Outcome]:
     """An outcome for each system, which is given as the env's keywords, and has data of its own.
 
-    A model predicts `horizon` steps ahead, given the actions on the way.
+    A model predicts `horizon` steps ahead, given the actions on the way. With `variance`, the
+    metrics include the latent's.
     """
 
     def episodes(number: int, count: int, use: int) -> ModeEpisodes:
@@ -117,10 +120,33 @@ def run(
         inputs = torch.cat([before, actions], dim=-1)
         targets = after @ torch.from_numpy(held_out.system.basis).float()
         measured = probes.r_squared(probes.fit_affine(inputs, targets)(inputs), targets)
-        metrics = mode_metrics(r2, solution(number)) | {
-            **{f"predictability_mode_{j}": value for j, value in enumerate(measured.tolist())},
-            **losses,
-            "train_seconds": seconds,
-        }
+        metrics = mode_metrics(r2, solution(number))
+        metrics |= {f"predictability_mode_{j}": own for j, own in enumerate(measured.tolist())}
+        metrics |= losses | {"train_seconds": seconds}
+        if variance:
+            metrics["latent_variance"] = latents.var(0).sum().item()
         outcomes.append(Outcome(metrics))
+    return outcomes
+
+
+def run_points(
+    cell: Cell,
+    points: Sequence[tuple[float, ...]],
+    settings: PairSettings,
+    worker: Worker,
+    variance: bool = False,
+) -> list[Outcome]:
+    """The plane's reference mode against each of these (a, p/σ²), or (a, p/σ², c/a)."""
+    losses = settings.losses
+    systems = [plane.system(point, losses.sigma2) for point in points]
+    line = plane.line(cell.objective, losses) if cell.objective in theory.OBJECTIVE_NAMES else None
+    weights = asdict(theory.LossWeights(losses.sigma2, losses.beta, losses.lam))
+    outcomes = []
+    for point, outcome in zip(
+        points, run(cell, systems, settings, worker, 1, variance), strict=True
+    ):
+        place = dict(zip(("predictability", "size", "control_share"), point, strict=False))
+        if line is not None and len(point) == 2:
+            place["margin"] = plane.distance(point, line)
+        outcomes.append(Outcome(place | outcome.metrics, details={"weights": weights}))
     return outcomes

@@ -34,6 +34,13 @@ def control_grid(side: int, shares: int) -> dict[str, tuple[float, float, float]
     return {f"a{a:.4f}-c{share:.4f}": (a, REFERENCE[1], share) for a in across for share in up}
 
 
+def system(point: tuple[float, ...], sigma2: float) -> dict[str, np.ndarray]:
+    """The env's keywords for the reference, as mode 0, and that point."""
+    a, size, share = np.transpose([(*own, SHARE)[:3] for own in (REFERENCE, point)])
+    control = a * share
+    return {"variance": sigma2 * size, "persistence": np.sqrt(a - control), "control": control}
+
+
 def line(objective: str, weights: theory.LossWeights) -> np.ndarray:
     """Points (n, 2), close together, that score as much as the reference."""
 

@@ -1,10 +1,12 @@
-"""A run's settings in words, beside the article's."""
+"""A run's settings in words, and the article's settings and results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from wm_agents.objectives.jepa import PUBLISHED_SIGREG, regulariser_of
+from wm_bench.cell import Cell
 from wm_bench.pixels.setups import Setup
 from wm_bench.report.section import Table
+from wm_bench.runs.rows import Rows
 from wm_envs.frame import CELLS
 
 ARTICLE = {
@@ -25,10 +27,14 @@ ENCODERS = {
 }
 
 
-def tables(columns: Mapping[str, Setup]) -> list[Table]:
-    """One, with a column for each setup's JEPA, unless there is none."""
-    if not columns:
-        return []
+def rows(per_cents: Sequence[float]) -> Rows:
+    """Of its success by seed, each of which had 100 tasks."""
+    cells = (Cell("", "", "", "jepa", "reference", "", seed) for seed in range(len(per_cents)))
+    return Rows({cell: {"success": per_cents[cell.seed] / 100, "tasks": 100} for cell in cells})
+
+
+def table(columns: Mapping[str, Setup]) -> Table:
+    """With a column for each setup's JEPA."""
     described = [*map(_describe, columns.values()), ARTICLE]
     body = [[name, *(own[name] for own in described)] for name in ARTICLE]
     caption = (
@@ -36,7 +42,7 @@ def tables(columns: Mapping[str, Setup]) -> list[Table]:
         "and goals from an expert, and gives an unpredictable goal the current frame's patch. So "
         "only the pattern of the results is comparable."
     )
-    return [Table(["", *columns, "The article"], body, caption)]
+    return Table(["", *columns, "The article"], body if columns else [], caption)
 
 
 def encoder(setup: Setup, objective: str) -> str:

@@ -1,5 +1,6 @@
 """Saliency maps and a video, from what is kept of each group's first seed."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,6 @@ from wm_bench.report import charts, lettering
 from wm_bench.report.section import Picture, Video
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.drawn import DrawnWorld
-from wm_envs.frame import CELLS
 from wm_envs.nuisance import Patch
 
 SIDE, TITLE, GAP = 216, 44, 8
@@ -29,34 +29,22 @@ Shot = tuple[np.ndarray, np.ndarray]
 """A step's frame, and the same with the goal showing through."""
 
 
-def _having(groups: Mapping[str, Rows], key: str) -> dict[str, Mapping[str, Any]]:
-    details = {label: rows.first_details() for label, rows in groups.items()}
-    return {label: own for label, own in details.items() if own.get(key)}
-
-
 def saliency_pictures(groups: Mapping[str, Rows], world: World) -> list[Picture]:
     """One, unless no cell holds its maps."""
-    strips = {}
-    for label, details in _having(groups, "saliency").items():
-        strip = []
+    strips: dict[str, list[np.ndarray]] = defaultdict(list)
+    for label, rows in groups.items():
+        details, share = rows.first_details(), rows.mean("patch_saliency")
         if "scenes" in details:
             starts = _enlarged(unpacked(details["scenes"]))
         else:
-            starts = [
-                film[0][0] for plan in details["plans"][:MAPS] if (film := _shots(plan, world, 1))
-            ]
-        for start, shares in zip(starts, details["saliency"], strict=False):
-            heat = np.sqrt(np.divide(shares, np.max(shares) or 1))
-            shade = colormaps["inferno"](np.kron(heat, np.ones((SIDE // CELLS,) * 2)))
-            strip += [start, shade]
-        share = groups[label].mean("patch_saliency")
-        strips[f"{label}\n{share:.0%} on the patch"] = strip
-    if not any(strips.values()):
+            plans = details.get("plans", [])[:MAPS]
+            starts = [frame for plan in plans for frame, _ in _shots(plan, world, 1)]
+        for start, shares in zip(starts, details.get("saliency", []), strict=False):
+            heat = colormaps["inferno"](np.sqrt(np.divide(shares, np.max(shares) or 1)))
+            strips[f"{label}\n{share:.0%} on the patch"] += [start, heat]
+    if not strips:
         return []
-    fewest = min(len(strip) for strip in strips.values() if strip)
-    strips = {label: strip[:fewest] for label, strip in strips.items() if strip}
-    scenes = range(1, fewest // 2 + 1)
-    titles = [title for number in scenes for title in (f"scene {number}", "saliency")]
+    titles = ["scene", "saliency"] * (min(map(len, strips.values())) // 2)
     caption = (
         "Where the encoder looks: how far the latent moves when one cell shows the data's median "
         "frame instead. Yellow is the furthest. The maps are of the first seed. The "
@@ -70,8 +58,8 @@ def plan_videos(groups: Mapping[str, Rows], world: World) -> list[Video]:
     each = [{cell.seed for cell in rows} for rows in groups.values()]
     if not each or not (seeds := set.intersection(*each)):
         return []
-    first = {label: rows.where(seed=min(seeds)) for label, rows in groups.items()}
-    if not (plans := {label: own["plans"] for label, own in _having(first, "plans").items()}):
+    first = {label: rows.where(seed=min(seeds)).first_details() for label, rows in groups.items()}
+    if not (plans := {label: own["plans"] for label, own in first.items() if own.get("plans")}):
         return []
     tasks = [dict(zip(plans, each, strict=True)) for each in zip(*plans.values(), strict=False)]
     mixed = [task for task in tasks if len({plan["solved"] for plan in task.values()}) > 1]
@@ -85,11 +73,10 @@ def plan_videos(groups: Mapping[str, Rows], world: World) -> list[Video]:
         _tiled([film[min(step, len(film) - 1)] for film in films])
         for step in range(max(map(len, films)))
     ]
-    which = (
-        "the first that as many models as possible solved, but not all" if mixed else "the first"
+    which = " that as many models as possible solved, but not all" if mixed else ""
+    caption = (
+        f"The first task of seed {min(seeds)}{which}. The goal shows faintly. {key.sentence()}"
     )
-    caption = f"One task of seed {min(seeds)}, {which}. The goal shows faintly."
-    caption = " ".join(filter(None, [caption, key.sentence()]))
     return [Video("plans", frames + frames[-1:] * PAUSE, caption)]
 
 

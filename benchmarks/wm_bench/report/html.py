@@ -23,8 +23,6 @@ MARK = '<meta name="generator" content="wm-envs">'
 START = f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{MARK}'
 UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 """Control characters, those that turn the text after them round, and bytes that are not UTF-8."""
-SHORT = 22
-"""A cell of numbers with up to so many characters stays on one line."""
 
 
 class Part(NamedTuple):
@@ -89,13 +87,8 @@ def files_of(block: Picture | Video) -> dict[str, bytes]:
     if isinstance(block, Video):
         quick = Image.Quantize.FASTOCTREE
         first, *rest = (Image.fromarray(frame).quantize(method=quick) for frame in block.frames)
-        options = {
-            "append_images": rest,
-            "duration": FRAME_MILLISECONDS,
-            "loop": 0,
-            "optimize": False,
-        }
-        first.save(buffer := io.BytesIO(), "gif", save_all=True, **options)
+        options = {"duration": FRAME_MILLISECONDS, "loop": 0, "optimize": False}
+        first.save(buffer := io.BytesIO(), "gif", save_all=True, append_images=rest, **options)
         return {"gif": buffer.getvalue()}
     contents = {}
     for kind in ("png", "pdf"):
@@ -131,21 +124,8 @@ def _table(table: Table) -> str:
     filled = [any(column) for column in zip(*table.body, strict=True)]
 
     def line(tag: str, cells: Sequence[str]) -> str:
-        shown = compress(cells, filled)
-        return "<tr>" + "".join(_cell(tag, text) for text in shown) + "</tr>"
+        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in compress(cells, filled))
 
     lines = [line("th", table.header), *(line("td", row) for row in table.body)]
-    return (
-        f"<figure><table>{''.join(lines)}</table>"
-        f"<figcaption>{escape(table.caption)}</figcaption></figure>"
-    )
-
-
-def _cell(tag: str, text: str) -> str:
-    if any(len(word) > 2 * SHORT for word in text.split()):
-        style = ' class="long"'
-    elif len(text) <= SHORT and re.match(r"-?\d.* ", text):
-        style = ' class="short"'
-    else:
-        style = ""
-    return f"<{tag}{style}>{escape(text)}</{tag}>"
+    body = "".join(f"<tr>{own}</tr>" for own in lines)
+    return f"<figure><table>{body}</table><figcaption>{escape(table.caption)}</figcaption></figure>"

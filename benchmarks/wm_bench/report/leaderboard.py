@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from wm_bench.report import charts, pixels
+from wm_bench.report import pixels
 from wm_bench.report.matrix import Matrix, models_of, solves
 from wm_bench.report.section import Picture, Table, listed
 from wm_bench.runs import published
@@ -76,13 +76,8 @@ class Leaderboard:
             "under grey": {label: line["grey"] for label, line in lines.items() if "grey" in line},
             "in the worst case": {label: lines[label][name] for label, name in self.ranked.items()},
         }
-        panels = {
-            title: [pixels.bar(label, own) for label, own in (case | self.floors).items()]
-            for title, case in cases.items()
-        }
-        figure = charts.bars(panels, "tasks solved (%)", limit=100)
-        picture = Picture("leaderboard", figure, "A dot is a seed, and a line the 95% interval.")
-        return [self._table(), picture, *self.matrix.shaded()]
+        panels = {title: case | self.floors for title, case in cases.items()}
+        return [self._table(), pixels.success_picture(panels, "leaderboard"), *self.matrix.shaded()]
 
     def _table(self) -> Table:
         body = []

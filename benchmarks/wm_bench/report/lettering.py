@@ -1,6 +1,7 @@
 """Names in figures. Whatever a user calls a thing, it is drawn as plain text, and it fits."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ MOST_PARAGRAPHS = 3
 """No label of ours has more. Further line breaks are characters like any other."""
 LONGEST = 200
 """No figure has room for more characters in a name."""
+ACROSS = 3
 
 
 @contextmanager
@@ -63,18 +65,34 @@ class Key:
 class Sheet(Figure):
     """A figure with its key, which a page prints below it."""
 
-    def __init__(self, size: tuple[float, float], key: Key | None = None) -> None:
-        super().__init__(size, layout="constrained")
-        self.key = key or Key()
+    def __init__(self) -> None:
+        super().__init__(layout="constrained")
+        self.key = Key()
 
+    def panels(
+        self, titles: Collection[str], wide: float, tall: float, margin: float = 0
+    ) -> list[Axes]:
+        """One for each title, `ACROSS` in a row. Each has that size in inches, beside a margin."""
+        shown = [self.key.fit(title, wide - 0.6) for title in titles]
+        columns, rows = min(len(shown), ACROSS) or 1, math.ceil(len(shown) / ACROSS) or 1
+        self.set_size_inches(margin + wide * columns, (tall + height(shown)) * rows)
+        for number, title in enumerate(shown, 1):
+            axes = self.add_subplot(rows, columns, number)
+            axes.set_title(title, fontsize=10)
+            axes.spines[["top", "right"]].set_visible(False)
+        return self.axes
 
-def legend(
-    parent: Figure | Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any
-) -> None:
-    """matplotlib's own leaves out a label that begins with an underscore."""
-    made = parent.legend(handles, ["label"] * len(labels), frameon=False, **options)
-    for text, label in zip(made.get_texts(), labels, strict=True):
-        text.set_text(label)
+    def explain(self, handles: Mapping[str, Artist]) -> None:
+        """Add a legend below the panels, where it hides nothing."""
+        names = [self.key.fit(name, 3.8, 9) for name in handles]
+        across = max(int(self.get_figwidth() / (width(names, 9) + 0.7)), 1)
+        below = math.ceil(len(names) / across) * (height(names, 9) + 0.07)
+        self.set_figheight(self.get_figheight() + below)
+        # Given the names, matplotlib would leave out one that begins with an underscore.
+        style: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
+        legend = self.legend([*handles.values()], ["name"] * len(names), ncols=across, **style)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)
 
 
 def width(labels: Sequence[str], points: float = 10) -> float:

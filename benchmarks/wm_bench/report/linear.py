@@ -3,8 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from matplotlib.figure import Figure
-
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import REFERENCES
 from wm_bench.report import charts
@@ -37,22 +35,15 @@ def tally(rows: Rows, kept: float = KEPT) -> str:
 
 
 def agreement(rows: Rows) -> str:
-    """A sentence on the linear forms, and one on the full forms, for those that ran."""
-    sentences = []
-    if linear := rows.where(form="linear").having("predicted_mode_0"):
-        sentences.append(
-            f"{tally(linear)} linear models kept exactly the modes that the theory predicts."
-        )
-    if full := groups(rows.where(form="full").having("predicted_mode_0")):
+    """A sentence on each form that has a theory, and one on each objective that has none."""
+    sentences, scored = [], rows.having("predicted_mode_0")
+    for form in scored.present("form", ("linear", "full", "simplified")):
+        own = scored.where(form=form)
         others = [
-            label for label, own in full.items() if not all(map(agrees, own.metrics.values()))
+            n for n, each in groups(own).items() if not all(map(agrees, each.metrics.values()))
         ]
-        did = "did" if linear else "kept exactly the modes that the theory predicts"
-        sentences.append(f"Of the full forms, {tally(rows.where(form='full'))} {did}")
-        sentences[-1] += f"; the others are from {listed(others)}." if others else "."
-    if newer := rows.where(form="simplified").having("predicted_mode_0"):
-        names = listed([LABELS[name] for name in newer.objectives()])
-        sentences.append(f"Of the models of {names}, {tally(newer)} kept what their scores say.")
+        said = f"Of the {form} models, {tally(own)} kept exactly the modes that the theory predicts"
+        sentences.append(f"{said}; the others are from {listed(others)}." if others else f"{said}.")
     for objective in (own := rows.having("predicted_mode_0", False)).objectives():
         kept = []
         for condition in sorted({cell.condition for cell in own.where(objective=objective)}):
@@ -84,28 +75,29 @@ def mode_labels(system: ModeSystem, names: Sequence[str]) -> list[str]:
     return [f"{name}\np = {p:g}\na = {a:.2f}" for name, p, a in modes]
 
 
-def kept_picture(name: str, groups: Mapping[str, Rows], modes: Sequence[str]) -> Picture:
+def kept_picture(groups: Mapping[str, Rows], modes: Sequence[str]) -> Picture:
     measured, predicted = (
         [[rows.mean(f"{metric}_{j}") for j in range(len(modes))] for rows in groups.values()]
         for metric in ("r2_mode", "predicted_mode")
     )
     return Picture(
-        name,
+        "kept",
         charts.grid(list(groups), modes, measured, predicted),
         "What each model kept: the held-out R² of each mode on the latent, as a mean over seeds. "
         "A frame marks the modes that the theory says it keeps.",
     )
 
 
-def winner_grid(
-    groups: Mapping[str, Rows], titles: Mapping[str, str], cell_width: float = 0.9
-) -> Figure:
-    """Of systems of two modes: how much of the second was kept under each condition."""
+def winner_picture(rows: Rows, titles: Mapping[str, str], mode: str, width: float = 0.9) -> Picture:
+    """Of systems of two modes: how much of the second, `mode`, was kept under each condition."""
+    lines, names = groups(rows), rows.present("condition", titles)
     measured, predicted = (
-        [[rows.where(condition=name).mean(metric) for name in titles] for rows in groups.values()]
+        [[own.where(condition=name).mean(metric) for name in names] for own in lines.values()]
         for metric in ("r2_mode_1", "predicted_mode_1")
     )
-    return charts.grid([*groups], [*titles.values()], measured, predicted, cell_width)
+    figure = charts.grid([*lines], [titles[name] for name in names], measured, predicted, width)
+    caption = f"The held-out R² of {mode} on the latent. A frame marks where the theory has it win."
+    return Picture("kept", figure, caption)
 
 
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
@@ -123,13 +115,11 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
         ]
         for condition in rows.present("condition", titles)
     }
-    caption = "The cost of each agent's control; lower is better. A number is its bar's mean."
-    if rows.having("predicted_cost"):
-        caption += " An orange mark is the theory: an exact planner that sees the predicted modes."
-    if rows.where(objective="oracle"):
-        caption += " The oracle plans on the true system."
-    if len({cell.seed for cell in rows}) > 1:
-        caption += " A dot is a seed."
+    caption = (
+        "The cost of each agent's control; lower is better. A number is its bar's mean, and a dot "
+        "a seed. An orange mark is the theory: an exact planner that sees the predicted modes. The "
+        "oracle plans on the true system."
+    )
     return Picture("cost", charts.bars(panels, "cost per step"), caption)
 
 

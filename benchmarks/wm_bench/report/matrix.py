@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
@@ -69,51 +71,30 @@ class Matrix:
 
     def shaded(self) -> list[Picture | Table]:
         """For columns that are in no order. The first is the one that the others lose against."""
-        lines, (base, *others) = self.filled(), self.columns
+        lines = self.filled()
         titles = [name.replace("-", "\n") for name in self.columns]
         success = [[own.mean("success") for own in line] for line in lines.values()]
         success += [[own.mean("success")] * len(titles) for own in self.floors.values()]
         shares = [[*map(pixels.share, line)] for line in lines.values()]
-        lost = [
-            [label, *(paired.describe(paired.points_lost(own, first)) for own in rest)]
-            for label, (first, *rest) in lines.items()
-        ]
+        solved = charts.grid([*lines, *self.floors], titles, success)
+        taken = charts.grid([*lines], titles, shares)
         return [
-            Picture(
-                "success",
-                charts.grid([*lines, *self.floors], titles, success),
-                "The share of the tasks solved under each condition.",
-            ),
-            Picture(
-                "shares",
-                charts.grid([*lines], titles, shares),
-                "The nuisance's share of the latent's variance.",
-            ),
-            Table(
-                ["", *others],
-                [line for line in lost if any(line[1:])],
-                f"Points of success lost against {base}. {paired.METHOD}",
-            ),
+            Picture("success", solved, "The share of the tasks solved under each condition."),
+            Picture("shares", taken, "The nuisance's share of the latent's variance."),
+            paired.table(lines, self.columns),
         ]
 
     def curves(self, name: str, knob: str = "") -> list[Picture | Table]:
         """For columns that are the values of a knob."""
-        share = f"the {pixels.nuisance_word(self.groups().values())}'s share of the latent"
-        measures = {"tasks solved": lambda own: own.values("success"), share: pixels.shares}
-        panels = {
-            f"{title} (%)": [
-                [100 * measure(own) for own in line] for line in self.filled().values()
-            ]
-            for title, measure in measures.items()
-        }
-        figure = charts.curves(
-            panels, [*self.lines], self.columns, knob, pixels.levels(self.floors)
-        )
-        body = [[label, *map(_summary, line)] for label, line in self.filled().items()]
-        body += [
-            [label, *[paired.percent(own)] * len(self.columns)]
-            for label, own in self.floors.items()
-        ]
+        lines, share = self.filled(), "the nuisance's share of the latent"
+        solved = {n: _curve([own.values("success") for own in line]) for n, line in lines.items()}
+        taken = {label: _curve([*map(pixels.shares, line)]) for label, line in lines.items()}
+        body = [[label, *map(_summary, line)] for label, line in lines.items()]
+        for label, own in self.floors.items():
+            ends, level = [-1, len(self.columns)], [100 * own.mean("success")] * 2
+            solved[f"{label}: {_summary(own)}"] = charts.Curve(ends, level, is_floor=True)
+            body.append([label, *[_summary(own)] * len(self.columns)])
+        figure = charts.lines({"tasks solved": solved, share: taken}, knob, "%", self.columns)
         caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
         return [
             Picture(name, figure, caption),
@@ -125,11 +106,8 @@ def section(rows: Rows, world: World) -> Section:
     """For an experiment that has none of its own."""
     models, floors = models_of(rows), pixels.references(rows, world.tasks.floors)
     conditions = sorted({cell.condition for cell in rows}, key=lambda name: (name != "grey", name))
-    matrix, worst = Matrix.by_condition(models, conditions, floors), []
-    for label, line in matrix.lines.items():
-        rate, name = min((own.mean("success"), name) for name, own in line.items())
-        worst.append(f"{label} {rate:.0%} under {name}")
-    said = [f"Tasks solved in the worst case: {listed(worst)}."] if worst else []
+    matrix = Matrix.by_condition(models, conditions, floors)
+    said = [solves(label, line) for label, line in matrix.lines.items()]
     return Section(
         f"{next(iter(rows)).experiment.capitalize()}: {world.title}",
         " ".join([*said, pixels.floor_verdict(models, floors)]),
@@ -138,6 +116,13 @@ def section(rows: Rows, world: World) -> Section:
     )
 
 
+def _curve(shares: Sequence[np.ndarray]) -> charts.Curve:
+    """In per cent, through the mean of each column that has any seeds."""
+    seeds = {place: 100 * own for place, own in enumerate(shares) if len(own)}
+    dots = [place for place, own in seeds.items() for _ in own], np.hstack([[], *seeds.values()])
+    return charts.Curve([*seeds], [own.mean() for own in seeds.values()], dots)
+
+
 def _summary(rows: Rows) -> str:
     share = f" ({pixels.share(rows):.0%})" if len(pixels.shares(rows)) else ""
-    return paired.percent(rows) + share
+    return f"{rows.mean('success'):.1%}{share}" if rows else ""

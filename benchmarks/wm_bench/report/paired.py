@@ -1,16 +1,12 @@
 """Differences in success between conditions that share their seeds, and so data and tasks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from wm_bench import stats
-from wm_bench.report.section import MOST_SEEDS, Table
+from wm_bench.report.section import Table
 from wm_bench.runs.rows import Rows
-
-BySeed = Mapping[str, Mapping[int, float]]
-
-METHOD = "An interval is Student's, at 95%, over the seeds' paired differences. It needs two seeds."
 
 
 def points_lost(rows: Rows, base: Rows) -> np.ndarray:
@@ -26,28 +22,14 @@ def describe(points: np.ndarray) -> str:
     return f"{points.mean():z.1f} ({low:z.1f} to {high:z.1f})"
 
 
-def percent(rows: Rows) -> str:
-    """The mean success, or nothing if there is no cell."""
-    return f"{rows.mean('success'):.1%}" if rows else ""
-
-
-def seed_table(rates: BySeed, caption: str, floors: BySeed | None = None) -> Table:
-    """Each condition's success by seed, in per cent, and what it loses against the first."""
-    ran = {seed for own in rates.values() for seed in own}
-    seeds = sorted(ran) if len(ran) <= MOST_SEEDS else []
-    (first, base), *_ = rates.items()
-    body = []
-    for label, own in {**rates, **(floors or {})}.items():
-        # A floor may have more seeds than a variant.
-        own = {seed: own[seed] for seed in own if seed in ran} or own
-        lost = np.array([base[seed] - own[seed] for seed in own if seed in base])
-        body.append(
-            [
-                label,
-                *(f"{own[seed]:.4g}" if seed in own else "" for seed in seeds),
-                f"{np.mean([*own.values()]):.1f}",
-                "" if label == first else describe(lost),
-            ]
-        )
-    header = ["Seed", *map(str, seeds), "Mean", f"Points below {first}"]
-    return Table(header, body, f"{caption} {METHOD}")
+def table(lines: Mapping[str, Sequence[Rows]], columns: Sequence[str]) -> Table:
+    """What the entries of each line lose against its first."""
+    body = [
+        [label, *(describe(points_lost(own, first)) for own in others)]
+        for label, (first, *others) in lines.items()
+    ]
+    caption = (
+        f"Points of success lost against {columns[0]}. An interval is Student's, at 95%, over the "
+        "seeds' paired differences. It needs two seeds."
+    )
+    return Table(["", *columns[1:]], [line for line in body if any(line[1:])], caption)

@@ -22,11 +22,6 @@ def references(rows: Rows, names: Sequence[str]) -> dict[str, Rows]:
     return found
 
 
-def levels(floors: Mapping[str, Rows]) -> dict[str, float]:
-    """In per cent."""
-    return {label: 100 * rows.mean("success") for label, rows in floors.items()}
-
-
 def chance(rows: Rows) -> dict[str, float]:
     """The mean success of the floors that know nothing of the goal."""
     ran = rows.having("success").present("objective", CHANCE)
@@ -44,14 +39,10 @@ def share(rows: Rows) -> float:
     return float(own.mean()) if len(own := shares(rows)) else math.nan
 
 
-def nuisance_word(groups: Iterable[Rows]) -> str:
-    return "nuisance" if any(rows.having("nuisance_share") for rows in groups) else "patch"
-
-
 def floor_sentence(floors: Mapping[str, Rows]) -> str:
     if not floors:
         return "No floor has been measured."
-    rates = [f"{label.lower()} {rate:.0f}%" for label, rate in levels(floors).items()]
+    rates = [f"{label.lower()} {rows.mean('success'):.0%}" for label, rows in floors.items()]
     return f"With no model: {listed(rates)}."
 
 
@@ -73,21 +64,21 @@ def interval(rows: Rows) -> tuple[float, float]:
     return stats.success_interval(rows.values("success"), rows.values("tasks"))
 
 
-def bar(label: str, rows: Rows) -> charts.Bar:
+def _bar(label: str, rows: Rows) -> charts.Bar:
     low, high = interval(rows)
     rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
-    return charts.Bar(
-        label, rates, text, bool(rows.where(form="reference")), (100 * low, 100 * high)
-    )
+    is_reference = bool(rows.where(form="reference"))
+    return charts.Bar(label, rates, text, is_reference, (100 * low, 100 * high))
 
 
-def success_picture(groups: Mapping[str, Rows]) -> Picture:
-    bars = [bar(label, rows) for label, rows in groups.items()]
+def success_picture(panels: Mapping[str, Mapping[str, Rows]], name: str = "success") -> Picture:
+    """`panels` are groups, by a title."""
+    bars = {title: [_bar(*group) for group in own.items()] for title, own in panels.items()}
     return Picture(
-        "success",
-        charts.bars({"": bars}, "held-out tasks solved (%)", limit=100),
-        "Planning to goal images, with 95% intervals. With one seed the interval covers the draw "
-        "of tasks alone; with several, each is a dot, and it covers the draw of seeds too.",
+        name,
+        charts.bars(bars, "tasks solved (%)", limit=100),
+        "Planning to held-out goal images, with 95% intervals. With one seed the interval covers "
+        "the draw of tasks alone; with several, each is a dot, and it covers that of seeds too.",
     )
 
 
@@ -96,13 +87,12 @@ def probe_picture(groups: Mapping[str, Rows]) -> Picture:
     probes = {name: name[3:].replace("_", " ") for name in found if name.startswith("r2_")}
     probes.pop("r2_patch", None)
     values = [[*map(rows.mean, probes), share(rows)] for rows in groups.values()]
-    cause = nuisance_word(groups.values())
-    columns = [*probes.values(), f"{cause}'s share\nof the latent"]
+    columns = [*probes.values(), "nuisance's share\nof the latent"]
     probed = "the held-out R² of a probe for each state variable, and " if probes else ""
     return Picture(
         "kept",
-        charts.grid([*groups], columns, values, cell_width=1.15),
-        f"What the latent kept: {probed}the {cause}'s share of the latent's variance.",
+        charts.grid([*groups], columns, values, cell_width=1.2),
+        f"What the latent kept: {probed}the nuisance's share of the latent's variance.",
     )
 
 
