@@ -1,9 +1,9 @@
 """How much an audit measures."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wm_agents.planner import PlannerSettings
-from wm_agents.settings import at_least_one
+from wm_agents.settings import at_least_one, override
 from wm_bench.measures.probes import DRAWS
 from wm_envs import checks
 
@@ -36,10 +36,6 @@ class AuditSettings:
 def usual(planner: PlannerSettings, size: int) -> AuditSettings:
     if size <= LARGEST_SMALL:
         return AuditSettings(planner)
-    light = replace(
-        planner,
-        samples=min(planner.samples, 64),
-        iterations=min(planner.iterations, 6),
-        elites=min(planner.elites, 8),
-    )
+    most = {"samples": 64, "iterations": 6, "elites": 8}
+    light = override(planner, {name: min(getattr(planner, name), most[name]) for name in most})
     return AuditSettings(light, 500, 32, 3, tasks=30, fit_frames=3_000)

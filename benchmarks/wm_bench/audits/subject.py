@@ -35,7 +35,9 @@ def opened(given: Any, objective: user_objectives.Given | None, device: str) -> 
     """Its name, and an agent of ours or another model. Only what we load is moved to `device`."""
     where, text = devices.choose(device), str(given)
     if not isinstance(given, str | Path):
-        model = _made(given) if isinstance(given, type) or _is_maker(given) else given
+        is_model = isinstance(given, torch.nn.Module) or hasattr(given, "encode")
+        is_maker = isinstance(given, type) or (callable(given) and not is_model)
+        model = _made(given) if is_maker else given
         return type(model.model if isinstance(model, Agent) else model).__name__, model
     path = Path(given).expanduser()
     if text.startswith(HUB):
@@ -69,9 +71,10 @@ def check_sees_frames(name: str, model: Any) -> None:
 
 
 def subject_of(name: str, model: Any, world: World) -> Subject:
+    misfit = f"Its predictor takes other actions than those of {world.title}, so it is not used."
     if isinstance(model, Agent):
         fits = evaluation.fits(model, world)
-        return Subject(name, replace(model), fits, () if fits else (_misfit(world),))
+        return Subject(name, replace(model), fits, () if fits else (misfit,))
     planner, size = _planner(model, world), getattr(model, "size", None)
     width = (planner.memory + 1) * planner.block * world.action_size
     fits = getattr(model, "action_size", world.action_size) == world.action_size
@@ -86,14 +89,8 @@ def subject_of(name: str, model: Any, world: World) -> Subject:
     predicts = outsider.has(model, "predict")
     notes = tuple(getattr(model, "notes", ()))
     if predicts and not fits:
-        notes += (_misfit(world),)
+        notes += (misfit,)
     return Subject(name, agent, predicts and fits, notes)
-
-
-def _is_maker(given: Any) -> bool:
-    return (
-        callable(given) and not isinstance(given, torch.nn.Module) and not hasattr(given, "encode")
-    )
 
 
 def _is_other_checkpoint(path: Path) -> bool:
@@ -118,7 +115,3 @@ def _planner(model: Any, world: World) -> PlannerSettings:
     if isinstance(block := getattr(model, "block", None), int):
         return replace(world.recipes.laptop.planner_of(), block=block, memory=0)
     return world.recipes.laptop.planner_of()
-
-
-def _misfit(world: World) -> str:
-    return f"Its predictor takes other actions than those of {world.title}, so it is not used."

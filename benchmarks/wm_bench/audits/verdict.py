@@ -1,5 +1,7 @@
 """An audit's rows in plain words, and its section of a page."""
 
+from itertools import chain
+
 import numpy as np
 
 from wm_bench import stats
@@ -31,12 +33,8 @@ def verdict(rows: Rows, subject: Subject, world: World, scenes: int) -> str:
     grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
     if not np.any(stable.first_details()["saliency"]) and not stable.mean("patch_share"):
         return f"{subject.name} sees nothing: its latent is the same for every frame."
-    parts = [
-        _patch(stable, subject.name),
-        _values(grey, stable, scenes),
-        _success(rows, subject, world),
-    ]
-    return " ".join(filter(None, parts))
+    said = _patch(stable, subject.name), _values(grey, stable, scenes)
+    return " ".join([*said, _success(rows, subject, world)])
 
 
 def _patch(stable: Rows, name: str) -> str:
@@ -125,9 +123,7 @@ def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings)
 
 
 def _table(groups: dict[str, Rows]) -> Table:
-    names = dict.fromkeys(
-        key for own in groups.values() for each in own.metrics.values() for key in each
-    )
+    names = dict.fromkeys(key for own in groups.values() for key in chain(*own.metrics.values()))
     body = [
         [name, *(f"{own.mean(name):z.3g}" if own.having(name) else "" for own in groups.values())]
         for name in names

@@ -37,7 +37,6 @@ def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
 
     from wm_envs.sb3 import make_vec_env
 
-    first_env = cell.seed * ENVS_PER_SEED
     envs = VecNormalize(make_vec_env(ENV_ID, settings.envs), norm_obs=False, gamma=DISCOUNT)
     shared: dict[str, Any] = {"gamma": DISCOUNT, "learning_rate": 1e-3, "batch_size": 256}
     shared |= {"seed": cell.seed, "device": "cpu"}  # Networks this small are slower on a GPU.
@@ -50,11 +49,11 @@ def run(cell: Cell, settings: ModelFreeSettings, worker: Worker) -> Outcome:
         agent = SAC(
             "MlpPolicy", envs, ent_coef="auto_0.01", tau=0.02, policy_kwargs=network, **shared
         )
-    envs.seed(first_env + TRAINING)
+    envs.seed(cell.seed * ENVS_PER_SEED + TRAINING)
     started = time.perf_counter()
     agent.learn(settings.ppo_steps if cell.objective == "ppo" else settings.sac_steps)
     seconds = time.perf_counter() - started
-    test = ModeEpisodes({}, settings.test.planning_episodes, first_env + PLANNING)
+    test = ModeEpisodes({}, cell.seed, settings.test.planning_episodes, PLANNING)
     costs = test.costs(lambda observations: agent.predict(observations, deterministic=True)[0])
     return Outcome({"cost": float(costs.mean()), "train_seconds": seconds}, costs.tolist())
 

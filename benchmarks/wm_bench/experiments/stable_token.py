@@ -48,9 +48,9 @@ def section(rows: Rows, world: World) -> Section:
         matrix.filled(),
     )
     if theirs := {name: article.rows(rates) for name, rates in world.published.items()}:
-        panels[f"{ARTICLE}\nother tasks, of no known floor"] = theirs
+        panels[f"{ARTICLE}\n(no known floor)"] = theirs
         lines[ARTICLE] = [theirs[name] for name in CONDITIONS]
-        tabled |= {f"{ARTICLE}, {name}": own for name, own in theirs.items()}
+        tabled |= {f"{ARTICLE} (no known floor), {name}": own for name, own in theirs.items()}
     return Section(
         f"The stable token: {world.title}",
         " ".join([*sentences, pixels.floor_verdict(models, floors)]),

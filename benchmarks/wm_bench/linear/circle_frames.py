@@ -16,10 +16,11 @@ from wm_agents.networks.transformer import TransformerSettings
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
-from wm_agents.trainer import TrainSettings, train
+from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
+from wm_bench.linear.full import fit
 from wm_bench.linear.train_and_plan import loss_metrics, mode_metrics, solve
 from wm_envs.circles import LEVELS
 from wm_envs.frame import GREY
@@ -104,16 +105,8 @@ def _train(cell: Cell, pairs: Pairs, settings: CirclesSettings, worker: Worker) 
     # The networks see a mode of 1 as a difference of norm GAIN × LEVELS.
     losses = replace(settings.losses, sigma2=settings.losses.sigma2 * (GAIN * LEVELS) ** 2)
     model = objective_of(cell, worker)(networks, losses)
-    train(
-        model,
-        lambda: pairs.draw()[0],
-        settings.training,
-        worker.device,
-        worker.progress,
-        worker.log,
-        worker.snapshots(),
-    )
-    return model.cpu()
+    fit(model, lambda: pairs.draw()[0], settings.training, worker)
+    return model
 
 
 def _attention(model: Objective, frames: Tensor) -> Tensor:

@@ -43,10 +43,8 @@ def true_model(system: ModeSystem) -> tuple[LinearModel, See]:
         return probes.AffineFit(torch.tensor(matrix).float(), torch.zeros(len(matrix)))
 
     dynamics = np.hstack([np.diag(system.persistence), ACTION_SCALE * system.action_gains])
-    model, to_modes = (
-        LinearModel(linear(dynamics), linear(np.eye(len(dynamics)))),
-        linear(system.basis.T),
-    )
+    model = LinearModel(linear(dynamics), linear(np.eye(len(dynamics))))
+    to_modes = linear(system.basis.T)
     return model, lambda observations, _: to_modes(observations)
 
 

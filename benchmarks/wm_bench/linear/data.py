@@ -23,10 +23,11 @@ TRAINING, PROBING, PLANNING = (part * ENVS_PER_SEED // 4 for part in range(3))
 class ModeEpisodes:
     """One episode of each env of a batch."""
 
-    def __init__(self, keywords: dict[str, Any], count: int, seed: int) -> None:
+    def __init__(self, keywords: dict[str, Any], seed: int, count: int, use: int) -> None:
+        """`seed` is the cell's, and `use` is where in its range the env seeds start."""
         env: Any = gym.make_vec(f"wm_envs:{ENV_ID}", count, **keywords)
         self.env, self.system = env, env.world.system
-        self.seed = seed
+        self.seed = seed * ENVS_PER_SEED + use
 
     def record(self) -> tuple[Batch, Tensor]:
         """Whole episodes under unit Gaussian u, and the modes (T + 1, n, d) at each step."""

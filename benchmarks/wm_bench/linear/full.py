@@ -1,6 +1,8 @@
 """A full form on a system of modes: its training, and what it makes of an episode."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,7 +12,7 @@ from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.vectors import VectorNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.trainer import LossLog, TrainSettings, train
+from wm_agents.trainer import TrainSettings, train
 from wm_bench.cell import Cell, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import draw_windows
@@ -45,7 +47,6 @@ def train_full(
     losses: ObjectiveSettings,
     settings: FullSettings,
     worker: Worker,
-    log: LossLog | None = None,
 ) -> tuple[Objective, float]:
     """The model, frozen and on the CPU, and its final loss.
 
@@ -56,24 +57,22 @@ def train_full(
         losses = replace(losses, regulariser=settings.regulariser)
     if cell.variant == NO_REWARD:
         losses = replace(losses, reward=0.0)
-    model = objective_of(cell, worker)(
-        VectorNetworks(episodes.observations.shape[-1], sizes), losses
-    )
+    networks = VectorNetworks(episodes.observations.shape[-1], sizes)
+    model = objective_of(cell, worker)(networks, losses)
     generator = torch.Generator().manual_seed(cell.seed)
+    next_batch = partial(draw_windows, episodes, settings.window, settings.batch, generator)
+    loss = fit(model, next_batch, settings.training, worker)
+    return model.requires_grad_(False), loss
 
-    def next_batch() -> Batch:
-        return draw_windows(episodes, settings.window, settings.batch, generator)
 
-    loss = train(
-        model,
-        next_batch,
-        settings.training,
-        worker.device,
-        worker.progress,
-        log,
-        worker.snapshots(),
-    )
-    return model.cpu().requires_grad_(False), loss
+def fit(
+    model: Objective, next_batch: Callable[[], Batch], training: TrainSettings, worker: Worker
+) -> float:
+    """Train with what the worker lends, bring the model back to the CPU, and give its loss."""
+    lent = worker.device, worker.progress, worker.log, worker.snapshots()
+    loss = train(model, next_batch, training, *lent)
+    model.cpu()
+    return loss
 
 
 class Filter:
@@ -100,9 +99,8 @@ class Filter:
         if self.states is None or controls is None:
             self.states = self.model.encode(observations)
         else:
-            self.states = self.model.correct(
-                self.model.predict(self.states, controls), observations
-            )
+            expected = self.model.predict(self.states, controls)
+            self.states = self.model.correct(expected, observations)
         return self.model.decoder(self.states) @ self.directions
 
     def follow(self, episodes: Batch) -> Batch:

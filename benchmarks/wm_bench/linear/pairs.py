@@ -18,7 +18,7 @@ from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import plane
-from wm_bench.linear.data import ENVS_PER_SEED, PROBING, TRAINING, ModeEpisodes, strided
+from wm_bench.linear.data import PROBING, TRAINING, ModeEpisodes, strided
 from wm_bench.linear.full import FullSettings, train_full
 from wm_bench.linear.train_and_plan import fit_metrics, mode_metrics, solve
 from wm_envs.modes import ModeSystem
@@ -73,9 +73,7 @@ def run(
     """
 
     def episodes(number: int, count: int, use: int) -> ModeEpisodes:
-        return ModeEpisodes(
-            systems[number], count, cell.seed * ENVS_PER_SEED + use + number * count
-        )
+        return ModeEpisodes(systems[number], cell.seed, count, use + number * count)
 
     def solution(number: int) -> theory.Solution | None:
         return solve(cell, ModeSystem(**systems[number]), 1, settings.losses, horizon)
@@ -86,25 +84,15 @@ def run(
     if cell.form == "linear":
         datasets = [condense(each.explore(horizon)[0]) for each in data]
         started = worker.clock()
-        fits = fit_linear_each(
-            OBJECTIVES[cell.objective],
-            datasets,
-            1,
-            settings.losses,
-            settings.training,
-            settings.restarts,
-            worker.device,
-            worker.progress,
-            worker.snapshots(),
-        )
+        linear = 1, settings.losses, settings.training, settings.restarts
+        lent = worker.device, worker.progress, worker.snapshots()
+        fits = fit_linear_each(OBJECTIVES[cell.objective], datasets, *linear, *lent)
         trained = [(fit.model, fit_metrics(fit, solution(n))) for n, fit in enumerate(fits)]
     else:
         started = worker.clock()
         for each in data:
             seen = strided(each.record()[0], horizon)
-            model, loss = train_full(
-                cell, seen, 1, settings.losses, settings.full, worker, worker.log
-            )
+            model, loss = train_full(cell, seen, 1, settings.losses, settings.full, worker)
             trained.append((model, {"loss": loss}))
     seconds = (worker.clock() - started) / len(systems)
 

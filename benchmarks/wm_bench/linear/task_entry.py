@@ -1,6 +1,7 @@
 """An MLP on a task's mode and a nuisance: how much of its latent goes to the task?"""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,17 +13,11 @@ from wm_agents.networks.columns import ColumnNetworks
 from wm_agents.networks.pixels import PixelSettings
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
-from wm_agents.trainer import TrainSettings, train
+from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Worker
 from wm_bench.given.user_objectives import objective_of
-from wm_bench.linear.data import (
-    ENVS_PER_SEED,
-    EPISODE_STEPS,
-    PROBING,
-    TRAINING,
-    ModeEpisodes,
-    draw_windows,
-)
+from wm_bench.linear.data import EPISODE_STEPS, PROBING, TRAINING, ModeEpisodes, draw_windows
+from wm_bench.linear.full import fit
 from wm_envs.nuisance import Patch
 
 PERSISTENCE, CONTROL = 0.7, 0.2
@@ -55,7 +50,7 @@ class NuisanceModes:
 
 @dataclass(frozen=True)
 class HarmonicsSettings:
-    losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
+    losses: ObjectiveSettings = ObjectiveSettings()
     episodes: int = 1_000
     """Episodes of training data."""
     encoder: tuple[int, ...] = (64, 64)
@@ -74,23 +69,19 @@ class HarmonicsSettings:
 def measure(
     cell: Cell, nuisance: NuisanceModes, width: int, settings: HarmonicsSettings, worker: Worker
 ) -> dict[str, float]:
-    episodes = _record(nuisance, settings.episodes, cell.seed * ENVS_PER_SEED + TRAINING)
+    episodes = _record(nuisance, cell.seed, settings.episodes, TRAINING)
     deviation, mean = torch.std_mean(episodes.observations, (0, 1))
     sizes = PixelSettings(width, settings.encoder, settings.predictor, action_scale=1.0)
     torch.manual_seed(cell.seed)
     networks = ColumnNetworks(mean.tolist(), deviation.tolist(), 1, sizes)
     model = objective_of(cell, worker)(networks, settings.losses)
     generator = torch.Generator().manual_seed(cell.seed)
-
-    def next_batch() -> Batch:
-        return draw_windows(episodes, 2, settings.batch, generator)
-
-    place = worker.device, worker.progress, worker.log, worker.snapshots()
-    loss = train(model, next_batch, settings.training, *place)
-    held_out = _record(nuisance, SIDE, cell.seed * ENVS_PER_SEED + PROBING).observations[-1]
+    next_batch = partial(draw_windows, episodes, 2, settings.batch, generator)
+    loss = fit(model, next_batch, settings.training, worker)
+    held_out = _record(nuisance, cell.seed, SIDE, PROBING).observations[-1]
     grid = held_out[:, None].repeat(1, SIDE, 1)
     grid[..., 0] = held_out[:, 0]
-    latents = model.cpu().requires_grad_(False).embed(grid)
+    latents = model.requires_grad_(False).embed(grid)
     metrics = {"loss": loss, "task_dimensions": task_dimensions(latents)}
     if cell.objective == "jepa" and width <= len(best := np.r_[nuisance.functions(), TASK]):
         metrics["optimal_loss"] = theory.solve("jepa", best, best, width, settings.losses).loss
@@ -109,7 +100,7 @@ def task_dimensions(latents: Tensor) -> float:
     return latents.shape[-1] * within / total if total else 0.0
 
 
-def _record(nuisance: NuisanceModes, count: int, seed: int) -> Batch:
+def _record(nuisance: NuisanceModes, seed: int, count: int, use: int) -> Batch:
     """An observation is the task's mode, and then the nuisance."""
     others = np.sqrt(nuisance.predictabilities)
     system = {
@@ -118,8 +109,9 @@ def _record(nuisance: NuisanceModes, count: int, seed: int) -> Batch:
         "control": np.r_[CONTROL, 0 * others],
         "task_weights": np.r_[1, 0 * others],
     }
-    episodes, modes = ModeEpisodes(system, count, seed).record()
+    envs = ModeEpisodes(system, seed, count, use)
+    episodes, modes = envs.record()
     if nuisance.palette:
-        colours = Patch("stable", palette=nuisance.palette).sample(count, EPISODE_STEPS, seed)
+        colours = Patch("stable", palette=nuisance.palette).sample(count, EPISODE_STEPS, envs.seed)
         modes = torch.cat([modes, torch.from_numpy(colours).transpose(0, 1) / 255], -1)
     return episodes.showing(modes)

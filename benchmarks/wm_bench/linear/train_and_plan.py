@@ -20,26 +20,20 @@ from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import is_scored
 from wm_bench.linear.control import controller, refit, true_model
-from wm_bench.linear.data import (
-    ENVS_PER_SEED,
-    PLANNING,
-    PROBING,
-    TRAINING,
-    ModeEpisodes,
-    transitions_of,
-)
+from wm_bench.linear.data import PLANNING, PROBING, TRAINING, ModeEpisodes, transitions_of
 from wm_bench.linear.full import NO_REWARD, Filter, FullSettings, train_full
 from wm_envs.modes import ACTION_COST, ModeSystem
 
 FULL_FORMS = {name: [("full", "")] for name in theory.OBJECTIVE_NAMES}
 FULL_FORMS["dreamer"].append(("full", NO_REWARD))
+_PLANNER = PlannerSettings(horizon=10, samples=64, iterations=8, elites=16, deviation=0.15)
 
 
 @dataclass(frozen=True)
 class ModesSettings:
     latent: int
     """The latent's width."""
-    losses: ObjectiveSettings = field(default_factory=ObjectiveSettings)
+    losses: ObjectiveSettings = ObjectiveSettings()
     training_episodes: int = 2_000
     """Episodes of training data."""
     probe_episodes: int = 100
@@ -48,13 +42,9 @@ class ModesSettings:
     """Held-out episodes on which the planner is scored."""
     restarts: int = 6
     """Trainings of a linear form from new weights. The one of the lowest loss is kept."""
-    training: TrainSettings = field(default_factory=lambda: TrainSettings(1_200, 0.05))
+    training: TrainSettings = TrainSettings(1_200, 0.05)
     """Of the linear form."""
-    planner: PlannerSettings = field(
-        default_factory=lambda: PlannerSettings(
-            horizon=10, samples=64, iterations=8, elites=16, deviation=0.15
-        )
-    )
+    planner: PlannerSettings = _PLANNER
     full: FullSettings = field(default_factory=FullSettings)
 
     def __post_init__(self) -> None:
@@ -81,12 +71,9 @@ def presets(latent: int) -> dict[str, ModesSettings]:
 
 def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: Worker) -> Outcome:
     """`keywords` are those of the env, and so name the system and its task."""
-
-    def make(episodes: int, use: int) -> ModeEpisodes:
-        return ModeEpisodes(keywords, episodes, cell.seed * ENVS_PER_SEED + use)
-
+    make = partial(ModeEpisodes, keywords, cell.seed)
     test = make(settings.planning_episodes, PLANNING)
-    system = test.system
+    system, latent = test.system, settings.latent
     plan_with = partial(controller, system=system, settings=settings.planner, seed=cell.seed)
     if cell.objective == "no-action":
         costs = test.costs(lambda _: np.zeros(test.env.action_space.shape))
@@ -95,29 +82,20 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
         costs, everything = test.costs(plan_with(*true_model(system))), range(len(system.variance))
         return Outcome(_cost_metrics(costs, system, [*everything], settings), costs.tolist())
 
-    solution = solve(cell, system, settings.latent, settings.losses)
+    solution = solve(cell, system, latent, settings.losses)
     episodes, modes = make(settings.training_episodes, TRAINING).record()
     torch.manual_seed(cell.seed)
     started, curves = worker.clock(), Curves(worker.log)
     if cell.form != "linear":
-        model, loss = train_full(
-            cell, episodes, settings.latent, settings.losses, settings.full, worker, curves
-        )
+        logged = replace(worker, log=curves)
+        model, loss = train_full(cell, episodes, latent, settings.losses, settings.full, logged)
         metrics = {"loss": loss} | curves.final()
         few = slice(settings.full.fitting_episodes)
         episodes, modes = Batch(*(part[:, few] for part in episodes)), modes[:, few]
     else:
-        fit = fit_linear(
-            OBJECTIVES[cell.objective],
-            transitions_of(episodes),
-            settings.latent,
-            settings.losses,
-            settings.training,
-            settings.restarts,
-            worker.device,
-            worker.progress,
-            worker.snapshots(),
-        )
+        linear = latent, settings.losses, settings.training, settings.restarts
+        lent = worker.device, worker.progress, worker.snapshots()
+        fit = fit_linear(OBJECTIVES[cell.objective], transitions_of(episodes), *linear, *lent)
         model = fit.model.requires_grad_(False)
         metrics = fit_metrics(fit, solution)
     metrics["train_seconds"] = worker.clock() - started
@@ -166,13 +144,6 @@ def _cost_metrics(
 ) -> dict[str, float]:
     if kept is None:
         return {"cost": float(costs.mean())}
-    predicted = theory.planning_cost(
-        kept,
-        system.persistence,
-        system.control,
-        system.task_weights,
-        system.target,
-        ACTION_COST,
-        settings.planner.horizon,
-    )
+    task = system.persistence, system.control, system.task_weights, system.target
+    predicted = theory.planning_cost(kept, *task, ACTION_COST, settings.planner.horizon)
     return {"cost": float(costs.mean()), "predicted_cost": predicted}

@@ -53,10 +53,6 @@ def background_of(agent: Agent, source: Source, seed: int) -> Tensor:
         held = [part for part in model.modules() if isinstance(part, Foreground)]
         if held and isinstance(model.networks, PixelNetworks) and model.networks.settings.median:
             return held[0].background.view(agent.size, agent.size, 3).to(torch.uint8)
-    return _median_scene(source, seed, agent.size)
-
-
-def _median_scene(source: Source, seed: int, size: int) -> Tensor:
-    scenes, grey = source.scenes(BACKGROUND_SCENES, seed, size), Patch()
+    scenes, grey = source.scenes(BACKGROUND_SCENES, seed, agent.size), Patch()
     frames = scenes.draw(np.arange(BACKGROUND_SCENES), grey.blank(BACKGROUND_SCENES), grey)
     return torch.from_numpy(frames).median(0).values

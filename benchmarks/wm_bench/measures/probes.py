@@ -39,9 +39,8 @@ def measure(
     """A probe's R² for each of the source's values, and the nuisance's share of the latent."""
     sample = Sample(source.scenes(count, seed, agent.size), count, nuisance, seed)
     explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
-    return explained | {
-        share_name(nuisance): sample.share(agent.model, agent.device, count // DRAWS)
-    }
+    share = sample.share(agent.model, agent.device, count // DRAWS)
+    return explained | {share_name(nuisance): share}
 
 
 def share_watcher(

@@ -24,8 +24,6 @@ def with_leaves(cells: Mapping[Cell, Metrics]) -> dict[Cell, Metrics]:
     """A cell that has `enters` gains `leaves_NAME`, which it cannot know by itself."""
     found = dict(cells)
     for cell in (cell for cell, own in cells.items() if "enters" in own):
-        left = {
-            f"leaves_{name}": float(lost > LEAVES) for name, lost in losses(cells, cell).items()
-        }
+        left = {f"leaves_{n}": float(lost > LEAVES) for n, lost in losses(cells, cell).items()}
         found[cell] = {**cells[cell], **left}
     return found

@@ -65,9 +65,8 @@ def train(
     origin = {"patch": dict(keywords), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     planner, sizes = setup.planner_of(objective), (tuning.data.size, source.action_size)
-    source.adopt(
-        agent := Agent(model, planner, *sizes, weights, True, origin, device, source.actions)
-    )
+    agent = Agent(model, planner, *sizes, weights, True, origin, device, source.actions)
+    source.adopt(agent)
     return Trained(agent, metrics, curves)
 
 

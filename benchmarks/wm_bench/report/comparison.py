@@ -1,7 +1,7 @@
 """What changed from one run to another, over the cells that both have."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ METHOD = (
 )
 
 
-@dataclass(frozen=True)
-class PairedDifference:
+class PairedDifference(NamedTuple):
     """Of the cells that differ only in their seed."""
 
     experiment: str
@@ -75,9 +74,7 @@ def table(found: list[PairedDifference], before: str, after: str) -> Table:
         )
         form = "" if each.form == "reference" else each.form
         name = ", ".join(filter(None, [LABELS[each.objective], form, each.variant, each.condition]))
-        body.append(
-            [name, each.metric, str(each.seeds), old, new, change, low and f"{low} to {high}"]
-        )
-    return Table(
-        ["", "Metric", "Seeds", before, after, "Difference", "95% interval"], body, caption
-    )
+        interval = f"{low} to {high}" if low else ""
+        body.append([name, each.metric, str(each.seeds), old, new, change, interval])
+    header = ["", "Metric", "Seeds", before, after, "Difference", "95% interval"]
+    return Table(header, body, caption)

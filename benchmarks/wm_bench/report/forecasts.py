@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from wm_bench.cell import Cell
 from wm_bench.measures.thresholds import ENTERS, LEAVES, losses
 from wm_bench.report import pixels
@@ -37,18 +39,6 @@ def calls(rows: Rows) -> Iterator[Call]:
             yield Call(cell, name, bool(own[f"forecast_leaves_{name}"]), lost > LEAVES, lost)
 
 
-def counts(made: Sequence[Call]) -> list[tuple[int, int]]:
-    """Of the times that it happened, and that it did not: how many were forecast, of how many."""
-    kinds = [[call for call in made if call.happened == answer] for answer in (True, False)]
-    return [(sum(call.forecast == call.happened for call in own), len(own)) for own in kinds]
-
-
-def balanced_accuracy(made: Sequence[Call]) -> float | None:
-    """It needs both outcomes."""
-    found = counts(made)
-    return sum(right / total for right, total in found) / 2 if all(n for _, n in found) else None
-
-
 def summary(rows: Rows, developed: Callable[[Cell], bool]) -> tuple[str, list[Table]]:
     """A sentence and tables. `developed` tells the cells on which the rule was developed."""
     made, body, scores = [*calls(rows)], [], []
@@ -57,13 +47,14 @@ def summary(rows: Rows, developed: Callable[[Cell], bool]) -> tuple[str, list[Ta
             own = [c for c in made if (developed(c.cell), bool(c.value)) == (seen, of_value)]
             if not own:
                 continue
-            accuracy = balanced_accuracy(own)
-            shown = "–" if accuracy is None else f"{accuracy:.0%}"
-            body.append([f"{title}: {question}", *(f"{a} of {b}" for a, b in counts(own)), shown])
-            if accuracy is not None and not seen:
-                scores.append(f"{shown} on whether {question}")
-    if not body:
-        return "", []
+            # Whether each forecast was right, of the times that it happened and that it did not.
+            right = [[c.forecast == so for c in own if c.happened == so] for so in (True, False)]
+            accuracy = f"{np.mean([*map(np.mean, right)]):.0%}" if all(right) else "–"
+            body.append(
+                [f"{title}: {question}", *(f"{sum(r)} of {len(r)}" for r in right), accuracy]
+            )
+            if all(right) and not seen:
+                scores.append(f"{accuracy} on whether {question}")
     sentence = (
         f"On held-out cells the forecast has a balanced accuracy of {', and '.join(scores)}; any "
         "constant answer has 50%."
@@ -75,23 +66,19 @@ def summary(rows: Rows, developed: Callable[[Cell], bool]) -> tuple[str, list[Ta
         f"probe's R² is over {LEAVES} below that under grey. Balanced accuracy is the mean of the "
         "two shares, so any constant answer gets 50%.",
     )
-    return sentence if scores else "", [score, *_misses(made, developed)]
+    return sentence if scores else "", [score, _misses(made, developed)]
 
 
-def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> list[Table]:
+def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> Table:
     missed = defaultdict(list)
-    for call in made:
-        if call.forecast != call.happened:
-            cell = call.cell
-            said = (
-                ("enters" if call.forecast else "stays out")
-                if not call.value
-                else (f"{call.value} {'leaves' if call.forecast else 'stays'}")
-            )
-            kind = "developed on" if developed(cell) else "held out"
-            missed[f"{LABELS[cell.objective]}, {cell.condition}", kind, said].append(
-                f"{call.measured:z.2f} (seed {cell.seed})"
-            )
+    for call in (call for call in made if call.forecast != call.happened):
+        said = "enters" if call.forecast else "stays out"
+        if call.value:
+            said = f"{call.value} {'leaves' if call.forecast else 'stays'}"
+        label = f"{LABELS[call.cell.objective]}, {call.cell.condition}"
+        kind = "developed on" if developed(call.cell) else "held out"
+        measured = f"{call.measured:z.2f} (seed {call.cell.seed})"
+        missed[label, kind, said].append(measured)
     body = [[*key, ", ".join(seeds)] for key, seeds in sorted(missed.items())]
     header = ["Missed", "", "The forecast", "The nuisance's share, or the R² lost"]
-    return [Table(header, body, "Each miss of the forecast.")] if body else []
+    return Table(header, body, "Each miss of the forecast.")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,14 +60,12 @@ def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
     parts = _unfinished(stores, missing) + _failures(stores)
     if len(stores) > 1:
         parts += _comparisons(runs, figures_beside(path) / "comparison.csv")
-    for number, (run, lacking) in enumerate(zip(runs, missing, strict=True), 1):
+    for number, (store, run, lacking) in enumerate(zip(stores, runs, missing, strict=True), 1):
         for experiment, rows in run.parts:
             part = _part(experiment, rows, run.manifest, len(lacking[experiment.part]))
             if len(stores) > 1:
-                title = f"{part.section.title} ({run.manifest.store.folder})"
-                part = Part(
-                    f"run{number}-{part.key}", replace(part.section, title=title), part.note
-                )
+                section = replace(part.section, title=f"{part.section.title} ({store.folder})")
+                part = Part(f"run{number}-{part.key}", section, part.note)
             parts.append(part)
     if all(part.key == "unfinished" for part in parts):
         for run in runs:
@@ -134,11 +132,8 @@ def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]
     if not body:
         return []
     caption = f"The first {MOST_MISSING}. " if len(body) > MOST_MISSING else ""
-    table = Table(
-        ["Missing cell", "Run"],
-        body[:MOST_MISSING],
-        f"{caption}If the run has stopped, the same command makes them.",
-    )
+    caption += "If the run has stopped, the same command makes them."
+    table = Table(["Missing cell", "Run"], body[:MOST_MISSING], caption)
     headline = f"It still lacks {len(body):,} of the cells that were asked for."
     return [Part("unfinished", Section("This run is unfinished", headline, "", [table]))]
 
@@ -161,15 +156,13 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
     """Also writes them all as CSV."""
     first, *later = runs
     parts, before = [], visible(str(first.manifest.store.folder))
-    lines = [
-        ["before_run", "after_run", *(field.name for field in fields(comparison.PairedDifference))]
-    ]
+    lines: list[list[Any]] = [["before_run", "after_run", *comparison.PairedDifference._fields]]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
     for number, run in enumerate(later, 2):
         found = comparison.differences(first.rows, run.rows)
         after = visible(str(run.manifest.store.folder))
-        lines += [[before, after, *vars(each).values()] for each in found]
+        lines += [[before, after, *each] for each in found]
         tables = []
         for experiment, _ in run.parts:
             if shared := [d for d in found if part_name(d.experiment, d.env) == experiment.part]:
@@ -178,20 +171,15 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
                 changes = stored_settings.describe(changed, "before", "after")
                 note = f" Settings: {changes}." if changes else " The settings are the same."
                 tables.append(replace(table, caption=table.caption + note))
-        judged = [
-            (each.low, each.high)
-            for each in found
-            if each.low is not None and each.high is not None
-        ]
-        clear = sum(low > 0 or high < 0 for low, high in judged)
+        judged = [each for each in found if each.low is not None]
+        clear = sum((each.low or 0) > 0 or (each.high or 0) < 0 for each in judged)
         headline = (
             f"Of {len(found):,} paired differences, {len(judged):,} have an interval, and "
             f"{clear:,} of those leave out 0."
             if found
             else "They share no cell: a pair needs the same experiment, objective and seed."
         )
-        introduction = comparison.METHOD if found else headline
-        section = Section(f"{after} against {before}", headline, introduction, tables)
+        section = Section(f"{after} against {before}", headline, comparison.METHOD, tables)
         parts.append(Part(f"run{number}-comparison", section))
     write_whole(path, csv_bytes(lines))
     return parts

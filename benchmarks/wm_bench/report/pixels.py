@@ -139,9 +139,7 @@ def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:
     panels = {}
     for label, rows in groups.items():
         if losses := rows.first_details().get("losses"):
-            panels[label] = {
-                name: charts.Curve(*zip(*points, strict=True)) for name, points in losses.items()
-            }
+            panels[label] = {n: charts.Curve(*np.transpose(own)) for n, own in losses.items()}
     if not panels:
         return []
     figure = charts.lines(panels, "step", "loss")

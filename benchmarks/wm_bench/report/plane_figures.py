@@ -24,17 +24,17 @@ MOST_SIDE = 500
 def picture(name: str, grids: Mapping[str, Rows], judged: Collection[str]) -> Picture:
     """For each objective, who won in each system, under the line of every score.
 
-    The second axis is control if the rows have one, and else size. Only an objective that is
-    `judged` has a boundary.
+    The second axis is control if the rows have one, and else size. The panel of an objective
+    that is not `judged` is faint.
     """
     titles = [LABELS[own] if own in judged else f"{LABELS[own]}\nno verdict" for own in grids]
-    figure, side, handles = Sheet(), 3 if len(grids) > 1 else 4.6, {}
+    figure, side = Sheet(), 3 if len(grids) > 1 else 4.6
     for axes, (own, rows) in zip(figure.panels(titles, side, side), grids.items(), strict=True):
         draw = _control if rows.having("control_share") else _size
         draw(axes, rows, own in judged)
         axes.set(xlim=(0, 1), xlabel="predictability a")
-        handles |= {str(each.get_label()): each for each in axes.get_legend_handles_labels()[0]}
-    figure.explain(handles)
+    lines = (each for axes in figure.axes for each in axes.get_legend_handles_labels()[0])
+    figure.explain({str(each.get_label()): each for each in lines})
     caption = (
         "Blue: the cell's mode won. Grey: the reference won. White: neither, or no model. With "
         "several seeds the shade is their mean. On a coloured line, that score is the same for "
@@ -51,7 +51,7 @@ def _size(axes: Axes, rows: Rows, judged: bool) -> None:
     axes.plot(*REFERENCE, "ko", zorder=3)
     for objective, colour in zip(theory.OBJECTIVE_NAMES, COLOURS, strict=True):
         axes.plot(*line(objective, weights_of(rows)).T, color=colour, label=LABELS[objective])
-    if judged:
+    if judged and not rows.where(form="linear"):  # There the theory's own line is on trial.
         # Wide, and behind the lines, so that it does not hide the one that it follows.
         axes.plot(*_border(shares).T, color="#222", linewidth=4, zorder=1.9, label="measured")
 
@@ -107,7 +107,7 @@ def _cells(axes: Axes, rows: Rows, judged: bool, upwards: str, top: float) -> np
     mesh.set(edgecolor="white", alpha=1 if judged else 0.35)
     if rows.having("predicted_mode_1") and judged:
         wrong = ~agreeing(rows)
-        axes.plot(a[wrong], size[wrong], "X", color="#222", markeredgecolor="white", zorder=3)
+        axes.plot(a[wrong], size[wrong], "kX", markersize=8, markeredgecolor="white", zorder=3)
     return shares
 
 
