@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,10 +16,11 @@ from wm_agents.networks.transformer import TransformerSettings
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
-from wm_agents.trainer import TrainSettings, train
+from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
+from wm_bench.linear.full import fit
 from wm_bench.linear.train_and_plan import loss_metrics, mode_metrics, solve
 from wm_envs.circles import LEVELS
 from wm_envs.frame import GREY
@@ -74,12 +74,6 @@ class Pairs:
         return Batch(frames, self.actions), torch.from_numpy(info["modes"]).float()
 
 
-def episode(steps: int, seed: int) -> list[np.ndarray]:
-    """Its frames, for a figure."""
-    env: Any = gym.make(f"wm_envs:{ENV_ID}")
-    return [env.reset(seed=seed)[0], *(env.step([0])[0] for _ in range(steps - 1))]
-
-
 def run(cell: Cell, settings: CirclesSettings, worker: Worker) -> Outcome:
     first = cell.seed * ENVS_PER_SEED
     pairs = Pairs(settings.batch, first + TRAINING)
@@ -111,16 +105,8 @@ def _train(cell: Cell, pairs: Pairs, settings: CirclesSettings, worker: Worker) 
     # The networks see a mode of 1 as a difference of norm GAIN × LEVELS.
     losses = replace(settings.losses, sigma2=settings.losses.sigma2 * (GAIN * LEVELS) ** 2)
     model = objective_of(cell, worker)(networks, losses)
-    train(
-        model,
-        lambda: pairs.draw()[0],
-        settings.training,
-        worker.device,
-        worker.progress,
-        worker.log,
-        worker.snapshots(),
-    )
-    return model.cpu()
+    fit(model, lambda: pairs.draw()[0], settings.training, worker)
+    return model
 
 
 def _attention(model: Objective, frames: Tensor) -> Tensor:
