@@ -57,12 +57,12 @@ def table_lines(rows, conditions):
         ("gauntlet-reacher", "Reacher", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Rooms", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Push", "gauntlet", CONDITIONS),
-        ("cures-door", "Rooms", "remedies", ["door-grey", "door-stable"]),
-        ("cures-push", "Push", "remedies", ["grey", "stable"]),
+        ("remedies-door", "Rooms", "remedies", ["grey", "stable"]),
+        ("remedies-push", "Push", "remedies", ["grey", "stable"]),
     ],
 )
 def test_the_docs_tables_are_the_rows(name, env, page, conditions):
-    rows = PUBLISH["read"](name).where(env=f"Nuisance{env}Goal-v0")
+    rows = PUBLISH["read"](name).select(lambda cell: cell.env.startswith(f"Nuisance{env}Goal"))
     assert rows
     for (_, variant), line in table_lines(rows, conditions).items():
         text = (ROOT / "docs" / f"{'remedies' if variant else page}.md").read_text("utf-8")

@@ -22,7 +22,7 @@ MOST_SIDE = 500
 
 @plain()
 def picture(name: str, grids: Mapping[str, Rows], judged: Collection[str]) -> Picture:
-    """For each objective, who won in each system, under the line of every score.
+    """For each objective, who won in each system, under its own line or else all five.
 
     The second axis is control if the rows have one, and else size. The panel of an objective
     that is not `judged` is faint.
@@ -49,9 +49,11 @@ def _size(axes: Axes, rows: Rows, judged: bool) -> None:
     shares = _cells(axes, rows, judged, "size", HEIGHT)
     axes.set(ylim=(0, HEIGHT), ylabel="variance p/σ²")
     axes.plot(*REFERENCE, "ko", zorder=3)
+    on_trial = {cell.objective for cell in rows.where(form="linear")}
     for objective, colour in zip(theory.OBJECTIVE_NAMES, COLOURS, strict=True):
-        axes.plot(*line(objective, weights_of(rows)).T, color=colour, label=LABELS[objective])
-    if judged and not rows.where(form="linear"):  # There the theory's own line is on trial.
+        if objective in on_trial or not on_trial:
+            axes.plot(*line(objective, weights_of(rows)).T, color=colour, label=LABELS[objective])
+    if judged and not on_trial:
         # Wide, and behind the lines, so that it does not hide the one that it follows.
         axes.plot(*_border(shares).T, color="#222", linewidth=4, zorder=1.9, label="measured")
 
