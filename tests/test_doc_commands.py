@@ -52,7 +52,7 @@ def shrunk(words):
 def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     if page.stem in PLANNED:
-        monkeypatch.setattr("wm_bench.runs.launch.start", accept)
+        monkeypatch.setattr("wm_bench.api.run._start", accept)
     Path("examples").symlink_to(ROOT / "examples")
     text = page.read_text("utf-8")
     if mine := re.search(r"```python\n([^`]*class Mine.*?)```", text, re.DOTALL):

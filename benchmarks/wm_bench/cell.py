@@ -86,6 +86,11 @@ class Cell:
         """As its experiment knows it."""
         return replace(self, variant=self.variant.removesuffix(self.swept).strip())
 
+    @property
+    def kind(self) -> "Cell":
+        """The same for all its seeds and conditions."""
+        return replace(self, condition="", seed=0)
+
     def joined(self, swept: str) -> "Cell":
         return replace(self, variant=f"{self.variant} {swept}".strip()) if swept else self
 

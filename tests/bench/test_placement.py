@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from collections import deque
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -17,7 +18,7 @@ from wm_bench.experiments import EXPERIMENTS
 from wm_bench.runs import jobs, placement
 from wm_bench.runs.jobs import Done, Failed, Job, Order
 from wm_bench.runs.pools import cluster, local
-from wm_bench.runs.rehearsal import finish
+from wm_bench.runs.runner import Runner
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
@@ -160,11 +161,11 @@ def failing(device):
 
 @pytest.mark.slow
 def test_a_worker_is_kept_after_an_error_on_the_cpu_but_not_on_a_device():
-    pool = local.LocalPool(1)
+    runner = Runner(None, pool := local.LocalPool(1), None)
     try:
-        ((_, first),) = finish([failing(CPU)], pool)
+        ((_, first),) = runner.events(deque([failing(CPU)]))
         (process,) = pool.processes.values()
-        ((_, second),) = finish([failing(torch.device("meta"))], pool)
+        ((_, second),) = runner.events(deque([failing(torch.device("meta"))]))
         assert (process.is_alive(), pool.processes) == (False, {})
     finally:
         pool.close()
@@ -189,20 +190,16 @@ def test_on_a_cluster_only_a_job_for_cuda_takes_a_share_of_a_gpu(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("version", "made_with", "goes_on"),
+    ("version", "made_with", "fault"),
     [
-        (2, {"settings": {"steps": 5}, "preset": "demo"}, True),
-        (2, {"settings": {"steps": 6}}, False),
-        (1, "known", True),
-        (1, "unknown", False),
+        (2, {"settings": {"steps": 5}, "preset": "demo"}, None),
+        (2, {"settings": {"steps": 6}}, "it is of another training"),
+        (1, {}, "it has format 1, and this release reads 2"),
     ],
 )
-def test_a_snapshot_outlives_a_new_setting_but_not_a_changed_one(version, made_with, goes_on):
+def test_a_snapshot_outlives_a_new_setting_but_not_a_changed_one(version, made_with, fault):
     stamp = {"settings": {"steps": 5, "new": 1}, "preset": "laptop"}
     snapshot = {"format_version": version, "owner": ["job", 0], "made_with": made_with}
-    if version == 1:
-        snapshot["owner"] += [snapshot.pop("made_with"), None]
     torch.save(snapshot, buffer := io.BytesIO())
-    order = Order(b"", None, stamp=stamp, digests=["known"])
-    fault = jobs.snapshot_fault(buffer.getvalue(), "job", 0, order)
-    assert fault == (None if goes_on else "it is of another training")
+    job = Job("job", [], Order(b"", None, stamp=stamp), CPU)
+    assert jobs.snapshot_fault(buffer.getvalue(), job, 0) == fault

@@ -3,6 +3,7 @@ import os
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -13,11 +14,10 @@ from wm_bench.cell import Cell
 from wm_bench.cli import main
 from wm_bench.experiments import EXPERIMENTS
 from wm_bench.report.page import write_report
-from wm_bench.runs import launch
+from wm_bench.runs import runner
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools.local import LocalPool
-from wm_bench.runs.runner import run_cells
 from wm_bench.runs.store import Store
 
 MINE = Path(__file__).with_name("mine.py")
@@ -29,11 +29,11 @@ def untimed(folder):
     return [line for line in lines if "train_seconds" not in line]
 
 
-def run_alone(cells, store, **more):
+def run_alone(cells, store, draw=lambda: None):
     """On one worker, at the preset smoke."""
     experiments = {cell: EXPERIMENTS[cell.experiment] for cell in cells}
     orders = {cell: Order.of(own, own.presets["smoke"]) for cell, own in experiments.items()}
-    return run_cells(orders, store, Placement(CPU, CPU), LocalPool(1), **more)
+    return runner.Runner(store, LocalPool(1), Placement(CPU, CPU)).run(orders, draw)
 
 
 def test_a_failing_cell_is_named_and_the_others_go_on(tmp_path, capsys):
@@ -56,7 +56,7 @@ def test_an_experiment_can_be_read_before_the_next_has_ended(fault, tmp_path, mo
         if fault and len(pages) == 1:
             raise OSError("the page cannot be drawn")
 
-    monkeypatch.setattr(launch, "INTERIM_SECONDS", 0)
+    monkeypatch.setattr(runner, "INTERIM_SECONDS", 0)
     monkeypatch.setattr("wm_bench.api.run.write_report", write)
     flags = ["--preset=smoke", "--workers=1", "--objectives=jepa"]
     main(["run", "traps", "boundary", *flags, f"--out={tmp_path}"])
@@ -66,20 +66,17 @@ def test_an_experiment_can_be_read_before_the_next_has_ended(fault, tmp_path, mo
     assert ("done so far: traps; see file:" in capsys.readouterr().err) != fault
 
 
-def test_a_page_that_would_come_too_soon_is_put_off_and_not_dropped(tmp_path):
+def test_a_page_that_would_come_too_soon_is_put_off_and_not_dropped(tmp_path, monkeypatch):
     cells = [
         Cell(name, "SpectralModes-v0", condition, "no-action", "reference", "", seed)
         for name, condition, seeds in [("traps", "trap-vae", 1), ("modes", "task-a", 4)]
         for seed in range(seeds)
     ]
-    told = []
-
-    def interim(parts):
-        told.append([*parts])
-        return len(told) == 2
-
-    run_alone(cells, Store(tmp_path), interim=interim)
-    assert told == [["traps"], ["traps"]]
+    store, drawn = Store(tmp_path), []
+    # By this clock each cell takes 11 s, so the first page is due after the third.
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: 11 * len(store.rows())))
+    run_alone(cells, store, lambda: drawn.append(len(store.rows())))
+    assert drawn == [3]
 
 
 def test_errors_and_deaths_are_recorded_until_the_cell_succeeds(tmp_path, monkeypatch, capsys):

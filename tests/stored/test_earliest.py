@@ -46,12 +46,13 @@ def test_a_run_opens_with_its_linear_checkpoint(tmp_path):
     assert latent.tolist() == pytest.approx([-0.87122, -1.32187, 0.47880], abs=1e-4)
 
 
-def test_a_run_goes_on_from_its_cells(tmp_path, capsys):
+def test_a_run_takes_another_experiment_and_keeps_its_own(tmp_path):
     folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
-    flags = ["--preset=smoke", "--first-seed=7", "--objectives=e2c", f"--out={folder}"]
-    main(["run", "modes", *flags])
-    assert "2 of 8 cells are already done" in capsys.readouterr().err
+    flags = ["--preset=smoke", "--objectives=jepa", "--workers=1", f"--out={folder}"]
+    main(["run", "boundary", *flags])
     assert '<section id="stable-token"' in (folder / "report.html").read_text("utf-8")
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "modes", *flags])
     before, after = (
         json.loads((own / "run.json").read_text())["experiments"]
         for own in (FORMAT_1 / "run", folder)
@@ -60,13 +61,6 @@ def test_a_run_goes_on_from_its_cells(tmp_path, capsys):
         assert after[part]["earlier"]["settings"].items() >= entry["settings"].items()
     for path in (FORMAT_1 / "run" / "cells").iterdir():
         assert (folder / "cells" / path.name).read_bytes() == path.read_bytes()
-
-
-def test_a_setting_newer_than_a_runs_cells_cannot_be_changed_under_them(tmp_path, capsys):
-    folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
-    with pytest.raises(SystemExit):
-        main(["run", "modes", "--preset=smoke", f"--out={folder}", "--set=losses.inverse=1"])
-    assert "losses.inverse is 0.0 there and 1 here" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -95,14 +89,6 @@ def test_a_users_checkpoint_predicts_what_it_did():
     frame = torch.from_numpy(datasets.read(FORMAT_1 / "push.states")[0].pixels[0])
     predicted = model.predict(model.encode(frame), torch.ones(20))
     assert predicted.tolist() == pytest.approx([2.6639, 1.4204], abs=2e-3)
-
-
-def test_a_stopped_run_goes_on_from_its_snapshot(tmp_path, capsys):
-    folder = shutil.copytree(FORMAT_1.with_name("format-3") / "stopped", tmp_path / "run")
-    flags = ["--preset=smoke", "--objectives=jepa", f"--out={folder}"]
-    main(["run", "fingerprint", *flags, "--set", "side=1", "pairs.full.training.steps=60"])
-    assert "goes on from a snapshot" in capsys.readouterr().err
-    assert Store(folder).rows().mean("loss") == pytest.approx(0.5118, abs=2e-3)
 
 
 def test_a_run_opens_with_its_controls_and_details(tmp_path):

@@ -69,25 +69,21 @@ def test_a_stopped_run_is_said_to_have_no_rows_and_keeps_its_snapshot(tmp_path, 
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize("name", ["stopped", "gauntlet"])
-def test_a_part_on_pixels_takes_no_more_cells_and_loses_nothing(name, tmp_path):
-    folder = shutil.copytree(DATA / "runs-3" / name, tmp_path / "run")
-    before = contents(folder)
-    experiment = "stable-token" if name == "stopped" else name
-    with pytest.raises(ValueError, match=r"from an earlier release.*use another --out"):
-        wm_bench.run(experiment, world="reacher", preset="smoke", seeds=2, out=folder)
-    assert contents(folder) == before
-
-
 @pytest.mark.parametrize(
-    ("pattern", "other"), [(r'"tasks": \d+', '"tasks": 77'), (r'("stamps": \[\s*")', r"\g<1>0")]
+    ("name", "experiment", "world"),
+    [
+        ("runs-3/stopped", "stable-token", "reacher"),
+        ("runs-3/gauntlet", "gauntlet", "reacher"),
+        ("format-1/run", "modes", None),
+        ("format-3/stopped", "fingerprint", None),
+    ],
 )
-def test_cells_are_not_reported_with_a_run_json_of_other_settings(pattern, other, tmp_path, capsys):
-    path = shutil.copytree(DATA / "runs-3" / "swept", tmp_path / "run") / "run.json"
-    path.write_text(re.sub(pattern, other, path.read_text()))
-    with pytest.raises(SystemExit, match="2"):
-        main(["report", str(path.parent)])
-    assert "run.json was edited or replaced" in capsys.readouterr().err
+def test_an_earlier_part_takes_no_more_cells_and_loses_nothing(name, experiment, world, tmp_path):
+    folder = shutil.copytree(DATA / name, tmp_path / "run")
+    before = contents(folder)
+    with pytest.raises(ValueError, match=r"from an earlier release.*use another --out"):
+        wm_bench.run(experiment, world=world, preset="smoke", seeds=2, out=folder)
+    assert contents(folder) == before
 
 
 @pytest.mark.parametrize("name", ["audit-1", "audit-2"])

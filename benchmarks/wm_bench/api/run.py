@@ -1,5 +1,6 @@
 """`wm_bench.run`"""
 
+import sys
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
@@ -22,7 +23,7 @@ from wm_bench.pixels import footprint
 from wm_bench.pixels.setups import Setup
 from wm_bench.report import pixels
 from wm_bench.report.page import write_report
-from wm_bench.runs import dashboards, launch
+from wm_bench.runs import dashboards
 from wm_bench.runs.changes import Assignments, Changes, combinations
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.placement import Placement
@@ -31,7 +32,7 @@ from wm_bench.runs.pools.cluster import Cluster
 from wm_bench.runs.pools.local import LocalPool
 from wm_bench.runs.rehearsal import rehearse
 from wm_bench.runs.request import RunRequest
-from wm_bench.runs.runner import CellsFailed
+from wm_bench.runs.runner import CellsFailed, Runner
 from wm_bench.runs.store import Store
 from wm_bench.runs.tryout import try_settings
 from wm_bench.worlds import user_worlds
@@ -115,30 +116,46 @@ def run(
         if isinstance(order.settings, Setup) and cell.form != "reference":
             footprint.check_cell(order.settings, request.tuning_of(cell.objective))
     board = dashboards.choose(log, store.folder) if log else None
-    pool, on = _pool(orders, preset, device, workers, ray, gpus)
+    pool, placement = _pool(orders, preset, device, workers, ray, gpus)
+    runner = Runner(store, pool, placement, snapshot_seconds, board)
     with closing(pool):
-        try_settings(request, orders, store, on, pool)
+        try_settings(request, orders, runner)
         if dry_run:
-            cells = rehearse(orders, store, on, pool)
-            cells.attrs["workers"] = pool.size
-            return cells
-        draw = partial(write_report, [store], experiment_of)
-        asked, failed = launch.start(request, store, on, pool, snapshot_seconds, draw, board)
+            return rehearse(orders, runner)
+        failed = _start(request, runner)
     rows = store.rows()
     for place in places:
         if warning := floors.warning(pixels.chance(rows.where(env=place.env)), place.title):
             warnings.warn(warning, stacklevel=2)
     if failed:
         raise CellsFailed(
-            f"{len(failed)} of {len(asked)} cells failed. Their errors are in "
+            f"{len(failed)} of {len(orders)} cells failed. Their errors are in "
             f"{store.folder / 'failures'}; run again to retry them. The first is "
             f"{store.failures()[failed[0]]}",
             store.traceback(failed[0]),
-            store.folder / "report.html",
+            store.page,
         )
     results = as_table(store.folder / "results.csv")
-    results.attrs["report"] = store.folder / "report.html"
+    results.attrs["report"] = store.page
     return results
+
+
+def _start(request: RunRequest, runner: Runner) -> list[Cell]:
+    """Run what the folder lacks, and draw its page. Returns the cells that failed."""
+    store = runner.store
+    draw = partial(write_report, [store], experiment_of, store.page)
+    with store.locked():
+        # Again, as another run may have written there before the lock was taken.
+        orders = request.orders(manifest := Manifest(store, new=True))
+        manifest.write(first=[experiment.part for experiment in request.experiments])
+        for sentence in [*store.mend(), *request.kept_settings(manifest)]:
+            print(sentence, file=sys.stderr)
+        try:
+            failed = runner.run(orders, draw)
+        finally:
+            store.write_csv()
+        draw()
+    return failed
 
 
 def _pool(

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wm_agents.files import naming
-from wm_bench.cell import Cell
-from wm_bench.runs.jobs import CurvePoint
+from wm_bench.runs.jobs import CurvePoint, Done, Failed, Job
 from wm_bench.runs.stored_settings import as_json
 from wm_envs import checks
 from wm_envs.extras import require
@@ -67,9 +66,8 @@ def choose(name: str, folder: Path) -> Dashboard:
     """It writes nothing until a job begins."""
     if checks.choice("log", name, ("tensorboard", "wandb")) == "tensorboard":
         require("tensorboard", "log")
-        return partial(
-            TensorBoardRun, require("torch.utils.tensorboard", "log").SummaryWriter, folder
-        )
+        writer = require("torch.utils.tensorboard", "log").SummaryWriter
+        return partial(TensorBoardRun, writer, folder)
     wandb = require("wandb", "log")
     if wandb.setup().settings.mode not in ("offline", "dryrun", "disabled"):
         advice = "run `wandb login`, or set WANDB_MODE=offline"
@@ -88,17 +86,19 @@ class Watcher:
     def __init__(self, board: Dashboard | None) -> None:
         self.board, self.open = board, dict[str, TensorBoardRun | WandbRun]()
 
-    def add(self, name: str, cell: Cell, settings: Any, point: CurvePoint) -> None:
+    def add(self, job: Job, point: CurvePoint) -> None:
         assert self.board
-        if name not in self.open:
-            self.open[name] = self.board(name, asdict(cell) | {"settings": as_json(settings)})
-        self.open[name].add(point.step, point.values)
+        if job.name not in self.open:
+            config = asdict(job.cells[0]) | {"settings": as_json(job.order.settings)}
+            self.open[job.name] = self.board(job.name, config)
+        self.open[job.name].add(point.step, point.values)
 
-    def end(self, name: str, metrics: Values) -> None:
+    def end(self, name: str, event: Done | Failed | None = None) -> None:
         """A job that failed or was stopped has no metrics."""
         if run := self.open.pop(name, None):
+            metrics = event.outcomes[0].metrics if isinstance(event, Done) else {}
             run.end({f"result/{key}": value for key, value in metrics.items()})
 
     def close(self) -> None:
         for name in [*self.open]:
-            self.end(name, {})
+            self.end(name)

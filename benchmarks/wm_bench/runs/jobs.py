@@ -10,7 +10,7 @@ import random
 import time
 import traceback
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
@@ -22,11 +22,11 @@ import torch
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given import user_code
 from wm_bench.given.helpers import Helpers, frozen
-from wm_bench.runs import migrations
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
 from wm_bench.runs.stored_settings import departures
 
+SNAPSHOT_FORMAT = 2
 TELL_EVERY = 0.5
 """Seconds between two `Step`s."""
 REHEARSED_STEPS = 12
@@ -48,8 +48,6 @@ class Order:
     """A user's class, and the values for its settings."""
     stamp: dict[str, Any] = field(default_factory=dict)
     """What the cell records of its making."""
-    digests: Collection[str | None] = ()
-    """What stands for those settings in a snapshot of an earlier release."""
     helpers: Helpers = field(default_factory=dict)
     """The user's files, as they were when the stamp was made."""
 
@@ -116,72 +114,60 @@ Event = Step | CurvePoint | Snapshot | Done | Failed
 
 
 def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
-    with frozen(job.order.helpers):
-        return _work(job, tell)
-
-
-def _work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
     # One thread each, so that a result does not depend on how the run is spread.
     torch.set_num_threads(1)
-    first, link = job.cells[0], _Link(job, tell)
     # For a user's loss. Our experiments pass their generators, or seed PyTorch's.
-    random.seed(first.seed)
-    np.random.seed(first.seed % 2**32)  # noqa: NPY002
+    random.seed(seed := job.cells[0].seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    order, link = job.order, _Link(job, tell)
     try:
         if job.device.type == "cuda" and job.device.index is not None:
             torch.cuda.set_device(job.device)  # For a user's code, and to spare GPU 0 a context.
-        order = job.order
-        kind, values = pickle.loads(order.objective) if order.objective else (None, {})
-        own = kind and kind.with_settings(values)
-        experiment = _experiment(order.experiment)
-        worker = Worker(job.device, link.track, link.next_snapshots, link.clock, own)
-        if job.purpose != "rows":
-            worker = replace(worker, progress=link.skim)
-        if job.purpose == "rehearsal":
-            return Done([], {}, _rehearse(job, experiment, worker, link))
-        if job.watched:
-            worker = replace(worker, log=link.log, show=link.show)
-        outcomes = _outcomes(job, experiment, order.settings, worker)
-        return Done(outcomes if job.purpose == "rows" else [], versions())
+        with frozen(order.helpers):
+            kind, values = pickle.loads(order.objective) if order.objective else (None, {})
+            own = kind and kind.with_settings(values)
+            progress = link.track if job.purpose == "rows" else link.skim
+            worker = Worker(job.device, progress, link.next_snapshots, link.clock, own)
+            if job.watched:
+                worker = replace(worker, log=link.log, show=link.show)
+            if job.purpose == "rehearsal":
+                return Done([], {}, _rehearse(job, worker, link))
+            return Done(_outcomes(job, order.settings, worker), versions())
     except (Exception, SystemExit) as error:
         return Failed(f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
-def snapshot_fault(contents: bytes, job: str, number: int, order: Order) -> str | None:
-    """Why a training cannot go on from it. One of another format is for its worker to refuse."""
+def snapshot_fault(contents: bytes, job: Job, number: int) -> str | None:
+    """Why that training of the job cannot go on from it."""
     try:
         with zipfile.ZipFile(io.BytesIO(contents)) as archive:
             if archive.testzip():
                 return "its checksum is wrong"
         snapshot = torch.load(io.BytesIO(contents), "cpu", weights_only=True)
-        if snapshot["format_version"] > migrations.SNAPSHOT_FORMAT:
-            return None
-        snapshot = migrations.snapshot(snapshot)
-        is_other = snapshot["owner"] not in ([], [job, number])
-        if migrations.is_earlier(made_with := snapshot["made_with"]):
-            is_other |= made_with.get("settings") not in order.digests
-        else:
-            is_other |= bool(departures(made_with, order.stamp))
+        if (version := snapshot["format_version"]) != SNAPSHOT_FORMAT:
+            return f"it has format {version}, and this release reads {SNAPSHOT_FORMAT}"
+        changed = departures(snapshot["made_with"], job.order.stamp)
+        is_other = changed or snapshot["owner"] != [job.name, number]
     except Exception as error:  # What torch raises depends on where the damage lies.
         return f"it does not open ({type(error).__name__})"
     return "it is of another training" if is_other else None
 
 
-def _outcomes(job: Job, experiment: Experiment, settings: Any, worker: Worker) -> list[Outcome]:
-    cell = job.cells[0].unswept
+def _outcomes(job: Job, settings: Any, worker: Worker) -> list[Outcome]:
+    experiment, cell = _experiment(job.order.experiment), job.cells[0].unswept
     if not experiment.run_conditions:
         return [experiment.run(cell, settings, worker)]
     outcomes = experiment.run_conditions(cell, settings, worker)
     return [outcomes[cell.condition] for cell in job.cells]
 
 
-def _rehearse(job: Job, experiment: Experiment, worker: Worker, link: "_Link") -> float:
+def _rehearse(job: Job, worker: Worker, link: "_Link") -> float:
     settings, share = job.order.settings, 1.0
-    if experiment.shrunk:
-        _outcomes(job, experiment, experiment.shrunk(settings, WARM_UP), worker)
-        settings, share = experiment.shrunk(settings, REHEARSED), REHEARSED
+    if shrunk := _experiment(job.order.experiment).shrunk:
+        _outcomes(job, shrunk(settings, WARM_UP), worker)
+        settings, share = shrunk(settings, REHEARSED), REHEARSED
     started, link.trained = link.clock(), 0.0
-    _outcomes(job, experiment, settings, worker)
+    _outcomes(job, settings, worker)
     return link.trained + max(link.clock() - started - link.trained, 0) / share
 
 
@@ -242,7 +228,7 @@ class _Snapshots:
     def load(self) -> dict[str, Any] | None:
         if not (contents := self.link.job.snapshots.get(self.number)):
             return None
-        snapshot = migrations.snapshot(torch.load(io.BytesIO(contents), "cpu", weights_only=True))
+        snapshot = torch.load(io.BytesIO(contents), "cpu", weights_only=True)
         self.link.earlier += snapshot["seconds"]
         return snapshot
 
@@ -251,7 +237,7 @@ class _Snapshots:
 
     def save(self, snapshot: dict[str, Any]) -> None:
         head = {
-            "format_version": migrations.SNAPSHOT_FORMAT,
+            "format_version": SNAPSHOT_FORMAT,
             "seconds": self.link.clock() - self.started,
             "owner": [self.link.job.name, self.number],
             "made_with": self.link.job.order.stamp,

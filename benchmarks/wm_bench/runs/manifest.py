@@ -1,7 +1,7 @@
 """A folder's run.json: the settings of each of its parts, to which all their cells keep."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 from wm_bench.cell import Cell
 from wm_bench.given.user_objectives import clash
 from wm_bench.pixels.setups import Setup
-from wm_bench.runs import migrations
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import read_json, write_json
+from wm_bench.runs.migrations import FORMAT_VERSION, Json, entries, is_earlier
 from wm_bench.runs.store import Store
 from wm_bench.runs.stored_settings import as_json, departures, describe, differences, restored
 
@@ -33,12 +33,12 @@ class Manifest:
     def __init__(self, store: Store, new: bool = False) -> None:
         """If `new`, the folder need not be a run's yet."""
         self.store, self.path = store, store.folder / "run.json"
-        self.entries: dict[str, dict[str, Any]] = {}
+        self.entries: dict[str, Json] = {}
         self._outdated: list[str] = []
         """How the names start whose floors and failed snapshots `write` discards."""
         if self.path.exists():
             try:
-                self.entries = migrations.entries(read_json(self.path), store)
+                self.entries = entries(read_json(self.path), store)
                 for entry in self.entries.values():
                     _check_types(entry)
             except (KeyError, TypeError, AttributeError) as error:
@@ -62,15 +62,15 @@ class Manifest:
         """
         part, world = experiment.part, experiment.world
         facts = world.facts() if world and not world.is_ours else {}
-        entry: dict[str, Any] = {"preset": preset, "changes": changes.values}
+        entry: Json = {"preset": preset, "changes": changes.values}
         settings = changes.apply(experiment.presets[preset])
         if part in self.entries:
             kept, settings = self._go_on(experiment, entry, settings, facts.get("digest"))
             entry = kept or entry
-        elif cell := next(self._earlier_cells(part), None):
+        elif earlier := [c for c, own in self.store.stamps(part).items() if is_earlier(own)]:
             raise ValueError(
-                f"{self.store.path(cell)} does not say which settings made it, and {self.path} is "
-                "missing or does not either; put that file back, or use another --out"
+                f"{self.store.path(earlier[0])} does not say which settings made it, and "
+                f"{self.path} is missing or does not either; put it back, or use another --out"
             )
         self.entries[part] = entry
         entry["preset"] = _label(entry["preset"].split(" "), changes)
@@ -84,11 +84,11 @@ class Manifest:
         return settings
 
     def _go_on(
-        self, experiment: Experiment, fresh: dict[str, Any], settings: Any, world: str | None
-    ) -> tuple[dict[str, Any] | None, Any]:
+        self, experiment: Experiment, fresh: Json, settings: Any, world: str | None
+    ) -> tuple[Json | None, Any]:
         """What stays of a part's entry, if anything, and the settings to go on with."""
         part, old = experiment.part, self.entries[experiment.part]
-        if old.get("closed"):
+        if "earlier" in old:
             raise ValueError(
                 f"{self.store.folder} holds {part} from an earlier release. `wm-bench report` "
                 "draws it, but it takes no further cells; use another --out"
@@ -115,10 +115,7 @@ class Manifest:
         return None, settings
 
     def pin(
-        self,
-        experiment: Experiment,
-        digests: Mapping[str, str],
-        values: Mapping[str, Mapping[str, Any]] | None = None,
+        self, experiment: Experiment, digests: Mapping[str, str], values: Json | None = None
     ) -> None:
         """Enter the users' objectives, and `values` for their settings.
 
@@ -148,14 +145,12 @@ class Manifest:
         run and of all that has finished."""
         entry = self.entries[experiment.part]
         earlier = {name: int(name.rpartition("_seed")[2]) for name in entry.get("asked", ())}
-        begun = [seed for name, seed in earlier.items() if self.store.has_named(name)]
+        begun = [cell.seed for cell in self.store.stamps(experiment.part) if cell.name in earlier]
         last = max([*begun, *(cell.seed for cell in cells)], default=0)
         kept = [name for name, seed in earlier.items() if seed <= last]
         entry["asked"] = [*dict.fromkeys([*kept, *(cell.name for cell in cells)])]
 
-    def stamp(
-        self, experiment: Experiment, settings: Any, cell: Cell, tuning: str
-    ) -> dict[str, Any]:
+    def stamp(self, experiment: Experiment, settings: Any, cell: Cell, tuning: str) -> Json:
         """What a cell records of its making. `settings` have its swept values."""
         entry = self.entries[cell.part]
         stamp = {
@@ -178,22 +173,18 @@ class Manifest:
             return Changes.of(words.split()).without([objective]).apply(settings)
 
         @cache
-        def expected(kind: Cell, tuning: str) -> dict[str, Any]:
+        def expected(kind: Cell, tuning: str) -> Json:
             try:
                 return self.stamp(experiment, swept(kind.objective, kind.swept), kind, tuning)
             except (KeyError, ValueError):  # These settings make no such cell.
                 return {"settings": None}
 
-        digests = migrations.digests(entry)
         for cell, stamp in self.store.stamps(experiment.part).items():
-            if not stamp or any(re.match(start, cell.name) for start in self._outdated):
+            is_closed = "earlier" in entry and is_earlier(stamp)
+            if is_closed or any(re.match(start, cell.name) for start in self._outdated):
                 continue
-            if migrations.is_earlier(stamp):
-                found = "" if stamp.get("settings") in digests else "its digest is of others"
-            else:
-                own = expected(replace(cell, seed=0), stamp.get("tuning", ""))
-                found = describe(departures(stamp, own), "there", "here")
-            if found:
+            own = expected(replace(cell, seed=0), stamp.get("tuning", ""))
+            if found := describe(departures(stamp, own), "there", "here"):
                 raise ValueError(
                     f"{self.store.path(cell)} was made with the preset {stamp.get('preset')}, and "
                     f"its settings, world or objective differ from those here, of "
@@ -203,21 +194,17 @@ class Manifest:
 
     def check_folder(self) -> None:
         """Refuse one in which a run would overwrite what is not a run's."""
-        for name in ("results.csv", "report.html"):
-            if (self.store.folder / name).exists() and not (
-                self.path.exists() or self.store.stamps()
-            ):
-                raise ValueError(
-                    f"{self.store.folder} holds a {name} that is not from a run; use another --out"
-                )
+        folder = self.store.folder
+        found = [name for name in ("results.csv", "report.html") if (folder / name).exists()]
+        if found and not (self.path.exists() or self.store.stamps()):
+            raise ValueError(f"{folder / found[0]} is not from a run; use another --out")
 
     def write(self, first: Sequence[str] = ()) -> None:
         """The parts in `first` move to the front, and so lead the report."""
         self.entries = {part: self.entries[part] for part in [*first, *self.entries]}
         while self._outdated:
             self.store.discard(self._outdated.pop())
-        contents = {"format_version": migrations.FORMAT_VERSION, "experiments": self.entries}
-        write_json(self.path, contents)
+        write_json(self.path, {"format_version": FORMAT_VERSION, "experiments": self.entries})
 
     def _base(self, experiment: Experiment) -> Any:
         """Its preset after its changes, which gives the tunings that are not recorded."""
@@ -226,9 +213,6 @@ class Manifest:
 
     def _preset(self, experiment: Experiment) -> str:
         return self.entries[experiment.part]["preset"].partition(" ")[0]
-
-    def _earlier_cells(self, part: str) -> Iterator[Cell]:
-        return (cell for cell, own in self.store.stamps(part).items() if migrations.is_earlier(own))
 
     def _outdate(self, start: str, has_work: bool, held: str) -> None:
         if has_work:

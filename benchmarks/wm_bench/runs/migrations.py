@@ -6,24 +6,17 @@
    gave cells and snapshots a digest in place of their settings
 """
 
-import hashlib
-import json
 import math
 from typing import Any
 
 from wm_bench.runs.store import Store
-from wm_bench.runs.stored_settings import departures
 
-FORMAT_VERSION, SNAPSHOT_FORMAT = 4, 2
+FORMAT_VERSION = 4
 Json = dict[str, Any]
 
 
 def entries(manifest: Json, store: Store) -> dict[str, Json]:
-    """Those of a run.json.
-
-    A part of an earlier format keeps what it held as `earlier`. If it is on pixels, it is `closed`
-    to further cells.
-    """
+    """Those of a run.json. A part of an earlier format has `earlier`, and takes no more cells."""
     version: Any = manifest.get("format_version")
     if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
@@ -39,11 +32,10 @@ def entries(manifest: Json, store: Store) -> dict[str, Json]:
         settings["full"] = signs and not store.has_work("push_grey_[^_]+_simplified")
     if version < 4:
         for entry in found.values():
-            settings, stamps = entry["settings"], entry.pop("stamps", [])
-            is_edited = entry.pop("checksum", None) not in (None, _checksum(settings))
-            entry["earlier"] = {"settings": settings, "stamps": [] if is_edited else stamps}
+            settings = entry["settings"]
+            entry["earlier"] = {"settings": settings}
             if "tunings" in settings:
-                entry |= {"settings": tunings_apart(settings), "closed": True}
+                entry["settings"] = tunings_apart(settings)
                 entry["caveat"] = _blind_start(settings)
     return found
 
@@ -71,12 +63,6 @@ def tunings_apart(settings: Json) -> Json:
     return kept | {"tunings": tunings}
 
 
-def _checksum(settings: Json) -> str:
-    """As format 3 made it, for which 2 and 2.0 were one value."""
-    plain = json.loads(json.dumps(settings), parse_int=float)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
-
-
 def _blind_start(settings: Json) -> str:
     """A device that favoured the result, and that the report must own up to."""
     usual = settings["training"].get("blind", 0)
@@ -87,22 +73,5 @@ def _blind_start(settings: Json) -> str:
 
 
 def is_earlier(made_with: Json) -> bool:
-    """Whether a cell or a snapshot has a digest in place of its settings, or not even that."""
+    """Whether a cell has a digest in place of its settings, or not even that."""
     return not isinstance(made_with.get("settings"), dict)
-
-
-def digests(entry: Json) -> list[str | None]:
-    """Those that stand for a part's settings, unless these were edited. The first had none."""
-    earlier = entry.get("earlier")
-    if not earlier or departures(earlier.get("settings"), entry["settings"]):
-        return []
-    return [None, *earlier.get("stamps", ())]
-
-
-def snapshot(stored: Json) -> Json:
-    if (version := stored["format_version"]) not in range(1, SNAPSHOT_FORMAT + 1):
-        raise ValueError(f"its snapshot has format {version}; we read up to {SNAPSHOT_FORMAT}")
-    if version == 1:
-        owner = stored.get("owner", [])
-        stored |= {"owner": owner[:2], "made_with": {"settings": owner[2]} if owner else {}}
-    return stored

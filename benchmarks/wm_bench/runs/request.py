@@ -8,7 +8,6 @@ from typing import Any
 from wm_bench.cell import Cell
 from wm_bench.given import helpers, user_code
 from wm_bench.given.user_objectives import Own, tuned_as
-from wm_bench.runs import migrations
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
@@ -63,22 +62,16 @@ class RunRequest:
 
     def orders(self, manifest: Manifest) -> dict[Cell, Order]:
         """Every cell and what it needs. All is entered in `manifest`, or refused."""
+        changes, orders = self.changes.without(self.owns), dict[Cell, Order]()
         with helpers.recorded() as read:
             digests = {name: own.version() for name, own in self.owns.items()}
-        changes, orders = self.changes.without(self.owns), dict[Cell, Order]()
-        for experiment in self.experiments:
-            with helpers.recorded() as more:
-                settings = manifest.admit(
-                    experiment, self.preset, changes, self.tunings(experiment)
-                )
-            manifest.pin(experiment, digests, self._own_settings())
-            earlier = migrations.digests(manifest.entries[experiment.part])
-            usual = replace(
-                Order.of(experiment, settings), digests=earlier, helpers={**read, **more}
-            )
-            orders |= (own := self._orders_of(experiment, usual, manifest))
-            manifest.ask_for(experiment, own)
-            manifest.check_cells(experiment)
+            for each in self.experiments:
+                settings = manifest.admit(each, self.preset, changes, self.tunings(each))
+                manifest.pin(each, digests, self._own_settings())
+                usual = replace(Order.of(each, settings), helpers=dict(read))
+                orders |= (own := self._orders_of(each, usual, manifest))
+                manifest.ask_for(each, own)
+                manifest.check_cells(each)
         self._check([*orders])
         manifest.check_folder()
         return orders

@@ -1,25 +1,30 @@
 """Hands cells to a pool of workers, and stores each as it ends. Only the runner writes."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from dataclasses import replace
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-import torch
 from rich.console import Console
 from rich.progress import Progress, TaskID, TextColumn
 
 from wm_agents.trainer import no_bars
-from wm_bench.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell, Outcome
+from wm_bench.cell import HEADLINE_METRICS, SNAPSHOT_SECONDS, Cell
+from wm_bench.runs import jobs
 from wm_bench.runs.dashboards import Dashboard, Watcher
-from wm_bench.runs.jobs import CurvePoint, Done, Failed, Job, Order, Snapshot, Step, snapshot_fault
+from wm_bench.runs.jobs import Done, Event, Failed, Job, Order
 from wm_bench.runs.placement import Placement
 from wm_bench.runs.pools import WorkerPool
 from wm_bench.runs.store import Store
 
 TRIES = 3
 """For a job whose process or machine dies."""
+INTERIM_SECONDS = 30
+"""The least work between two pages, for each second that it takes to draw one."""
+COLUMNS = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
 
 
 class CellsFailed(RuntimeError):
@@ -32,117 +37,123 @@ class CellsFailed(RuntimeError):
             self.add_note(traceback.rstrip())
 
 
-def run_cells(
-    orders: Mapping[Cell, Order],
-    store: Store,
-    placement: Placement,
-    pool: WorkerPool,
-    snapshot_seconds: float = SNAPSHOT_SECONDS,
-    board: Dashboard | None = None,
-    interim: Callable[[list[str]], bool] = lambda parts: True,
-) -> list[Cell]:
-    """Run those of the cells that `store` lacks.
+@dataclass(frozen=True)
+class Runner:
+    store: Store
+    pool: WorkerPool
+    placement: Placement
+    snapshot_seconds: float = SNAPSHOT_SECONDS
+    board: Dashboard | None = None
 
-    The pool is closed at the end. A cell that fails does not stop the others. Returns those that
-    failed. `interim` is told of the experiments that have ended while others go on, again and
-    again until it answers true.
-    """
-    cells = [*orders]
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    missing = [cell for cell in cells if not store.has(cell)]
-    if len(missing) < len(cells):
-        console.print(f"{len(cells) - len(missing)} of {len(cells)} cells are already done")
-    if missing:
-        for sentence in placement.mixtures(store.devices(), missing):
-            console.print(f"warning: {sentence}")
-    jobs, tries = jobs_of({cell: orders[cell] for cell in missing}), Counter[str]()
-    waiting, running, failed = deque(jobs), 0, []
-    left, whole = Counter(cell.part for cell in missing), list[str]()
-    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
-    shown = Progress(*columns, console=console, transient=True, disable=no_bars(console))
-    with closing(pool), closing(Watcher(board)) as watcher, shown as progress:
-        overall = progress.add_task("cells", total=len(missing))
-        bars: dict[str, TaskID] = {}
+    def missing(self, orders: Mapping[Cell, Order]) -> list[Job]:
+        """A job for each cell that the folder lacks, or for those whose conditions run at once."""
+        found: dict[str, Job] = {}
+        for cell, order in orders.items():
+            if not self.store.has(cell):
+                name = (replace(cell, condition="") if order.together else cell).name
+                job = found.setdefault(name, Job(name, [], order, self.placement.of(cell)))
+                job.cells.append(cell)
+        return [*found.values()]
+
+    def events(
+        self,
+        waiting: deque[Job],
+        prepared: Callable[[Job], Job] = lambda job: job,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> Iterator[tuple[Job, Event]]:
+        """Until no job runs or waits. `meanwhile` is called only when no worker waits for it."""
+        running: dict[str, Job] = {}
         while waiting or running:
-            while waiting and running < pool.size:
-                name = waiting.popleft()
-                order, on = orders[jobs[name][0]], placement.of(jobs[name][0])
-                if snapshots := _snapshots(store, name, order, console):
-                    console.print(f"{name} goes on from a snapshot")
-                given = order, on, snapshots, snapshot_seconds, bool(board)
-                pool.submit(Job(name, jobs[name], *given))
-                running += 1
-                tries[name] += 1
-            if whole and interim(whole):  # Only now, so that no worker waits for it.
-                whole = []
-            for name, event in pool.events():
-                if isinstance(event, Step):
-                    if name not in bars:
-                        bars[name] = progress.add_task(name)
-                    progress.update(bars[name], completed=event.done, total=event.total)
-                    continue
-                if isinstance(event, CurvePoint):
-                    watcher.add(name, jobs[name][0], orders[jobs[name][0]].settings, event)
-                    continue
-                if isinstance(event, Snapshot):
-                    store.add_snapshot(name, event.number, event.contents)
-                    continue
-                running -= 1
-                if name in bars:
+            while waiting and len(running) < self.pool.size:
+                job = waiting.popleft()
+                running[job.name] = job
+                self.pool.submit(prepared(job))
+            meanwhile()
+            for name, event in self.pool.events():
+                yield running[name], event
+                if isinstance(event, Done | Failed):
+                    del running[name]
+
+    def run(self, orders: Mapping[Cell, Order], draw: Callable[[], None]) -> list[Cell]:
+        """Run the cells that the folder lacks, close the pool, and return those that failed.
+
+        `draw` writes the page. It is called when an experiment has ended while others go on.
+        """
+        console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        waiting, tries, failed = deque(self.missing(orders)), Counter[str](), []
+        missing = [cell for job in waiting for cell in job.cells]
+        if len(missing) < len(orders):
+            console.print(f"{len(orders) - len(missing)} of {len(orders)} cells are already done")
+        for sentence in self.placement.mixtures(self.store.devices(), missing):
+            console.print(f"warning: {sentence}")
+        left, ended = Counter(cell.part for cell in missing), list[str]()
+        due = time.monotonic() + INTERIM_SECONDS
+
+        def interim() -> None:
+            nonlocal due
+            if ended and (started := time.monotonic()) >= due:
+                with suppress(Exception):  # The cells go on, and the last page raises it again.
+                    draw()
+                    page = self.store.page.resolve().as_uri()
+                    console.print(f"done so far: {', '.join(ended)}; see {page}")
+                ended.clear()
+                due = time.monotonic() + INTERIM_SECONDS * max(1, time.monotonic() - started)
+
+        progress = Progress(*COLUMNS, console=console, transient=True, disable=no_bars(console))
+        with closing(self.pool), closing(Watcher(self.board)) as watcher, progress:
+            overall, bars = progress.add_task("cells", total=len(missing)), dict[str, TaskID]()
+            for job, event in self.events(waiting, partial(self._resumed, console), interim):
+                name, part = job.name, job.cells[0].part
+                if isinstance(event, Done | Failed) and name in bars:
                     progress.remove_task(bars.pop(name))
-                if isinstance(event, Failed) and event.lost and tries[name] < TRIES:
-                    console.print(f"{name} is tried again, as {event.error}")
-                    waiting.appendleft(name)
-                    continue
-                ended = {own: orders[own] for own in jobs[name]}
-                summary = _store(event, name, ended, store, placement.of(jobs[name][0]))
-                if isinstance(event, Failed):
-                    failed += jobs[name]
-                watcher.end(name, event.outcomes[0].metrics if isinstance(event, Done) else {})
-                part = jobs[name][0].part
-                left[part] -= len(jobs[name])
-                if not left[part]:
-                    whole.append(part)
-                count = len(missing) - left.total()
-                progress.update(overall, completed=count)
-                console.print(f"[{count}/{len(missing)}] {name}: {summary}")
-    return failed
+                match event:
+                    case jobs.Step(done, total):
+                        if name not in bars:
+                            bars[name] = progress.add_task(name)
+                        progress.update(bars[name], completed=done, total=total)
+                    case jobs.CurvePoint():
+                        watcher.add(job, event)
+                    case jobs.Snapshot(number, contents):
+                        self.store.add_snapshot(name, number, contents)
+                    case Failed(lost=True) if tries[name] + 1 < TRIES:
+                        console.print(f"{name} is tried again, as {event.error}")
+                        tries[name] += 1
+                        waiting.appendleft(job)
+                    case _:
+                        summary = self._store(job, event, orders)
+                        if isinstance(event, Failed):
+                            failed += job.cells
+                        watcher.end(name, event)
+                        left[part] -= len(job.cells)
+                        if not left[part]:
+                            ended.append(part)
+                        progress.update(overall, completed=(count := len(missing) - left.total()))
+                        console.print(f"[{count}/{len(missing)}] {name}: {summary}")
+        return failed
 
+    def _resumed(self, console: Console, job: Job) -> Job:
+        """With its newest snapshots."""
+        sound = {}
+        for number, path in self.store.snapshots(job.name).items():
+            if fault := jobs.snapshot_fault(contents := path.read_bytes(), job, number):
+                console.print(self.store.set_aside(path, f"{path} is damaged: {fault}"))
+            else:
+                sound[number] = contents
+        if sound:
+            console.print(f"{job.name} goes on from a snapshot")
+        seconds, watched = self.snapshot_seconds, bool(self.board)
+        return replace(job, snapshots=sound, snapshot_seconds=seconds, watched=watched)
 
-def jobs_of(orders: Mapping[Cell, Order]) -> dict[str, list[Cell]]:
-    """By name: each cell alone, unless its experiment runs all conditions at once."""
-    jobs = defaultdict(list)
-    for cell, order in orders.items():
-        jobs[(replace(cell, condition="") if order.together else cell).name].append(cell)
-    return jobs
-
-
-def _snapshots(store: Store, job: str, order: Order, console: Console) -> dict[int, bytes]:
-    sound = {}
-    for number, path in store.snapshots(job).items():
-        if fault := snapshot_fault(contents := path.read_bytes(), job, number, order):
-            console.print(store.set_aside(path, f"{path} is damaged: {fault}"))
-        else:
-            sound[number] = contents
-    return sound
-
-
-def _store(
-    event: Done | Failed, name: str, cells: Mapping[Cell, Order], store: Store, device: torch.device
-) -> str:
-    """Returns a few words on how the job ended."""
-    if isinstance(event, Failed):
-        for cell in cells:
-            store.add_failure(cell, event.error, event.traceback)
-        return f"FAILED with {event.error}"
-    for cell, outcome in zip(cells, event.outcomes, strict=True):
-        store.add(cell, outcome, device.type, event.versions, cells[cell].stamp)
-    store.drop_snapshots(name)
-    return _summarise(event.outcomes)
-
-
-def _summarise(outcomes: Sequence[Outcome]) -> str:
-    if len(outcomes) > 1:
-        return f"done, with {len(outcomes) - 1} more conditions"
-    metrics = outcomes[0].metrics
-    return next((f"{name} {metrics[name]:.3g}" for name in HEADLINE_METRICS if name in metrics), "")
+    def _store(self, job: Job, event: Done | Failed, orders: Mapping[Cell, Order]) -> str:
+        """Returns a few words on how the job ended."""
+        if isinstance(event, Failed):
+            for cell in job.cells:
+                self.store.add_failure(cell, event.error, event.traceback)
+            return f"FAILED with {event.error}"
+        for cell, outcome in zip(job.cells, event.outcomes, strict=True):
+            self.store.add(cell, outcome, job.device.type, event.versions, orders[cell].stamp)
+        self.store.drop_snapshots(job.name)
+        if len(job.cells) > 1:
+            return f"done, with {len(job.cells) - 1} more conditions"
+        metrics = event.outcomes[0].metrics
+        return next((f"{own} {metrics[own]:.3g}" for own in HEADLINE_METRICS if own in metrics), "")

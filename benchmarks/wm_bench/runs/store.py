@@ -21,13 +21,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import filelock
 
-from wm_agents.files import write_whole
+from wm_agents.files import numbered, write_whole
 from wm_bench.cell import Cell, Outcome
 from wm_bench.measures.thresholds import with_leaves
 from wm_bench.runs import records
@@ -39,7 +38,7 @@ PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.page = folder, folder / "report.html"
         self._partial: set[Cell] = set()
         """Cells that `mend` found to have lost a part."""
 
@@ -63,15 +62,10 @@ class Store:
     def has(self, cell: Cell) -> bool:
         return cell not in self._partial and self.path(cell).exists()
 
-    def has_named(self, name: str) -> bool:
-        return (self.folder / "cells" / f"{name}.json").exists()
-
     def mend(self) -> Iterator[str]:
         """Set damaged files aside, so that their cells are made again, and say so."""
-        for error, path in self._read("failures")[1]:
-            yield self.set_aside(path, error)
         sound, damaged = self._read("cells")
-        for error, path in damaged:
+        for error, path in self._read("failures")[1] + damaged:
             yield self.set_aside(path, error)
         names = {cell.name for cell in sound}
         for cell, record in sound.items():
@@ -86,8 +80,7 @@ class Store:
     def set_aside(self, path: Path, cause: str) -> str:
         """Returns what to tell the user."""
         (folder := self.folder / "damaged" / path.parent.name).mkdir(parents=True, exist_ok=True)
-        places = chain([folder / path.name], (folder / f"{path.name}.{n}" for n in count(1)))
-        path.rename(next(place for place in places if not place.exists()))
+        path.rename(next(place for place in numbered(folder / path.name) if not place.exists()))
         return f"{cause}. It is set aside in {folder}, and is made again if the run asks for it"
 
     def stamps(self, part: str = "") -> dict[Cell, dict[str, Any]]:
@@ -140,9 +133,8 @@ class Store:
 
     def _add(self, cell: Cell, outcome: Outcome, more: dict[str, Any]) -> None:
         if outcome.checkpoint is not None:
-            write_whole(
-                self.folder / "checkpoints" / f"{cell.name}.safetensors", outcome.checkpoint
-            )
+            path = self.path(cell, "checkpoints").with_suffix(".safetensors")
+            write_whole(path, outcome.checkpoint)
         if outcome.details:
             write_whole(self.path(cell, "details"), own := json.dumps(outcome.details).encode())
             more = more | {"details_file": {"bytes": len(own), "crc32": zlib.crc32(own)}}
@@ -223,10 +215,10 @@ class Store:
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: _version(name) for name in PACKAGES}
+    return {"python": platform.python_version()} | {name: version_of(name) for name in PACKAGES}
 
 
-def _version(package: str) -> str:
+def version_of(package: str) -> str:
     try:
         return version(package)
     except PackageNotFoundError:  # A cluster's node is sent our code, and needs no install of it.

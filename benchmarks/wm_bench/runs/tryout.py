@@ -1,6 +1,7 @@
 """Settings that a user changed are tried in brief, so that they are refused before any cell."""
 
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -8,41 +9,21 @@ from typing import Any
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell
 from wm_bench.runs.jobs import Failed, Job, Order
-from wm_bench.runs.placement import Placement
-from wm_bench.runs.pools import WorkerPool
-from wm_bench.runs.rehearsal import finish
 from wm_bench.runs.request import RunRequest
-from wm_bench.runs.store import Store
+from wm_bench.runs.runner import Runner
 
 AMOUNTS = ("episodes", "tasks", "scenes", "frames", "restarts", "iterations", "_steps")
 """How the names end of the settings that only say how much is done."""
 
 
-def try_settings(
-    request: RunRequest,
-    orders: Mapping[Cell, Order],
-    store: Store,
-    placement: Placement,
-    pool: WorkerPool,
-) -> None:
-    """A brief cell that fails is tried again with the true amounts, and only then refused.
+def try_settings(request: RunRequest, orders: Mapping[Cell, Order], runner: Runner) -> None:
+    """Tries each kind of agent, and each swept value, unless a cell has shown it to work.
 
-    A user's objective is refused only if ours fails too. Its own faults are for its cells to show.
+    A brief cell that fails is tried again with the true amounts, and only then refused. A user's
+    objective is refused only if ours fails too. Its own faults are for its cells to show.
     """
-    for jobs in _tries_by_kind(request, orders, store, placement):
-        faults = [*takewhile(bool, (_fault(job, pool) for job in jobs))]
-        if len(faults) == len(jobs):
-            (cell,) = jobs[0].cells
-            given = " ".join([*request.changes.words(), cell.swept]).strip()
-            raise ValueError(f"{cell.experiment} cannot run with {given}: {faults[1]}")
-
-
-def _tries_by_kind(
-    request: RunRequest, orders: Mapping[Cell, Order], store: Store, placement: Placement
-) -> Iterator[list[Job]]:
-    """One for each kind of agent, and for each swept value, unless a cell has shown it to work."""
     experiments = {own.part: own for own in request.experiments}
-    seen = {kind for cell in orders if store.has(cell) for kind in _kinds(cell)}
+    seen = {kind for cell in orders if runner.store.has(cell) for kind in _kinds(cell)}
     for cell, order in orders.items():
         experiment, kinds = experiments[cell.part], _kinds(cell)
         if kinds <= seen or cell.objective in experiment.floors:
@@ -56,14 +37,14 @@ def _tries_by_kind(
             name = request.tuning_of(cell.objective)
             ours = replace(cell, objective=name, form=experiment.form_of(name, order.settings))
             tries = [(ours, replace(own, objective=None)) for _, own in tries] + tries[1:]
-        yield [
-            Job(own.name, [own], given, placement.of(own), purpose="tryout") for own, given in tries
-        ]
+        faults = [*takewhile(bool, (_fault(*each, runner) for each in tries))]
+        if len(faults) == len(tries):
+            given = " ".join([*request.changes.words(), cell.swept]).strip()
+            raise ValueError(f"{cell.experiment} cannot run with {given}: {faults[1]}")
 
 
-def _kinds(cell: Cell) -> set[tuple[Any, ...]]:
-    kind = replace(cell.unswept, condition="", seed=0)
-    return {(kind, word) for word in ["", *cell.swept.split()]}
+def _kinds(cell: Cell) -> set[tuple[Cell, str]]:
+    return {(cell.unswept.kind, word) for word in ["", *cell.swept.split()]}
 
 
 def _brief(settings: Any, smoke: Any) -> Any:
@@ -80,9 +61,10 @@ def _brief(settings: Any, smoke: Any) -> Any:
     return replace(settings, **changes)
 
 
-def _fault(job: Job, pool: WorkerPool) -> str | None:
+def _fault(cell: Cell, order: Order, runner: Runner) -> str | None:
     """A training that diverges may do so for its seed, or for being cut short."""
-    ((_, event),) = finish([job], pool)
+    job = Job(cell.name, [cell], order, runner.placement.of(cell), purpose="tryout")
+    *_, (_, event) = runner.events(deque([job]))
     if isinstance(event, Failed) and not event.lost and "FloatingPointError" not in event.error:
         return event.error.removeprefix("ValueError: ")
     return None
