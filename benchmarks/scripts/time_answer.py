@@ -23,9 +23,9 @@ PARTS = {
     "drawing the page": ("wm_bench/report/",),
     "linear cells": ("wm_bench/linear/",),
     "training": ("wm_agents/trainer",),
-    "collecting": ("drawn.py:data", "median_frame"),
-    "planning": ("drawn.py:attempt", "drawn.py:reference"),
-    "probing": ("pixels/probes", "pixels/evidence"),
+    "collecting": ("source.py:data", "median_frame"),
+    "planning": ("goals.py:attempt", "goals.py:reference"),
+    "probing": ("measures/probes", "measures/evidence"),
 }
 """A moment counts for the first part that has one of its marks on the stack."""
 

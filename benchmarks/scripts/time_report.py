@@ -16,6 +16,7 @@ import publish
 
 from wm_bench.cell import Outcome
 from wm_bench.experiments import EXPERIMENTS
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.store import Store
 
@@ -25,9 +26,9 @@ EXPERIMENT, SEEDS = EXPERIMENTS["stable-token"].on("reacher"), 625
 def make(folder: Path, generator: np.random.Generator) -> None:
     rows, store = publish.read("stable-token-reacher"), Store(folder)
     manifest = Manifest(store, new=True)
-    manifest.admit(EXPERIMENT, "laptop", EXPERIMENT.presets["laptop"])
+    manifest.admit(EXPERIMENT, "laptop", Changes(), ["jepa"])
     manifest.write()
-    usual = rows.select(lambda cell: cell.variant not in EXPERIMENT.presets["laptop"].variants)
+    usual = rows.select(lambda cell: cell.variant not in EXPERIMENT.on_request)
     for cell, metrics in usual.metrics.items():
         for seed in range(cell.seed, SEEDS, 10):
             solved = (generator.random(200) < metrics["success"]).astype(int)
