@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,36 +12,14 @@ from pathlib import Path
 
 import tyro
 
-from wm_bench.commands.audit import audit
-from wm_bench.commands.check_gpu import check_gpu
-from wm_bench.commands.collect import collect
-from wm_bench.commands.evaluate import evaluate
-from wm_bench.commands.play import play
-from wm_bench.commands.report import report
-from wm_bench.commands.run import run
-from wm_bench.commands.scores import scores
-from wm_bench.commands.settings import settings
-from wm_bench.commands.spectrum import spectrum
-from wm_bench.commands.speed import speed
-from wm_bench.commands.train import train
 from wm_bench.given.signals import stoppable
 
+NAMES = "run audit settings report scores spectrum collect train evaluate speed play check_gpu"
+"""Each is a file in `commands`, with a function of that name. The help lists them in this order."""
 COMMANDS: dict[str, Callable[..., None]] = {
-    command.__name__: command
-    for command in (
-        run,
-        audit,
-        settings,
-        report,
-        scores,
-        spectrum,
-        collect,
-        train,
-        evaluate,
-        speed,
-        play,
-    )
-} | {"check-gpu": check_gpu}
+    name.replace("_", "-"): pkgutil.resolve_name(f"wm_bench.commands.{name}:{name}")
+    for name in NAMES.split()
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,8 @@ def audit(
     with at_rest(model, subject.agent.device):
         if folder:
             folders.check(folder, about := folders.identity(model, subject, place))
-        rows = measuring.measure(subject, place, settings, seed, fit_predictor, _tell)
+        tell = partial(print, file=sys.stderr)
+        rows = measuring.measure(subject, place, settings, seed, fit_predictor, tell)
     section, contents = verdict.section(rows, subject, place, settings), rows.csv()
     results = as_table(BytesIO(contents))
     results.attrs["verdict"] = section.headline
@@ -78,7 +80,3 @@ def audit(
         write_page([part], folder / "report.html", "What does this encoder look at?")
         results.attrs["report"] = folder / "report.html"
     return results
-
-
-def _tell(doing: str) -> None:
-    print(doing, file=sys.stderr)

@@ -51,18 +51,15 @@ def train(
     if not isinstance(nuisance, str | None):
         raise ValueError(f"nuisance must be a name, which the agent records, got {nuisance!r}")
     checks.choice("form", form, ("simplified", "full"))
-    out = None if out is None else Path(out).expanduser()
-    if out is not None and out.exists():
-        raise FileExistsError(f"{out} exists already; choose another name")
     if out is not None:
+        if (out := Path(out).expanduser()).exists():
+            raise FileExistsError(f"{out} exists already; choose another name")
         check_writable(out)
     ((name, own),) = user_objectives.resolve([objective]).items()
     dataset = user_data.opened(data, **reading)
     keywords: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
     source: Source
-    if dataset is None or not (
-        world is None or (isinstance(world, str) and world in worlds.WORLDS)
-    ):
+    if dataset is None or world not in (None, *worlds.WORLDS):
         named = worlds.DEFAULT if world is None else world
         source = user_worlds.find(named, world_option, policy=policy, data=dataset)
     elif nuisance:
@@ -97,7 +94,6 @@ def train(
 def _save(agent: Agent, out: Path) -> None:
     """If another command has taken that name meanwhile, both models are kept."""
     contents = agent.dumps()
-    out.parent.mkdir(parents=True, exist_ok=True)
     for path in numbered(out):
         with suppress(FileExistsError):
             write_whole(path, contents, new=True)

@@ -2,12 +2,9 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wm_bench.commands.flags import Device
-
-if TYPE_CHECKING:
-    import torch
 
 FORMAT_VERSION = 1
 FILE = "check-gpu.json"
@@ -31,6 +28,7 @@ def check_gpu(
         only: Run just the checks whose names start so, such as frames or train-full-jepa.
         seconds: The time for all the checks. One of them may take half of it.
     """
+    from wm_agents import device as devices
     from wm_bench.gpu_check import machine
     from wm_bench.gpu_check.listing import CHECKS
     from wm_bench.gpu_check.supervisor import run_checks
@@ -42,7 +40,7 @@ def check_gpu(
         if not any(name.startswith(start) for name in CHECKS):
             raise ValueError(f"no check starts with {start!r}; there are {', '.join(CHECKS)}")
     chosen = {name: own for name, own in CHECKS.items() if name.startswith(only or "")}
-    on = _device(device)
+    on = devices.choose(machine.gpu_kind() if device == "auto" else device)
     if (path := out.expanduser() / FILE).exists():
         raise FileExistsError(f"{path} holds an earlier check, so it stays; use another --out")
     results = {name: {"status": "not reached"} for name in chosen}
@@ -56,21 +54,6 @@ def check_gpu(
     print(f"{len(chosen) - len(others)} of {len(chosen)} checks passed on {on}. See {path}")
     if others:
         sys.exit(f"wm-bench: these did not pass: {', '.join(others)}. Please send us that file")
-
-
-def _device(name: str) -> "torch.device":
-    import torch
-
-    from wm_agents import device as devices
-
-    if name != "auto":
-        return devices.choose(name)
-    if not (torch.cuda.is_available() or torch.backends.mps.is_available()):
-        raise ValueError(
-            f"PyTorch {torch.__version__} finds no GPU, so there is nothing to check. With "
-            "--device cpu this command checks itself"
-        )
-    return devices.choose("cuda" if torch.cuda.is_available() else "mps")
 
 
 def _remarks(result: dict[str, Any]) -> str:

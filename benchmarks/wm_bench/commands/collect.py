@@ -1,6 +1,6 @@
 """`wm-bench collect`"""
 
-from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -48,18 +48,15 @@ def collect(
         speed: The cells by which a step moves the patch along the border.
         cycle: The steps in which a stable patch's hue makes a full turn.
     """
+    from rich.console import Console
+    from rich.progress import track
+
     from wm_envs import datasets
 
     patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
     patch |= {"palette": palette, "speed": speed, "cycle": cycle}
     look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
     recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
-    datasets.write(recipe, out, format, _bar)
+    bar = partial(track, description="collecting", console=Console(stderr=True), transient=True)
+    datasets.write(recipe, out, format, bar)
     print(out)
-
-
-def _bar(episodes: range) -> Iterable[int]:
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(episodes, "collecting", console=Console(stderr=True), transient=True)

@@ -19,13 +19,8 @@ def play(nuisance: str = "grey", seed: int | None = None) -> None:
     from wm_envs.push.geometry import ARENA
 
     pygame = require("pygame", "view")
-    keywords: dict[str, Any] = {
-        "obs_type": "state",
-        "action_type": "absolute",
-        "size": HEIGHT,
-        "nuisance": nuisance,
-    }
-    with gym.make("NuisancePush-v0", -1, render_mode="human", **keywords) as env:
+    keywords: dict[str, Any] = {"obs_type": "state", "action_type": "absolute", "size": HEIGHT}
+    with gym.make("NuisancePush-v0", -1, render_mode="human", nuisance=nuisance, **keywords) as env:
         target = env.reset(seed=seed)[0][:2]
         if pygame.display.get_driver() == "offscreen":
             raise OSError("play needs a display, and none was found")

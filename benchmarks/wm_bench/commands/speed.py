@@ -31,67 +31,40 @@ def speed(
     from wm_envs import checks
 
     checks.number("--seconds", seconds, 0.001, 60)
+    more: dict[str, Any] = {}
     if planners:
-        _planners(json, seconds)
-        return
-    python = peers.install(peer.expanduser())
-    with (
-        Console(stderr=True).status("measuring", refresh_per_second=0.5),
-        peers.running(python) as rate,
-    ):
-        rows = list(comparisons.measure(rate, seconds))
         torch.set_num_threads(1)
-        for others in (training.measure, planning.beside_peer, starting.measure):
-            rows += others(seconds)
-    device = devices.choose()
-    result: dict[str, Any] = {
-        "machine": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        "comparisons": [asdict(row) for row in rows],
-        "bytes_per_env": {count: footprint.bytes_per_env(count) for count in (1024, 10_240)},
-        "start_seconds": footprint.start_seconds(),
-        "torch_renderer": gpu.measure(device, seconds) if device.type == "cuda" else None,
-    }
+        rows = list(planning.measure(seconds))
+    else:
+        python = peers.install(peer.expanduser())
+        status = Console(stderr=True).status("measuring", refresh_per_second=0.5)
+        with status, peers.running(python) as rate:
+            rows = list(comparisons.measure(rate, seconds))
+            torch.set_num_threads(1)
+            for others in (training.measure, planning.beside_peer, starting.measure):
+                rows += others(seconds)
+        device, system = devices.choose(), f"{platform.system()} {platform.machine()}"
+        more = {
+            "machine": f"{system}, Python {platform.python_version()}",
+            "bytes_per_env": {count: footprint.bytes_per_env(count) for count in (1024, 10_240)},
+            "start_seconds": starting.first_step_seconds(),
+            "torch_renderer": gpu.measure(device, seconds) if device.type == "cuda" else None,
+        }
     if json:
-        print(json_format.dumps(result))
+        print(json_format.dumps({"comparisons": [asdict(row) for row in rows]} | more))
         return
     table = Table("", "a second", "against", "a second", "ratio", "target", box=None)
     for row in rows:
         ratio = f"{row.ratio:.3g}" if row.ratio >= row.target else f"[red]{row.ratio:.3g} (missed)"
-        table.add_row(
-            row.name,
-            _rate(row.ours),
-            row.against,
-            _rate(row.theirs),
-            ratio,
-            f"{row.target:.3g}",
-        )
+        ours, theirs = (f"{own:,.{1 if own < 100 else 0}f}" for own in (row.ours, row.theirs))
+        table.add_row(row.name, ours, row.against, theirs, ratio, f"{row.target:.3g}")
     Console().print(table)
-    for count, size in result["bytes_per_env"].items():
-        print(f"memory with {count:,} envs: {size:,.0f} bytes each")
-    print(f"import and first step: {result['start_seconds']:.2f} s")
-    if drawn := result["torch_renderer"]:
+    if not planners:
+        for count, size in more["bytes_per_env"].items():
+            print(f"memory with {count:,} envs: {size:,.0f} bytes each")
+        print(f"import and first step: {more['start_seconds']:.2f} s")
+    if drawn := more.get("torch_renderer"):
         print(
             f"torch renderer: {drawn['frames_per_second']:,.0f} frames of 252 px a second, "
             f"and {drawn['share_of_training_step']:.1%} of a training step"
-        )
-
-
-def _rate(value: float) -> str:
-    return f"{value:,.{int(value < 100)}f}"
-
-
-def _planners(json: bool, seconds: float) -> None:
-    import torch
-
-    from wm_bench.speed import planning
-
-    torch.set_num_threads(1)
-    rows = list(planning.measure(seconds))
-    if json:
-        print(json_format.dumps({"comparisons": [asdict(row) for row in rows]}))
-        return
-    for row in rows:
-        print(
-            f"{row.name}: {row.ours:,.0f} plans a second, "
-            f"{row.ratio:.2f} times the {row.theirs:,.0f} of {row.against} at a time"
         )

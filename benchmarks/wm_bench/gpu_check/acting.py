@@ -61,7 +61,8 @@ def attention(device: torch.device) -> Finding:
         for name, bf16 in {"fp32": False, "bf16": True}.items():
             with mixed_precision(device, bf16):
                 outputs = block.to(device)(tokens.to(device), mask=mask.to(device))
-            found[name] = relative(outputs.cpu() - tokens, expected, ALLOWED * IN_BF16**bf16)
+            allowed = ALLOWED * IN_BF16 if bf16 else ALLOWED
+            found[name] = relative(outputs.cpu() - tokens, expected, allowed)
     return Finding(found)
 
 

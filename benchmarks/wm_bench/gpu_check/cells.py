@@ -3,7 +3,7 @@
 import io
 import tempfile
 from contextlib import redirect_stderr
-from dataclasses import replace
+from typing import Any
 
 import torch
 
@@ -14,8 +14,8 @@ from wm_bench import worlds
 from wm_bench.api.run import run
 from wm_bench.audits.fitting import with_predictor
 from wm_bench.audits.settings import AuditSettings
-from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.experiments import EXPERIMENTS
+from wm_bench.cell import Cell, Worker
+from wm_bench.experiments import EXPERIMENTS, choose
 from wm_bench.gpu_check.acting import PLANNER
 from wm_bench.gpu_check.finding import Finding, relative
 from wm_bench.gpu_check.noise import CpuNoise
@@ -32,10 +32,9 @@ PLAIN = {"training": {"bf16": False, "steps": 4}, "refit_steps": 2, "tasks": 2, 
 
 def on_pixels(objective: str, device: torch.device) -> Finding:
     """From the arm's data to a checkpoint, with the curve of `patch_share` watched."""
-    experiment = _on_the_arm()
+    experiment = _on_the_arm("stable-token")
     setup = experiment.presets["smoke"].changed(PLAIN)
-    cell = _cell(experiment, "stable", objective, setup)
-    found, expected = (_outcome(experiment, cell, setup, on).metrics for on in (device, CPU))
+    found, expected = (_metrics(experiment, "stable", objective, setup, on) for on in (device, CPU))
     names = ("loss", "patch_share", "patch_saliency")
     return Finding({name: relative(found[name], expected[name], ALLOWED) for name in names})
 
@@ -44,8 +43,7 @@ def linear(device: torch.device) -> Finding:
     """Restarts side by side, which go to a GPU only if it is named."""
     experiment = EXPERIMENTS["modes"]
     settings = override(experiment.presets["smoke"], {"training": {"steps": 5}})
-    cell = _cell(experiment, experiment.conditions_of(settings)[0], "obs", settings)
-    found, expected = (_outcome(experiment, cell, settings, on).metrics for on in (device, CPU))
+    found, expected = (_metrics(experiment, "task-a", "obs", settings, on) for on in (device, CPU))
     return Finding({"loss": relative(found["loss"], expected["loss"], ALLOWED)})
 
 
@@ -66,41 +64,28 @@ def audit(device: torch.device) -> Finding:
 def workers(device: torch.device) -> Finding:
     """A run with a worker on every GPU, and at least two."""
     count = max(torch.cuda.device_count() if device == torch.device("cuda") else 1, 2)
+    asked: dict[str, Any] = {"world": "reacher", "objectives": "jepa", "preset": "smoke"}
     with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
-        rows = run(
-            "push",
-            world="reacher",
-            objectives="jepa",
-            preset="smoke",
-            seeds=count,
-            device=str(device),
-            workers=count,
-            out=folder,
-        )
+        rows = run("push", **asked, seeds=count, device=str(device), workers=count, out=folder)
     found = rows[rows["metric"] == "loss_prediction"].sort_values("seed")["value"].tolist()
-    experiment = _on_the_arm("push")
-    cell = _cell(experiment, "grey", "jepa", setup := experiment.presets["smoke"])
+    push = _on_the_arm("push")
     expected = [
-        _outcome(experiment, replace(cell, seed=seed), setup, CPU).metrics["loss_prediction"]
+        _metrics(push, "grey", "jepa", push.presets["smoke"], CPU, seed)["loss_prediction"]
         for seed in range(count)
     ]
     return Finding({"loss": relative(found, expected, OTHER_NOISE)}, {"workers": count})
 
 
-def _on_the_arm(name: str = "stable-token") -> Experiment:
-    on = EXPERIMENTS[name].on
-    assert on
-    return on("reacher")
+def _on_the_arm(name: str) -> Experiment:
+    return choose([name], [worlds.find("reacher")])[0]
 
 
-def _cell(experiment: Experiment, condition: str, objective: str, settings: object) -> Cell:
-    form = experiment.form_of(objective, settings)
-    return Cell(experiment.name, experiment.env, condition, objective, form, "", 0)
-
-
-def _outcome(experiment: Experiment, cell: Cell, settings: object, device: torch.device) -> Outcome:
+def _metrics(
+    own: Experiment, condition: str, objective: str, settings: Any, on: torch.device, seed: int = 0
+) -> dict[str, float]:
     def unseen(step: int, values: dict[str, float]) -> None:
         """With someone to tell, a training measures its model as it goes."""
 
+    cell = Cell(own.name, own.env, condition, objective, own.form_of(objective, settings), "", seed)
     with CpuNoise():
-        return experiment.run(cell, settings, Worker(device, log=unseen, show=unseen))
+        return own.run(cell, settings, Worker(on, log=unseen, show=unseen)).metrics

@@ -76,9 +76,8 @@ class Training:
         background = data.next_batch().observations[0, 0].cpu()
         torch.manual_seed(0)
         networks = PixelNetworks(background, data.action_size, tuning.networks)
-        train_model(
-            self.objective, networks, data.next_batch, tuning, Worker(device, progress), log
-        )
+        worker = Worker(device, progress)
+        train_model(self.objective, networks, data.next_batch, tuning, worker, log)
         return {
             "frames_in_a_batch": self.frames,
             "steps_per_second": steps / (times[1] - times[0]),
@@ -114,9 +113,8 @@ class Training:
 def preset(name: str, steps: int, device: torch.device) -> Finding:
     """JEPA's training, not compiled. Only on CUDA has it the preset's own batch."""
     training = _fitted(name, device).changed(compile=False)
-    if device.type == "cuda":
-        return Finding(measures=training.timed(device, 3, steps))
-    return Finding(measures=training.timed(device, 1, 1))
+    warm_up, steps = (3, steps) if device.type == "cuda" else (1, 1)
+    return Finding(measures=training.timed(device, warm_up, steps))
 
 
 def compiled(device: torch.device) -> Finding:
@@ -124,9 +122,8 @@ def compiled(device: torch.device) -> Finding:
     if cause := compiling.obstacle(device):
         return Finding(measures={"not_compiled": cause})
     training, steps = _fitted("gpu", device), (5, 50) if device.type == "cuda" else (1, 1)
-    found, plain = (
-        own.timed(device, *steps) for own in (training, training.changed(compile=False))
-    )
+    found = training.timed(device, *steps)
+    plain = training.changed(compile=False).timed(device, *steps)
     return Finding({"loss": relative(found["first_loss"], plain["first_loss"], OTHER_NOISE)}, found)
 
 

@@ -2,21 +2,29 @@
 
 import os
 import platform
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import torch
 
-from wm_bench.runs.store import versions
+from wm_bench.runs.store import version_of, versions
 
 
 def describe() -> dict[str, Any]:
     return {
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
         "cores": os.cpu_count(),
-        "versions": versions() | {"cuda": torch.version.cuda, "triton": _triton()},
+        "versions": versions() | {"cuda": torch.version.cuda, "triton": version_of("triton")},
         "gpus": [_gpu(number) for number in range(torch.cuda.device_count())],
     }
+
+
+def gpu_kind() -> str:
+    if not (torch.cuda.is_available() or torch.backends.mps.is_available()):
+        raise ValueError(
+            f"PyTorch {torch.__version__} finds no GPU, so there is nothing to check. With "
+            "--device cpu this command checks itself"
+        )
+    return "cuda" if torch.cuda.is_available() else "mps"
 
 
 def _gpu(number: int) -> dict[str, Any]:
@@ -26,10 +34,3 @@ def _gpu(number: int) -> dict[str, Any]:
         return {"error": str(error)}
     capability = f"{card.major}.{card.minor}"
     return {"name": card.name, "bytes": card.total_memory, "capability": capability}
-
-
-def _triton() -> str | None:
-    try:
-        return version("triton")
-    except PackageNotFoundError:
-        return None

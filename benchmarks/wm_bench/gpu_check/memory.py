@@ -1,10 +1,10 @@
 """The most memory that tensors hold at once, on a device that keeps no such count."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from torch import Tensor
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -21,18 +21,11 @@ class TensorMemory(TorchDispatchMode):
         self._counted: set[int] = set()
 
     def __torch_dispatch__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: Mapping[str, Any] | None = None,
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         result = func(*args, **kwargs or {})
-        for tensor in tree_leaves((args, result)):
-            if (
-                isinstance(tensor, Tensor)
-                and id(own := tensor.untyped_storage()) not in self._counted
-            ):
+        for tensor in filter(torch.is_tensor, tree_leaves((args, result))):
+            if id(own := tensor.untyped_storage()) not in self._counted:
                 self._counted.add(id(own))
                 self.held += own.nbytes()
                 weakref.finalize(own, self._free, id(own), own.nbytes())

@@ -6,7 +6,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -23,11 +23,16 @@ def run_checks(
     checks: Mapping[str, Check], device: torch.device, seconds: float
 ) -> Iterator[tuple[str, Result]]:
     """All end within `seconds`, and none takes more than half of them."""
-    deadline = time.monotonic() + seconds
-    with closing(_Process(device)) as process:
+    deadline, usable = time.monotonic() + seconds, False
+    with ExitStack() as stack:
         for name, check in checks.items():
             started = time.monotonic()
-            result = process.run(check, min(deadline - started, seconds / 2))
+            result: Result = {"status": "out of time", "error": "it did not start"}
+            if (allowed := min(deadline - started, seconds / 2)) > 0:
+                if not usable:
+                    stack.close()
+                    process, pipe = stack.enter_context(_process(device))
+                result, usable = _ask(process, pipe, check, allowed)
             yield name, result | {"seconds": time.monotonic() - started}
 
 
@@ -49,45 +54,31 @@ def result_of(check: Check, device: torch.device) -> Result:
     return result | {"warnings": [*dict.fromkeys(str(each.message) for each in caught)]}
 
 
-class _Process:
-    """It starts when it is needed, and again after it has been lost."""
+def _ask(process: Any, pipe: Connection, check: Check, seconds: float) -> tuple[Result, bool]:
+    """The result, and whether that process can take another check."""
+    try:
+        pipe.send_bytes(cloudpickle.dumps(check))
+        if pipe.poll(seconds):
+            return pipe.recv()
+    except (EOFError, OSError):
+        process.join(1)
+        return {"status": "failed", "error": f"its process ended with {process.exitcode}"}, False
+    return {"status": "out of time", "error": f"it was stopped after {seconds:.0f} s"}, False
 
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
-        self.running: tuple[Any, Connection] | None = None
 
-    def run(self, check: Check, seconds: float) -> Result:
-        if seconds <= 0:
-            return {"status": "out of time", "error": "it did not start"}
-        process, pipe = self.running = self.running or self._start()
-        try:
-            pipe.send_bytes(cloudpickle.dumps(check))
-            if not pipe.poll(seconds):
-                self.close()
-                return {"status": "out of time", "error": f"it was stopped after {seconds:.0f} s"}
-            result, usable = pipe.recv()
-        except (EOFError, OSError):
-            process.join(1)
-            self.close()
-            return {"status": "failed", "error": f"its process ended with {process.exitcode}"}
-        if not usable:
-            self.close()
-        return result
-
-    def close(self) -> None:
-        if self.running:
-            (process, pipe), self.running = self.running, None
-            process.kill()
-            process.join()
-            pipe.close()
-
-    def _start(self) -> tuple[Any, Connection]:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self.device))
-        process.start()
-        theirs.close()
-        return process, ours
+@contextmanager
+def _process(device: torch.device) -> Iterator[tuple[Any, Connection]]:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs, device))
+    process.start()
+    theirs.close()
+    try:
+        yield process, ours
+    finally:
+        process.kill()
+        process.join()
+        ours.close()
 
 
 def _serve(pipe: Connection, device: torch.device) -> None:

@@ -85,8 +85,7 @@ CASES = {
     ),
     "linear": Case("dreamer", networks={"encoder_kind": "linear", "decoder_kind": "linear"}),
     "remedies": Case(
-        networks={"tint": True},
-        losses={"inverse": 1.0, "centred": 0.1, "still": 0.05},
+        networks={"tint": True}, losses={"inverse": 1.0, "centred": 0.1, "still": 0.05}
     ),
     "eraser": Case(
         world="reacher", networks=MLP, losses={"erase": True}, training={"erase_sample": 2_048}
@@ -125,12 +124,8 @@ def _compared(made: Callable[[], Made], settings: TrainSettings, device: torch.d
     found = _trained(made(), settings, device)
     expected = _trained(made(), replace(settings, bf16=False, recompute=False), devices.CPU)
     slack = IN_BF16 if settings.bf16 and devices.has_bf16(device) else 1
-    return Finding(
-        {
-            name: relative(found[name], own, slack * (LOSS if "loss" in name else GRADIENT))
-            for name, own in expected.items()
-        }
-    )
+    allowed = {name: slack * (LOSS if "loss" in name else GRADIENT) for name in expected}
+    return Finding({name: relative(found[name], expected[name], allowed[name]) for name in allowed})
 
 
 def _trained(made: Made, settings: TrainSettings, device: torch.device) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """What `--set` and `--sweep` ask for. A setting is named by its path, such as `training.steps`."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
-
-import numpy as np
 
 from wm_agents.settings import override
 from wm_bench.given.user_objectives import Own
@@ -48,9 +48,7 @@ class Changes:
         """Those to a user's objective, by the names of its settings."""
         values = self._nested().get(own.name, {})
         if not isinstance(values, dict):
-            raise ValueError(
-                f"{own.name} is an objective: set one of its settings, {own.name}.NAME"
-            )
+            raise ValueError(f"{own.name} is an objective: set its settings as {own.name}.NAME")
         own.check(values)
         return values
 
@@ -61,10 +59,8 @@ class Changes:
 
     def for_tuning(self, name: str) -> "Changes":
         """Less those to other tunings."""
-        bearing = [
-            p for p in self.values if not p.startswith("tunings.") or p.split(".")[1] == name
-        ]
-        return Changes({path: self.values[path] for path in bearing})
+        others = {p for p in self.values if p.startswith("tunings.") and p.split(".")[1] != name}
+        return Changes({path: own for path, own in self.values.items() if path not in others})
 
     def apply(self, settings: Any) -> Any:
         for path, value in self.values.items():
@@ -99,7 +95,7 @@ def combinations(sweep: Assignments) -> list[Changes]:
             if isinstance(value, dict) or len((text := _text(value)).split()) != 1:
                 raise ValueError(f"a swept value must be one word, but {path} has {value!r}")
             axes.setdefault(path, {})[text] = value
-    if (count := int(np.prod([len(own) for own in axes.values()], dtype=float))) > MOST_SWEPT:
+    if (count := math.prod(map(len, axes.values()))) > MOST_SWEPT:
         raise ValueError(f"--sweep asks for {count:,} combinations; the limit is {MOST_SWEPT:,}")
     each = product(*(own.values() for own in axes.values()))
     return [Changes(dict(zip(axes, values, strict=True))) for values in each]
@@ -116,13 +112,10 @@ def _split(texts: Iterable[str] | str, usage: str) -> Iterable[tuple[str, str]]:
 def _parsed(text: str) -> Any:
     """Python's spellings count too."""
     spelt = {"True": "true", "False": "false", "None": "null"}.get(text, text)
-    try:
-        return json.loads(spelt)
-    except ValueError:
-        try:
-            return float(text)  # Such as .5
-        except ValueError:
-            return text
+    for parse in (json.loads, float):  # JSON has no .5
+        with suppress(ValueError):
+            return parse(spelt)
+    return text
 
 
 def _parsed_list(text: str) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -34,19 +35,15 @@ class Lazy(Mapping[Cell, Mapping[str, Any]]):
         return len(self.cells)
 
 
+@dataclass(eq=False)
 class Rows:
     """Each cell's metrics, the details that its figures need, and its outcome on each task."""
 
-    def __init__(
-        self,
-        metrics: Mapping[Cell, Mapping[str, float]],
-        details: Mapping[Cell, Mapping[str, Any]] | None = None,
-        per_task: Mapping[Cell, Sequence[float]] | None = None,
-        settings: Any = None,
-    ) -> None:
-        self.metrics, self.details, self.per_task = metrics, details or {}, per_task or {}
-        self.settings = settings
-        """Those that made the cells, if all are of one part of a run."""
+    metrics: Mapping[Cell, Mapping[str, float]]
+    details: Mapping[Cell, Mapping[str, Any]] = field(default_factory=dict)
+    per_task: Mapping[Cell, Sequence[float]] = field(default_factory=dict)
+    settings: Any = None
+    """Those that made the cells, if all are of one part of a run."""
 
     def __iter__(self) -> Iterator[Cell]:
         return iter(self.metrics)
@@ -66,8 +63,7 @@ class Rows:
         return self.select(lambda cell: (metric in self.metrics[cell]) == present)
 
     def select(self, wanted: Callable[[Cell], bool]) -> "Rows":
-        chosen = {cell: metrics for cell, metrics in self.metrics.items() if wanted(cell)}
-        return Rows(chosen, self.details, self.per_task, self.settings)
+        return replace(self, metrics={cell: m for cell, m in self.metrics.items() if wanted(cell)})
 
     def renamed(self, rename: Callable[[Cell], Cell]) -> "Rows":
         cells = {rename(cell): cell for cell in self}
@@ -77,7 +73,7 @@ class Rows:
         return Rows(metrics, details, per_task, self.settings)
 
     def made_with(self, settings: Any) -> "Rows":
-        return Rows(self.metrics, self.details, self.per_task, settings)
+        return replace(self, settings=settings)
 
     def present(self, field: str, candidates: Any) -> list[str]:
         """Those of `candidates`, in their order, that some cell has in `field`."""
@@ -101,9 +97,7 @@ class Rows:
 
     def by_seed(self, metric: str) -> dict[int, float]:
         """Of cells that differ in their seed alone, in rising order."""
-        return dict(
-            sorted((cell.seed, m[metric]) for cell, m in self.having(metric).metrics.items())
-        )
+        return dict(sorted((cell.seed, self.metrics[cell][metric]) for cell in self.having(metric)))
 
     def less(self, other: "Rows", metric: str) -> np.ndarray:
         """The difference from `other` for each seed that both have."""

@@ -75,8 +75,9 @@ def measure(peer: Callable[[str, float], float], seconds: float) -> Iterator[Com
 
 def _pushing_and_modes(peer: Callable[[str, float], float], seconds: float) -> Iterator[Comparison]:
     state, pixels = partial(peer, "state"), partial(peer, "pixels")
-    many, frames = _push(1024, obs_type="state"), _push(64)
-    most = _push(10_240, obs_type="state")
+    many, many_in_two = (_push(1024, obs_type="state", threads=count) for count in (1, 2))
+    most, most_in_two = (_push(10_240, obs_type="state", threads=count) for count in (1, 2))
+    frames = _push(64)
     copy, modes = _copy(PUSH, 64), _steps(MODES, 1024)
     noise = batched(partial(np.random.default_rng(0).standard_normal, (1024, 8)), 1024)
     rows: list[tuple[str, Rate, str, Rate, float]] = [
@@ -87,20 +88,8 @@ def _pushing_and_modes(peer: Callable[[str, float], float], seconds: float) -> I
         ("64 envs, 252 px", frames, "numpy copying the frames", copy, 0.5),
         ("1,024 modes envs", modes, "numpy drawing the noise", noise, 1 / 3),
         ("10,240 envs, state", most, "1,024 envs", many, 0.9),
-        (
-            "1,024 envs, state, 2 threads",
-            _push(1024, obs_type="state", threads=2),
-            "1 thread",
-            many,
-            1.7,
-        ),
-        (
-            "10,240 envs, state, 2 threads",
-            _push(10_240, obs_type="state", threads=2),
-            "1 thread",
-            most,
-            1.7,
-        ),
+        ("1,024 envs, state, 2 threads", many_in_two, "1 thread", many, 1.7),
+        ("10,240 envs, state, 2 threads", most_in_two, "1 thread", most, 1.7),
         ("64 envs, 252 px, 2 threads", _push(64, threads=2), "1 thread", frames, 1.7),
     ]
     for row in rows:

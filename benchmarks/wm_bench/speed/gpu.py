@@ -1,7 +1,5 @@
 """How fast the torch renderer is, alone and as a share of a training step."""
 
-import time
-
 import torch
 
 from wm_agents import compiling
@@ -33,16 +31,13 @@ def measure(
         batches = [data.next_batch() for _ in range(data.ahead)]
         batches[-1].observations[-1, -1, 0, 0, 0].item()
 
-    def step_seconds() -> float:
-        started = time.perf_counter()
-        train_model(
-            "jepa", WORLD.networks(data, tuning.networks), data.next_batch, tuning, Worker(device)
-        )
-        return (time.perf_counter() - started) / steps
+    def train() -> None:
+        networks = WORLD.networks(data, tuning.networks)
+        train_model("jepa", networks, data.next_batch, tuning, Worker(device))
 
     draw()
-    step_seconds()
+    train()
     return {
         "frames_per_second": frames * rate(draw, seconds),
-        "share_of_training_step": 1 / (data.ahead * rate(batch, seconds)) / step_seconds(),
+        "share_of_training_step": steps * rate(train, 0) / (data.ahead * rate(batch, seconds)),
     }

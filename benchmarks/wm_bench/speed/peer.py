@@ -11,6 +11,7 @@ import venv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from wm_bench.speed import stepper
 
@@ -60,13 +61,8 @@ def running(python: Path) -> Iterator[Callable[[str, float], float]]:
         "SDL_VIDEODRIVER": "dummy",
         "PYTHONWARNINGS": "ignore",
     }
-    with subprocess.Popen(
-        [python, "-P", stepper.__file__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | quiet,
-    ) as process:
+    command = [str(python), "-P", stepper.__file__]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=os.environ | quiet) as process:
 
         def rate(kind: str, seconds: float) -> float:
             assert process.stdout is not None
