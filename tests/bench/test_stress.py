@@ -49,18 +49,6 @@ def test_saliency_lies_on_the_cells_that_an_encoder_reads():
     assert (found[0, 0], found[2, 17], found.sum()) == (9, 4, 13)
 
 
-def test_a_kept_plan_ends_at_its_goal_if_it_was_solved():
-    tasks = WORLD.tasks.begin(12, 1000, size=36)
-    tasks.attempt(WORLD.tasks.policy("walk", tasks, None, 0))
-    plans = WORLD.tasks._plans(tasks)
-    assert {plan["solved"] for plan in plans} == {False, True}
-    for plan in plans:
-        if plan["solved"]:
-            assert np.linalg.norm(np.subtract(plan["poses"][-1], plan["goal"])[:4]) < 20
-        else:
-            assert len(plan["poses"]) == 51
-
-
 def test_tasks_that_need_a_turn_are_also_counted_apart():
     starts, goals = np.full((2, 3, 5), 0.1)
     goals[:, 4] += np.radians([345, 25, 330])

@@ -47,7 +47,7 @@ def _hash(thing: Any, known: dict[int, tuple[Any, bytes]]) -> bytes:
 
 def _members(thing: Any) -> list[Any]:
     match thing:
-        case user_code.Source():
+        case user_code.SourceFile():
             loaded = [own for own in vars(thing.module()).values() if isinstance(own, ModuleType)]
             imported = helpers.imports(thing.text, thing.package)
             return [thing.text, helpers.contents(imported, thing.package), loaded]

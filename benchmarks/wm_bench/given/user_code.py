@@ -17,7 +17,7 @@ import cloudpickle
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """The text is read once, so every worker runs the same, with or without the file."""
 
     path: Path
@@ -45,11 +45,11 @@ class _ReadEnough(BaseException):
     """No handler in the user's script should catch it."""
 
 
-_MODULES: dict[Source, ModuleType] = {}
+_MODULES: dict[SourceFile, ModuleType] = {}
 """One that is being read is here already, as it may name itself."""
-_READING: list[Source] = []
-_STOPPED: set[Source] = set()
-_SOURCES: dict[str, Source] = {}
+_READING: list[SourceFile] = []
+_STOPPED: set[SourceFile] = set()
+_SOURCES: dict[str, SourceFile] = {}
 """By the names of the modules that were made of them."""
 
 
@@ -58,7 +58,7 @@ def is_spec(text: str) -> bool:
     return bool(place) and name.isidentifier()
 
 
-def source_of(spec: str) -> tuple[Source, str]:
+def source_of(spec: str) -> tuple[SourceFile, str]:
     """The file that `spec` names, and the name within it."""
     place, _, name = spec.rpartition(":")
     if place.lower().endswith(".py"):
@@ -73,7 +73,7 @@ def source_of(spec: str) -> tuple[Source, str]:
         if not (module and module.origin):
             raise ValueError(f"there is no module {place}; a file's name must end in .py")
         path, package = Path(module.origin), module.parent or ""
-    return Source(path, importlib.util.decode_source(path.read_bytes()), package, imports), name
+    return SourceFile(path, importlib.util.decode_source(path.read_bytes()), package, imports), name
 
 
 def function(given: Any, what: str) -> Any:
@@ -95,7 +95,7 @@ def stop_if_reading() -> None:
         raise _ReadEnough
 
 
-def source_holding(thing: Any) -> Source | None:
+def source_holding(thing: Any) -> SourceFile | None:
     """The one that defines a class or a function."""
     return _SOURCES.get(getattr(thing, "__module__", ""))
 
@@ -153,7 +153,7 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(thing)
 
 
-def _execute(source: Source) -> ModuleType:
+def _execute(source: SourceFile) -> ModuleType:
     digest = hashlib.sha256(f"{source.path}{source.text}".encode()).hexdigest()[:16]
     name, path = f"_wm_own_{digest}", str(source.path)
     module = sys.modules[name] = _MODULES[source] = ModuleType(name)

@@ -27,7 +27,7 @@ class Own:
     name: str
     """Of its rows."""
     kind: type[Objective]
-    source: user_code.Source | None = None
+    source: user_code.SourceFile | None = None
     """If it was named by its file."""
 
     def __post_init__(self) -> None:
