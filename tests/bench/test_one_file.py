@@ -13,6 +13,7 @@ import wm_bench
 import wm_envs
 from wm_bench.runs.store import Store
 
+COMMAND = [sys.executable, "-c", "import wm_bench.cli as c; c.main()"]
 FILES = {
     "wm_envs/nuisance": """
 import numpy as np
@@ -76,24 +77,34 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
     def run(arguments):
-        command = [sys.executable, "-c", "import wm_bench.cli as c; c.main()", "run"]
         arguments += " --world=brief --preset=smoke --workers=1 --out=run"
-        subprocess.run([*command, *arguments.split()], check=True, cwd=tmp_path)
+        subprocess.run([*COMMAND, "run", *arguments.split()], check=True, cwd=tmp_path)
         return Store(tmp_path / "run").rows(), (tmp_path / "run/report.html").read_text("utf-8")
 
     return run
 
 
+def drawn_without_the_files(folder):
+    """The page of someone who lacks the new nuisance and objective."""
+    for package in ("wm_envs/nuisance", "wm_agents/objectives"):
+        (folder / package / "new.py").unlink()
+    subprocess.run([*COMMAND, "report", "run", "--out=again.html"], check=True, cwd=folder)
+    return (folder / "again.html").read_text("utf-8")
+
+
 @pytest.mark.slow
-def test_a_new_objective_runs_in_a_new_experiment_and_world_and_on_modes(run):
+def test_a_new_objective_runs_in_a_new_experiment_and_world_and_on_modes(run, tmp_path):
     rows, page = run("faint traps --objectives=new")
     assert {cell.env for cell in rows.where(objective="new")} == {"Brief-v0", "SpectralModes-v0"}
     assert "Faint: a brief arm" in page
     assert "A new loss" in page
+    assert "Faint: a brief arm" in drawn_without_the_files(tmp_path)
 
 
 @pytest.mark.slow
-def test_a_new_nuisance_goes_through_the_gauntlet_with_a_new_encoder_and_a_sweep(run, tmp_path):
+def test_a_new_nuisance_goes_through_the_gauntlet_with_a_new_encoder_and_a_sweep(
+    run, tmp_path, capfd
+):
     rows, page = run(
         "gauntlet --nuisances=glare --objectives=jepa --set=networks.encoder_kind=new "
         "--sweep=networks.latent=2,3"
@@ -109,3 +120,10 @@ def test_a_new_nuisance_goes_through_the_gauntlet_with_a_new_encoder_and_a_sweep
     assert re.findall(r"\((\d+%)\)", line) == [f"{share:.0%}" for share in shares]
     for path in (tmp_path / "run" / "checkpoints").iterdir():
         assert b"encoder.head.weight" in path.read_bytes()
+
+    file = tmp_path / "wm_envs/nuisance/new.py"
+    file.write_text(file.read_text().replace("100", "1"))
+    with pytest.raises(subprocess.CalledProcessError):
+        run("gauntlet --nuisances=glare --objectives=jepa --seeds=2")
+    assert "nuisance.version" in capfd.readouterr().err
+    assert "glare" in drawn_without_the_files(tmp_path)

@@ -60,6 +60,12 @@ def test_a_runs_report_shows_each_experiment_with_its_conditions_and_variants(fo
         assert {word for word in words if word not in text} == set(), experiment
 
 
+def test_a_random_door_under_a_patch_is_set_against_that_door_under_grey(tmp_path):
+    main(["report", str(DATA / "runs-3/cures-rooms"), "--out", str(tmp_path / "page.html")])
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "door-stable, against door-grey" in page
+
+
 def test_a_stopped_run_is_said_to_have_no_rows_and_keeps_its_snapshot(tmp_path, capsys):
     folder = shutil.copytree(DATA / "runs-3" / "stopped", tmp_path / "run")
     before = contents(folder)

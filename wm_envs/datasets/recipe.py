@@ -48,13 +48,13 @@ class Recipe:
     @cached_property
     def nuisance(self) -> Nuisance:
         """The formats hold a patch's keywords and its colours, and so no other nuisance."""
-        chosen = of(**self.patch)
-        if not isinstance(chosen, Patch) or not isinstance(self.patch.get("nuisance", ""), str):
+        name = self.patch.get("nuisance", "grey")
+        if not isinstance(of(name), Patch) or not isinstance(name, str):
             raise ValueError(
                 f"a dataset holds only a patch, given by its name ({', '.join(PATCHES)}), "
-                f"and cannot hold nuisance={self.patch['nuisance']!r}"
+                f"and cannot hold nuisance={name!r}"
             )
-        return chosen
+        return of(**self.patch)
 
     @cached_property
     def renderer(self) -> SceneRenderer:

@@ -24,7 +24,7 @@ class Nuisance:
     For another law, a subclass replaces `blank`, `start_values` and `step_values`.
     """
 
-    name: str
+    name = "Nuisance"
     """By default the class's."""
     size = 1
     """Values for each frame."""

@@ -1,6 +1,8 @@
 """What the experiments on pixels share: each runs in any world, beside that world's floors."""
 
+import inspect
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +11,7 @@ from typing import Any
 from wm_agents.agent import Agent
 from wm_bench import worlds
 from wm_bench.cell import Cell, Outcome, Worker
+from wm_bench.given.digests import digest
 from wm_bench.given.user_objectives import tuned_as
 from wm_bench.measures import evaluation, floors, probes
 from wm_bench.pixels import training
@@ -19,6 +22,7 @@ from wm_bench.report.section import Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import as_json
+from wm_envs.nuisance import Patch
 
 FEWEST_SCENES = 32
 
@@ -117,7 +121,10 @@ def pixel_experiment(
                 return {"tasks": setup.tasks, "planner": as_json(setup.planner_of())}
             condition, own = worked_out(cell, setup, tuning)
             tests = {"planner": own.planner, "tasks": own.tasks, "probe_scenes": own.probe_scenes}
-            return as_json({"nuisance": condition.keywords, **vars(own.tunings[tuning]), **tests})
+            shown = {**condition.keywords}
+            if not isinstance(nuisance := nuisance_of(shown), Patch):  # Its file may be edited.
+                shown["version"] = digest(inspect.getsource(sys.modules[nuisance.__module__]))
+            return as_json({"nuisance": shown, **vars(own.tunings[tuning]), **tests})
 
         return Experiment(
             name,

@@ -40,7 +40,7 @@ class Run:
         for part, entry in manifest.entries.items():
             own = rows.where(part=part)
             if own and (experiment := find(next(iter(own)), entry.get("world"))):
-                manifest.check_cells(experiment)
+                manifest.check_cells(experiment, drawn=True)
                 parts.append((experiment, own.made_with(manifest.settings(experiment))))
         return cls(manifest, rows, parts)
 

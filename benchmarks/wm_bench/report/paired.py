@@ -23,13 +23,17 @@ def describe(points: np.ndarray) -> str:
 
 
 def table(lines: Mapping[str, Sequence[Rows]], columns: Sequence[str]) -> Table:
-    """What the entries of each line lose against its first."""
+    """What the entries of each line lose against its first, but door-stable against door-grey."""
+    greys = {name: f"{name.rpartition('-')[0]}-grey" for name in columns}
+    bases = [columns.index(grey) if grey in columns else 0 for grey in greys.values()]
+    pairs = [(own, base) for own, base in enumerate(bases) if own != base]
     body = [
-        [label, *(describe(points_lost(own, first)) for own in others)]
-        for label, (first, *others) in lines.items()
+        [label, *(describe(points_lost(line[own], line[base])) for own, base in pairs)]
+        for label, line in lines.items()
     ]
+    header = [columns[own] + (f", against {columns[base]}" if base else "") for own, base in pairs]
     caption = (
         f"Points of success lost against {columns[0]}. An interval is Student's, at 95%, over the "
         "seeds' paired differences. It needs two seeds."
     )
-    return Table(["", *columns[1:]], [line for line in body if any(line[1:])], caption)
+    return Table(["", *header], [line for line in body if any(line[1:])], caption)

@@ -78,7 +78,7 @@ class Manifest:
             entry["world"] = facts
         if isinstance(settings, Setup):
             base, known = self._base(experiment).tunings, entry.get("settings", {})
-            changed = [name for name, own in settings.tunings.items() if own != base[name]]
+            changed = [name for name, own in settings.tunings.items() if own != base.get(name)]
             tunings = [*tunings, *known.get("tunings", ()), *changed]
         entry["settings"] = as_json(settings, tunings)
         return settings
@@ -164,8 +164,11 @@ class Manifest:
             stamp |= {"objective": digest, "own_settings": own}
         return stamp
 
-    def check_cells(self, experiment: Experiment) -> None:
-        """Refuse cells that other settings made, as after run.json was deleted or edited."""
+    def check_cells(self, experiment: Experiment, drawn: bool = False) -> None:
+        """Refuse cells that other settings made, as after run.json was deleted or edited.
+
+        If they are only `drawn`, their nuisance may since have changed or gone.
+        """
         settings, entry = self.settings(experiment), self.entries[experiment.part]
 
         @cache
@@ -175,9 +178,12 @@ class Manifest:
         @cache
         def expected(kind: Cell, tuning: str) -> Json:
             try:
-                return self.stamp(experiment, swept(kind.objective, kind.swept), kind, tuning)
+                stamp = self.stamp(experiment, swept(kind.objective, kind.swept), kind, tuning)
             except (KeyError, ValueError):  # These settings make no such cell.
-                return {"settings": None}
+                return {} if drawn else {"settings": None}
+            if drawn:
+                stamp["settings"].pop("nuisance", None)
+            return stamp
 
         for cell, stamp in self.store.stamps(experiment.part).items():
             is_closed = "earlier" in entry and is_earlier(stamp)

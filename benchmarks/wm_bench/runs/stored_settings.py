@@ -28,9 +28,9 @@ def restored(stored: Mapping[str, Any], preset: Any) -> Any:
     is taken from `preset`.
     """
     if isinstance(preset, dict):
+        any_tuning = next(iter(preset.values()))  # For an objective that we no longer have.
         return preset | {
-            name: restored(own, preset[name]) if is_dataclass(preset.get(name)) else own
-            for name, own in stored.items()
+            name: restored(own, preset.get(name, any_tuning)) for name, own in stored.items()
         }
     values = {}
     for field in fields(preset):
