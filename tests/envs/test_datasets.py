@@ -1,5 +1,6 @@
 import pickle
 import resource
+import signal
 import sys
 import tracemalloc
 
@@ -174,3 +175,19 @@ def test_nothing_is_overwritten_and_a_dataset_too_large_for_the_disk_is_refused(
     with pytest.raises(ValueError, match="GB are free"):
         datasets.write(datasets.Recipe(10**12), tmp_path / "huge")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("format", datasets.FORMATS)
+def test_ctrl_c_waits_for_the_end_of_an_episode_and_leaves_nothing(format, tmp_path):
+    begun, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def pressing(episodes):
+        for number in episodes:
+            signal.raise_signal(signal.SIGINT)
+            begun.append(number)
+            yield number
+
+    with pytest.raises(KeyboardInterrupt):
+        datasets.write(datasets.Recipe(3, 5, size=18), tmp_path / "push-v0", format, pressing)
+    assert (begun, [*tmp_path.iterdir()]) == ([0], [])
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler

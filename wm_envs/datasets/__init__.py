@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wm_envs import checks
-from wm_envs.datasets import hdf5, minari, opening, states
+from wm_envs.datasets import hdf5, interrupts, minari, opening, states
 from wm_envs.datasets.checking import check
 from wm_envs.datasets.choice import Choice, Names
 from wm_envs.datasets.dataset import Dataset
@@ -47,10 +47,13 @@ def write(
     needed, free = recipe.bytes_at_least(format), shutil.disk_usage(path.parent).free
     if needed > free:
         raise ValueError(f"the dataset needs {needed / 1e9:,.1f} GB; {free / 1e9:,.1f} GB are free")
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+    with (
+        interrupts.held() as interruptibly,
+        TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch,
+    ):
         partial = Path(scratch, path.name)
         try:
-            writer(recipe, partial, recipe.records(progress), destination=path)
+            writer(recipe, partial, interruptibly(recipe.records(progress)), destination=path)
         except OSError as error:  # That of a full disk names no file.
             cause = os.strerror(error.errno) if error.errno else error
             raise OSError(error.errno, f"{cause}, so this was not written", str(path)) from None
