@@ -37,8 +37,8 @@ class Choice:
     @classmethod
     def of(cls, **given: Any) -> "Choice":
         """Columns may be one name or several. None is as if not given."""
-        chosen, valid = {}, [own.name for own in fields(cls)]
-        checks.keywords([name for name in given if name not in valid], valid)
+        checks.keywords(given, [own.name for own in fields(cls)])
+        chosen = {}
         for name, value in given.items():
             if value is None:
                 continue

@@ -10,7 +10,7 @@ import numpy as np
 
 from wm_envs import checks, registry
 from wm_envs.core import streams
-from wm_envs.nuisance import Compositor
+from wm_envs.nuisance import Patch, of
 from wm_envs.nuisance.lookup import Choice
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -42,7 +42,7 @@ class Scene:
         It is the `TorchRenderer` of a file `torch_render.py` beside the renderer's own.
         """
         module = self.renderer.__module__.rpartition(".")[0] + ".torch_render"
-        if Compositor(size, nuisance).on_device() is None or find_spec(module) is None:
+        if not isinstance(of(nuisance), Patch) or find_spec(module) is None:
             return None
         return import_module(module).TorchRenderer(size, nuisance)
 

@@ -126,15 +126,16 @@ def arm() -> Recipes:
         "networks": {"encoder_kind": "vit", "patch": 9, "vit": blocks},
         "training": {"bf16": False},  # On a CPU, attention this small takes twice as long in bf16.
     }
-    gauntlet = around(_brisk(planner), paced(_brisk(planner), DEMO_STEPS))
+    brisk = _brisk(planner)
+    gauntlet = around(brisk, paced(brisk, DEMO_STEPS))
     return replace(_stock(STOCK, planner), gauntlet=gauntlet, variants={"vit": vit})
 
 
 def rooms() -> Recipes:
     """The arm's networks. A plan is longer, to pass the door."""
     planner = Search(6, 128, 6, 12, 0.7, shrink=True, shared_noise=0.9)
-    stock = _stock(STOCK, planner)
-    return Recipes(around(stock.laptop), around(_brisk(planner)), around(stock.full["laptop"]))
+    usual, full = (Setup(each(STOCK) | {"jepa": STOCK}, planner) for each in (_simplified, _full))
+    return Recipes(around(usual), around(_brisk(planner)), around(full))
 
 
 def push() -> Recipes:

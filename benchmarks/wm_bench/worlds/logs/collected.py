@@ -18,7 +18,7 @@ from wm_bench.worlds.scenes.drawn import DrawnWorld, StateEpisodes
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.choice import Choice
 from wm_envs.datasets.states import StateFile
-from wm_envs.frame import CELLS
+from wm_envs.frame import Border
 from wm_envs.nuisance import Nuisance
 
 STRETCH = 10_000
@@ -96,8 +96,8 @@ def _shows(dataset: Dataset, world: DrawnWorld) -> bool:
     chosen = places[np.linspace(0, len(places) - 1, FRAMES, dtype=int)].tolist()
     frames = [dataset.part(number, first, first).observations for number, first, _ in chosen]
     median = np.median([stretches.shrunk(own, SIZE)[0] for own in frames], 0)
-    inner = (slice(SIZE // CELLS, -SIZE // CELLS),) * 2
-    scene = world.scene.renderer(SIZE).background[inner].astype(int)
-    alike = (abs(median[inner] - scene) <= TOLERANCE).all(-1)
+    inside = Border.square(SIZE).inside
+    scene = inside(world.scene.renderer(SIZE).background).astype(int)
+    alike = (abs(inside(median) - scene) <= TOLERANCE).all(-1)
     ground = (abs(scene - np.median(scene, (0, 1))) <= TOLERANCE).all(-1)
     return all(alike[part].mean() > 0.5 for part in (ground, ~ground))

@@ -37,7 +37,7 @@ class Rooms(DrawnWorld):
         return {"agent_x": states[..., :1], "agent_y": states[..., 1:2]}
 
     def with_options(self, options: Mapping[str, Any]) -> DrawnWorld:
-        checks.keywords([name for name in options if name != "door"], ["door"])
+        checks.keywords(options, ["door"])
         door = checks.choice("door", options["door"], ("fixed", "random"))
         return RandomDoor() if door == "random" else WORLD
 
