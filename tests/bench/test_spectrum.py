@@ -162,6 +162,13 @@ def test_the_stable_patch_is_named_and_drawn(corner, capsys):
     assert len(list(Path("push-modes").iterdir())) == 48 + 1
 
 
+def test_a_moving_patchs_modes_are_placed(capsys):
+    patch = {"nuisance": "stable", "speed": 1}
+    datasets.write(datasets.Recipe(160, 30, size=18, patch=patch), "push.states")
+    spectrum(Path("push.states"), 3, components=48)
+    assert "The most predictable is mode" in capsys.readouterr().out
+
+
 def test_circles_are_recovered_from_their_frames(run):
     found = run(explore("wm_envs:SpectralCircles-v0", 40, 0.2), components=3)
     np.testing.assert_allclose(found["variance"], [0.5, 0.3, 0.125], rtol=0.25)

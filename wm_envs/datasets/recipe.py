@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from wm_envs import checks
 from wm_envs.datasets.episode import Episode
-from wm_envs.nuisance import PATCHES, Nuisance, Patch, of
+from wm_envs.nuisance import PATCHES, Patch, of
 from wm_envs.scene import ACTION_SIZE, Scene, find
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -46,7 +46,7 @@ class Recipe:
         return find(self.world)
 
     @cached_property
-    def nuisance(self) -> Nuisance:
+    def nuisance(self) -> Patch:
         """The formats hold a patch's keywords and its colours, and so no other nuisance."""
         name = self.patch.get("nuisance", "grey")
         if not isinstance(of(name), Patch) or not isinstance(name, str):
@@ -54,7 +54,7 @@ class Recipe:
                 f"a dataset holds only a patch, given by its name ({', '.join(PATCHES)}), "
                 f"and cannot hold nuisance={name!r}"
             )
-        return of(**self.patch)
+        return cast(Patch, of(**self.patch))
 
     @cached_property
     def renderer(self) -> SceneRenderer:

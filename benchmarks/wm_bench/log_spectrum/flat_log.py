@@ -76,13 +76,11 @@ class FlatLog:
 
     @cached_property
     def _patch(self) -> np.ndarray | None:
-        """The values of a frame that its colour changes, in a dataset that we wrote."""
+        """The values of a frame that its patch may cover, in a dataset that we wrote."""
         recipe = self.dataset.recipe
         if not recipe or self.dataset.shape != recipe.renderer.background.shape:
             return None
-        states = np.repeat(recipe.scene.collect(1, 1, 0)[0][0, :1], 2, axis=0)
-        black, white = recipe.renderer(states, np.array([[0] * 3, [255] * 3], np.uint8))
-        return (black != white).ravel()
+        return np.isin(np.arange(self.width) // 3, recipe.nuisance.covered(recipe.size))
 
     def pieces(self, task: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Reads it anew, as observations (T + 1, width) and actions (T, action_width)."""
