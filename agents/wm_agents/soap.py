@@ -15,8 +15,8 @@ from wm_agents.device import precise
 SAMPLE_EVERY, TURN_EVERY = 2, 40
 """Steps between two updates of the gradients' second moments, and of their eigenbasis."""
 MEMORY = 0.95
-WIDEST = 1024
-"""A matrix with more columns takes AdamW's plain steps, as its eigenbasis would cost too much."""
+WIDEST, LARGEST = 1024, 2**17
+"""A matrix with more columns or more entries takes AdamW's plain steps, as turning it is slow."""
 
 
 class Soap(torch.optim.AdamW):
@@ -74,4 +74,4 @@ class Soap(torch.optim.AdamW):
 
 
 def _turns(parameter: Tensor) -> bool:
-    return parameter.dim() == 2 and parameter.shape[1] <= WIDEST
+    return parameter.dim() == 2 and parameter.shape[1] <= WIDEST and parameter.numel() <= LARGEST

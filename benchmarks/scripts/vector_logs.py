@@ -20,7 +20,7 @@ import tyro
 
 import wm_bench
 from wm_agents.theory import OBJECTIVE_NAMES
-from wm_envs.replay.goal import GOAL_STEPS
+from wm_envs.nuisance.course import GOAL_STEPS
 from wm_envs.replay.random_actions import random_actions
 
 EPISODES, STEPS, TASKS = 500, 60, 200

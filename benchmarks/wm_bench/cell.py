@@ -73,7 +73,8 @@ class Cell:
         # On a disk that ignores case, a user's JEPA would share a file with our full jepa.
         twin = self.objective not in OBJECTIVE_NAMES and self.objective.lower() in OBJECTIVE_NAMES
         form = f"{self.form}-own" if twin else self.form
-        parts = [self.part, self.condition, self.objective, form, quote(self.variant, "=, ")]
+        condition = self.condition.replace("_", "%5F")  # An underscore ends it.
+        parts = [self.part, condition, self.objective, form, quote(self.variant, "=, ")]
         return "_".join([*filter(None, parts), f"seed{self.seed}"]).replace(" ", "+")
 
     @property

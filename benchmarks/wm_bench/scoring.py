@@ -16,7 +16,7 @@ from wm_bench import stats, worlds
 from wm_bench.cell import MAX_SEED
 from wm_bench.measures import evaluation, outsider, probes
 from wm_bench.pixels import footprint
-from wm_bench.pixels.tasks import Keywords
+from wm_bench.pixels.nuisances import Keywords
 from wm_bench.runs import limits
 from wm_bench.worlds import user_worlds
 from wm_envs import checks

@@ -14,7 +14,7 @@ from wm_bench.experiments.on_pixels import Condition
 from wm_bench.linear.task_entry import task_dimensions
 from wm_bench.measures.forecast import forecast
 from wm_bench.measures.thresholds import with_leaves
-from wm_bench.pixels.tasks import nuisance_of
+from wm_bench.pixels.nuisances import nuisance_of
 from wm_bench.report import forecasts
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published

@@ -8,9 +8,10 @@ import pytest
 
 import wm_bench
 from wm_bench.api import run as run_module
-from wm_bench.given import digests, helpers, user_code, user_objectives
+from wm_bench.given import digests, helpers, user_objectives
 from wm_bench.runs import jobs
 from wm_bench.worlds import user_worlds
+from wm_envs import user_code
 
 LOSS = """
 from wm_agents.objectives import JEPA

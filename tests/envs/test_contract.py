@@ -20,6 +20,8 @@ PATCH_VARIANTS = [
     {"nuisance": "unpredictable", "retention": 0.5, "hold": 2, "size": 36},
     {"nuisance": "stable", "size": 36},
     {"obs_type": "state"},
+    {"nuisance": "floor+flicker", "strength": 0.5, "size": 36},
+    {"nuisance": "video+twin+paint+light+camera+noise+moving", "persistence": 0.9, "size": 36},
 ]
 CASES = [(id, {}) for id in IDS]
 CASES += [(id, keywords) for id in IDS if "Nuisance" in id for keywords in PATCH_VARIANTS]

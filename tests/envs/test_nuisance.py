@@ -1,6 +1,7 @@
 """A user's nuisance says only how its values show, and works wherever the patch does."""
 
 import copy
+import shutil
 
 import gymnasium as gym
 import numpy as np
@@ -75,6 +76,16 @@ def test_round_anothers_env_it_gets_no_masks():
     assert len(np.unique(inside.reshape(-1, 3), axis=0)) == 1
 
 
+def test_a_file_names_it_and_it_joins_ours(tmp_path):
+    (folder := tmp_path / "c++").mkdir()
+    shutil.copy(__file__, folder / "own.py")
+    named, given = (begun(IDS[1], nuisance=own) for own in (f"{folder}/own.py:Floor", Floor))
+    assert np.array_equal(played(named)[0], played(given)[0])
+    joined = nuisance.of(f"camera+{folder}/own.py:Floor+light")
+    assert joined.name == "camera+Floor+light"
+    assert [part.name for part in joined.parts] == ["light", "Floor", "camera"]
+
+
 class Floats(Floor):
     def apply(self, frames, masks, values):
         return frames / 255
@@ -89,6 +100,8 @@ class Floats(Floor):
         ({"nuisance": Floor, "corner": "top-right"}, "corner is no keyword"),
         ({"nuisance": "stable", "strength": 0.5}, "strength is no keyword"),
         ({"nuisance": "flor"}, "unknown nuisance 'flor'"),
+        ({"nuisance": type("light", (Floor,), {})}, "needs a name of its own"),
+        ({"nuisance": f"{__file__}:IDS"}, "must be a subclass"),
     ],
 )
 def test_a_slip_is_named(keywords, cause):

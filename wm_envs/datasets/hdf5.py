@@ -89,7 +89,7 @@ def read(path: Path, choice: Choice) -> Layout:
             return _read_groups(path, parent, groups, choice)
     layout = whole.read(path, "HDF5", *contents(file), choice)
     if "format_version" in file.attrs and "recipe" in file.attrs:
-        layout.recipe = Recipe(**json.loads(file.attrs["recipe"]))
+        layout.recipe = Recipe(**json.loads(file.attrs["recipe"]), stored=True)
         if "action" not in file:
             raise ValueError(f"{path} has no column 'action'; it has {names.listed(file)}")
     return layout

@@ -13,12 +13,12 @@ from wm_envs.datasets.choice import ARRANGING, NONE, Choice, flag
 from wm_envs.datasets.frames import Frame, frame_of
 from wm_envs.datasets.recipe import Recipe
 
-FORMAT_VERSION = 2
-"""Of what we write, in each of the formats. Format 1 named no world, and held Push-T."""
+FORMAT_VERSION = 3
+"""Of what we write. Format 2 held only patches. Format 1 also named no world, and held Push-T."""
 
 
 def check_version(path: Path, version: object) -> None:
-    if version not in (1, FORMAT_VERSION):
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"{path} has dataset format {version}; this release reads up to {FORMAT_VERSION}"
         )

@@ -24,8 +24,8 @@ def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: P
     if not re.fullmatch(r"[-\w]+-v\d+", path.name):
         raise ValueError(f"Minari needs a name with a version, such as push-v0; got {path.name}")
     scene, spec = recipe.scene, None
-    if scene.env:
-        spec = gym.make(scene.env, recipe.steps, size=recipe.size, **recipe.patch).spec
+    if scene.env and recipe.is_complete:
+        spec = gym.make(scene.env, recipe.steps, size=recipe.size, **recipe.nuisance.keywords).spec
     path.mkdir()
     # Minari's default JPEG would shift the patch's colour by up to 60 of 255.
     storage = minari.dataset.minari_storage.MinariStorage.new(
@@ -82,7 +82,7 @@ class MinariFolder(Layout):
         self.title = f"a Minari dataset ({dataset.storage.FORMAT})"
         ours = dataset.storage.metadata.get("wm_envs", {})
         check_version(path, ours.get("format_version", FORMAT_VERSION))
-        self.recipe = Recipe(**ours["recipe"]) if "recipe" in ours else None
+        self.recipe = Recipe(**ours["recipe"], stored=True) if "recipe" in ours else None
         self._episode = lru_cache(1)(self._load)
         observed = _leaves(dataset.observation_space, "obs")
         acting = _leaves(dataset.action_space, "action")

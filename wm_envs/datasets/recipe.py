@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import InitVar, dataclass, field, fields
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from wm_envs import checks
 from wm_envs.datasets.episode import Episode
-from wm_envs.nuisance import PATCHES, Patch, of
+from wm_envs.frame import Border
+from wm_envs.nuisance import Nuisance, is_complete, of
 from wm_envs.scene import ACTION_SIZE, Scene, find
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -30,35 +31,40 @@ class Recipe:
     seed: int = 0
     size: int = 252
     patch: dict[str, Any] = field(default_factory=dict)
-    """The keywords of `Patch`."""
+    """An env's keywords for the nuisance."""
     world: str = "push"
     """One of `wm_envs.scene.SCENES`."""
+    stored: InitVar[bool] = False
+    """Whether it is from a file. Its nuisance may then be a user's, of which it has only a name."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, stored: bool) -> None:
         checks.integer("episodes", self.episodes, 1)
         checks.integer("steps", self.steps, 1, MAX_STEPS)
         checks.integer("seed", self.seed, 0)
-        frames = self.renderer.background.nbytes * (self.steps + 1)
+        frames = 3 * Border.square(self.size).width ** 2 * (self.steps + 1)
         checks.fits_in_memory(f"an episode of {self.steps:,} steps at size {self.size:,}", frames)
+        if not stored:
+            self.renderer  # noqa: B018
+        elif ":" in str(name := self.patch.get("nuisance")):
+            raise ValueError(f"a dataset may not name code to run, but this one names {name}")
 
     @property
     def scene(self) -> Scene:
         return find(self.world)
 
-    @cached_property
-    def nuisance(self) -> Patch:
-        """The formats hold a patch's keywords and its colours, and so no other nuisance."""
-        name = self.patch.get("nuisance", "grey")
-        if not isinstance(of(name), Patch) or not isinstance(name, str):
-            raise ValueError(
-                f"a dataset holds only a patch, given by its name ({', '.join(PATCHES)}), "
-                f"and cannot hold nuisance={name!r}"
-            )
-        return cast(Patch, of(**self.patch))
+    @property
+    def nuisance(self) -> Nuisance:
+        return self.renderer.nuisance
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether its JSON is enough to draw its frames again: it needs no file of a user's."""
+        is_named = isinstance(self.patch.get("nuisance"), str | None)
+        return is_complete(self.patch if is_named else self.nuisance.keywords)
 
     @cached_property
     def renderer(self) -> SceneRenderer:
-        return self.scene.renderer(self.size, self.nuisance)
+        return self.scene.renderer(self.size, of(**self.patch))
 
     @property
     def record(self) -> np.dtype:
@@ -67,12 +73,15 @@ class Recipe:
             [
                 ("states", "<f4", (self.steps + 1, self.scene.state_size)),
                 ("actions", "<f4", (self.steps, ACTION_SIZE)),
-                ("colours", "u1", (self.steps + 1, self.nuisance.size)),
+                ("colours", self.renderer.compositor.dtype, (self.steps + 1, self.nuisance.size)),
             ]
         )
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), default=lambda number: number.item())
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        return json.dumps(
+            own | {"patch": self.nuisance.keywords}, default=lambda number: number.item()
+        )
 
     def bytes_at_least(self, format: str) -> int:
         """On disk. Only Minari stores frames uncompressed."""

@@ -18,6 +18,11 @@ MAGIC = b"wm-envs states\n"
 
 
 def write(recipe: Recipe, path: Path, records: Iterable[np.void], destination: Path) -> None:
+    if not recipe.is_complete:
+        raise ValueError(
+            "a state file holds no frames, and so would be lost with your nuisance's class or "
+            "pictures; choose the format hdf5 or minari"
+        )
     header = json.dumps({"format_version": FORMAT_VERSION, "recipe": json.loads(recipe.to_json())})
     with path.open("wb") as file:
         file.write(MAGIC + header.encode() + b"\n")
@@ -38,7 +43,7 @@ class StateFile(Layout):
         try:
             header = json.loads(line)
             check_version(path, header["format_version"])
-            self.recipe = Recipe(**header["recipe"])
+            self.recipe = Recipe(**header["recipe"], stored=True)
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
             raise ValueError(f"{path} is truncated or damaged within its header") from None
         expected, found = offset + self.recipe.bytes_at_least("states"), path.stat().st_size

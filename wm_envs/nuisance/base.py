@@ -1,7 +1,9 @@
 """What a nuisance is: a few values that change in time, and a way to show them."""
 
 from collections.abc import Callable
+from enum import IntEnum, auto
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +12,32 @@ from wm_envs.core import streams
 from wm_envs.core.kernel import kernel
 from wm_envs.frame import Border
 
-Painter = Callable[[np.ndarray, np.ndarray | None, np.ndarray], None]
-"""Takes what `Nuisance.apply` takes, but its frames have their border, and it changes them."""
+
+class Layer(IntEnum):
+    """The order in which joined nuisances are shown, from the table to the sensor."""
+
+    FLOOR = auto()
+    TWIN = auto()
+    OBJECTS = auto()
+    """A scene draws its own just before this layer."""
+    LIGHT = auto()
+    OWN = auto()
+    CAMERA = auto()
+    SENSOR = auto()
+    BORDER = auto()
+
+
+class Cover(NamedTuple):
+    """What the task's objects cover, inside the border."""
+
+    masks: np.ndarray
+    """float32 (n, height, width): their share of each pixel."""
+    inks: np.ndarray | None = None
+    """uint8 (n, height, width, 3): the objects over black, if they can be drawn so."""
+
+
+Painter = Callable[[np.ndarray, Cover | None, np.ndarray], None]
+"""Shows values (n, size) in contiguous frames that have their border, in place."""
 
 
 class Nuisance:
@@ -32,6 +58,11 @@ class Nuisance:
     persistence = 1.0
     needs_masks = True
     """Masks take longer to draw than the scene does. Without this, `apply` gets None."""
+    keyed = False
+    """Whether it cannot do without masks, which in others' pictures must then be estimated."""
+    layer = Layer.OWN
+    knobs: tuple[str, ...] = ("strength", "persistence")
+    """The keywords of `set_law`."""
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -53,10 +84,31 @@ class Nuisance:
         Args:
             frames: uint8 (n, height, width, 3), without the border.
             masks: float32 (n, height, width), the task's share of each pixel. None in the pictures
-                of others' envs.
+                of others' envs, unless they come with masks.
             values: (n, size).
         """
         raise NotImplementedError
+
+    @property
+    def parts(self) -> "tuple[Nuisance, ...]":
+        """Those that it joins, in the order of their values and of their layers."""
+        return (self,)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Its name, and the knobs that are not at their defaults, as JSON values."""
+        law = {name: getattr(self, name) for name in self.knobs}
+        changed = {name: own for name, own in law.items() if own != getattr(type(self), name)}
+        return {"nuisance": self.name, **changed}
+
+    def in_scene(self, renderer: Any) -> "Nuisance":
+        """Itself, or a copy that knows the `SceneRenderer` in which it is shown."""
+        return self
+
+    @property
+    def spread(self) -> float:
+        """Each value is drawn within ± this."""
+        return self.strength
 
     @property
     def varies(self) -> bool:
@@ -69,9 +121,9 @@ class Nuisance:
         return self.persistence < 1
 
     @property
-    def redraws(self) -> bool:
-        """Whether they are drawn again within an episode, as they then are for a goal image."""
-        return self.changes
+    def goal_colour(self) -> str:
+        """What a goal image shows by default: see `GoalCourse`."""
+        return "later"
 
     def blank(self, count: int) -> np.ndarray:
         """The values (count, size) of no nuisance."""
@@ -79,13 +131,13 @@ class Nuisance:
 
     def start_values(self, which: np.ndarray, stream: np.ndarray, values: np.ndarray) -> None:
         """Give the chosen rows of `values` an episode's first. Each row has its own stream."""
-        _redraw(which, stream, values, self.strength, 0.0)
+        redraw(which, stream, values, self.spread, 0.0)
 
     def step_values(
         self, which: np.ndarray, stream: np.ndarray, values: np.ndarray, ages: np.ndarray
     ) -> None:
         """Take one step. The law may count in `ages` (n,), which are 0 as an episode starts."""
-        _redraw(which, stream, values, self.strength, self.persistence)
+        redraw(which, stream, values, self.spread, self.persistence)
 
     def continues(self, other: "Nuisance") -> bool:
         """Whether it can go on from the other's values."""
@@ -110,14 +162,16 @@ class Nuisance:
 
     def painter(self, border: Border) -> Painter:
         """What shows it in frames of that shape."""
-        if type(self).apply is Nuisance.apply:
+        if type(self).apply is Nuisance.apply and type(self).show is Nuisance.show:
             raise ValueError(f"the nuisance {self.name} must define apply(frames, masks, values)")
-        return partial(self._apply_inside, border)
+        return partial(self.show, border)
 
-    def _apply_inside(
-        self, border: Border, frames: np.ndarray, masks: np.ndarray | None, values: np.ndarray
+    def show(
+        self, border: Border, frames: np.ndarray, cover: Cover | None, values: np.ndarray
     ) -> None:
+        """A `Painter`, once it has the border. Ours replace this in place of `apply`, for speed."""
         inside = border.inside(frames)
+        masks = cover.masks.copy() if cover and self.needs_masks else None
         shown = np.asarray(self.apply(inside.copy(), masks, values.copy()))
         if shown.dtype != np.uint8 or shown.shape != inside.shape:
             raise ValueError(
@@ -127,11 +181,42 @@ class Nuisance:
         inside[...] = shown
 
 
+class Moving(Nuisance):
+    """Its values move by themselves. `persistence` is the chance that a step goes on from them."""
+
+    needs_masks = False
+    spread = 1.0
+    changes = True
+
+    def move(self, which: np.ndarray, stream: np.ndarray, values: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def step_values(
+        self, which: np.ndarray, stream: np.ndarray, values: np.ndarray, ages: np.ndarray
+    ) -> None:
+        self.move(which, stream, values)
+        if self.persistence < 1:
+            chances = (1 + uniform(which, stream, 1)[:, 0]) / 2
+            self.start_values(which & (chances >= self.persistence), stream, values)
+
+
+def uniform(which: np.ndarray, stream: np.ndarray, width: int) -> np.ndarray:
+    """(n, width), within ±1 in the chosen rows."""
+    redraw(which, stream, drawn := np.zeros((len(which), width)), 1.0, 0.0)
+    return drawn
+
+
+def rows_of(frames: np.ndarray) -> np.ndarray:
+    """A view (n, height, 3 × width). A kernel's loop along such a row becomes vector code."""
+    return frames.reshape(*frames.shape[:2], 3 * frames.shape[2])
+
+
 @kernel
-def _redraw(
-    which: np.ndarray, stream: np.ndarray, values: np.ndarray, strength: float, kept: float
+def redraw(
+    which: np.ndarray, stream: np.ndarray, values: np.ndarray, spread: float, kept: float
 ) -> None:
+    """`kept` is the chance that a chosen row stays as it is."""
     for i in range(len(which)):
         if which[i] and streams.uniform(stream, i, 0.0, 1.0) >= kept:
             for j in range(values.shape[1]):
-                values[i, j] = streams.uniform(stream, i, -strength, strength)
+                values[i, j] = streams.uniform(stream, i, -spread, spread)

@@ -12,6 +12,8 @@ from wm_envs.core.world import Arrays
 from wm_envs.nuisance.base import Nuisance
 
 VALUES, AGES, STREAM, GOAL_VALUES = "colour", "colour_age", "patch_stream", "goal_colour"
+GOAL_STEPS = 25
+"""A goal is where the data policy gets in this many steps."""
 
 
 class Course:
@@ -43,15 +45,17 @@ class GoalCourse(Course):
     """Also keeps the values that a goal image shows.
 
     Args:
-        goal_colour: `start` is the episode's first values, `current` those of the frame beside the
-            goal, and `fresh` new ones. By default it is `fresh` if the nuisance is drawn again
-            within an episode, and otherwise `start`.
+        goal_colour: `start` is the episode's first values, `later` those that it will have after
+            `steps`, `current` those of the frame beside the goal, and `fresh` new ones. By default
+            it is `later`, but for a patch `start`, or `fresh` if that is unpredictable.
     """
 
-    def __init__(self, nuisance: Nuisance, goal_colour: str | None) -> None:
+    def __init__(
+        self, nuisance: Nuisance, goal_colour: str | None, steps: int = GOAL_STEPS
+    ) -> None:
         super().__init__(nuisance)
-        checks.choice("goal_colour", goal_colour, (None, "start", "current", "fresh"))
-        self.goal_colour = goal_colour or ("fresh" if nuisance.redraws else "start")
+        checks.choice("goal_colour", goal_colour, (None, "start", "later", "current", "fresh"))
+        self.goal_colour, self.steps = goal_colour or nuisance.goal_colour, steps
         self.in_goal = VALUES if self.goal_colour == "current" else GOAL_VALUES
         """The entry that a goal image shows."""
 
@@ -60,6 +64,11 @@ class GoalCourse(Course):
 
     def restart(self, which: np.ndarray, state: Arrays) -> None:
         super().restart(which, state)
-        state[GOAL_VALUES][which] = state[VALUES][which]
+        ahead = {name: state[name][which] for name in (VALUES, AGES, STREAM)}
+        if self.goal_colour == "later" and self.changes:
+            everyone = np.ones(len(ahead[AGES]), bool)
+            for _ in range(self.steps):
+                self.step(everyone, ahead)
+        state[GOAL_VALUES][which] = ahead[VALUES]
         if self.goal_colour == "fresh":
             self.nuisance.start_values(which, state[STREAM], state[GOAL_VALUES])

@@ -1,6 +1,8 @@
 """The patch: a colour that has nothing to do with the task, and the law by which it changes."""
 
+import inspect
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,10 +10,20 @@ from wm_envs import checks
 from wm_envs.core import streams
 from wm_envs.core.kernel import kernel
 from wm_envs.frame import CELLS, GREY, Border
-from wm_envs.nuisance.base import Nuisance, Painter
+from wm_envs.nuisance.base import Layer, Nuisance, Painter
 from wm_envs.nuisance.patch_look import CORNERS, PLACES, along, in_corner, paint
 
 PATCHES = ("grey", "stable", "unpredictable")
+NAMED: dict[str, dict[str, Any]] = {
+    "flickering": {"nuisance": "unpredictable"},
+    "large-flickering": {"nuisance": "unpredictable", "patch_size": 9},
+    "cycling": {"nuisance": "stable", "cycle": 40},
+    "moving": {"nuisance": "stable", "speed": 1.0},
+    "large-slow": {"nuisance": "stable", "patch_size": 9, "drift": 4},
+    "other-corner": {"nuisance": "stable", "corner": "bottom-right"},
+    "drifting": {"nuisance": "stable", "drift": 4},
+}
+"""Further patches that have a name, with their keywords."""
 MOST_COLOURS = 4096
 HUES = 6 * 255
 """The fully saturated colours, which form a ring."""
@@ -42,6 +54,8 @@ class Patch(Nuisance):
     """
 
     needs_masks = False
+    layer = Layer.BORDER
+    knobs = ()
 
     def __init__(
         self,
@@ -57,8 +71,10 @@ class Patch(Nuisance):
         speed: float | None = None,
         cycle: int | None = None,
     ) -> None:
+        looks = locals()
+        self._given = {name: looks[name] for name, own in LOOKS.items() if looks[name] != own}
         checks.choice("nuisance", nuisance, [*PATCHES, "gray"])
-        self.name = "grey" if nuisance == "gray" else nuisance
+        self.name = self.kind = "grey" if nuisance == "gray" else nuisance
         for name, value, needed in [
             ("retention", retention, "unpredictable"),
             ("hold", hold, "unpredictable"),
@@ -74,7 +90,7 @@ class Patch(Nuisance):
         self.speed = 0.0 if speed is None else checks.number("speed", speed, 0, PLACES)
         self.cycle = 0 if cycle is None else checks.integer("cycle", cycle, 1, 2**31)
         given = [name for name in ("drift", "palette", "cycle", "speed") if getattr(self, name)]
-        if given and self.name == "grey":
+        if given and self.kind == "grey":
             raise ValueError(f"{given[0]} needs nuisance='stable' or 'unpredictable', not 'grey'")
         if len(laws := [name for name in given if name != "speed"]) > 1:
             raise ValueError(f"{laws[0]} and {laws[1]} each decide the colour; give one of them")
@@ -82,7 +98,7 @@ class Patch(Nuisance):
         self.corner = checks.choice("corner", corner, CORNERS)
         self.noise = checks.choice("texture", texture, ("colour", "noise", "color")) == "noise"
         contrast = checks.number("contrast", contrast, 0, 1)
-        if self.name == "grey":
+        if self.kind == "grey":
             self.patch_size, self.corner, self.noise, contrast = 1, CORNERS[0], False, 1.0
         self.levels = np.rint(GREY + contrast * (np.arange(256) - GREY)).astype(np.uint8)
         self.colours = _hues() if self.cycle else _palette(self.palette)
@@ -91,15 +107,19 @@ class Patch(Nuisance):
 
     @property
     def varies(self) -> bool:
-        return self.name != "grey"
+        return self.kind != "grey"
 
     @property
     def changes(self) -> bool:
-        return self.redraws or any((self.drift, self.speed, self.cycle))
+        return self.kind == "unpredictable" or any((self.drift, self.speed, self.cycle))
 
     @property
-    def redraws(self) -> bool:
-        return self.name == "unpredictable"
+    def goal_colour(self) -> str:
+        return "fresh" if self.kind == "unpredictable" else "start"
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {"nuisance": self.name, **self._given}
 
     def places(self, border: Border) -> np.ndarray:
         if self.speed:
@@ -116,11 +136,11 @@ class Patch(Nuisance):
     def continues(self, other: Nuisance) -> bool:
         if not isinstance(other, Patch):
             return False
-        same = self.name == other.name and self.size == other.size
+        same = self.kind == other.kind and self.size == other.size
         return same and np.array_equal(self.colours, other.colours)
 
     def start_values(self, which: np.ndarray, stream: np.ndarray, values: np.ndarray) -> None:
-        if self.name == "grey":
+        if self.kind == "grey":
             values[which] = GREY
         else:
             _draw(which, stream, values, self.colours)
@@ -129,7 +149,7 @@ class Patch(Nuisance):
         self, which: np.ndarray, stream: np.ndarray, values: np.ndarray, ages: np.ndarray
     ) -> None:
         """`ages` count the steps since the last redraw, or if it moves or cycles, all steps."""
-        if self.name == "unpredictable":
+        if self.kind == "unpredictable":
             _advance(which, stream, values, ages, self.retention, self.hold, self.colours)
         elif self.drift:
             _drift(which, stream, values, self.drift)
@@ -141,6 +161,10 @@ class Patch(Nuisance):
 
     def _paint(self, places: np.ndarray, frames: np.ndarray, _: object, values: np.ndarray) -> None:
         paint(frames, values, places, self.levels, self.noise)
+
+
+LOOKS = {name: own.default for name, own in [*inspect.signature(Patch).parameters.items()][1:]}
+"""The keywords that only a patch takes, with their defaults."""
 
 
 def _palette(count: int) -> np.ndarray:

@@ -1,8 +1,11 @@
-"""The article's border and patch, around any env with pixel observations."""
+"""A nuisance around any env with pixel observations."""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -14,57 +17,73 @@ from wm_envs.core import images, streams
 from wm_envs.core.keywords import Keywords
 from wm_envs.core.world import ONLY
 from wm_envs.frame import CELLS, Border
-from wm_envs.nuisance import lookup
-from wm_envs.nuisance.base import Nuisance
+from wm_envs.nuisance import keying, lookup
+from wm_envs.nuisance.base import Layer, Nuisance
+from wm_envs.nuisance.compositor import Compositor
 from wm_envs.nuisance.course import STREAM, VALUES, Course
 
 RGB = "uint8 observations of shape (height, width, 3) or (3, height, width)"
+Masks = Callable[[np.ndarray], Any]
 
 
-class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Puts each frame in a grey border, with a patch in one of the border's corners.
+class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
+    """Shows a nuisance in each frame of an env. The env's own random stream is untouched.
 
-    The env's own pixels and random stream are untouched. Frames are uint8 (height, width, 3) or
-    (3, height, width). In Dicts and Tuples every one is framed, with the same patch. A warning
-    names any other kind of image, which is left alone.
+    Frames are uint8 (height, width, 3) or (3, height, width). In Dicts and Tuples every one gets
+    the same values. A warning names any other kind of image, which is left alone.
 
     Args:
         env: the env to wrap.
-        nuisance: `grey`, `stable` or `unpredictable`. Any other nuisance gets the border too.
-        border: its width in pixels; by default 1/16 of the frame's shorter side, as in the article.
+        nuisance: any but `twin`.
+        border: the width in pixels of a grey border round the frame. By default only a patch gets
+            one, of 1/16 of the frame's shorter side, as in the article.
+        masks: from a frame (height, width, 3) to the task's share of each pixel (height, width).
+            Without it, `floor`, `video` and `paint` take the task to be what differs from the
+            median frame. To find that, the env is first played with random actions.
         knobs: the other keywords of `nuisance.of`.
     """
+
+    always_framed = False
 
     def __init__(
         self,
         env: gym.Env,
         nuisance: lookup.Choice = "grey",
         border: int | None = None,
+        masks: Masks | None = None,
         **knobs: Any,
     ) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, nuisance=nuisance, border=border, **knobs)
+        given = {"nuisance": nuisance, "border": border, **knobs}
+        # A copy of a function that asks the env for its masks would ask a copy of the env.
+        gym.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, masks=masks, **given)
         gym.Wrapper.__init__(self, env)
         checks.keywords(knobs, self.defaults)
-        given = {"nuisance": nuisance, "border": border, **knobs}
-        self.keywords = {**self.defaults, **given}
+        if not (masks is None or callable(masks)):
+            raise ValueError("masks must be a function, from a frame to its mask")
+        self.keywords, self._masks = {**self.defaults, **given}, masks
+        self._medians: dict[images.Path, np.ndarray] = {}
+        self._is_running = False
         self.course, self._frames = self._build(**given)
-        left = "; ".join(
-            images.describe(path, part)
-            for path, part in images.parts(env.observation_space)
-            if path not in self._frames and images.looks_like_image(path, part)
+        name, left = (
+            type(self).__name__,
+            "; ".join(
+                images.describe(path, part)
+                for path, part in images.parts(env.observation_space)
+                if path not in self._frames and images.looks_like_image(path, part)
+            ),
         )
         if not self._frames:
             raise ValueError(
-                f"NuisancePatch needs {RGB}, got {left or env.observation_space}. Wrap the env "
+                f"{name} needs {RGB}, got {left or env.observation_space}. Wrap the env "
                 "before its frames are stacked, scaled or made grey. If it has no frames, "
                 "gymnasium.wrappers.AddRenderObservation gives it some"
             )
         if left:
-            warnings.warn(f"NuisancePatch frames only {RGB}. It leaves alone: {left}", stacklevel=2)
+            warnings.warn(f"{name} changes only {RGB}. It leaves alone: {left}", stacklevel=2)
         space = env.observation_space
         for path, frame in self._frames.items():
             space = images.replaced(space, path, frame.space)
-        self.observation_space = space
+        self.observation_space, self._is_running = space, True
         self._state = self.course.blank(1)
         self._state[STREAM] = streams.from_entropy(streams.Purpose.NUISANCE, 1)
 
@@ -83,7 +102,7 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return self._frame_all(observation), reward, terminated, truncated, info
 
     def get_state(self) -> dict[str, Any]:
-        """The patch's state with the wrapped env's, which must have `get_state` too."""
+        """The nuisance's state with the wrapped env's, which must have `get_state` too."""
         return {"env": self.env.get_wrapper_attr("get_state")(), **deepcopy(self._state)}
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -107,11 +126,47 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def _build(self, border: int | None = None, **keywords: Any) -> "Built":
         nuisance = lookup.of(**keywords)
-        return Course(nuisance), {
-            path: _FramedImage(part, border, nuisance)
+        framed = self.always_framed or any(part.layer == Layer.BORDER for part in nuisance.parts)
+        if border is not None:
+            checks.integer("border", border, 1)
+        found = {
+            path: part
             for path, part in images.parts(self.env.observation_space)
             if images.channel_axis(part) is not None
         }
+        if found and nuisance.keyed and not (self._masks or self._medians):
+            self._medians = self._find_medians(found, nuisance.name)
+        thickness = border if framed else border or 0
+        return Course(nuisance), {
+            path: _Image(part, thickness, nuisance, self._medians.get(path), self._masks)
+            for path, part in found.items()
+        }
+
+    def _find_medians(self, found: dict[images.Path, Any], name: str) -> dict[Any, np.ndarray]:
+        if self._is_running:
+            raise ValueError(f"{name} needs the median frame; make a new env with that nuisance")
+        env, inner, seen = self.env, self.env.unwrapped, defaultdict(list)
+        generator, actions = (inner._np_random, inner._np_random_seed), deepcopy(env.action_space)
+        actions.seed(0)
+        for episode in range(keying.EPISODES):
+            observation, _ = env.reset(seed=episode)
+            for step in range(keying.STEPS):
+                for path, part in found.items() if step % keying.EVERY == 0 else ():
+                    seen[path].append(
+                        _channels_last(reduce(getitem, path, observation), part).copy()
+                    )
+                observation, _, terminated, truncated, _ = env.step(actions.sample())
+                if terminated or truncated:
+                    break
+        inner._np_random, inner._np_random_seed = generator
+        medians = {path: keying.median_of(own, name) for path, own in seen.items()}
+        warnings.warn(
+            f"{name} takes the task to be what differs from the median frame of {keying.EPISODES} "
+            "short episodes of random actions. What seldom moves counts as background, unless you "
+            "give masks",
+            stacklevel=4,
+        )
+        return medians
 
     def _frame_all(self, observation: Any) -> Any:
         values = self._state[VALUES]
@@ -120,21 +175,35 @@ class NuisancePatch(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
         return observation
 
 
-NuisancePatch.expose(lookup.DEFAULTS | {"border": None})
+AddNuisance.expose(lookup.DEFAULTS | {"border": None})
 
 
-class _FramedImage:
+class NuisancePatch(AddNuisance):
+    """`AddNuisance`, with the article's grey border round the frames under every nuisance."""
+
+    always_framed = True
+
+
+class _Image:
     """One image of an observation, whose channels may come first."""
 
-    def __init__(self, image: Any, thickness: int | None, nuisance: Nuisance) -> None:
-        self.channels_first = images.channel_axis(image) == 0
-        sides = image.shape[1:] if self.channels_first else image.shape[:2]
-        usual = max(round(min(sides) / (CELLS - 2)), 1)
-        thickness = usual if thickness is None else checks.integer("border", thickness, 1)
-        height, width = (side + 2 * thickness for side in sides)
+    def __init__(
+        self,
+        box: Any,
+        thickness: int | None,
+        nuisance: Nuisance,
+        median: np.ndarray | None,
+        masks: Masks | None,
+    ) -> None:
+        self.box, self.channels_first = box, images.channel_axis(box) == 0
+        self.sides = box.shape[1:] if self.channels_first else box.shape[:2]
+        usual = max(round(min(self.sides) / (CELLS - 2)), 1)
+        thickness = usual if thickness is None else int(thickness)
+        height, width = (side + 2 * thickness for side in self.sides)
         checks.fits_in_memory(f"frames of {height:,} × {width:,}", 16 * height * width)
         self.border = Border(height, width, thickness)
-        self.paint = nuisance.painter(self.border)
+        self.compositor = Compositor(self.border, nuisance, median)
+        self.masks = masks if nuisance.keyed or nuisance.needs_masks else None
 
     def space(self, _: spaces.Space) -> spaces.Box:
         sides = self.border.height, self.border.width
@@ -142,10 +211,20 @@ class _FramedImage:
 
     def put(self, values: np.ndarray, image: Any) -> np.ndarray:
         """With values (1, size)."""
-        image = np.asarray(image)
-        frame = self.border.around(image.transpose(1, 2, 0) if self.channels_first else image)
-        self.paint(frame[None], None, values)
+        picture, masks = _channels_last(image, self.box), None
+        if self.masks:
+            masks = checks.array("a mask", self.masks(picture), self.sides).astype(np.float32)
+            if not 0 <= masks.min() <= masks.max() <= 1:
+                raise ValueError(
+                    f"a mask must lie from 0 to 1, got {masks.min():g} to {masks.max():g}"
+                )
+        frame = self.compositor(picture, values[0], masks)
         return frame.transpose(2, 0, 1).copy() if self.channels_first else frame
 
 
-Built = tuple[Course, dict[images.Path, _FramedImage]]
+def _channels_last(image: Any, box: spaces.Space) -> np.ndarray:
+    image = np.asarray(image)
+    return image.transpose(1, 2, 0) if images.channel_axis(box) == 0 else image
+
+
+Built = tuple[Course, dict[images.Path, _Image]]

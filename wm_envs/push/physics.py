@@ -11,7 +11,19 @@ import numpy as np
 
 from wm_envs.core.kernel import inline, kernel
 from wm_envs.push import contacts, walls
-from wm_envs.push.body import ANGLE, PUSHER_VX, PUSHER_VY, PUSHER_X, PUSHER_Y, SPIN, VX, VY, X, Y
+from wm_envs.push.body import (
+    ANGLE,
+    BODY_SIZE,
+    PUSHER_VX,
+    PUSHER_VY,
+    PUSHER_X,
+    PUSHER_Y,
+    SPIN,
+    VX,
+    VY,
+    X,
+    Y,
+)
 from wm_envs.push.geometry import (
     ARENA,
     HULL,
@@ -26,6 +38,8 @@ SUBSTEPS, DT = 10, 0.01
 STIFFNESS, DAMPING = 100.0, 20.0
 RELATIVE_REACH = 100.0
 """A relative action of 1 puts the pusher's target this far away."""
+PACE = 0.3
+"""The size of the data policy's actions."""
 SLOP = 0.1
 """Overlap that is left alone."""
 BIAS_RATE = (1 - (0.9**60) ** DT) / DT
@@ -99,6 +113,23 @@ def advance(
         counts[waiting] = _run(scene, bodies[scene["row"]], solid, table, waiting)
         if counts[waiting]:
             waiting += 1
+
+
+@kernel
+def step_alone(which: np.ndarray, actions: np.ndarray, states: np.ndarray) -> None:
+    """Pushers that touch nothing but the walls. A state is the place, and then the velocity."""
+    body, parts = np.zeros(BODY_SIZE), (PUSHER_X, PUSHER_Y, PUSHER_VX, PUSHER_VY)
+    for i in range(len(which)):
+        if which[i]:
+            for j in range(4):
+                body[parts[j]] = states[i, j]
+            reach = PACE * RELATIVE_REACH
+            x, y = states[i, 0] + reach * actions[i, 0], states[i, 1] + reach * actions[i, 1]
+            for _ in range(SUBSTEPS):
+                _move_pusher(body, x, y)
+                walls.fence_pusher(body, True)
+            for j in range(4):
+                states[i, j] = body[parts[j]]
 
 
 @inline

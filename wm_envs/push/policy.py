@@ -54,7 +54,7 @@ def roll(
         if steps_left == 0:
             steps_left = int(uniform(stream, i, 6.0, 16.0))
             way_x, way_y = _draw_waypoint(stream, i, body)
-            pace = 0.3 * uniform(stream, i, 0.4, 1.3)
+            pace = physics.PACE * uniform(stream, i, 0.4, 1.3)
         steps_left -= 1
         # Ornstein-Uhlenbeck noise of retention 0.8 and standard deviation 0.08.
         kick_x, kick_y = normal_pair(stream, i)

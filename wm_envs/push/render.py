@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from wm_envs.core.kernel import inline, kernel
+from wm_envs.nuisance.twin import Body
 from wm_envs.push.geometry import (
     ARENA,
     BAR,
@@ -17,6 +18,7 @@ from wm_envs.push.geometry import (
     WALL_LOW,
     WALL_THICKNESS,
 )
+from wm_envs.push.physics import step_alone
 from wm_envs.scene.raster import Colour, clamp, clear, ends, layout, padded, span
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -35,7 +37,8 @@ def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) 
     for i in range(len(frames)):
         frame = frames[i]
         clear(frame, background)
-        _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
+        if poses.shape[1] > 2:
+            _draw_tee(frame, poses[i, 2], poses[i, 3], poses[i, 4], BLOCK, BLOCK_INSIDE)
         _draw_pusher(frame, poses[i, 0], poses[i, 1])
 
 
@@ -44,6 +47,7 @@ class Renderer(SceneRenderer):
 
     pose_size = 5
     draw_scenes = staticmethod(_draw_scenes)
+    body = Body((50, 50, 0, 0), (450, 450, 0, 0), step_alone)
 
     def draw_background(self, frame: np.ndarray, cell: int) -> None:
         scene = self.size - 2 * cell

@@ -6,10 +6,10 @@ import numpy as np
 
 from wm_envs.core.kernel import inline, kernel
 from wm_envs.core.streams import uniform
+from wm_envs.nuisance.course import GOAL_STEPS
 from wm_envs.push import policy
 from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, TURN, X, Y, place
 from wm_envs.push.geometry import deepest_overlap, wall_depths
-from wm_envs.scene.scene_world import GOAL_STEPS
 
 POSITION_TOLERANCE = 20.0
 ANGLE_TOLERANCE = math.radians(20)

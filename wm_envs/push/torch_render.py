@@ -15,7 +15,11 @@ class TorchRenderer(TorchScene):
     inks = (render.BLOCK, render.BLOCK_INSIDE), (render.PUSHER, render.PUSHER_INSIDE)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
-        pusher_x, pusher_y, block_x, block_y, angle = pose[:5]
+        if pose[2:]:
+            self._block(frames, *pose[2:5])
+        self._pusher(frames, *pose[:2])
+
+    def _block(self, frames: Tensor, block_x: Tensor, block_y: Tensor, angle: Tensor) -> None:
         cos, sin = angle.cos(), angle.sin()
         block = self.window(block_x - CENTRE * sin, block_y + CENTRE * cos, REACH, REACH)
         dx, dy = block.x - block_x, block.y - block_y
@@ -23,6 +27,7 @@ class TorchRenderer(TorchScene):
         whole, inner = self._tee_share(u, v, 0.0), self._tee_share(u, v, render.RIM)
         _blend(frames, block, whole, inner, self.palette[0])
 
+    def _pusher(self, frames: Tensor, pusher_x: Tensor, pusher_y: Tensor) -> None:
         pusher = self.window(pusher_x, pusher_y, PUSHER_RADIUS, PUSHER_RADIUS)
         distance = torch.hypot(pusher.x - pusher_x, pusher.y - pusher_y)
         depth = 0.5 + (PUSHER_RADIUS - distance) / self.pixel

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from wm_envs.core.kernel import kernel
-from wm_envs.reacher.physics import LINK, RADIUS
+from wm_envs.nuisance.twin import Body
+from wm_envs.reacher import physics
+from wm_envs.reacher.physics import LINK, RADIUS, WRIST_LIMIT
 from wm_envs.reacher.tasks import TARGET_RADIUS
 from wm_envs.scene.raster import Colour, clamp, clear, ends, layout, padded, span, tint
 from wm_envs.scene.renderer import SceneRenderer
@@ -86,6 +88,7 @@ class Renderer(SceneRenderer):
 
     pose_size = 2
     draw_scenes = staticmethod(_draw_scenes)
+    body = Body((-math.pi, -WRIST_LIMIT, 0, 0), (math.pi, WRIST_LIMIT, 0, 0), physics.step)
 
     def draw_background(self, frame: np.ndarray, cell: int) -> None:
         frame[cell:-cell, cell:-cell] = FLOOR

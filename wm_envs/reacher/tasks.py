@@ -6,8 +6,8 @@ import numpy as np
 
 from wm_envs.core.kernel import inline, kernel
 from wm_envs.core.streams import uniform
+from wm_envs.nuisance.course import GOAL_STEPS
 from wm_envs.reacher.physics import WRIST_LIMIT, advance, wrap
-from wm_envs.scene.scene_world import GOAL_STEPS
 
 TOLERANCE = 0.05
 """LeWorldModel's rule: a goal is reached when both joints are within this many radians of it."""

@@ -12,13 +12,12 @@ from wm_envs import nuisance
 from wm_envs.core import streams
 from wm_envs.core.world import ONLY
 from wm_envs.frame import inner_side
-from wm_envs.nuisance.course import STREAM, VALUES, GoalCourse
+from wm_envs.nuisance.course import GOAL_STEPS, STREAM, VALUES, GoalCourse
 from wm_envs.replay import contexts, tasks
 from wm_envs.replay.pictures import gap
 from wm_envs.replay.tasks import Task
 from wm_envs.replay.view import View
 
-GOAL_STEPS = 25
 RULE_SIDE = 64
 """Of the pictures that a user's rule gets if there is no state, whatever an agent sees."""
 
@@ -40,7 +39,7 @@ class ReplayGoal(gym.Env):
         rule: by default the goal is reached when the picture looks like the goal's. If the env
             has no true state, a rule gets its pictures, as floats (64, 64, 3).
         goal_colour: as in our own goal envs.
-        keywords: those of `nuisance.of`. A nuisance gets no masks here.
+        keywords: those of `nuisance.of`.
     """
 
     def __init__(
@@ -53,8 +52,8 @@ class ReplayGoal(gym.Env):
         **keywords: Any,
     ) -> None:
         self.view, self.goal_steps, self.rule = view, goal_steps, rule
-        self.course, self.side = GoalCourse(nuisance.of(**keywords), goal_colour), inner_side(size)
-        self.compositor = nuisance.Compositor(size, self.course.nuisance)
+        self.course = GoalCourse(nuisance.of(**keywords), goal_colour, goal_steps)
+        self.side, self.compositor = inner_side(size), view.compositor(size, self.course.nuisance)
         self.action_space = view.env.action_space
         self.observation_space = spaces.Dict(
             {name: spaces.Box(0, 255, (size, size, 3), np.uint8) for name in ("goal", "pixels")}

@@ -13,6 +13,8 @@ from gymnasium import spaces
 
 from wm_envs.core import images
 from wm_envs.core.images import Path
+from wm_envs.frame import inner_side
+from wm_envs.nuisance import Compositor, Nuisance, keying
 from wm_envs.replay import atari, contexts
 from wm_envs.replay.camera import Camera, camera_of, side_in
 from wm_envs.replay.pictures import ROUNDING, SIDE, SMALLEST, differ, squared
@@ -46,6 +48,7 @@ class View:
         atari.keep_loaded(env)
         self.env, self._unchecked = env, 0
         self._drawn: np.ndarray | None = None
+        self._medians: dict[int, np.ndarray] = {}
         boxes = dict(_boxes(env.observation_space))
         self._vectors = [
             keys for keys, box in boxes.items() if _is_vector(box) and GOAL_KEYS.isdisjoint(keys)
@@ -97,6 +100,20 @@ class View:
         if self._drawn is None:
             self._drawn = self._draw()
         return squared(self._drawn, side)
+
+    def compositor(self, size: int, nuisance: Nuisance) -> Compositor:
+        """For its pictures. If the nuisance needs their median, this may reset the env."""
+        if not nuisance.keyed:
+            return Compositor(size, nuisance)
+        if size not in self._medians:
+            pictures = [
+                self.picture(inner_side(size))
+                for seed in range(keying.EPISODES)
+                for step in self.wander(seed, keying.STEPS, np.random.default_rng(seed))
+                if step % keying.EVERY == 1
+            ]
+            self._medians[size] = keying.median_of(pictures, nuisance.name)
+        return Compositor(size, nuisance, self._medians[size])
 
     def camera_for(self, film: np.ndarray) -> Camera | None:
         """If a log's (steps, …) are the env's own observations, how to read pictures from them."""

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from wm_envs.core.kernel import inline, kernel
-from wm_envs.rooms.physics import DOOR_HALF, WALL, WIDTH
+from wm_envs.nuisance.twin import Body
+from wm_envs.rooms.physics import DOOR, DOOR_HALF, HIGH, LOW, WALL, WIDTH, step
 from wm_envs.scene.raster import clear, layout, span, tint
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -25,7 +26,8 @@ CENTRE = 0.5
 def _draw_scenes(frames: np.ndarray, poses: np.ndarray, background: np.ndarray) -> None:
     for i in range(len(frames)):
         clear(frames[i], background)
-        _draw_wall(frames[i], poses[i, 2] + CENTRE)
+        if poses.shape[1] > 2:
+            _draw_wall(frames[i], poses[i, 2] + CENTRE)
         _draw_agent(frames[i], poses[i, 0] + CENTRE, poses[i, 1] + CENTRE)
 
 
@@ -63,6 +65,7 @@ class Renderer(SceneRenderer):
 
     pose_size = 3
     draw_scenes = staticmethod(_draw_scenes)
+    body = Body((LOW, LOW, DOOR, 0), (HIGH, HIGH, DOOR, 0), step)
 
     def draw_background(self, frame: np.ndarray, cell: int) -> None:
         scene = self.size - 2 * cell

@@ -6,8 +6,8 @@ import numpy as np
 
 from wm_envs.core.kernel import kernel
 from wm_envs.core.streams import normal_pair, uniform
+from wm_envs.nuisance.course import GOAL_STEPS
 from wm_envs.rooms.physics import CLEARANCE, DOOR, DOOR_HALF, HIGH, LOW, WALL, advance
-from wm_envs.scene.scene_world import GOAL_STEPS
 
 TOLERANCE = 16.0
 """A goal is reached within this distance."""

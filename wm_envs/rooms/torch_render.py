@@ -14,12 +14,13 @@ class TorchRenderer(TorchScene):
     reference, width, inks = Renderer, WIDTH, (BLACK, AGENT)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
-        x, y, door = (number + CENTRE for number in pose[:3])
-        middle = torch.full_like(x, WALL + CENTRE)
-        wall = self.window(middle, middle, WALL_HALF, WIDTH)
-        across = self.share(wall.x - middle, -WALL_HALF, WALL_HALF)
-        shut = 1 - self.share(wall.y - door, -DOOR_HALF - CENTRE, DOOR_HALF + CENTRE)
-        tint(frames, wall, self.palette[0], across * shut)
+        x, y, *doors = (number + CENTRE for number in pose[:3])
+        for door in doors:
+            middle = torch.full_like(x, WALL + CENTRE)
+            wall = self.window(middle, middle, WALL_HALF, WIDTH)
+            across = self.share(wall.x - middle, -WALL_HALF, WALL_HALF)
+            shut = 1 - self.share(wall.y - door, -DOOR_HALF - CENTRE, DOOR_HALF + CENTRE)
+            tint(frames, wall, self.palette[0], across * shut)
 
         dot = self.window(x, y, REACH, REACH)
         square = (dot.x - x).square() + (dot.y - y).square()

@@ -10,7 +10,7 @@ import numpy as np
 
 from wm_envs import checks, registry
 from wm_envs.core import streams
-from wm_envs.nuisance import Patch, of
+from wm_envs.nuisance import of
 from wm_envs.nuisance.lookup import Choice
 from wm_envs.scene.renderer import SceneRenderer
 
@@ -41,8 +41,10 @@ class Scene:
 
         It is the `TorchRenderer` of a file `torch_render.py` beside the renderer's own.
         """
+        from wm_envs.nuisance.torch_compositor import can_show
+
         module = self.renderer.__module__.rpartition(".")[0] + ".torch_render"
-        if not isinstance(of(nuisance), Patch) or find_spec(module) is None:
+        if not can_show(of(nuisance)) or find_spec(module) is None:
             return None
         return import_module(module).TorchRenderer(size, nuisance)
 

@@ -12,7 +12,10 @@ Colour = tuple[float, float, float]
 
 @inline
 def clear(frame: np.ndarray, background: np.ndarray) -> None:
-    """One frame at a time, so that it is still in the cache when it is drawn on."""
+    """One frame at a time, so that it is still in the cache when it is drawn on.
+
+    An empty background leaves the frame as it is.
+    """
     flat, empty = frame.flat, background.flat
     for j in range(background.size):
         flat[j] = empty[j]

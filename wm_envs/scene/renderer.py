@@ -8,8 +8,10 @@ import numpy as np
 from wm_envs import checks
 from wm_envs.core.threads import split
 from wm_envs.frame import CELLS, GREY
-from wm_envs.nuisance import Compositor
+from wm_envs.nuisance import Compositor, of
+from wm_envs.nuisance.base import Cover
 from wm_envs.nuisance.lookup import Choice
+from wm_envs.nuisance.twin import Body
 
 BUILD_BYTES = 24
 """For each pixel, while the background is drawn."""
@@ -25,11 +27,14 @@ class SceneRenderer(ABC):
     """How many of a state's first numbers decide its picture."""
     draw_scenes: Any
     """The kernel: (frames, poses, background)."""
+    body: Body | None = None
+    """For `twin`. With one, a pose of two numbers must be drawn as the agent alone."""
 
     def __init__(self, size: int = 252, nuisance: Choice = None) -> None:
         self.size = checks.integer("size", size, CELLS)
         checks.fits_in_memory(f"frames of size {size:,}", BUILD_BYTES * self.size**2)
-        self.compositor = Compositor(self.size, nuisance)
+        self.nuisance = of(nuisance).in_scene(self)
+        self.compositor = Compositor(self.size, self.nuisance)
         self.background = np.full((self.size, self.size, 3), GREY, np.uint8)
         self.draw_background(self.background, self.compositor.border.thickness)
 
@@ -50,18 +55,19 @@ class SceneRenderer(ABC):
         split(threads, self._fill, (frames, poses, values))
         return frames
 
-    def masks(self, poses: np.ndarray) -> np.ndarray:
-        """The objects' share of each pixel inside the border, as float32 (n, ·, ·).
-
-        They are drawn over black and over white. The two differ by all that they leave uncovered.
-        """
+    def cover(self, poses: np.ndarray) -> Cover:
+        """The objects are drawn over black and over white, which differ by all that is left."""
         frames = np.empty((2, len(poses), *self.background.shape), np.uint8)
         for own, level in zip(frames, (0, 255), strict=True):
             self.draw_scenes(own, poses, np.full_like(self.background, level))
-        dark, light = self.compositor.border.inside(frames)[..., 0]
-        return 1 - (light - dark) / np.float32(255)
+        dark, light = self.compositor.border.inside(frames)
+        return Cover(1 - (light[..., 0] - dark[..., 0]) / np.float32(255), dark)
 
     def _fill(self, frames: np.ndarray, poses: np.ndarray, values: np.ndarray) -> None:
-        self.draw_scenes(frames, poses, self.background)
-        masks = self.masks(poses) if self.compositor.nuisance.needs_masks else None
-        self.compositor.paint(frames, masks, values)
+        compositor, background = self.compositor, self.background
+        if behind := compositor.behind:
+            frames[...], background = background, background[:0]
+            compositor.paint(frames, None, values, slice(behind))
+        self.draw_scenes(frames, poses, background)
+        cover = self.cover(poses) if self.nuisance.needs_masks else None
+        compositor.paint(frames, cover, values, slice(behind, None))

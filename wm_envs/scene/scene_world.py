@@ -15,9 +15,6 @@ from wm_envs.frame import CELLS
 from wm_envs.nuisance.course import STREAM, VALUES, Course, GoalCourse
 from wm_envs.scene.renderer import BUILD_BYTES, SceneRenderer
 
-GOAL_STEPS = 25
-"""A goal is where the data policy gets in this many steps."""
-
 
 class SceneWorld(World):
     """A scene in the frame, under a nuisance. `state["pose"]` is what is drawn.
@@ -48,7 +45,7 @@ class SceneWorld(World):
         size: int = 252,
         **keywords: Any,
     ) -> None:
-        self.course = Course(nuisance.of(**keywords))
+        chosen = nuisance.of(**keywords)
         if obs_type == "goal" and obs_type not in self.obs_types:
             raise ValueError("obs_type='goal' needs an env with goals, which has Goal in its id")
         self.obs_type = checks.choice("obs_type", obs_type, self.obs_types)
@@ -59,7 +56,8 @@ class SceneWorld(World):
         checks.fits_in_memory(
             f"num_envs={count:,}, size={size:,} and obs_type={obs_type!r}", needed
         )
-        self.renderer = self.renderer_type(size, self.course.nuisance)
+        self.renderer = self.renderer_type(size, chosen)
+        self.course = Course(self.renderer.nuisance)
         frame_space = spaces.Box(0, 255, self.renderer.background.shape, np.uint8)
         self.observation_space = frame_space if obs_type == "pixels" else state_space
         self.action_space = spaces.Box(-1, 1, (2,))

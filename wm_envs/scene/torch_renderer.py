@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from wm_envs.nuisance.lookup import Choice
+from wm_envs.nuisance.torch_compositor import Cover
 from wm_envs.scene.renderer import SceneRenderer
 
 
@@ -39,8 +40,8 @@ class TorchScene(nn.Module):
         super().__init__()
         reference = self.reference(size, nuisance)
         if (compositor := reference.compositor.on_device()) is None:
-            name = reference.compositor.nuisance.name
-            raise ValueError(f"torch draws only a patch, and not the nuisance {name}")
+            name = reference.nuisance.name
+            raise ValueError(f"torch draws only the built-in nuisances, and not {name}")
         self.compositor: Any = compositor
         self.size, self.cell = reference.size, reference.compositor.border.thickness
         self.pixel = self.width / (self.size - 2 * self.cell)
@@ -48,11 +49,22 @@ class TorchScene(nn.Module):
         self.register_buffer("palette", torch.tensor(self.inks), persistent=False)
 
     def forward(self, poses: Tensor, values: Tensor) -> Tensor:
-        """Finite poses (..., ·) and the patch's values, as uint8 (..., size, size, 3)."""
+        """Finite poses (..., ·) and the nuisance's values, as uint8 (..., size, size, 3)."""
         batch, poses = poses.shape[:-1], poses.reshape(-1, poses.shape[-1])
+        values, compositor = values.expand(*batch, -1).reshape(len(poses), -1), self.compositor
         frames = self.background.repeat(len(poses), 1, 1, 1)
+        compositor.paint(frames, Cover(of=self.cover), values, slice(compositor.behind))
         self.draw(frames, poses[..., None, None].float().unbind(1))
-        return self.compositor.paint(frames.view(*batch, *self.background.shape), values)
+        cover = self.cover(poses) if compositor.needs_masks else Cover()
+        compositor.paint(frames, cover, values, slice(compositor.behind, None))
+        return frames.view(*batch, *self.background.shape)
+
+    def cover(self, poses: Tensor) -> Cover:
+        frames = self.background.new_zeros(2, len(poses), *self.background.shape)
+        frames[1].fill_(255)
+        self.draw(frames.flatten(0, 1), poses.repeat(2, 1)[..., None, None].float().unbind(1))
+        dark, light = self.compositor.border.inside(frames)
+        return Cover(1 - (light[..., :1] - dark[..., :1]) / 255, dark)
 
     def draw(self, frames: Tensor, pose: tuple[Tensor, ...]) -> None:
         """The objects, in place. Each of the pose's numbers is (n, 1, 1)."""

@@ -11,13 +11,14 @@ from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.images import ImageDecoder
 from wm_agents.networks.interface import Decoder
 from wm_agents.networks.mlp import Sizes
-from wm_agents.networks.painters import Deconvolutions, LinearPainter, PatchPainter
+from wm_agents.networks.painters import Deconvolutions, DensePainter, LinearPainter, PatchPainter
 from wm_agents.networks.predictors import AffinePredictor, MotionPredictor, ResidualPredictor
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
 from wm_agents.settings import at_least_one
 
 DECODERS: dict[str, Callable[[Foreground, int, int, "PixelSettings"], Decoder]] = {
     "linear": lambda shown, size, k, own: ImageDecoder(shown, LinearPainter(k, size)),
+    "mlp": lambda shown, size, k, own: ImageDecoder(shown, DensePainter(k, size, own.decoder)),
     "blobs": lambda shown, size, k, own: BlobDecoder(shown, size, k, own.decoder),
     "cnn": lambda shown, size, k, own: ImageDecoder(shown, Deconvolutions(k, size, own.channels)),
     "vit": lambda shown, size, k, own: ImageDecoder(
@@ -47,13 +48,13 @@ class PixelSettings:
     predictor: tuple[int, ...] = (256, 256, 256)
     """The widths of the predictor's hidden layers."""
     decoder: tuple[int, ...] = (128, 128)
-    """The widths of the hidden layers of the decoder `blobs`, or of one of vectors."""
+    """The widths of the hidden layers of the decoders `mlp` and `blobs`, or of one of vectors."""
     action_scale: float = 5.0
     """Brings the data's actions to a deviation of about 1."""
     encoder_kind: str = "moments"
-    """`pooled`, `cnn`, `mlp`, `vit`, `moments`, `keypoints` or `linear`."""
+    """`conv`, `pooled`, `cnn`, `mlp`, `vit`, `moments`, `keypoints` or `linear`."""
     decoder_kind: str = "blobs"
-    """`blobs`, `cnn`, `vit` or `linear`."""
+    """`mlp`, `blobs`, `cnn`, `vit` or `linear`."""
     predictor_kind: str = "mlp"
     """`mlp`, `motion`, `transformer` or `linear`. A full form other than JEPA has its paper's."""
     recurrent: int = 128

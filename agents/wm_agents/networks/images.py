@@ -18,6 +18,11 @@ class ImageEncoder(nn.Module):
         return latents.float().reshape(*frames.shape[:-3], -1)
 
 
+class Flattened(nn.Module):
+    def forward(self, images: Tensor) -> Tensor:
+        return images.permute(0, 2, 3, 1).flatten(1)  # In the order in which they are stored.
+
+
 class ImageDecoder(Decoder):
     def __init__(self, foreground: Foreground, painter: nn.Module) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wm_agents.networks.mlp import mlp
 from wm_agents.networks.recomputing import Recomputing
 from wm_agents.networks.transformer import Block, TransformerSettings, tokens_across
 
@@ -22,6 +23,14 @@ class LinearPainter(nn.Linear):
 
     def forward(self, latents: Tensor) -> Tensor:
         return super().forward(latents).view(-1, self.size, self.size, 3).permute(0, 3, 1, 2)
+
+
+class DensePainter(nn.Sequential):
+    """An MLP with an output for each pixel."""
+
+    def __init__(self, latent: int, size: int, hidden: tuple[int, ...]) -> None:
+        *body, _ = mlp(latent, *hidden, 1)
+        super().__init__(*body, LinearPainter((latent, *hidden)[-1], size))
 
 
 class Deconvolutions(nn.Module):

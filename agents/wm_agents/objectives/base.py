@@ -195,6 +195,8 @@ class Listing:
     """The published method, if that is another class."""
     is_full: Callable[[ObjectiveSettings], bool] = lambda settings: False
     """If one class has both forms: whether these settings choose the full one."""
+    lacks: str = ""
+    """The chief things of its paper that the simplified form has not, for a table."""
 
     def form_of(self, model: Objective) -> str | None:
         """`simplified` or `full`, or nothing if the model is of another objective."""

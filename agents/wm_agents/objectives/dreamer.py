@@ -89,4 +89,6 @@ class FullDreamer(Objective):
         return self.predictor.observe(memory, embedded).mean
 
 
-OBJECTIVE = Listing("Dreamer", Dreamer, FullDreamer)
+OBJECTIVE = Listing(
+    "Dreamer", Dreamer, FullDreamer, lacks="no recurrent state, and no sampled latent"
+)

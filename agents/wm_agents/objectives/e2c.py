@@ -55,4 +55,4 @@ class FullE2C(Objective):
         return self.start(gaussian(self.encoder(observations)).mean)
 
 
-OBJECTIVE = Listing("E2C", E2C, FullE2C)
+OBJECTIVE = Listing("E2C", E2C, FullE2C, lacks="no locally linear dynamics, and no sampled latent")

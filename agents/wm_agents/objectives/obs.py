@@ -69,4 +69,9 @@ class FullObservationPrediction(Objective):
         return self.translator(self.predictor(latents, actions))
 
 
-OBJECTIVE = Listing("Observation prediction", ObservationPrediction, FullObservationPrediction)
+OBJECTIVE = Listing(
+    "Observation prediction",
+    ObservationPrediction,
+    FullObservationPrediction,
+    lacks="one step ahead, with no growing horizon",
+)

@@ -48,4 +48,4 @@ class SPR(Objective):
             average.lerp_(weight, 1 - self.settings.momentum)
 
 
-OBJECTIVE = Listing("SPR", SPR)
+OBJECTIVE = Listing("SPR", SPR, lacks="no Q-learning, no augmentation, and no projection heads")

@@ -73,4 +73,4 @@ class SimNorm(nn.Module):
         return torch.cat([own.softmax(-1)[..., :-1] for own in groups], -1)
 
 
-OBJECTIVE = Listing("TD-MPC", TDMPC)
+OBJECTIVE = Listing("TD-MPC", TDMPC, lacks="no value, no policy, and no SimNorm in the predictor")

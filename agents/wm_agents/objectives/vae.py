@@ -62,4 +62,4 @@ class FullVAE(Objective):
         return self
 
 
-OBJECTIVE = Listing("VAE", VAE, FullVAE)
+OBJECTIVE = Listing("VAE", VAE, FullVAE, lacks="no sampled latent, and no recurrent predictor")

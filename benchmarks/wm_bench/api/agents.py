@@ -10,13 +10,15 @@ from wm_bench.cell import MAX_SEED
 from wm_bench.given.signals import guarded
 from wm_bench.measures import evaluation, floors
 from wm_bench.pixels import footprint
+from wm_bench.pixels.nuisances import Keywords, Knobs, again
 from wm_bench.pixels.setups import Setup
-from wm_bench.pixels.tasks import Keywords
 from wm_bench.runs import limits
+from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds import user_worlds
 from wm_bench.worlds.saved import from_log, load, world_of
 from wm_bench.worlds.scenes.drawn import DrawnWorld
 from wm_envs import checks
+from wm_envs.nuisance.lookup import Choice
 
 
 @guarded()
@@ -28,11 +30,14 @@ def evaluate(
     tasks: int | None = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
     world_option: user_worlds.Options | None = None,
+    nuisance: Choice = None,
+    set: Assignments | None = None,
 ) -> dict[str, float]:
     """An agent's success and probes, and as `floor_NAME` the success of each floor.
 
     What is not given is as it was for the agent's own cell, whose rows it then repeats.
-    `patch` is the env's keywords for the patch, such as {"nuisance": "stable"}.
+    `nuisance` is as for `train`, and `set` changes its knobs. `patch` is all the env's keywords for
+    a nuisance, in place of the agent's own, such as {"nuisance": "stable", "drift": 4}.
     """
     agent = agent if isinstance(agent, Agent) else load(agent)
     origin = agent.origin
@@ -47,7 +52,10 @@ def evaluate(
             f"{from_log(origin)}, and its actions are not those of {place.title}. To score it in "
             "the env that the log is from, name that env as --world when you train"
         )
-    keywords = dict(origin.get("patch", {}) if patch is None else patch)
+    if patch is not None and nuisance is not None:
+        raise ValueError("give patch or nuisance, not both")
+    knobs, trained = Changes.of(set or ()).apply(Knobs()), origin.get("patch", {})
+    keywords = again(trained, nuisance, knobs) if patch is None else {**patch, **knobs.knobs()}
     if "door" in keywords and isinstance(place, DrawnWorld):  # The agents of `cures` record it so.
         place = place.with_options({"door": keywords.pop("door")})
     seed = checks.integer("seed", origin.get("seed", 0) if seed is None else seed, 0, MAX_SEED)

@@ -1,7 +1,7 @@
 """`wm_bench.audit`"""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from io import BytesIO
@@ -13,20 +13,24 @@ import pandas as pd
 from wm_agents.agent import Agent
 from wm_agents.files import write_whole
 from wm_agents.resting import at_rest
-from wm_bench.api.arguments import as_table
+from wm_bench.api.arguments import as_table, several
 from wm_bench.audits import folder as folders
 from wm_bench.audits import measuring, verdict
-from wm_bench.audits.settings import usual
+from wm_bench.audits.settings import AuditSettings, usual
 from wm_bench.audits.subject import check_sees_frames, opened, subject_of
 from wm_bench.cell import MAX_SEED
 from wm_bench.given import user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint
+from wm_bench.pixels.nuisances import Keywords, named, recorded
+from wm_bench.pixels.tasks import World
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds.saved import world_of
 from wm_bench.worlds.user_worlds import Given, Options
 from wm_envs import checks
+from wm_envs.nuisance import PATCHES, is_complete
+from wm_envs.nuisance.lookup import Choice
 
 
 @guarded()
@@ -43,6 +47,7 @@ def audit(
     rule: Callable[[Any, Any], bool] | str | None = None,
     device: str = "auto",
     set: Assignments | None = None,
+    nuisances: Choice | Sequence[Choice] = None,
 ) -> pd.DataFrame:
     """Measure what a trained model's encoder looks at, and return the rows of results.csv.
 
@@ -54,7 +59,8 @@ def audit(
     checks.integer("--seed", seed, 0, MAX_SEED)
     name, model = opened(model, objective, device)
     check_sees_frames(name, model)
-    place = world_of(model.origin if isinstance(model, Agent) else {}, world, rule, world_option)
+    origin = model.origin if isinstance(model, Agent) else {}
+    place = world_of(origin, world, rule, world_option)
     subject = subject_of(name, model, place)
     planner = place.recipes.laptop.planner_of() if fit_predictor else subject.agent.planner
     changes = Changes.of(set or ()) | Changes.of({} if tasks is None else {"tasks": tasks})
@@ -63,20 +69,38 @@ def audit(
         if getattr(settings.planner, fixed) != getattr(planner, fixed):
             raise ValueError(f"planner.{fixed} is fixed by the model, unless with --fit-predictor")
     footprint.check_tests(settings.planner, settings.tasks, subject.agent.size, settings.scenes)
+    further = _further(several(nuisances), origin.get("patch", {}), settings, place)
     folder = None if out is None else Path(out).expanduser()
     with at_rest(model, subject.agent.device):
         if folder:
             folders.check(folder, about := folders.identity(model, subject, place))
         tell = partial(print, file=sys.stderr)
-        rows = measuring.measure(subject, place, settings, seed, fit_predictor, tell)
+        rows = measuring.measure(subject, place, settings, seed, fit_predictor, tell, further)
     section, contents = verdict.section(rows, subject, place, settings), rows.csv()
     results = as_table(BytesIO(contents))
     results.attrs["verdict"] = section.headline
     if folder:
         more = {"seed": seed, "settings": asdict(settings), "verdict": section.headline}
+        more["nuisances"] = [*map(recorded, further.values())]
         folders.claim(folder, about, more)
         write_whole(folder / "results.csv", contents)
         part = Part("audit", section, f"Audit · seed {seed}")
         write_page([part], folder / "report.html", "What does this encoder look at?")
         results.attrs["report"] = folder / "report.html"
     return results
+
+
+def _further(
+    asked: list[Choice], trained: Keywords, settings: AuditSettings, world: World
+) -> dict[str, Keywords]:
+    """The nuisances beside the patches: those asked for, and any of ours that it trained under."""
+    chosen = named(asked)
+    name = trained.get("nuisance") or "grey"
+    if is_complete(trained) and name not in PATCHES and not world.why_not(trained):
+        chosen.setdefault(name, trained)
+    chosen = {name: own for name, own in chosen.items() if name not in (*PATCHES, "gray")}
+    settings.check_taken({"grey": {}} | chosen)
+    for keywords in chosen.values():
+        if refusal := world.why_not(keywords):
+            raise ValueError(refusal)
+    return {name: settings.turned(keywords) for name, keywords in chosen.items()}

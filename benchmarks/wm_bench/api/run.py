@@ -16,7 +16,7 @@ from wm_bench import worlds
 from wm_bench.api.arguments import as_table, several
 from wm_bench.cell import MAX_SEED, SNAPSHOT_SECONDS, Cell, safe_name
 from wm_bench.experiments import choose, experiment_of
-from wm_bench.given import user_code, user_data, user_objectives
+from wm_bench.given import user_data, user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.measures import floors
 from wm_bench.pixels import footprint
@@ -36,7 +36,8 @@ from wm_bench.runs.runner import CellsFailed, Runner
 from wm_bench.runs.store import Store
 from wm_bench.runs.tryout import try_settings
 from wm_bench.worlds import user_worlds
-from wm_envs import checks
+from wm_envs import checks, user_code
+from wm_envs.nuisance.lookup import Choice
 
 MAX_SEEDS = 10_000
 
@@ -56,7 +57,7 @@ def run(
     sweep: Assignments | None = None,
     forms: str | Sequence[str] | None = None,
     variants: str | Sequence[str] | None = None,
-    nuisances: str | Sequence[str] | None = None,
+    nuisances: Choice | Sequence[Choice] = None,
     policy: Callable[[Any], Any] | str | None = None,
     data: user_data.Given | None = None,
     rule: Callable[[Any, Any], bool] | str | None = None,
@@ -71,8 +72,8 @@ def run(
 ) -> pd.DataFrame:
     """Run experiments, write the folder `out`, and return its results.csv. Run again, it goes on.
 
-    The arguments are the flags of `wm-bench run`. Objectives, worlds, policies and rules may be
-    the objects themselves, and `world_option`, `set` and `sweep` dicts, such as
+    The arguments are the flags of `wm-bench run`. Objectives, worlds, nuisances, policies and
+    rules may be the objects themselves, and `world_option`, `set` and `sweep` dicts, such as
     {"Mine.tau": [0.9, 0.99]}. The result's `attrs["report"]` is the page's path.
 
     With `dry_run` nothing is written. The result then has a row for each cell, which says whether
@@ -98,7 +99,7 @@ def run(
         several(world), world_option, policy=policy, data=data, rule=rule
     )
     request = RunRequest(
-        choose(names, places),
+        choose(names, places, several(nuisances)),
         preset,
         range(first_seed, first_seed + seeds),
         user_objectives.resolve(several(objectives)),
@@ -106,7 +107,6 @@ def run(
         several(variants),
         Changes.of(set or ()),
         combinations(sweep or ()),
-        several(nuisances),
     )
     where = [own.name if own.is_ours else safe_name(own.env) for own in places]
     usual = "-".join([*dict.fromkeys(names), *([] if where == [worlds.DEFAULT] else where), preset])

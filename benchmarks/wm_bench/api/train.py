@@ -15,11 +15,13 @@ from wm_bench.cell import MAX_SEED, Worker
 from wm_bench.given import user_data, user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint, training
+from wm_bench.pixels.nuisances import chosen
 from wm_bench.pixels.source import Source
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds import user_worlds
-from wm_bench.worlds.logs.collected import Collected, source_of
+from wm_bench.worlds.logs.collected import source_of
 from wm_envs import checks
+from wm_envs.nuisance.lookup import Choice
 
 
 @guarded()
@@ -30,7 +32,7 @@ def train(
     objective: user_objectives.Given = "jepa",
     world: user_worlds.Given | None = None,
     world_option: user_worlds.Options | None = None,
-    nuisance: str | None = None,
+    nuisance: Choice = None,
     policy: Callable[[Any], Any] | str | None = None,
     preset: str = "laptop",
     seed: int = 0,
@@ -42,13 +44,11 @@ def train(
     """Train one objective, in this process, and return it with its planner.
 
     The arguments are the flags of `wm-bench train`, but `out` may be left out. The objective, the
-    world and the policy may be the objects themselves, and `world_option` and `set` dicts. The
-    agent's `origin["losses"]` has the final loss, and the last point of each term's curve. With
-    an eraser, `origin["erased"]` says what that blanked.
+    world, the nuisance and the policy may be the objects themselves, and `world_option` and `set`
+    dicts. The agent's `origin["losses"]` has the final loss, and the last point of each term's
+    curve. With an eraser, `origin["erased"]` says what that blanked.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
-    if not isinstance(nuisance, str | None):
-        raise ValueError(f"nuisance must be a name, which the agent records, got {nuisance!r}")
     checks.choice("form", form, ("simplified", "full"))
     if out is not None:
         if (out := Path(out).expanduser()).exists():
@@ -56,19 +56,19 @@ def train(
         check_writable(out)
     ((name, own),) = user_objectives.resolve([objective]).items()
     dataset = user_data.opened(data, **reading)
-    keywords: dict[str, Any] = {"nuisance": nuisance} if nuisance else {}
+    keywords = {} if nuisance is None else chosen(nuisance)
     source: Source
     if dataset is None or world not in (None, *worlds.WORLDS):
         named = worlds.DEFAULT if world is None else world
         source = user_worlds.find(named, world_option, policy=policy, data=dataset)
     elif nuisance:
-        raise ValueError(f"--nuisance cannot change the patch in the frames of {dataset.path}")
+        raise ValueError(f"--nuisance cannot change the frames of {dataset.path}")
     elif world_option:
         raise ValueError(f"--world-option cannot change the frames of {dataset.path}")
     elif policy is not None:
         raise ValueError("give --policy or a dataset, not both")
-    elif isinstance(source := source_of(dataset, world), Collected) and dataset.recipe:
-        keywords = dataset.recipe.patch
+    else:
+        source = source_of(dataset, world)
 
     changes = Changes.of(set or ())
     presets = source.recipes.full if form == "full" else source.recipes.usual
@@ -79,7 +79,7 @@ def train(
     tuning = user_objectives.tuned_as(name, kind)
     if dataset is None or dataset.frame:
         footprint.check_batches(setup.tunings[tuning].data)
-    trained = training.train(tuning, source, keywords, setup, seed, worker)
+    trained = training.train(tuning, source, keywords | setup.knobs(), setup, seed, worker)
     terms = {term: points[-1][1] for term, points in trained.curves.points().items()}
     origin = trained.agent.origin
     origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}

@@ -1,6 +1,6 @@
 """An audit's rows: what one frozen model makes of each nuisance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +11,12 @@ from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
 from wm_bench.cell import Cell, Outcome
 from wm_bench.measures import evaluation, evidence
-from wm_bench.measures.probes import DRAWS, Sample, noise
+from wm_bench.measures.probes import DRAWS, Sample, noise, share_name
+from wm_bench.pixels.nuisances import Keywords
 from wm_bench.pixels.tasks import World, packed
+from wm_bench.report import gallery
 from wm_bench.runs.rows import Rows
-from wm_envs.nuisance import PATCHES, Patch
+from wm_envs.nuisance import PATCHES, Nuisance, Patch
 
 FITTED = "fitted-predictor"
 
@@ -26,8 +28,12 @@ def measure(
     seed: int,
     fit: bool,
     tell: Callable[[str], None],
+    further: Mapping[str, Keywords],
 ) -> Rows:
-    """With `fit`, it plans with a predictor that is fitted under each nuisance."""
+    """Under the three patches, and `further` nuisances.
+
+    With `fit`, it plans with a predictor that is fitted under each.
+    """
     agent = replace(subject.agent, planner=settings.planner)
     if noisy := noise(agent, world, seed):
         raise ValueError(noisy)
@@ -36,35 +42,41 @@ def measure(
     background = evidence.background_of(agent, world, seed)
     plans = settings.tasks > 0 and (fit or subject.plans)
 
-    def look(patch: Patch) -> Outcome:
+    def look(nuisance: Nuisance) -> Outcome:
         given = agent.model, agent.device
-        metrics = Sample(scenes, count, patch, seed).explained(*given, tuned_probe)
-        recoloured = Sample(scenes, DRAWS * count, patch, seed)
-        metrics["patch_share"] = recoloured.share(*given, settings.share_scenes)
+        metrics = Sample(scenes, count, nuisance, seed).explained(*given, tuned_probe)
+        recoloured = Sample(scenes, DRAWS * count, nuisance, seed)
+        metrics[share_name(nuisance)] = recoloured.share(*given, settings.share_scenes)
+        if not isinstance(nuisance, Patch):
+            return Outcome(metrics)
         frames = recoloured.frames(np.linspace(0, count - 1, settings.saliency_scenes, dtype=int))
         maps = evidence.saliencies(agent, frames, background)
-        metrics["patch_saliency"] = evidence.on_patch(maps, patch)
+        metrics["patch_saliency"] = evidence.on_patch(maps, nuisance)
         shown = slice(evidence.MAPS)
         details = {"saliency": maps[shown].tolist(), "scenes": packed(frames[shown])}
         return Outcome(metrics, details=details)
 
     looks, metrics, details = {}, {}, {}
-    for name in PATCHES:
+    conditions = {name: {"nuisance": name} for name in PATCHES} | {**further}
+    for name, keywords in conditions.items():
         # One frame cannot show whether its patch will change, so those two give the same.
-        if (coloured := name != "grey") not in looks:
-            tell(f"probing the latent under {'a coloured' if coloured else 'the grey'} patch")
-            looks[coloured] = look(Patch(name))
+        nuisance, kind = world.nuisance(keywords), "stable" if name == "unpredictable" else name
+        if kind not in looks:
+            tell(f"probing the latent under {name}")
+            looks[kind] = look(nuisance)
         cell = Cell("audit", world.env, name, subject.name, "full", FITTED if fit else "", seed)
-        metrics[cell], details[cell] = looks[coloured].metrics, looks[coloured].details
+        metrics[cell], details[cell] = looks[kind].metrics, looks[kind].details
+        if name not in PATCHES:
+            details[cell] = {"frames": gallery.frames(world, keywords, agent.size)}
         if plans:
-            tell(f"{'fitting a predictor, and ' if fit else ''}planning under the {name} patch")
-            acting = with_predictor(agent, world, Patch(name), settings, seed) if fit else agent
-            attempts = world.tasks.attempt(acting, {"nuisance": name}, seed, settings.tasks)
+            tell(f"{'fitting a predictor, and ' if fit else ''}planning under {name}")
+            acting = with_predictor(agent, world, nuisance, settings, seed) if fit else agent
+            attempts = world.tasks.attempt(acting, keywords, seed, settings.tasks)
             metrics[cell] = evaluation.success(attempts).metrics | metrics[cell]
             details[cell] = details[cell] | {"plans": attempts.plans}
     for floor in world.tasks.floors if plans else ():
         attempts = world.tasks.reference(floor, seed, settings.tasks, settings.planner)
-        for name in PATCHES:
+        for name in conditions:
             cell = Cell("audit", world.env, name, floor, "reference", "", seed)
             metrics[cell] = evaluation.success(attempts).metrics
     return Rows(metrics, details)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from wm_agents.planner import PlannerSettings
 from wm_agents.settings import at_least_one, override
 from wm_bench.measures.probes import DRAWS
+from wm_bench.pixels.nuisances import Knobs
 from wm_envs import checks
 
 LARGEST_SMALL = 72
@@ -12,7 +13,7 @@ LARGEST_SMALL = 72
 
 
 @dataclass(frozen=True)
-class AuditSettings:
+class AuditSettings(Knobs):
     planner: PlannerSettings
     scenes: int = 4_000
     """Frames for the probes."""

@@ -12,10 +12,11 @@ from wm_agents.checkpoint import NoPlanner
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.planner import PlannerSettings
-from wm_bench.given import user_code, user_objectives
+from wm_bench.given import user_objectives
 from wm_bench.measures import evaluation, outsider
 from wm_bench.pixels.tasks import World
 from wm_bench.worlds.saved import load
+from wm_envs import user_code
 
 HUB = "hf:"
 KINDS = "a checkpoint, a LeWorldModel folder, hf:NAME, or FILE.py:NAME"

@@ -1,5 +1,6 @@
 """An audit's rows in plain words, and its section of a page."""
 
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -11,7 +12,7 @@ from wm_bench.audits.subject import Subject
 from wm_bench.measures import floors
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.tasks import World
-from wm_bench.report import films, pixels
+from wm_bench.report import films, gallery, pixels
 from wm_bench.report.section import Picture, Section, Table, Video, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import PATCHES
@@ -31,19 +32,36 @@ ADVICE = (
 
 def verdict(rows: Rows, subject: Subject, world: World, scenes: int) -> str:
     grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
-    if not np.any(stable.first_details()["saliency"]) and not stable.mean("patch_share"):
+    if not np.any(stable.first_details()["saliency"]) and not pixels.shares(rows).any():
         return f"{subject.name} sees nothing: its latent is the same for every frame."
     said = _patch(stable, subject.name), _values(grey, stable, scenes)
-    return " ".join([*said, _success(rows, subject, world)])
+    return " ".join([*_further(rows, subject.name), *said, _success(rows, subject, world)])
+
+
+def _further(rows: Rows, name: str) -> Iterator[str]:
+    """A sentence for each nuisance but the three patches, from the largest share down."""
+    own = rows.where(form="full").select(lambda cell: cell.condition not in PATCHES)
+    for cell in sorted(own, key=lambda cell: -pixels.share(own.where(condition=cell.condition))):
+        under = own.where(condition=cell.condition)
+        share, solved = pixels.share(under), ""
+        if under.having("success"):
+            solved = f", and it solves {under.mean('success'):.0%} of the tasks under it"
+        yield (
+            f"{name} {_does(share)} the nuisance {cell.condition}, which makes up {share:.1%} of "
+            f"how its latent varies{solved}."
+        )
+
+
+def _does(share: float) -> str:
+    return "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
 
 
 def _patch(stable: Rows, name: str) -> str:
     share = stable.mean("patch_share")
-    does = "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
     advice = f" {ADVICE}" if share >= ENTERS else ""
     return (
-        f"{name} {does} the patch. A square of colour that covers 0.3% of the frame, and has no "
-        f"bearing on the task, makes up {share:.1%} of how its latent varies.{advice}"
+        f"{name} {_does(share)} the patch. A square of colour that covers 0.3% of the frame, and "
+        f"has no bearing on the task, makes up {share:.1%} of how its latent varies.{advice}"
     )
 
 
@@ -94,10 +112,13 @@ def _clearly_above(high: float, low: float, tasks: float) -> bool:
 def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings) -> Section:
     groups = {name: rows.where(form="full", condition=name) for name in PATCHES}
     looks = {"grey": groups["grey"], "coloured": groups["stable"]}
+    others = [cell.condition for cell in rows.where(form="full") if cell.condition not in PATCHES]
+    further = {name: rows.where(form="full", condition=name) for name in others}
     blocks: list[Picture | Video | Table] = [
         *films.saliency_pictures(looks, world),
-        pixels.probe_picture(looks),
-        _table(groups),
+        *gallery.pictures(rows.where(form="full"), others),
+        pixels.probe_picture(looks | further),
+        _table(groups | further),
     ]
     introduction = [
         "The model is frozen, and is shown frames with a patch in one corner. The patch is grey, "
@@ -107,7 +128,8 @@ def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings)
         "frames that have one, which the experiment stable-token tests."
     ]
     if groups["grey"].having("success"):
-        everyone, planner = groups | pixels.references(rows, world.tasks.floors), settings.planner
+        everyone = groups | further | pixels.references(rows, world.tasks.floors)
+        planner = settings.planner
         blocks += [pixels.success_picture({"": everyone}), *films.plan_videos(groups, world)]
         introduction += [
             world.tasks.rule,
@@ -131,6 +153,7 @@ def _table(groups: dict[str, Rows]) -> Table:
     caption = (
         "r2_NAME is a probe's held-out R² for that value: 1 is perfect, and 0 no better than its "
         "mean. patch_share is the share of the latent's variance that the patch's colour causes, "
-        "and patch_saliency the patch's share of the saliency maps."
+        "nuisance_share the same for any other nuisance, and patch_saliency the patch's share of "
+        "the saliency maps."
     )
     return Table(["Metric", *groups], body, caption)

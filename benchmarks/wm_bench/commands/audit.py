@@ -19,6 +19,7 @@ def audit(
     rule: str | None = None,
     device: Device = "auto",
     set: Repeated = (),
+    nuisances: tuple[str, ...] = (),
 ) -> None:
     """Find out what a trained model's encoder looks at, and write results.csv and report.html.
 
@@ -36,6 +37,8 @@ def audit(
         rule: As for `run`.
         device: Where to compute; auto is CUDA when there is a GPU.
         set: Changes as NAME=VALUE, with the names of audit.json, such as scenes=8000.
+        nuisances: Any that `run` takes, beside the three patches and the one of ours that a
+            checkpoint was trained under.
     """
     results = wm_bench.audit(**joined(locals(), "set", "world_option"))
     print(results.attrs["verdict"])

@@ -16,15 +16,18 @@ def collect(
     nuisance: str = "grey",
     retention: float | None = None,
     hold: int | None = None,
-    patch_size: int = 1,
-    contrast: float = 1.0,
-    texture: str = "colour",
-    corner: str = "top-left",
+    patch_size: int | None = None,
+    contrast: float | None = None,
+    texture: str | None = None,
+    corner: str | None = None,
     drift: int | None = None,
     world: str = "push",
     palette: int | None = None,
     speed: float | None = None,
     cycle: int | None = None,
+    strength: float | None = None,
+    persistence: float | None = None,
+    pictures: Path | None = None,
 ) -> None:
     """Write episodes of a world's data policy.
 
@@ -35,28 +38,31 @@ def collect(
         steps: In each episode.
         seed: The same seed gives the same episodes in every format.
         size: The side of a frame, a multiple of 18.
-        nuisance: grey, stable or unpredictable.
+        nuisance: Any that `run` takes as --nuisances.
         retention: The chance that an unpredictable patch keeps its colour at a redraw.
         hold: The steps between an unpredictable patch's redraws.
-        patch_size: How many cells the patch runs along the border, from 1 to 18.
-        contrast: The patch's contrast, from 0 to 1.
-        texture: colour or noise.
-        corner: top-left, top-right, bottom-left or bottom-right.
+        patch_size: How many cells the patch runs along the border, from 1 (the default) to 18.
+        contrast: The patch's contrast, from 0 to 1 (the default).
+        texture: colour (the default) or noise.
+        corner: top-left (the default), top-right, bottom-left or bottom-right.
         drift: The most levels by which a step moves each channel of a stable patch.
         world: push, reacher or rooms.
         palette: How many colours the patch is drawn from. By default all.
         speed: The cells by which a step moves the patch along the border.
         cycle: The steps in which a stable patch's hue makes a full turn.
+        strength: That of any nuisance but a patch; by default 1.
+        persistence: The chance that a step keeps the values of any nuisance but a patch.
+        pictures: For floor and video: a picture, a folder of them, or a video.
     """
+    flags = locals()
     from rich.console import Console
     from rich.progress import track
 
     from wm_envs import datasets
+    from wm_envs.nuisance import DEFAULTS
 
-    patch = {"nuisance": nuisance, "retention": retention, "hold": hold, "drift": drift}
-    patch |= {"palette": palette, "speed": speed, "cycle": cycle}
-    look = {"patch_size": patch_size, "contrast": contrast, "texture": texture, "corner": corner}
-    recipe = datasets.Recipe(episodes, steps, seed, size, patch | look, world)
+    keywords = {name: flags[name] for name in DEFAULTS}
+    recipe = datasets.Recipe(episodes, steps, seed, size, keywords, world)
     bar = partial(track, description="collecting", console=Console(stderr=True), transient=True)
     datasets.write(recipe, out, format, bar)
     print(out)

@@ -20,6 +20,7 @@ def evaluate(
     device: Device = "auto",
     json: bool = False,
     rule: str | None = None,
+    set: Repeated = (),
 ) -> None:
     """Score a saved agent on goal tasks, beside the floors, and probe its latent.
 
@@ -27,18 +28,19 @@ def evaluate(
         checkpoint: From a run's folder checkpoints, or from `train`.
         world: As for `run`; by default the one that it was trained in.
         world_option: As for `run`.
-        nuisance: grey, stable or unpredictable; by default the patch that it was trained under.
+        nuisance: As for `train`; by default the one that it was trained under.
         seed: Of the tasks; by default its own, which repeats its rows.
         tasks: How many; by default as many as in its run.
         objective: For a model of your own, its class as FILE.py:CLASS or MODULE:CLASS.
         device: Where to plan; auto is CUDA when there is a GPU.
         json: Print JSON in place of a table.
         rule: As for `run`.
+        set: The nuisance's strength, persistence or pictures, as NAME=VALUE.
     """
     from wm_agents import device as devices
 
     agent = wm_bench.load(checkpoint, objective).to(devices.choose(device))
-    patch = {"nuisance": nuisance} if nuisance else None
-    metrics = wm_bench.evaluate(agent, world, patch, seed, tasks, rule, [*chain(*world_option)])
+    given = seed, tasks, rule, [*chain(*world_option)], nuisance, [*chain(*set)]
+    metrics = wm_bench.evaluate(agent, world, None, *given)
     lines = [f"{name:18}{value:z.4g}" for name, value in metrics.items()]
     print(jsonlib.dumps(metrics) if json else "\n".join(lines))

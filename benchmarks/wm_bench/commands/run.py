@@ -45,8 +45,8 @@ def run(
     """Run experiments, and write results.csv and report.html. Run again, it goes on.
 
     Args:
-        experiments: One or more of gauntlet, modes, traps, boundary, horizon, harmonics, circles,
-            push, stable-token, retention, latent-width, fingerprint and model-free.
+        experiments: One or more of gauntlet, light, modes, traps, boundary, horizon, harmonics,
+            circles, push, stable-token, retention, latent-width, fingerprint and model-free.
         out: The run's folder; by default runs/EXPERIMENT-PRESET, with another --world before
             the preset.
         preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.
@@ -69,9 +69,11 @@ def run(
         world_option: Keywords for the env or its function, as NAME=VALUE, such as g=3.7 for
             gym:Pendulum-v1, or door=random for rooms.
         variants: Which variants to train, where main is the rows without one. stable-token
-            trains vit (on the arm) and cnn (on Push-T) only if they are named here, and the
-            gauntlet its remedies: erase, erase-inverse, inverse and shuffle.
-        nuisances: Which of the gauntlet's to run beside grey; by default the six that it ranks by.
+            trains vit (on the arm) and cnn (on Push-T) only if they are named here, light noise and
+            vit, and the gauntlet its remedies: erase, erase-inverse, inverse and shuffle.
+        nuisances: What the gauntlet runs beside grey; by default the nine that it ranks by: stable,
+            faint-light, light, flicker, floor, video, camera, paint and twin. It also takes noise,
+            the other patches, your own as FILE.py:CLASS, and several joined by +.
         sweep: Train once for each value, as NAME=A,B,C, with the names of --set. Several names
             give every combination.
         policy: In a Gymnasium env, a function from its observation to the training data's action,

@@ -12,6 +12,7 @@ def speed(
     seconds: float = 0.5,
     peer: Path = Path("~/.cache/wm-envs/gym-pusht"),
     planners: bool = False,
+    nuisances: bool = False,
 ) -> None:
     """Measure envs, training, planning and starting beside their peers. Use an idle machine.
 
@@ -20,6 +21,7 @@ def speed(
         seconds: The length of each turn; each row takes 16 turns.
         peer: The venv for gym-pusht and dm_control, which is made with pip if it is missing.
         planners: Measure the planners instead, on one core: a batch of tasks beside one task.
+        nuisances: Measure only how fast the nuisances are drawn.
     """
     import torch
     from rich.console import Console
@@ -27,21 +29,28 @@ def speed(
 
     from wm_agents import device as devices
     from wm_bench.speed import comparisons, footprint, gpu, planning, starting, training
+    from wm_bench.speed import nuisances as drawing
     from wm_bench.speed import peer as peers
     from wm_envs import checks
 
     checks.number("--seconds", seconds, 0.001, 60)
     more: dict[str, Any] = {}
-    if planners:
+    if planners or nuisances:
         torch.set_num_threads(1)
-        rows = list(planning.measure(seconds))
+        rows = [*planning.measure(seconds)] if planners else []
+        rows += drawing.measure(seconds) if nuisances else []
     else:
         python = peers.install(peer.expanduser())
         status = Console(stderr=True).status("measuring", refresh_per_second=0.5)
         with status, peers.running(python) as rate:
             rows = list(comparisons.measure(rate, seconds))
             torch.set_num_threads(1)
-            for others in (training.measure, planning.beside_peer, starting.measure):
+            for others in (
+                drawing.measure,
+                training.measure,
+                planning.beside_peer,
+                starting.measure,
+            ):
                 rows += others(seconds)
         device, system = devices.choose(), f"{platform.system()} {platform.machine()}"
         more = {
@@ -59,7 +68,7 @@ def speed(
         ours, theirs = (f"{own:,.{1 if own < 100 else 0}f}" for own in (row.ours, row.theirs))
         table.add_row(row.name, ours, row.against, theirs, ratio, f"{row.target:.3g}")
     Console().print(table)
-    if not planners:
+    if more:
         for count, size in more["bytes_per_env"].items():
             print(f"memory with {count:,} envs: {size:,.0f} bytes each")
         print(f"import and first step: {more['start_seconds']:.2f} s")

@@ -41,8 +41,8 @@ def train(
         world: As for `run`. It takes that world's presets and planner; by default of the one in
             which the dataset was collected. Another log gets stock networks.
         world_option: As for `run`.
-        nuisance: The patch on the frames that a world gives: grey (the default), stable or
-            unpredictable.
+        nuisance: In the frames that a world gives: any that `run` takes as --nuisances; by default
+            grey. Its knobs are settings, as in --set strength=0.2.
         policy: As for `run`.
     """
     flags = joined(locals(), "set", "world_option")

@@ -10,6 +10,7 @@ from wm_bench.pixels.tasks import World
 from wm_bench.runs.experiment import Experiment
 from wm_bench.worlds.recorded import world_of
 from wm_envs import checks
+from wm_envs.nuisance.lookup import Choice
 
 EXPERIMENTS: dict[str, Experiment] = {
     own.name: own for own in discover(__name__, "EXPERIMENT").values()
@@ -23,7 +24,9 @@ IN_THE_GAUNTLET = {
 """Experiments that earlier folders hold, with the gauntlet's flags that ask the same."""
 
 
-def choose(names: Sequence[str], places: Sequence[World] = ()) -> list[Experiment]:
+def choose(
+    names: Sequence[str], places: Sequence[World] = (), nuisances: Sequence[Choice] = ()
+) -> list[Experiment]:
     """Those experiments, with each one on pixels once for each world."""
     if not names:
         raise ValueError(f"name an experiment: {', '.join(EXPERIMENTS)}")
@@ -33,6 +36,10 @@ def choose(names: Sequence[str], places: Sequence[World] = ()) -> list[Experimen
     if places and not any(experiment.on for experiment in named):
         able = ", ".join(name for name, experiment in EXPERIMENTS.items() if experiment.on)
         raise ValueError(f"--world is for the experiments on pixels: {able}")
+    if nuisances:
+        if not any(experiment.under for experiment in named):
+            raise ValueError("--nuisances is for the gauntlet")
+        named = [own.under(nuisances) if own.under else own for own in named]
     chosen: dict[str, Experiment] = {}
     for each in (each for own in named for each in own.in_worlds(places)):
         if chosen.setdefault(each.part.lower(), each).world is not each.world:

@@ -1,51 +1,42 @@
-"""The standard test: any objective under grey and six nuisances, each forecast before training."""
+"""The standard test: any objective under grey and nine nuisances, each forecast before training."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_agents.theory import SCORED
 from wm_bench.cell import Cell, Outcome
-from wm_bench.experiments.on_pixels import Condition, Trial, pixel_experiment
-from wm_bench.measures.forecast import forecast
+from wm_bench.experiments.on_pixels import Condition, Conditions, Trial, pixel_experiment
+from wm_bench.measures.forecast import forecast, was_developed_on
 from wm_bench.measures.probes import share_name
 from wm_bench.measures.thresholds import ENTERS
+from wm_bench.pixels.nuisances import named
 from wm_bench.pixels.setups import Nested, Setup
-from wm_bench.pixels.tasks import World, nuisance_of
-from wm_bench.report import forecasts
-from wm_bench.report.leaderboard import Leaderboard
+from wm_bench.pixels.tasks import World
+from wm_bench.report import forecasts, gallery, leaderboard
+from wm_bench.report.leaderboard import TESTED, Leaderboard
 from wm_bench.report.section import Section
+from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-from wm_envs import nuisance as nuisances
+from wm_bench.worlds.scenes.drawn import DrawnWorld
+from wm_envs.nuisance.lookup import Choice
 
-VERSION = 1
-CONDITIONS = {
-    "grey": Condition({"nuisance": "grey"}),
-    "flickering": Condition({"nuisance": "unpredictable"}),
-    "large-flickering": Condition({"nuisance": "unpredictable", "patch_size": 9}),
-    "cycling": Condition({"nuisance": "stable", "cycle": 40}),
-    "stable": Condition({"nuisance": "stable"}),
-    "moving": Condition({"nuisance": "stable", "speed": 1.0}),
-    "large-slow": Condition({"nuisance": "stable", "patch_size": 9, "drift": 4}),
+VERSION = 2
+RANKED = {
+    1: ("flickering", "large-flickering", "cycling", "stable", "moving", "large-slow"),
+    2: ("stable", "faint-light", "light", "flicker", "floor", "video", "camera", "paint", "twin"),
 }
 """Any change to these makes a new version, whose rows are not ranked with this one's."""
-OPTIONAL = {
-    "other-corner": Condition({"nuisance": "stable", "corner": "bottom-right"}),
-    "drifting": Condition({"nuisance": "stable", "drift": 4}),
-} | {
-    name: Condition({"nuisance": name})
-    for name in nuisances.names()
-    if name not in nuisances.PATCHES
-}
-"""For `--nuisances`. They do not count towards a rank."""
-DEVELOPED_IN, DEVELOPED_UNDER = "reacher", ("stable", "large-flickering", "moving")
-"""Of the forecast's rule. Every other cell is held out."""
+CONDITIONS = ("grey", *RANKED[VERSION])
 REMEDIES: dict[str, Nested] = {
     "erase": {"losses": {"erase": True}},
     "erase-inverse": {"losses": {"erase": True, "inverse": 10.0}},
     "inverse": {"losses": {"inverse": 10.0}},
     "shuffle": {"losses": {"still": 0.05}},
 }
+OF_JEPA = REMEDIES.keys() - {"erase"}
 TITLES = {
+    "stock": "with the stock networks",
     "erase": "with the eraser",
     "erase-inverse": "with the eraser and inverse dynamics",
     "inverse": "with inverse dynamics",
@@ -53,12 +44,10 @@ TITLES = {
 }
 
 
-def measure(trial: Trial) -> Outcome:
+def forecast_and_run(trial: Trial) -> Outcome:
     """The forecast knows only our scores, and no remedy."""
     cell, tuning, own = trial.cell, trial.tuning, trial.worker.own
-    if cell.variant not in ("", "erase") and not issubclass(own or JEPA, JEPA):
-        raise ValueError(f"the variant {cell.variant} needs a class that extends JEPA; try erase")
-    nuisance, said = nuisance_of(trial.condition.keywords), {}
+    nuisance, said = trial.world.nuisance(trial.condition.keywords), {}
     plain = own in (None, OBJECTIVES.get(cell.objective)) and not tuning.losses.remedies
     if plain and cell.objective in SCORED:
         said = forecast(cell.objective, tuning, trial.world, nuisance, cell.seed)
@@ -67,39 +56,68 @@ def measure(trial: Trial) -> Outcome:
     return replace(outcome, metrics=said | outcome.metrics | entered)
 
 
+def measure(trial: Trial) -> Outcome:
+    variant = trial.cell.variant
+    if variant in OF_JEPA and not issubclass(trial.worker.own or JEPA, JEPA):
+        raise ValueError(f"the variant {variant} needs a class that extends JEPA; try erase")
+    outcome, keywords = forecast_and_run(trial), trial.condition.keywords
+    frames = gallery.frames(trial.world, keywords, trial.tuning.data.size)
+    metrics = outcome.metrics | {leaderboard.VERSION: VERSION}
+    return replace(outcome, metrics=metrics, details=outcome.details | {"frames": frames})
+
+
 def wanted(cell: Cell, setup: Setup) -> bool:
     """Of ours, only JEPA has a remedy other than the eraser."""
-    return (
-        cell.variant in ("", "erase")
-        or cell.objective == "jepa"
-        or cell.objective not in OBJECTIVES
-    )
+    is_other = cell.objective in OBJECTIVES and cell.objective != "jepa"
+    return not (is_other and cell.variant in OF_JEPA)
 
 
 def section(rows: Rows, world: World) -> Section:
-    board = Leaderboard(rows, [*CONDITIONS][1:], world.tasks.floors, TITLES)
-    sentence, tables = forecasts.summary(
-        rows, lambda cell: world.name == DEVELOPED_IN and cell.condition in DEVELOPED_UNDER
-    )
+    trained = rows.having("loss")
+    version = 1 if trained.having(leaderboard.VERSION, False) else VERSION
+    ranked = [*RANKED[version]]
+    if not isinstance(world, DrawnWorld):  # It cannot show them all.
+        ranked = rows.present("condition", ranked)
+    board = Leaderboard(rows, ranked, world.tasks.floors, TITLES, version)
+    sentence, tables = forecasts.summary(rows, was_developed_on)
+    if version < VERSION:  # Its forecasts were made by another rule.
+        sentence, tables = "", []
     return Section(
-        f"The gauntlet, version {VERSION}: {world.title}",
+        f"The gauntlet, version {version}: {world.title}",
         f"{board.headline()} {sentence}".strip(),
-        "Each model trains and plans under a patch in the frame's border, which has no bearing on "
-        "the task. A flickering one takes a new colour in every frame, and a stable one keeps its "
-        "colour for an episode. A cycling one goes round the hues in 40 steps, and a moving one "
-        "goes round the border, a cell in each step. The large ones cover 17 cells, and the slow "
-        "one's colour drifts. " + world.tasks.rule,
-        [*board.blocks(), *tables],
+        "Each model trains and plans under one nuisance, which changes the frames and has no "
+        f"bearing on the task. Under grey there is none. {gallery.in_words(board.matrix.columns)} "
+        + world.tasks.rule,
+        [*gallery.pictures(trained, board.matrix.columns), *board.blocks(), *tables],
     )
 
 
-EXPERIMENT = pixel_experiment(
-    "gauntlet",
-    CONDITIONS,
-    section,
-    measure,
-    presets=lambda world: world.recipes.gauntlet,
-    variants=lambda world: REMEDIES,
-    optional=OPTIONAL,
-    wanted=wanted,
-)
+def under(nuisances: Sequence[Choice] = ()) -> Experiment:
+    """By default, under those of its own that a world can show."""
+    keywords = named([*nuisances] or [*RANKED[VERSION]])
+
+    def conditions(world: World) -> Conditions:
+        """A model that trains under grey is also tested under each of the others."""
+        refusals = {name: world.why_not(own) for name, own in keywords.items()}
+        if nuisances and any(refusals.values()):
+            raise ValueError(next(filter(None, refusals.values())))
+        shown = {name: own for name, own in keywords.items() if not refusals[name]}
+        tests = {f"{TESTED}{name}": own for name, own in shown.items() if name != "grey"}
+        return {
+            n: Condition(own, controls=tests if n == "grey" else {}) for n, own in shown.items()
+        }
+
+    return pixel_experiment(
+        "gauntlet",
+        {},
+        section,
+        measure,
+        presets=lambda world: world.recipes.gauntlet,
+        variants=lambda world: {**REMEDIES, **world.recipes.gauntlet_variants},
+        in_world=conditions,
+        wanted=wanted,
+        under=under,
+    )
+
+
+EXPERIMENT = under()

@@ -75,7 +75,8 @@ def run(cell: Cell, settings: HarmonicsSettings, worker: Worker) -> Outcome:
 
 def presets(world: World) -> dict[str, Setup]:
     penalty = {"tunings": {"jepa": {"losses": {"regulariser": "covariance"}}}}
-    return {name: own.changed(penalty) for name, own in world.recipes.gauntlet.items()}
+    setups = world.recipes.harmonics or world.recipes.gauntlet
+    return {name: own.changed(penalty) for name, own in setups.items()}
 
 
 def measure(trial: Trial) -> Outcome:

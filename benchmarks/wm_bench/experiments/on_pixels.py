@@ -1,8 +1,6 @@
 """What the experiments on pixels share: each runs in any world, beside that world's floors."""
 
-import inspect
 import math
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,18 +9,18 @@ from typing import Any
 from wm_agents.agent import Agent
 from wm_bench import worlds
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.given.digests import digest
 from wm_bench.given.user_objectives import tuned_as
 from wm_bench.measures import evaluation, floors, probes
 from wm_bench.pixels import training
+from wm_bench.pixels.nuisances import Keywords, nuisance_of, recorded
 from wm_bench.pixels.setups import Nested, Setup, Tuning
-from wm_bench.pixels.tasks import Keywords, World, nuisance_of
+from wm_bench.pixels.tasks import World
 from wm_bench.report import matrix, pixels
 from wm_bench.report.section import Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import as_json
-from wm_envs.nuisance import Patch
+from wm_envs.nuisance import KNOBS
 
 FEWEST_SCENES = 32
 
@@ -34,6 +32,11 @@ class Condition:
     """To the model's tuning."""
     controls: Mapping[str, Keywords] = field(default_factory=dict)
     """By variant, the nuisances under which a model of the main rows is also tested."""
+
+    def turned(self, setup: Setup) -> "Condition":
+        """With the knobs that the settings give."""
+        controls = {variant: setup.turned(own) for variant, own in self.controls.items()}
+        return replace(self, keywords=setup.turned(self.keywords), controls=controls)
 
 
 Conditions = Mapping[str, Condition]
@@ -60,7 +63,7 @@ class Trial:
         keywords, (name,), watch = self.condition.keywords, setup.tunings, None
         if worker.show:
             size = self.tuning.data.size
-            watch = probes.share_watcher(world, nuisance_of(keywords), size, seed, worker)
+            watch = probes.share_watcher(world, world.nuisance(keywords), size, seed, worker)
         trained = training.train(name, world, keywords, setup, seed, worker, watch)
         agent, tests = trained.agent, (seed, setup.tasks)
         judged = evaluation.evaluate(agent, world, keywords, *tests, setup.probe_scenes, shown)
@@ -81,7 +84,7 @@ def pixel_experiment(
     measure: Callable[[Trial], Outcome] = lambda trial: trial.run()[0],
     presets: Callable[[World], Mapping[str, Setup]] = lambda world: world.recipes.usual,
     variants: Callable[[World], Mapping[str, Nested]] = lambda world: {},
-    optional: Conditions | None = None,
+    in_world: Callable[[World], Conditions] = lambda world: {},
     ceilings: bool = False,
     form: str = "",
     **fields: Any,
@@ -90,22 +93,37 @@ def pixel_experiment(
 
     Args:
         conditions: by name, or what makes them from the settings.
-        variants: those that run on request, each with its changes to a tuning.
-        optional: further conditions. With any, `--nuisances` chooses among all.
+        variants: those that run on request, each with its changes to a tuning. Under
+            `joined` it may name a nuisance that is added to each condition's.
+        in_world: further conditions, which depend on the world.
         ceilings: whether the world's run beside its floors.
     """
-
-    def usual(setup: Setup) -> Conditions:
-        return conditions(setup) if callable(conditions) else conditions
 
     def on(place: World | str) -> Experiment:
         world = worlds.find(place) if isinstance(place, str) else place
         tasks, changes, setups = world.tasks, variants(world), presets(world)
+        local = in_world(world)
+
+        def usual(setup: Setup) -> Conditions:
+            return {**(conditions(setup) if callable(conditions) else conditions), **local}
+
+        def names(setup: Setup) -> list[str]:
+            setup.check_taken({name: own.keywords for name, own in usual(setup).items()})
+            return [*usual(setup)]
+
+        def ignored(condition: str) -> list[str]:
+            taken = nuisance_of(local[condition].keywords).knobs if condition in local else KNOBS
+            return [name for name in KNOBS if name not in taken]
 
         def worked_out(cell: Cell, setup: Setup, tuning: str) -> tuple[Condition, Setup]:
-            condition = {**usual(setup), **(optional or {})}[cell.condition]
+            condition = usual(setup)[cell.condition]
             setup = setup.only(tuning).changed(condition.changes)
-            return condition, setup.changed(changes[cell.variant]) if cell.variant else setup
+            if cell.variant:
+                variant = {**changes[cell.variant]}
+                if added := variant.pop("joined", ""):
+                    condition = Condition({"nuisance": f"{condition.keywords['nuisance']}+{added}"})
+                setup = setup.changed(variant)
+            return condition.turned(setup), setup
 
         def run(cell: Cell, setup: Setup, worker: Worker) -> Outcome:
             if cell.form == "reference":
@@ -119,17 +137,20 @@ def pixel_experiment(
                 return {"tasks": setup.tasks}
             if cell.form == "reference":
                 return {"tasks": setup.tasks, "planner": as_json(setup.planner_of())}
+            if "under" in fields and cell.condition not in usual(setup):
+                # It is of an earlier run in the folder, and stands whatever its nuisance was.
+                plain = used(replace(cell, condition="grey"), setup, tuning)
+                return {name: own for name, own in plain.items() if name != "nuisance"}
             condition, own = worked_out(cell, setup, tuning)
             tests = {"planner": own.planner, "tasks": own.tasks, "probe_scenes": own.probe_scenes}
-            shown = {**condition.keywords}
-            if not isinstance(nuisance := nuisance_of(shown), Patch):  # Its file may be edited.
-                shown["version"] = digest(inspect.getsource(sys.modules[nuisance.__module__]))
-            return as_json({"nuisance": shown, **vars(own.tunings[tuning]), **tests})
+            return as_json(
+                {"nuisance": recorded(condition.keywords), **vars(own.tunings[tuning]), **tests}
+            )
 
         return Experiment(
             name,
             world.env,
-            lambda setup: [*usual(setup)],
+            names,
             setups,
             form or _form,
             run,
@@ -137,7 +158,7 @@ def pixel_experiment(
             references=(*tasks.floors, *tasks.ceilings) if ceilings else tasks.floors,
             floors=tasks.floors,
             on_request=[*changes],
-            nuisances=[*usual(setups["laptop"]), *optional] if optional else (),
+            ignored=ignored,
             used=used,
             shrunk=_shrunk,
             world=world,

@@ -15,7 +15,8 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from wm_bench.given import helpers, user_code
+from wm_bench.given import helpers
+from wm_envs import user_code
 
 BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__static_attributes__", "__slotnames__")
 MOVING = (gym.Env, random.Random, np.random.Generator, np.random.RandomState, torch.Generator)

@@ -11,8 +11,8 @@ from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.settings import override
 from wm_agents.theory import OBJECTIVE_NAMES, SCORED
 from wm_bench.cell import REFERENCES, Cell, Worker
-from wm_bench.given import digests, user_code
-from wm_envs import checks
+from wm_bench.given import digests
+from wm_envs import checks, user_code
 
 OTHERS = r"_wm_own_|(wm_agents|torch|abc|builtins|typing)\b"
 """The modules of classes that are not from another file of the user's."""

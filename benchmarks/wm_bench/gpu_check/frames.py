@@ -14,11 +14,13 @@ from wm_bench.speed import gpu
 from wm_bench.speed.stepper import rate
 from wm_bench.worlds.gym.played import Film, Played
 from wm_envs.frame import inner_side
-from wm_envs.nuisance import Patch
+from wm_envs.nuisance import Compositor, Patch, of
 
 LEVELS = 2
 """Of 255, by which a device's frame may differ."""
 PATCH = Patch("unpredictable", patch_size=3, texture="noise")
+IN_SCENE = ("light", "video", "camera", "paint", "twin", "noise")
+"""Each of the others is drawn as one of these is."""
 SECONDS = 0.2
 """For which a rate is measured."""
 
@@ -26,10 +28,13 @@ SECONDS = 0.2
 def drawn(name: str, device: torch.device) -> Finding:
     """A world's training batches, and the rate at which its torch renderer draws at 252 px."""
     world, settings = worlds.find(name), DataSettings(episodes=16, steps=20, batch=4)
-    batches = [world.data(PATCH, settings, 0, on).next_batch() for on in (device, CPU)]
-    found, speed = _rendered(name, device, compile=False)
-    batch = _levels(*(own.observations for own in batches))
-    return Finding({"batch": batch, "frames": found}, {"frames_per_second": speed})
+    differences = {}
+    for key, nuisance in {"batch": PATCH, **{own: of(own) for own in IN_SCENE}}.items():
+        nuisance = world.nuisance({"nuisance": nuisance})
+        batches = [world.data(nuisance, settings, 0, on).next_batch() for on in (device, CPU)]
+        differences[key] = _levels(*(own.observations for own in batches))
+    differences["frames"], speed = _rendered(name, device, compile=False)
+    return Finding(differences, {"frames_per_second": speed})
 
 
 def compiled(device: torch.device) -> Finding:
@@ -53,7 +58,9 @@ def pictures(device: torch.device) -> Windows:
     side = inner_side(settings.size)
     seen = generator.integers(256, size=(9, side, side, 3), dtype=np.uint8)
     actions, rewards = (generator.random(shape, np.float32) for shape in [(8, 10), (8,)])
-    played = Played([Film(seen, actions, rewards)], PATCH, settings, 0, device)
+    played = Played(
+        [Film(seen, actions, rewards)], Compositor(settings.size, PATCH), settings, 0, device
+    )
     return Windows(played, settings, 0, device)
 
 

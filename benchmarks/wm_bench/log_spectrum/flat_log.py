@@ -11,6 +11,7 @@ from wm_bench.log_spectrum import places
 from wm_envs.datasets import Dataset
 from wm_envs.datasets.dataset import MAX_ACTIONS
 from wm_envs.datasets.labels import one_hot
+from wm_envs.nuisance import Patch
 
 MAX_WIDTH = 2**20
 """Values in one observation. A colour frame of 591 px fits."""
@@ -78,7 +79,9 @@ class FlatLog:
     def _patch(self) -> np.ndarray | None:
         """The values of a frame that its patch may cover, in a dataset that we wrote."""
         recipe = self.dataset.recipe
-        if not recipe or self.dataset.shape != recipe.renderer.background.shape:
+        if not (recipe and recipe.is_complete and isinstance(recipe.nuisance, Patch)):
+            return None
+        if self.dataset.shape != recipe.renderer.background.shape:
             return None
         return np.isin(np.arange(self.width) // 3, recipe.nuisance.covered(recipe.size))
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from wm_agents.agent import Agent
 from wm_bench.cell import Outcome
 from wm_bench.measures import evidence, probes
-from wm_bench.pixels.tasks import Attempts, Keywords, World, nuisance_of
+from wm_bench.pixels.nuisances import Keywords
+from wm_bench.pixels.tasks import Attempts, World
 from wm_envs.nuisance import Patch
 
 
@@ -25,7 +26,7 @@ def evaluate(
     if not fits(agent, world):
         own, theirs = (each.actions or f"{each.action_size} numbers" for each in (agent, world))
         raise ValueError(f"the model's actions are {own}, but those of {world.name} are {theirs}")
-    nuisance, attempts = nuisance_of(keywords), world.tasks.attempt(agent, keywords, seed, tasks)
+    nuisance, attempts = world.nuisance(keywords), world.tasks.attempt(agent, keywords, seed, tasks)
     solved = success(attempts)
     metrics = solved.metrics | probes.measure(agent, world, nuisance, probe_scenes, seed)
     if not (shown and isinstance(nuisance, Patch)):

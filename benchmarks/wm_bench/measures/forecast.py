@@ -1,6 +1,6 @@
 """Before training: will the nuisance enter the latent, and which true values will leave it?
 
-The frames' linear modes and the nuisance's compete for the latent's k dimensions, by the
+The scene's linear modes and the nuisance's values compete for the latent's k dimensions, by the
 objective's score. The winners stand in for the latent, and are judged as a trained one is.
 """
 
@@ -12,8 +12,9 @@ from torch import Tensor
 
 from wm_agents import probes, theory
 from wm_agents.objectives import OBJECTIVES
-from wm_bench.measures import frame_modes
-from wm_bench.measures.frame_modes import Components, SceneComponents
+from wm_bench.cell import Cell
+from wm_bench.measures import frame_modes, paired_frames
+from wm_bench.measures.frame_modes import Components
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.setups import Tuning
 from wm_bench.pixels.source import Source
@@ -21,6 +22,8 @@ from wm_envs.nuisance import Nuisance, Patch
 
 FAINT = 0.05
 """A short training does not find a mode of much less variance than this, in a frame of 36 px."""
+DEVELOPED_IN = "NuisanceReacherGoal-v0"
+DEVELOPED_UNDER = ("light", "faint-light", "floor", "light@0.02", "light@0.1", "light@1")
 
 
 def forecast(
@@ -30,26 +33,12 @@ def forecast(
     data = replace(tuning.data, window=2, batch=1)  # All objectives then share the scene's modes.
     width, faint = tuning.networks.latent, FAINT * (data.size / frame_modes.SIDE) ** 2
     scene = frame_modes.of_scene(source, data, seed)
-    directions, *task = _modes(objective, scene, faint)
-    _, variance, a, c = _modes(
-        objective, frame_modes.of_nuisance(source, nuisance, data, seed), faint
-    )
-    if not (decodes := OBJECTIVES[objective].decodes):
-        # A decoder gains nothing from a second function of one mode. These objectives do.
-        palette = nuisance.palette if isinstance(nuisance, Patch) else 0
-        most = min(width, palette - 1) if palette else width
-        a = theory.harmonics(a, most)
-        variance, c = np.ones_like(a), np.zeros_like(a)
-    own, rivals = (
-        theory.scores(objective, p, a, tuning.losses, c) for p, a, c in (task, (variance, a, c))
-    )
+    directions, p, a, c = _modes(objective, scene, faint)
+    own = theory.scores(objective, p, a, tuning.losses, c)
     best = directions[:, np.argsort(-own, kind="stable")]
-    if decodes:
-        # A neural decoder paints the whole scene from k numbers, each of which has an equal part.
-        p, total = task[0], task[0].sum() + theory.TINY
-        parts = np.full(width, total / width), np.full(width, p @ task[1] / total)
-        own = theory.scores(objective, *parts, tuning.losses, np.full(width, p @ task[2] / total))
-    winners = np.argsort(-np.r_[own, rivals[rivals > 0]], kind="stable")[:width]
+    p, a = _rivals(paired_frames.effects(source, nuisance, data, seed), nuisance, width, faint)
+    rivals = theory.scores(objective, p, a, tuning.losses, np.zeros_like(a))
+    winners = np.argsort(-np.r_[own, rivals], kind="stable")[:width]
     taken = int(np.sum(winners >= len(own)))
     enters = taken / width >= ENTERS
     # A model that the nuisance leaves alone is taken to hold every value.
@@ -57,6 +46,26 @@ def forecast(
     return {"forecast_share": taken / width, "forecast_enters": float(enters)} | {
         f"forecast_leaves_{name}": float(left.get(name, 1) < 1 - LEAVES) for name in scene.values
     }
+
+
+def _rivals(
+    effects: paired_frames.Effects, nuisance: Nuisance, width: int, faint: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """p and a of the nuisance's values that show, and of further functions of those.
+
+    Such a function paints no pixel, but is as predictable as its values.
+    """
+    shown = effects.variance > 0
+    p = effects.variance[shown]
+    a = effects.predictability[shown] * p / (p + faint)
+    functions = [*theory.harmonics(a, width + len(a))]
+    for own in a:
+        if own in functions:
+            functions.remove(own)
+    p, a = np.r_[p, np.zeros(len(functions))], np.r_[a, functions]
+    # The colours of a palette allow one function fewer than their number.
+    most = nuisance.palette - 1 if isinstance(nuisance, Patch) and nuisance.palette else None
+    return p[:most], a[:most]
 
 
 def _modes(
@@ -81,7 +90,7 @@ def _modes(
     return directions, p, a, (a - unsteered).clip(0)
 
 
-def _explained(scene: SceneComponents, directions: Tensor, seed: int) -> dict[str, float]:
+def _explained(scene: Components, directions: Tensor, seed: int) -> dict[str, float]:
     """A probe's R² for each value, from those directions alone."""
     if not (directions.numel() and scene.values):
         return dict.fromkeys(scene.values, 0.0)
@@ -90,3 +99,8 @@ def _explained(scene: SceneComponents, directions: Tensor, seed: int) -> dict[st
     found = probes.nonlinear_probe(scene.shown @ directions.float(), targets, generator, 256)
     parts = found.split([own.shape[1] for own in scene.values.values()])
     return {name: float(own.mean()) for name, own in zip(scene.values, parts, strict=True)}
+
+
+def was_developed_on(cell: Cell) -> bool:
+    """Whether the rule was made to fit cells of its kind. All others are held out."""
+    return cell.env == DEVELOPED_IN and cell.condition in DEVELOPED_UNDER and not cell.variant

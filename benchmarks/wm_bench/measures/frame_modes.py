@@ -1,4 +1,4 @@
-"""The linear modes of a scene's frames, and of a nuisance's, from transitions alone."""
+"""The linear modes of a scene's frames, from transitions alone."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,7 +11,7 @@ from wm_agents import probes
 from wm_agents.networks.foreground import GAIN
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.source import Source
-from wm_envs.nuisance import Nuisance, Patch
+from wm_envs.nuisance import Patch
 
 SIDE = 36
 """Larger frames are drawn at this size, and their variances scaled."""
@@ -31,10 +31,6 @@ class Components:
     """That of a linear regression of them on the frame and the actions before."""
     unsteered: Tensor
     """The same without the actions."""
-
-
-@dataclass(frozen=True)
-class SceneComponents(Components):
     shown: Tensor
     """(scenes, n): their values in held-out scenes."""
     values: dict[str, np.ndarray]
@@ -42,7 +38,7 @@ class SceneComponents(Components):
 
 
 @lru_cache(2)
-def of_scene(source: Source, data: DataSettings, seed: int) -> SceneComponents:
+def of_scene(source: Source, data: DataSettings, seed: int) -> Components:
     """Under the grey patch."""
     count, side = _count(data), min(data.size, SIDE)
     batches = source.data(Patch(), replace(data, size=side, window=2, batch=count), seed)
@@ -54,21 +50,9 @@ def of_scene(source: Source, data: DataSettings, seed: int) -> SceneComponents:
     steering = torch.cat([torch.ones(count, 1), before[:, :STEERED]], 1)
     steered = (actions[:, :, None] * steering[:, None]).flatten(1)
     predicted = _explained(torch.cat([before, steered], 1), after)
-    return SceneComponents(
+    return Components(
         _covariance(after), predicted, _explained(before, after), held_out, scenes.values
     )
-
-
-def of_nuisance(source: Source, nuisance: Nuisance, data: DataSettings, seed: int) -> Components:
-    """Round one scene. A pair of frames starts at any step."""
-    count, side = _count(data), min(data.size, SIDE)
-    values, each = nuisance.sample(count, data.steps, seed), np.arange(count)
-    now = np.random.default_rng(seed).integers(data.steps - data.block + 1, size=count)
-    draw = source.scenes(min(count, SCENES), seed, side).draw
-    frames = [draw(0 * each, values[each, step], nuisance) for step in (now, now + data.block)]
-    before, after = _projected([*map(torch.from_numpy, frames)], data.size / side, seed)
-    predicted = _explained(before, after)
-    return Components(_covariance(after), predicted, predicted)
 
 
 def _count(data: DataSettings) -> int:

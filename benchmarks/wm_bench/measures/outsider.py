@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wm_agents.world_model import StatefulModel, WorldModel
-from wm_bench.given import user_code
-from wm_envs import checks
+from wm_envs import checks, user_code
 from wm_envs.frame import CELLS
 
 CHUNK = 64

@@ -15,7 +15,8 @@ Metrics = Mapping[str, float]
 
 def losses(cells: Mapping[Cell, Metrics], cell: Cell) -> dict[str, float]:
     """Each value's R² under grey, with the same objective and seed, less that in the cell."""
-    own, grey = cells[cell], cells.get(replace(cell, condition="grey"), {})
+    own, plain = cells[cell], replace(cell, condition="grey")
+    grey = cells.get(plain) or cells.get(plain.unswept, {})  # A strength is not swept under grey.
     probes = [name for name in own if name.startswith("r2_") and name in grey]
     return {name.removeprefix("r2_"): grey[name] - own[name] for name in probes}
 

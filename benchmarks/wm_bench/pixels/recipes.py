@@ -20,11 +20,15 @@ class Recipes:
     usual: Presets
     """Of `train` and `stable-token`. JEPA is tuned, and the others have their simplified forms."""
     gauntlet: Presets
-    """Every objective is tuned."""
+    """All objectives share one encoder, and the same data."""
     full: Presets
     """Of `train --form full` and the experiment `push`."""
     variants: Mapping[str, Nested] = field(default_factory=dict)
     """Other networks that `stable-token` trains on request."""
+    gauntlet_variants: Mapping[str, Nested] = field(default_factory=dict)
+    """The same for the gauntlet."""
+    harmonics: Presets | None = None
+    """Of that experiment, unless it takes the gauntlet's."""
 
     @property
     def laptop(self) -> Setup:
@@ -33,6 +37,9 @@ class Recipes:
 
 
 CNN = {"encoder_kind": "pooled", "channels": (32, 32, 64), "encoder": (256, 256)}
+CONV = {"encoder_kind": "conv", "channels": (16, 24, 32), "encoder": (128, 128)}
+PAINTER = {"decoder_kind": "mlp", "decoder": (64, 64, 64, 64, 96)}
+"""It is deep and narrow, which gives the VAE a latent that is smoother to plan in."""
 STOCK = Tuning(
     DataSettings(episodes=10_000, window=2, memory=0),
     PixelSettings(latent=8, predictor=(128, 128), action_scale=1.0, decoder_kind="cnn"),
@@ -73,7 +80,7 @@ def _full(base: Tuning) -> dict[str, Tuning]:
     }
 
 
-def _stock(jepa: Tuning, planner: Search, demo: Nested | None = None, **tests: int) -> Recipes:
+def _stock(jepa: Tuning, planner: Search, demo: Nested | None = None, **tests: Any) -> Recipes:
     """Every objective gets JEPA's networks, data and training."""
     presets = []
     for decoders in (_simplified, _full):
@@ -84,39 +91,46 @@ def _stock(jepa: Tuning, planner: Search, demo: Nested | None = None, **tests: i
     return Recipes(usual, usual, full)
 
 
-def _brisk(planner: Search) -> Setup:
-    """An MLP on the pixels, with every objective tuned on the arm under grey."""
+def _gauntlet(planner: Search) -> Setup:
+    """Tuned on the arm, under grey alone."""
     base = STOCK.but(
-        networks={"encoder_kind": "mlp", "encoder": (64, 128, 128), "decoder_kind": "blobs"},
-        training={"learning_rate": 5e-3},
+        data={"batch": 128},
+        networks=CONV | PAINTER | {"latent": 12},
+        training={"steps": 1_800, "weight_decay": 0.0},
+        refit_steps=1_000,
         distance_floor=0.002,
     )
 
-    def decoding(**weights: Any) -> Tuning:
-        return base.but(losses=ObjectiveSettings(**weights))
+    def decoding(rate: float, **weights: Any) -> Tuning:
+        return base.but(losses=ObjectiveSettings(**weights), training={"learning_rate": rate})
 
-    def latent(width: int, rate: float = 5e-3) -> Tuning:
-        # A batch of 64 often folds the wrist's two sides onto each other.
-        return base.but(
-            data={"batch": 192},
-            networks={"latent": width},
-            losses={"sigreg": 0.01},
-            training={"steps": 2_000, "learning_rate": rate},
-        )
+    def latent(rate: float, steps: int = 3_000) -> Tuning:
+        return base.but(losses={"sigreg": 0.02}, training={"steps": steps, "learning_rate": rate})
 
     tunings = {
-        "vae": decoding(sigma2=1),
-        "obs": decoding(sigma2=1),
-        "e2c": decoding(sigma2=2, lam=4),
-        "dreamer": decoding(sigma2=1, beta=2),
-        "jepa": latent(8, 2e-3),
-        "infonce": latent(8),
-        "inverse": latent(8),
-        "spr": latent(12, 3e-3),
-        "tdmpc": latent(16),
-        "vamp": latent(12, 2e-3),
+        "vae": decoding(3e-2, sigma2=1),
+        "obs": decoding(2e-2, sigma2=1),
+        "e2c": decoding(2e-2, sigma2=2, lam=16),
+        "dreamer": decoding(2e-2, sigma2=1, beta=16),
+        "jepa": latent(3e-3, 1_800),
+        "infonce": latent(5e-3),
+        "inverse": latent(1e-2),
+        "spr": latent(3e-3),
+        "tdmpc": latent(5e-3),
+        "vamp": latent(3e-3),
     }
     return Setup(tunings, planner, probe_scenes=6_000)
+
+
+def _on_pixels(planner: Search) -> Setup:
+    """An MLP straight from the pixels, which finds a patch's colours as readily as the task."""
+    base = STOCK.but(
+        networks={"encoder_kind": "mlp", "encoder": (64, 128, 128), "decoder_kind": "blobs"},
+        distance_floor=0.002,
+    )
+    jepa = base.but(data={"batch": 192}, losses={"sigreg": 0.01}, training={"steps": 2_000})
+    dreamer = base.but(losses=ObjectiveSettings(1, beta=2), training={"learning_rate": 5e-3})
+    return Setup({"dreamer": dreamer, "jepa": jepa}, planner, probe_scenes=6_000)
 
 
 def arm() -> Recipes:
@@ -126,16 +140,20 @@ def arm() -> Recipes:
         "networks": {"encoder_kind": "vit", "patch": 9, "vit": blocks},
         "training": {"bf16": False},  # On a CPU, attention this small takes twice as long in bf16.
     }
-    brisk = _brisk(planner)
-    gauntlet = around(brisk, paced(brisk, DEMO_STEPS))
-    return replace(_stock(STOCK, planner), gauntlet=gauntlet, variants={"vit": vit})
+    gauntlet, harmonics = (
+        around(own, paced(own, steps))
+        for own, steps in [(_gauntlet(planner), 1_000), (_on_pixels(planner), DEMO_STEPS)]
+    )
+    stock = _stock(STOCK, planner)
+    return replace(stock, gauntlet=gauntlet, harmonics=harmonics, variants={"vit": vit})
 
 
 def rooms() -> Recipes:
     """The arm's networks. A plan is longer, to pass the door."""
     planner = Search(6, 128, 6, 12, 0.7, shrink=True, shared_noise=0.9)
     usual, full = (Setup(each(STOCK) | {"jepa": STOCK}, planner) for each in (_simplified, _full))
-    return Recipes(around(usual), around(_brisk(planner)), around(full))
+    harmonics = around(_on_pixels(planner))
+    return Recipes(around(usual), around(_gauntlet(planner)), around(full), harmonics=harmonics)
 
 
 def push() -> Recipes:
@@ -154,20 +172,17 @@ def push() -> Recipes:
 
     # This encoder can read a large nuisance, colour and all, and can ignore it.
     roomy = base.but(
+        data={"window": 2, "batch": 128},
         networks={"pixel_share": 0.1, "tint": True, "gate_gain": 120},
         losses={"sigreg": 0.008},
-        training={"bf16": True},
-    )
-    # Of the newer objectives, only inverse dynamics and TD-MPC were tried here.
-    newer = roomy.but(
-        data={"window": 2, "batch": 192},
-        networks={"latent": 24},
-        training={"steps": 3_000, "learning_rate": 6e-3},
-    )
-    # In fewer steps, or at E2C's own σ², even a small patch can cost a decoder the pusher.
-    decoding = roomy.but(losses=ObjectiveSettings(sigma2=10))
-    tunings = dict.fromkeys(OBJECTIVES, newer) | dict.fromkeys(_simplified(base), decoding)
-    tunings["jepa"] = roomy.but(networks={"latent": 8})
+        training={"steps": 3_000, "learning_rate": 5e-3, "bf16": True},
+    ).but(networks={"decoder_kind": "mlp", "decoder": (128, 128, 128)})
+    tunings = {
+        name: roomy.but(losses=own.losses, training={"learning_rate": 1e-2})
+        if OBJECTIVES[name].decodes
+        else roomy
+        for name, own in _gauntlet(planner).tunings.items()
+    }
     gauntlet = Setup(tunings, planner, probe_scenes=6_000)
 
     long = base.but(
@@ -182,7 +197,8 @@ def push() -> Recipes:
     demo = replace(demo, planner=replace(wide, samples=64, iterations=8, elites=8))
 
     cnn = {"networks": CNN, "data": {"window": 2, "batch": 128}, "training": {"bf16": True}}
-    return Recipes(around(usual), around(gauntlet), around(full, demo), {"cnn": cnn})
+    presets = around(usual), around(gauntlet), around(full, demo)
+    return Recipes(*presets, {"cnn": cnn}, {"stock": {"networks": CONV}})
 
 
 def any_env(goal_steps: int) -> Recipes:

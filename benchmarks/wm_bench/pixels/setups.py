@@ -10,6 +10,7 @@ from wm_agents.planner import PlannerSettings, Search
 from wm_agents.settings import at_least_one, override
 from wm_agents.trainer import TrainSettings
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.nuisances import Knobs
 from wm_envs import checks
 
 Nested = Mapping[str, Any]
@@ -48,7 +49,7 @@ SHARED = tuple(field.name for field in fields(Tuning))
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Knobs):
     """Each objective's tuning, and the one test of them all."""
 
     tunings: dict[str, Tuning]

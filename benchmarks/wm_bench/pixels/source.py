@@ -12,6 +12,7 @@ from wm_agents.agent import Agent
 from wm_agents.device import CPU
 from wm_agents.networks.pixels import ChosenNetworks, PixelNetworks, PixelSettings
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.nuisances import Keywords, nuisance_of
 from wm_bench.pixels.recipes import Recipes
 from wm_bench.pixels.windows import Episodes, Windows
 from wm_envs.nuisance import Nuisance
@@ -63,6 +64,10 @@ class Source(ABC):
 
     @abstractmethod
     def scenes(self, count: int, seed: int, size: int) -> Scenes: ...
+
+    def nuisance(self, keywords: Keywords) -> Nuisance:
+        """As it is in these frames."""
+        return nuisance_of(keywords)
 
     def data(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device = CPU

@@ -13,22 +13,13 @@ from PIL import Image
 from wm_agents.agent import Agent
 from wm_agents.planner import PlannerSettings
 from wm_bench.given import digests
+from wm_bench.pixels.nuisances import Keywords
 from wm_bench.pixels.source import Source
-from wm_envs import nuisance as nuisances
-from wm_envs.nuisance import Nuisance
 
 TASKS_PER_SEED = 1_000_000
 """Seed s is tested on the env seeds from s × this on, so no two seeds share a task."""
 STARTS, PLANS = 32, 12
 """So many tasks' first frames are kept, for saliency, and so many attempts, for a video."""
-
-Keywords = Mapping[str, Any]
-"""A goal env's, for its nuisance."""
-
-
-def nuisance_of(keywords: Keywords) -> Nuisance:
-    """Frames that are no task's have no goal."""
-    return nuisances.of(**{name: own for name, own in keywords.items() if name != "goal_colour"})
 
 
 @dataclass(frozen=True)
@@ -75,6 +66,10 @@ class World(Source):
     is_ours = False
     published: Mapping[str, tuple[float, ...]] = {}
     """The article's success in this world under each patch, in per cent by seed."""
+
+    def why_not(self, keywords: Keywords) -> str | None:
+        """Why its frames cannot show that nuisance."""
+        return None
 
     def version(self) -> str:
         """A digest of all that decides its episodes and tasks."""

@@ -18,9 +18,9 @@ from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.resting import at_rest
 from wm_bench.cell import Worker
+from wm_bench.pixels.nuisances import Keywords, described
 from wm_bench.pixels.setups import Setup, Tuning
 from wm_bench.pixels.source import Source
-from wm_bench.pixels.tasks import Keywords, nuisance_of
 
 Watch = Callable[[Objective, int, int], None]
 """Is given the model, its training's steps, and how many of them are done."""
@@ -44,7 +44,7 @@ def train(
 ) -> Trained:
     """If the worker has an objective of its own, that is trained with the tuning of `objective`."""
     tuning, device, curves = setup.tunings[objective], worker.device, Curves(worker.log)
-    data = source.data(nuisance_of(keywords), tuning.data, seed, device)
+    data = source.data(source.nuisance(keywords), tuning.data, seed, device)
     torch.manual_seed(seed)
     if on_gpu := device.type == "cuda":
         torch.cuda.init()  # Until then a GPU that is named by its number has no statistics.
@@ -62,7 +62,7 @@ def train(
     if tuning.distance_floor is not None:
         batches = (data.next_batch().to(device) for _ in range(tuning.error_batches - 1))
         weights = error_weights(model, chain([first], batches), tuning.distance_floor)
-    origin = {"patch": dict(keywords), "seed": seed}
+    origin = {"patch": described(keywords), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     planner, sizes = setup.planner_of(objective), (tuning.data.size, source.action_size)
     agent = Agent(model, planner, *sizes, weights, True, origin, device, source.actions)

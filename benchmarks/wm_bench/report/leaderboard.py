@@ -1,9 +1,15 @@
-"""Models ranked by their success under the nuisance that hurts each the most."""
+"""Models ranked by their mean success over the nuisances."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from wm_bench.report import pixels
+import numpy as np
+
+from wm_agents.objectives import LISTINGS
+from wm_bench.cell import Cell
+from wm_bench.report import charts, pixels
 from wm_bench.report.matrix import Matrix, models_of, solves
 from wm_bench.report.section import Picture, Table, listed
 from wm_bench.runs import published
@@ -12,50 +18,91 @@ from wm_bench.runs.stored_settings import Difference, as_json, describe, differe
 
 ABLE = 0.5
 """A model does the task if its success under grey is this far from the highest floor to 100%."""
+VERSION = "gauntlet_version"
+"""The metric that a model's cell has from version 2 on."""
+TESTED = "tested-"
+"""Before a nuisance's name: the variant of a model that trained under grey, and met it later."""
 
 
 class Leaderboard:
-    """A run's models, and our stored ones that it lacks. `titles` are words for variants."""
+    """A run's models, and our stored ones. `titles` are words for variants.
+
+    A stored model gives way only to the same one with the same settings, and all of its cells.
+    """
 
     def __init__(
-        self, rows: Rows, nuisances: Sequence[str], floors: Sequence[str], titles: Mapping[str, str]
+        self,
+        rows: Rows,
+        nuisances: Sequence[str],
+        floors: Sequence[str],
+        titles: Mapping[str, str],
+        version: int,
     ) -> None:
-        stored, self.caveat = _stored(rows)
+        stored, found, self.caveat = _stored(rows, version)
         self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
         level = max((own.mean("success") for own in self.floors.values()), default=0)
         self.needed = level + ABLE * (1 - level)
-        self.own, self.has_remedy = models_of(rows, titles), any(cell.variant for cell in rows)
-        ran = {(cell.objective, cell.form, cell.variant) for cell in rows}
-        stored = stored.select(lambda cell: (cell.objective, cell.form, cell.variant) not in ran)
-        models = {f"{label} (stored)": own for label, own in models_of(stored, titles).items()}
+        self.tested: dict[str, Rows] = {}
+        """By a model's label, its cells whose condition is one that it was only tested under."""
+        ours = {_kind(own): own for own in models_of(_trained(stored)).values()}
+        self.own = {}
+        for label, own in models_of(_trained(rows), titles).items():
+            is_changed = _kind(own) in ours and _bears_on(found, own.objectives()[0])
+            self.own[self._enter(label, own, rows, "changed settings" if is_changed else "")] = own
+            if not is_changed and {*own} >= {*ours.get(_kind(own), ())}:
+                ours.pop(_kind(own), None)
+        models = {
+            self._enter(label, own, stored, "stored"): own
+            for label, own in models_of(_trained(stored), titles).items()
+            if _kind(own) in ours
+        }
         models |= self.own
+        self.has_remedy = any(cell.variant for cell in _trained(rows))
 
-        self.unable: list[str] = []
-        worst: dict[str, tuple[float, str]] = {}
-        for label, own in models.items():
-            rates = {n: own.where(condition=n).mean("success") for n in {c.condition for c in own}}
-            if rates.get("grey", 1) < self.needed:
-                self.unable.append(label)
-            elif rates.keys() >= {"grey", *nuisances}:
-                worst[label] = min((rates[name], name) for name in nuisances)
-        self.ranked = {n: worst[n][1] for n in sorted(worst, key=lambda n: -worst[n][0])}
-        """The worst nuisance of each model that has a rank, from the first place on."""
+        self.unable = [
+            label
+            for label, own in models.items()
+            if own.where(condition="grey").mean("success") < self.needed
+        ]
+        means = {label: _mean(own, nuisances) for label, own in models.items()}
+        able = [label for label in models if means[label] and label not in self.unable]
+        self.ranked = {n: means[n] for n in sorted(able, key=lambda n: -means[n].mean("success"))}
+        """From first place on, each model's mean over the nuisances, in a cell for each seed."""
+        self.worst = {
+            label: min(
+                nuisances, key=lambda name: models[label].where(condition=name).mean("success")
+            )
+            for label in self.ranked
+        }
         self.models = {label: models[label] for label in [*self.ranked, *models]}
         self.further = sorted({cell.condition for cell in rows} - {"grey", *nuisances})
         columns = ["grey", *nuisances, *self.further]
         self.matrix = Matrix.by_condition(self.models, columns, self.floors)
+
+    def _enter(self, label: str, own: Rows, rows: Rows, remark: str) -> str:
+        """Returns its whole label."""
+        objective, form, variant = _kind(own)
+        remarks = [word for word in (form, remark) if word not in ("", "full")]
+        label += f" ({', '.join(remarks)})" if remarks else ""
+        met = rows.where(objective=objective, form=form).select(_is_tested)
+        if met and not variant:
+            self.tested[label] = met.renamed(
+                lambda cell: replace(cell, condition=cell.variant.removeprefix(TESTED))
+            )
+        return label
 
     def headline(self) -> str:
         sentences, is_trapped = [], False
         for place, (label, line) in enumerate(self.matrix.lines.items(), 1):
             if label not in self.own or label in self.unable:
                 continue
-            if not (name := self.ranked.get(label)):
+            if not (name := self.worst.get(label)):
                 sentences.append(solves(label, line))
                 continue
             sentences.append(
-                f"{label} is in place {place}, with {line['grey'].mean('success'):.0%} under grey "
-                f"and {line[name].mean('success'):.0%} under the {name} patch."
+                f"{label} is in place {place}, with {line['grey'].mean('success'):.0%} under grey, "
+                f"{self.ranked[label].mean('success'):.0%} over the nuisances, and "
+                f"{line[name].mean('success'):.0%} under {name}, its worst."
             )
             is_trapped |= line[name].mean("success") < self.needed
             if further := {name: line[name] for name in self.further if name in line}:
@@ -74,30 +121,89 @@ class Leaderboard:
             return []
         cases = {
             "under grey": {label: line["grey"] for label, line in lines.items() if "grey" in line},
-            "in the worst case": {label: lines[label][name] for label, name in self.ranked.items()},
+            "mean over the nuisances": self.ranked,
+            "in the worst case": {label: lines[label][name] for label, name in self.worst.items()},
         }
         panels = {title: case | self.floors for title, case in cases.items()}
-        return [self._table(), pixels.success_picture(panels, "leaderboard"), *self.matrix.shaded()]
+        ranking = self._table(), pixels.success_picture(panels, "leaderboard")
+        solved, *more = self.matrix.shaded()
+        return [*ranking, solved, *self._transfer(), *more]
 
     def _table(self) -> Table:
         body = []
         for place, (label, line) in enumerate(self.matrix.lines.items(), 1):
-            grey, seeds = _success(line.get("grey")), len({c.seed for c in self.models[label]})
-            if name := self.ranked.get(label):
-                body.append([f"{place}. {label}", grey, _success(line[name]), name, str(seeds)])
+            own, grey = self.models[label], _success(line.get("grey"))
+            rest = [str(len({cell.seed for cell in own})), _form(own)]
+            if name := self.worst.get(label):
+                rates = _success(self.ranked[label]), _success(line[name])
+                body.append([f"{place}. {label}", grey, *rates, name, *rest])
             else:
                 reason = "cannot do the task" if label in self.unable else "lacks a nuisance"
-                body.append([label, grey, "", reason, str(seeds)])
+                body.append([label, grey, "", "", reason, *rest])
         body += [
-            [name, *[_success(own)] * 2, "", str(len(own))] for name, own in self.floors.items()
+            [name, *[_success(own)] * 3, "", str(len(own)), ""] for name, own in self.floors.items()
         ]
         return Table(
-            ["", "Under grey", "In the worst case", "Which is", "Seeds"],
+            ["", "Under grey", "Mean", "In the worst case", "Which is", "Seeds", "Form"],
             body,
-            "Tasks solved in per cent, with 95% intervals. The worst case is the nuisance with the "
-            f"lowest mean. A model below {self.needed:.0%} under grey, which is halfway from the "
-            "highest floor to 100%, has no rank. Stored rows come with the package.",
+            "Tasks solved in per cent, with 95% intervals. The rank goes by the mean over the "
+            f"nuisances. A model below {self.needed:.0%} under grey, which is halfway from the "
+            "highest floor to 100%, has no rank. A simplified form has its paper's kind of loss, "
+            "on the networks that all share. Stored rows come with the package.",
         )
+
+    def _transfer(self) -> list[Picture]:
+        """One, unless no model was tested under a nuisance that it did not train under."""
+        tested = {label: self.tested[label] for label in self.models if label in self.tested}
+        columns = self.matrix.columns[1:]
+        rates = [
+            [own.where(condition=n).mean("success") for n in columns] for own in tested.values()
+        ]
+        rates += [[own.mean("success")] * len(columns) for own in self.floors.values()]
+        if not tested:
+            return []
+        figure = charts.grid(
+            [*tested, *self.floors], [n.replace("-", "\n") for n in columns], rates
+        )
+        caption = (
+            "The same, for the model that trained under grey, and meets each nuisance only now."
+        )
+        return [Picture("transfer", figure, caption)]
+
+
+def _is_tested(cell: Cell) -> bool:
+    return cell.variant.startswith(TESTED)
+
+
+def _trained(rows: Rows) -> Rows:
+    return rows.select(lambda cell: not _is_tested(cell))
+
+
+def _kind(model: Rows) -> tuple[str, str, str]:
+    cell = next(iter(model))
+    return cell.objective, cell.form, cell.variant
+
+
+def _form(model: Rows) -> str:
+    objective, form, _ = _kind(model)
+    lacks = LISTINGS[objective].lacks if objective in LISTINGS and form == "simplified" else ""
+    return f"{form}: {lacks}" if lacks else form
+
+
+def _mean(model: Rows, nuisances: Sequence[str]) -> Rows:
+    """A cell for each seed that has grey and all the nuisances. They share their tasks."""
+    means = {}
+    for cell, grey in model.where(condition="grey").metrics.items():
+        each = [model.metrics.get(replace(cell, condition=name)) for name in nuisances]
+        if each and all(each):
+            rate = np.mean([own["success"] for own in each if own])
+            means[cell] = {"success": float(rate), "tasks": grey["tasks"]}
+    return Rows(means)
+
+
+def _bears_on(found: Sequence[Difference], objective: str) -> bool:
+    others = re.compile(rf"tunings\.(?!{re.escape(objective)}\.)")
+    return any(not others.match(name) for name, *_ in found)
 
 
 def _success(rows: Rows | None) -> str:
@@ -107,17 +213,18 @@ def _success(rows: Rows | None) -> str:
     return f"{100 * rows.mean('success'):.1f} ({100 * low:.1f} to {100 * high:.1f})"
 
 
-def _stored(rows: Rows) -> tuple[Rows, str]:
-    """Ours for the same world, and a sentence if their settings are others."""
+def _stored(rows: Rows, version: int) -> tuple[Rows, list[Difference], str]:
+    """Ours for the same world and version, how their settings differ, and that in a sentence."""
     part = next(iter(rows)).part
     for path in sorted(published.LEADERBOARD.glob("*.csv")):
-        if theirs := published.settings(path).get(part):
+        theirs: Any = published.settings(path).get(part)
+        if theirs and (stored := published.read(path).where(part=part)).mean(VERSION) == version:
             tunings = theirs["tunings"]
-            stored = as_json(restored(theirs, rows.settings), tunings)
-            found = _gathered(differences(stored, as_json(rows.settings, tunings)), len(tunings))
-            caveat = f"The stored rows had other settings: {describe(found, 'there', 'here', 3)}."
-            return published.read(path).where(part=part), caveat if found else ""
-    return Rows({}), ""
+            settings = as_json(restored(theirs, rows.settings), tunings)
+            found = differences(settings, as_json(rows.settings, tunings))
+            said = describe(_gathered(found, len(tunings)), "there", "here", 3)
+            return stored, found, f"The stored rows had other settings: {said}." if found else ""
+    return Rows({}), [], ""
 
 
 def _gathered(found: list[Difference], tunings: int) -> list[Difference]:

@@ -13,6 +13,8 @@ from wm_bench.runs.rows import Rows
 
 Line = Mapping[str, Rows]
 """One model's cells, over their seeds, in each column that it has."""
+SHARE = "the nuisance's share of the latent"
+CURVES = "A dot is a seed, and a line joins the means. The axis is not to scale."
 
 
 def models_of(rows: Rows, titles: Mapping[str, str] | None = None) -> dict[str, Rows]:
@@ -86,20 +88,26 @@ class Matrix:
 
     def curves(self, name: str, knob: str = "") -> list[Picture | Table]:
         """For columns that are the values of a knob."""
-        lines, share = self.filled(), "the nuisance's share of the latent"
-        solved = {n: _curve([own.values("success") for own in line]) for n, line in lines.items()}
+        lines = self.filled()
         taken = {label: _curve([*map(pixels.shares, line)]) for label, line in lines.items()}
-        body = [[label, *map(_summary, line)] for label, line in lines.items()]
+        figure = charts.lines(
+            {"tasks solved": self.solved(), SHARE: taken}, knob, "%", self.columns
+        )
+        return [Picture(name, figure, CURVES), self.table(knob)]
+
+    def solved(self) -> dict[str, charts.Curve]:
+        """Each line's success along the columns, and the floors."""
+        lines, ends = self.filled().items(), [-1, len(self.columns)]
+        found = {label: _curve([own.values("success") for own in line]) for label, line in lines}
         for label, own in self.floors.items():
-            ends, level = [-1, len(self.columns)], [100 * own.mean("success")] * 2
-            solved[f"{label}: {_summary(own)}"] = charts.Curve(ends, level, is_floor=True)
-            body.append([label, *[_summary(own)] * len(self.columns)])
-        figure = charts.lines({"tasks solved": solved, share: taken}, knob, "%", self.columns)
-        caption = "A dot is a seed, and a line joins the means. The axis is not to scale."
-        return [
-            Picture(name, figure, caption),
-            Table([knob, *self.columns], body, f"Mean success, and in brackets {share}."),
-        ]
+            level = [100 * own.mean("success")] * 2
+            found[f"{label}: {_summary(own)}"] = charts.Curve(ends, level, is_floor=True)
+        return found
+
+    def table(self, corner: str) -> Table:
+        body = [[label, *map(_summary, line)] for label, line in self.filled().items()]
+        body += [[name, *[_summary(own)] * len(self.columns)] for name, own in self.floors.items()]
+        return Table([corner, *self.columns], body, f"Mean success, and in brackets {SHARE}.")
 
 
 def section(rows: Rows, world: World) -> Section:

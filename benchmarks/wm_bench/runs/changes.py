@@ -52,9 +52,9 @@ class Changes:
         own.check(values)
         return values
 
-    def without(self, objectives: Iterable[str]) -> "Changes":
-        """Less those to the users' objectives of these names."""
-        names = {*objectives}
+    def without(self, starts: Iterable[str]) -> "Changes":
+        """Less those whose paths start with these names, such as a user's objective's."""
+        names = {*starts}
         return Changes({p: own for p, own in self.values.items() if p.split(".")[0] not in names})
 
     def for_tuning(self, name: str) -> "Changes":

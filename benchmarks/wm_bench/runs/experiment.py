@@ -40,8 +40,10 @@ class Experiment:
     """The other (form, variant) pairs in which an objective is trained."""
     on_request: Sequence[str] = ()
     """The variants that run only if they are named."""
-    nuisances: Sequence[str] = ()
-    """The conditions among which `--nuisances` chooses. The first always runs."""
+    under: "Callable[[Sequence[Any]], Experiment] | None" = None
+    """If it takes `--nuisances`, the same experiment under those."""
+    ignored: Callable[[str], Sequence[str]] = lambda condition: ()
+    """The settings that have no bearing on a condition, and so are not swept there."""
     run_conditions: Callable[[Cell, Any, Worker], Mapping[str, Outcome]] | None = None
     """Runs a cell under every condition at once, where that costs little more than one."""
     wanted: Callable[[Cell, Any], bool] = lambda cell, settings: True
@@ -82,7 +84,6 @@ class Experiment:
         objectives: Sequence[str] = (),
         settings: Any = None,
         variants: Sequence[str] = (),
-        nuisances: Sequence[str] = (),
     ) -> list[Cell]:
         """`settings` are by default those of the preset `laptop`."""
         if objectives and not self.objectives:
@@ -100,8 +101,6 @@ class Experiment:
             ]
         agents += [(name, "reference", "") for name in self.references]
         conditions = self.conditions_of(settings)
-        if nuisances and self.nuisances:
-            conditions = [*dict.fromkeys([self.nuisances[0], *nuisances])]
         cells = (
             Cell(self.name, self.env, condition, *agent, seed)
             for seed in seeds

@@ -20,11 +20,11 @@ import numpy as np
 import torch
 
 from wm_bench.cell import Cell, Outcome, Worker
-from wm_bench.given import user_code
 from wm_bench.given.helpers import Helpers, frozen
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.store import versions
 from wm_bench.runs.stored_settings import departures
+from wm_envs import user_code
 
 SNAPSHOT_FORMAT = 2
 TELL_EVERY = 0.5
@@ -53,7 +53,7 @@ class Order:
 
     @classmethod
     def of(cls, experiment: Experiment, settings: Any) -> "Order":
-        working = replace(experiment, presets={}, section=repr, on=None)
+        working = replace(experiment, presets={}, section=repr, on=None, under=None)
         return cls(user_code.dumps(working), settings, bool(experiment.run_conditions))
 
 

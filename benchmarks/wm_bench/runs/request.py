@@ -6,14 +6,14 @@ from functools import cache
 from typing import Any
 
 from wm_bench.cell import Cell
-from wm_bench.given import helpers, user_code
+from wm_bench.given import helpers
 from wm_bench.given.user_objectives import Own, tuned_as
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
 from wm_bench.runs.manifest import Manifest
 from wm_bench.runs.stored_settings import as_json, describe, differences
-from wm_envs import checks
+from wm_envs import checks, user_code
 
 FORMS = ("linear", "simplified", "full")
 LONGEST_NAME = 220
@@ -31,7 +31,6 @@ class RunRequest:
     variants: Sequence[str] = ()
     changes: Changes = field(default_factory=Changes)
     sweep: Sequence[Changes] = (Changes(),)
-    nuisances: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for form in self.forms:
@@ -41,11 +40,6 @@ class RunRequest:
         variants = dict.fromkeys(name for own in self.experiments for name in own.variants())
         for variant in self.variants:
             checks.choice("variant", variant, variants)
-        nuisances = [name for own in self.experiments for name in own.nuisances]
-        if self.nuisances and not nuisances:
-            raise ValueError("--nuisances is for the gauntlet")
-        for nuisance in self.nuisances:
-            checks.choice("nuisance", nuisance, dict.fromkeys(nuisances))
         if both := self.changes.values.keys() & self.sweep[0].values:
             raise ValueError(f"{min(both)} is given to both --set and --sweep")
 
@@ -68,7 +62,7 @@ class RunRequest:
             for each in self.experiments:
                 settings = manifest.admit(each, self.preset, changes, self.tunings(each))
                 manifest.pin(each, digests, self._own_settings())
-                usual = replace(Order.of(each, settings), helpers=dict(read))
+                usual = replace(Order.of(each, settings), helpers=read)
                 orders |= (own := self._orders_of(each, usual, manifest))
                 manifest.ask_for(each, own)
                 manifest.check_cells(each)
@@ -110,26 +104,31 @@ class RunRequest:
         self, experiment: Experiment, usual: Order, manifest: Manifest
     ) -> dict[Cell, Order]:
         given = manifest.entries[experiment.part].get("own_settings", {})
+        ignored = cache(lambda condition: (*experiment.ignored(condition),))
 
         @cache
-        def swept(objective: str, is_reference: bool) -> dict[str, Order]:
+        def swept(objective: str, is_reference: bool, ignored: tuple[str, ...]) -> dict[str, Order]:
             # The floors and oracles beside the models are run once.
             sweep = [Changes()] if is_reference and experiment.objectives else self.sweep
+            sweep = [own.without(ignored) for own in sweep]
             return dict(self._swept(experiment, usual, objective, own, given) for own in sweep)
+
+        def sweep_of(cell: Cell) -> dict[str, Order]:
+            return swept(cell.objective, cell.form == "reference", ignored(cell.condition))
 
         @cache
         def stamped(kind: Cell) -> Order:
-            order = swept(kind.objective, kind.form == "reference")[kind.swept]
+            order = sweep_of(kind)[kind.swept]
             stamp = manifest.stamp(experiment, order.settings, kind, self.tuning_of(kind.objective))
             return replace(order, stamp=stamp)
 
         orders = {}
-        asked = self.seeds, [*self.objectives], usual.settings, self.variants, self.nuisances
+        asked = self.seeds, [*self.objectives], usual.settings, self.variants
         for cell in experiment.cells(*asked):
             if (own := self.owns.get(cell.objective)) and not own.is_ours:
                 cell = replace(cell, form="full")  # Its name may be that of one of ours.
             if cell.form in (*(self.forms or FORMS), "reference"):
-                for each in map(cell.joined, swept(cell.objective, cell.form == "reference")):
+                for each in map(cell.joined, sweep_of(cell)):
                     orders[each] = stamped(replace(each, seed=0))
         return orders
 

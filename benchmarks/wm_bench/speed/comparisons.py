@@ -47,17 +47,17 @@ def batched(call: Callable[[], object], count: int) -> Rate:
     return lambda seconds: count * rate(call, seconds)
 
 
-def _steps(id: str, count: int, **keywords: Any) -> Rate:
+def steps_of(id: str, count: int, **keywords: Any) -> Rate:
     make = gym.make if count == 1 else partial(gym.make_vec, num_envs=count)
     return batched(stepper(make(id, **keywords)), count)
 
 
 def _push(count: int, **keywords: Any) -> Rate:
     """With absolute actions, as the peer has."""
-    return _steps(PUSH, count, action_type="absolute", **keywords)
+    return steps_of(PUSH, count, action_type="absolute", **keywords)
 
 
-def _copy(id: str, count: int) -> Rate:
+def copies_of(id: str, count: int) -> Rate:
     return batched(gym.make_vec(id, count).reset(seed=0)[0].copy, count)
 
 
@@ -65,11 +65,11 @@ def measure(peer: Callable[[str, float], float], seconds: float) -> Iterator[Com
     """`seconds` is the length of one side's turn."""
     yield from _pushing_and_modes(peer, seconds)
     with suppress(ImportError):  # The peers' process has said what is missing.
-        arms, arm = (_steps(REACHER, count, obs_type="state") for count in (ARMS, 1))
+        arms, arm = (steps_of(REACHER, count, obs_type="state") for count in (ARMS, 1))
         rollout, env = partial(peer, "rollout"), partial(peer, "dm_control")
         yield compare(f"{ARMS:,} arms, state", arms, "mujoco.rollout", rollout, 50, seconds)
         yield compare("1 arm, state", arm, "dm_control", env, 30, seconds)
-    frames, copy = _steps(REACHER, 64), _copy(REACHER, 64)
+    frames, copy = steps_of(REACHER, 64), copies_of(REACHER, 64)
     yield compare("64 arms, 252 px", frames, "numpy copying the frames", copy, 0.5, seconds)
 
 
@@ -78,7 +78,7 @@ def _pushing_and_modes(peer: Callable[[str, float], float], seconds: float) -> I
     many, many_in_two = (_push(1024, obs_type="state", threads=count) for count in (1, 2))
     most, most_in_two = (_push(10_240, obs_type="state", threads=count) for count in (1, 2))
     frames = _push(64)
-    copy, modes = _copy(PUSH, 64), _steps(MODES, 1024)
+    copy, modes = copies_of(PUSH, 64), steps_of(MODES, 1024)
     noise = batched(partial(np.random.default_rng(0).standard_normal, (1024, 8)), 1024)
     rows: list[tuple[str, Rate, str, Rate, float]] = [
         ("1 env, state", _push(1, obs_type="state"), "gym-pusht", state, 15),

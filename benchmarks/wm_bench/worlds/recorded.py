@@ -7,7 +7,7 @@ from wm_bench import worlds
 from wm_bench.pixels import recipes
 from wm_bench.pixels.tasks import Tasks, World
 from wm_envs import checks
-from wm_envs.replay.goal import GOAL_STEPS
+from wm_envs.nuisance.course import GOAL_STEPS
 
 
 def world_of(env: str, facts: Mapping[str, Any] | None) -> World:

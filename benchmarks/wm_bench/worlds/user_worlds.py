@@ -10,9 +10,9 @@ from typing import Any
 import gymnasium as gym
 
 from wm_bench import worlds
-from wm_bench.given import user_code
 from wm_bench.pixels.tasks import World
 from wm_bench.worlds.gym.world import GymWorld
+from wm_envs import user_code
 
 Given = str | World | gym.Env | Callable[..., Any]
 Options = Mapping[str, Any] | Iterable[str] | str

@@ -1,15 +1,10 @@
 """A projector with batch norm, straight from the pixels."""
 
-from torch import Tensor, nn
+from torch import nn
 
 from wm_agents.networks.encoders.spec import EncoderSpec
-from wm_agents.networks.images import ImageEncoder
-
-
-class _Pixels(nn.Module):
-    def forward(self, images: Tensor) -> Tensor:
-        return images.permute(0, 2, 3, 1).flatten(1)  # In the order in which they are stored.
+from wm_agents.networks.images import Flattened, ImageEncoder
 
 
 def build(spec: EncoderSpec) -> nn.Module:
-    return ImageEncoder(spec.foreground, _Pixels(), spec.projector(3 * spec.size**2))
+    return ImageEncoder(spec.foreground, Flattened(), spec.projector(3 * spec.size**2))

@@ -22,11 +22,15 @@ class _MeanOverPositions(nn.Module):
         return images.permute(0, 2, 3, 1).mean((1, 2))
 
 
-def build(spec: EncoderSpec) -> nn.Module:
-    own = spec.settings
-    body = nn.Sequential(nn.Conv2d(3, own.channels[0], STEM, STEM), nn.ReLU(inplace=True))
-    for inputs, outputs in pairwise(own.channels):
+def convolutions(channels: tuple[int, ...]) -> nn.Sequential:
+    body = nn.Sequential(nn.Conv2d(3, channels[0], STEM, STEM), nn.ReLU(inplace=True))
+    for inputs, outputs in pairwise(channels):
         stride = 2 if outputs > inputs else 1
         body.extend([nn.Conv2d(inputs, outputs, 3, stride, padding=1), nn.ReLU(inplace=True)])
-    body.append(_MeanOverPositions())
-    return ImageEncoder(spec.foreground, body, spec.projector(own.channels[-1]))
+    return body
+
+
+def build(spec: EncoderSpec) -> nn.Module:
+    channels = spec.settings.channels
+    body = convolutions(channels).append(_MeanOverPositions())
+    return ImageEncoder(spec.foreground, body, spec.projector(channels[-1]))

@@ -8,7 +8,8 @@ from gymnasium import spaces
 
 from wm_agents.agent import Agent
 from wm_agents.planner import PlannerSettings
-from wm_bench.pixels.tasks import PLANS, STARTS, TASKS_PER_SEED, Attempts, Keywords, Tasks, packed
+from wm_bench.pixels.nuisances import Keywords
+from wm_bench.pixels.tasks import PLANS, STARTS, TASKS_PER_SEED, Attempts, Tasks, packed
 from wm_bench.worlds.gym.held import HeldEnv
 from wm_envs.replay.goal import ReplayGoal, Rule
 from wm_envs.replay.random_actions import random_actions

@@ -9,7 +9,8 @@ from typing import Any
 import gymnasium as gym
 
 import wm_envs
-from wm_bench.given import helpers, user_code
+from wm_bench.given import helpers
+from wm_envs import user_code
 
 OUR_IDS = tuple(
     name

@@ -6,7 +6,6 @@ import numpy as np
 
 from wm_bench.pixels.source import HELD_OUT_STEPS, Scenes, probed
 from wm_envs.frame import inner_side
-from wm_envs.nuisance import Compositor
 from wm_envs.replay.tasks import PROBE, episode_seed
 from wm_envs.replay.view import View
 
@@ -29,4 +28,4 @@ def collect(view: View, count: int, seed: int, size: int) -> Scenes:
         columns = np.stack([state[part] for state in states[:count]])
         values |= probed(re.sub(r"\W", "_", "env_patch" if part == "patch" else part), columns)
     stacked = np.stack(pictures)
-    return Scenes(values, lambda which, own, how: Compositor(size, how)(stacked[which], own))
+    return Scenes(values, lambda which, own, how: view.compositor(size, how)(stacked[which], own))

@@ -16,7 +16,7 @@ from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.windows import Episodes, check_span, drawing
 from wm_envs import checks
 from wm_envs.frame import inner_side
-from wm_envs.nuisance import Compositor, Nuisance
+from wm_envs.nuisance import Compositor
 from wm_envs.replay.liveness import check_films
 from wm_envs.replay.random_actions import random_actions
 from wm_envs.replay.tasks import DATA, episode_seed
@@ -127,7 +127,7 @@ class Played(Episodes):
     def __init__(
         self,
         films: Sequence[Film],
-        nuisance: Nuisance,
+        compositor: Compositor,
         settings: DataSettings,
         seed: int,
         device: torch.device,
@@ -142,8 +142,7 @@ class Played(Episodes):
         self.moves = moves.reshape(len(moves), block, -1)
         self.earned = np.concatenate([np.pad(own.rewards, (0, 1)) for own in films])
         self.action_size = self.moves.shape[-1]
-        self.values = nuisance.sample(len(films), self.lengths.max(), seed)
-        compositor = Compositor(settings.size, nuisance)
+        self.values = compositor.nuisance.sample(len(films), self.lengths.max(), seed)
         self.draw = drawing(compositor, compositor.on_device, device)
 
     def observations(self, episodes: np.ndarray, steps: np.ndarray) -> Tensor:

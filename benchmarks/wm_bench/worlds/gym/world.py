@@ -8,9 +8,10 @@ import torch
 from gymnasium import spaces
 
 from wm_agents.actions import Actions, BoxActions, DiscreteActions
-from wm_bench.given import digests, user_code, user_data
+from wm_bench.given import digests, user_data
 from wm_bench.pixels import recipes
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.nuisances import Keywords
 from wm_bench.pixels.source import Scenes
 from wm_bench.pixels.tasks import World
 from wm_bench.pixels.windows import Episodes
@@ -18,10 +19,11 @@ from wm_bench.worlds.gym import makers, moments, played, stored
 from wm_bench.worlds.gym.goals import ReplayTasks
 from wm_bench.worlds.gym.held import HeldEnv
 from wm_bench.worlds.logs.pool import Pool, fitting
-from wm_envs import checks
+from wm_envs import checks, user_code
 from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Nuisance
-from wm_envs.replay.goal import GOAL_STEPS, ReplayGoal, Rule
+from wm_envs.nuisance.course import GOAL_STEPS
+from wm_envs.replay.goal import ReplayGoal, Rule
 from wm_envs.replay.liveness import check_lively
 from wm_envs.replay.random_actions import bounds
 from wm_envs.replay.repeats import check_replays
@@ -93,6 +95,13 @@ class GymWorld(World):
         """A new Gymnasium env with this world's tasks, in which its agents act."""
         return self.tasks.env(View(self.held.make()), size=size, **nuisance)
 
+    def why_not(self, keywords: Keywords) -> str | None:
+        try:
+            self.held.view.compositor(recipes.STOCK.data.size, self.nuisance(keywords))
+        except ValueError as error:
+            return str(error)
+        return None
+
     def version(self) -> str:
         data = None if self.dataset is None else stored.digest(self.dataset)
         code = self.held.make, self.held.view.env, self.policy, self.tasks.own_rule
@@ -101,16 +110,18 @@ class GymWorld(World):
     def episodes(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
     ) -> Episodes:
+        with self.held.watched() as view:
+            compositor = view.compositor(settings.size, nuisance)
         if self.dataset is not None:
             reader = stored.Reader(self.dataset, self.held.view, self.actions, settings.size)
             rows = fitting(settings, 3 * reader.side**2, self.action_size)
-            return Pool(self.dataset, reader, settings, seed, rows, nuisance, device)
+            return Pool(self.dataset, reader, settings, seed, rows, compositor, device)
         films = self.held.once(
             "episodes",
             (settings.episodes, settings.steps, settings.size, settings.block, seed),
             lambda view: played.play(view, self.actions, self.policy, settings, seed),
         )
-        return played.Played(films, nuisance, settings, seed, device)
+        return played.Played(films, compositor, settings, seed, device)
 
     def scenes(self, count: int, seed: int, size: int) -> Scenes:
         return self.held.once(

@@ -41,7 +41,7 @@ class Collected(Source):
     ) -> Episodes:
         if isinstance(file := self.dataset.layout, StateFile):
             states, actions, values = (file.records[n] for n in ("states", "actions", "colours"))
-            scene = self.world.scene
+            scene, nuisance = self.world.scene, file.recipe.nuisance
             return StateEpisodes(scene, states, actions, nuisance, values, settings.size, device)
         read = stretches.reader(self.dataset, settings.size)
         rows = POOL_BYTES / (3 * settings.size**2)
@@ -52,6 +52,8 @@ class Collected(Source):
 
     def adopt(self, agent: Agent) -> None:
         super().adopt(agent)
+        if self.dataset.recipe:
+            agent.origin["patch"] = self.dataset.recipe.patch
         if not self.name:
             agent.origin["data"] = self.dataset.path.name
 

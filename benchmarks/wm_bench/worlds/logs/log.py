@@ -54,7 +54,8 @@ class Log(Source):
     def episodes(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
     ) -> Episodes:
-        dataset, added = self.dataset, nuisance if self._adds(nuisance) else None
+        dataset = self.dataset
+        added = Compositor(settings.size, nuisance) if self._adds(nuisance) else None
         read = self._reader(inner_side(settings.size) if added else settings.size)
         seen = 3 * settings.size**2 if dataset.frame else self.dtype.itemsize * dataset.width
         rows = fitting(settings, seen, self.action_size)

@@ -12,7 +12,7 @@ from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.windows import Episodes, check_span, drawing
 from wm_bench.worlds.logs import stretches
 from wm_envs.datasets import Dataset
-from wm_envs.nuisance import Compositor, Nuisance
+from wm_envs.nuisance import Compositor
 
 POOL_BYTES = 500_000_000
 STRETCH = 250
@@ -36,7 +36,7 @@ class Pool(Episodes):
     Args:
         read: gives observations and actions as a model takes them.
         rows: no further stretch is read while it holds so many observations.
-        nuisance: if given, the pictures get it, and the border, on `device`.
+        compositor: if given, the pictures get its nuisance and its border, on `device`.
         stretch: the most windows in a stretch.
         reuse: observations that are drawn for each one that is replaced. A batch replaces at most
             one stretch.
@@ -49,16 +49,15 @@ class Pool(Episodes):
         settings: DataSettings,
         seed: int,
         rows: float,
-        nuisance: Nuisance | None = None,
+        compositor: Compositor | None = None,
         device: torch.device = CPU,
         stretch: int = STRETCH,
         reuse: int = REUSE,
     ) -> None:
         check_span(dataset.lengths, settings, str(dataset.path))
         self.read, self.rows, self.reuse = read, rows, reuse
-        self.nuisance, self.seed = nuisance, seed
-        if nuisance:
-            compositor = Compositor(settings.size, nuisance)
+        self.nuisance, self.seed = compositor and compositor.nuisance, seed
+        if compositor:
             self.draw = drawing(compositor, compositor.on_device, device)
         places = stretches.cut(dataset.lengths, stretch, settings.span - 1)
         self.places = places = places[places[:, 2] - places[:, 1] >= settings.span]

@@ -10,11 +10,14 @@ import torch
 from torch import Tensor
 
 from wm_bench.pixels.data import DataSettings
+from wm_bench.pixels.nuisances import Keywords, nuisance_of
 from wm_bench.pixels.source import HELD_OUT, HELD_OUT_STEPS, Scenes
 from wm_bench.pixels.tasks import World
 from wm_bench.pixels.windows import Episodes, drawing
 from wm_bench.worlds.scenes.goals import SceneTasks
+from wm_envs.frame import CELLS
 from wm_envs.nuisance import Nuisance
+from wm_envs.nuisance.twin import NO_BODY, Twin
 from wm_envs.scene import ACTION_SIZE, Scene
 
 
@@ -32,6 +35,13 @@ class DrawnWorld(World):
     def with_options(self, options: Mapping[str, Any]) -> "DrawnWorld":
         """As `--world-option` makes it."""
         raise ValueError(f"{self.name} takes no --world-option, but got {', '.join(options)}")
+
+    def nuisance(self, keywords: Keywords) -> Nuisance:
+        return self.scene.renderer(CELLS, super().nuisance(keywords)).nuisance
+
+    def why_not(self, keywords: Keywords) -> str | None:
+        has_twin = any(isinstance(part, Twin) for part in nuisance_of(keywords).parts)
+        return NO_BODY if has_twin and not self.scene.renderer.body else None
 
     def episodes(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from wm_agents.agent import Agent
 from wm_agents.planner import Planner, PlannerSettings
-from wm_bench.pixels.tasks import PLANS, STARTS, TASKS_PER_SEED, Attempts, Keywords, Tasks
+from wm_bench.pixels.nuisances import Keywords
+from wm_bench.pixels.tasks import PLANS, STARTS, TASKS_PER_SEED, Attempts, Tasks
 from wm_envs.frame import CELLS
 from wm_envs.nuisance.course import VALUES
 from wm_envs.scene import ACTION_SIZE, Scene

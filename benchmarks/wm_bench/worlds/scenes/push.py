@@ -13,8 +13,6 @@ from wm_envs.push.body import ANGLE, PUSHER_X, PUSHER_Y, X, Y
 from wm_envs.push.geometry import CENTRE
 from wm_envs.push.tasks import ANGLE_TOLERANCE, POSITION_TOLERANCE
 
-WALKING_PACE = 0.3
-
 
 class PushTasks(SceneTasks):
     rule = (
@@ -67,7 +65,7 @@ def _walk(playing: Playing) -> Policy:
         state = playing.env.get_state()
         way = (state["goal"][:, :2] - state["pose"][:, :2]) / physics.RELATIVE_REACH
         length = np.linalg.norm(way, axis=1, keepdims=True)
-        return (way * WALKING_PACE / np.maximum(length, WALKING_PACE))[None]
+        return (way * physics.PACE / np.maximum(length, physics.PACE))[None]
 
     return act
 
