@@ -52,7 +52,7 @@ def test_the_object_is_audited(capsys):
 
 
 def test_the_nuisance_shades_the_floor():
-    names = executed(*blocks("nuisances.md"))
+    names = executed("\n".join(blocks("nuisances.md")))
     plain = gym.make("wm_envs:NuisanceReacher-v0").reset(seed=0)[0]
     wm_envs.NuisancePatch(gym.make("NuisanceReacher-v0"), names["Shade"]).reset()
     assert 0 < abs(names["observation"] / 255 - plain / 255).max() <= 0.2

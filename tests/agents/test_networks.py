@@ -135,7 +135,7 @@ def test_the_attention_shown_is_the_attention_used():
 
 
 def test_a_kind_that_does_not_exist_or_fit_is_refused():
-    with pytest.raises(ValueError, match="unknown encoder_kind 'ViT'; valid: cnn, keypoints"):
+    with pytest.raises(ValueError, match="unknown encoder_kind 'ViT'; valid: cnn, conv, keypoints"):
         PixelSettings(encoder_kind="ViT")
     with pytest.raises(ValueError, match="patch must divide the frame's side, 18; got 4"):
         build(OBJECTIVES["jepa"], encoder_kind="vit", patch=4)

@@ -10,11 +10,10 @@ import wm_bench
 from wm_agents.objectives import OBJECTIVES
 from wm_bench.cell import Cell, Worker
 from wm_bench.experiments import EXPERIMENTS, gauntlet, harmonics
-from wm_bench.experiments.on_pixels import Condition
 from wm_bench.linear.task_entry import task_dimensions
 from wm_bench.measures.forecast import forecast
+from wm_bench.measures.paired_frames import effects
 from wm_bench.measures.thresholds import with_leaves
-from wm_bench.pixels.nuisances import nuisance_of
 from wm_bench.report import forecasts
 from wm_bench.report.leaderboard import Leaderboard
 from wm_bench.runs import published
@@ -28,55 +27,82 @@ LAPTOP = ARM.presets["laptop"]
 
 
 def cell(condition, objective="Mine", seed=0):
-    form = "reference" if objective == "random" else "full"
+    form = "reference" if objective == "random" else ARM.form_of(objective, LAPTOP)
     return Cell("gauntlet", ARM.env, condition, objective, form, "", seed)
 
 
-def board(rates, settings=LAPTOP):
+def rows_of(rates, settings=LAPTOP, seeds=1):
+    """Each model's rates are in the order of the conditions."""
+    more = {"tasks": 200, "nuisance_share": 0, "loss": 1, "gauntlet_version": gauntlet.VERSION}
     metrics = {
-        cell(condition, name): {"success": rate, "tasks": 200, "patch_share": 0}
+        cell(condition, name, seed): {"success": rate, **more}
         for name, own in (rates | {"random": [0.1]}).items()
         for condition, rate in zip(gauntlet.CONDITIONS, own, strict=False)
+        for seed in range(seeds)
     }
-    return Leaderboard(Rows(metrics, settings=settings), [*gauntlet.CONDITIONS][1:], ["random"], {})
+    return Rows(metrics, settings=settings)
 
 
-def test_the_nuisances_of_a_version_never_change():
-    stable, flickering = {"nuisance": "stable"}, {"nuisance": "unpredictable"}
-    first = [{"nuisance": "grey"}, flickering, flickering | {"patch_size": 9}]
-    first += [
-        stable | own for own in ({"cycle": 40}, {}, {"speed": 1}, {"patch_size": 9, "drift": 4})
-    ]
-    assert [*gauntlet.CONDITIONS.values()] == [*map(Condition, {1: first}[gauntlet.VERSION])]
+def board(*given, **more):
+    return Leaderboard(rows_of(*given, **more), gauntlet.CONDITIONS[1:], ["random"], {}, 2)
 
 
-def test_a_users_model_is_ranked_among_the_stored_ones_by_its_worst_case():
-    made = board({"Steady": [0.995] * 7, "Brittle": [1, 1, 1, 1, 0.0, 1, 1]})
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_conditions_of_a_version_never_change(world):
+    second = "grey stable faint-light light flicker floor video camera paint twin"
+    assert ARM.on(world).conditions_of(LAPTOP) == {2: second.split()}[gauntlet.VERSION]
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_all_objectives_share_their_networks_and_data(world):
+    tunings = WORLDS[world].recipes.gauntlet["laptop"].tunings.values()
+    ((networks, _),) = {(own.networks, own.data) for own in tunings}
+    assert networks.decoder_kind == "mlp"
+
+
+def test_a_users_model_is_ranked_among_the_stored_ones_by_its_mean():
+    made = board({"Steady": [1] + [0.85] * 9, "Brittle": [1, 0.0] + [1] * 8, "Poor": [1] + [0] * 9})
     ranked = [*made.ranked]
-    assert (ranked[0], ranked[-1]) == ("Steady", "Brittle")
-    assert {"JEPA (stored)", "VAMP (stored)"} < {*ranked}
-    worst = [float(line[2].split()[0]) for line in made.blocks()[0].body[: len(ranked)]]
-    assert worst == sorted(worst, reverse=True)
-    assert "100% under grey and 0% under the stable patch" in made.headline()
+    assert (*ranked[:2], ranked[-1]) == ("Brittle", "Steady", "Poor")
+    assert {"JEPA (stored)", "Dreamer (simplified, stored)"} < {*ranked}
+    lines = {line[0].split()[1]: line for line in made.blocks()[0].body[: len(ranked)]}
+    means = [float(line[2].split()[0]) for line in lines.values()]
+    assert means == sorted(means, reverse=True)
+    assert "no recurrent state" in lines["Dreamer"][-1]
+    assert "100% under grey, 89% over the nuisances, and 0% under stable" in made.headline()
     assert "add --variants main erase" in made.headline()
 
 
 def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
-    made = board({"Weak": [0.54] * 7, "Able": [0.56] * 7, "Part": [1, 1]})
+    made = board({"Weak": [0.54] * 10, "Able": [0.56] * 10, "Part": [1, 1]})
     lines = {line[0].split()[-1]: line for line in made.blocks()[0].body}
-    assert lines["Weak"][2:4] == ["", "cannot do the task"]
-    assert lines["Part"][2:4] == ["", "lacks a nuisance"]
+    assert lines["Weak"][2:5] == ["", "", "cannot do the task"]
+    assert lines["Part"][2:5] == ["", "", "lacks a nuisance"]
     assert lines["Able"][2].startswith("56.0 (")
     assert lines["Random"][1].startswith("10.0 (")
     assert "Weak cannot do the task under grey, which takes 55%" in made.headline()
+
+
+@pytest.mark.parametrize(
+    ("change", "seeds", "labels"),
+    [
+        ("tunings.spr.training.steps=9", 3, {"JEPA"}),
+        ("tunings.spr.training.steps=9", 1, {"JEPA", "JEPA (stored)"}),
+        ("tunings.jepa.training.steps=9", 3, {"JEPA (changed settings)", "JEPA (stored)"}),
+        ("strength=0.5", 3, {"JEPA (changed settings)", "JEPA (stored)"}),
+    ],
+)
+def test_a_stored_row_gives_way_only_to_the_same_settings_and_seeds(change, seeds, labels):
+    made = board({"jepa": [1] * 10}, Changes.of(change).apply(LAPTOP), seeds=seeds)
+    assert {label for label in made.ranked if label.startswith("JEPA")} == labels
 
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_stored_rows_have_the_settings_of_a_laptop(world):
     here = ARM.on(world)
     own = {replace(cell("grey"), env=here.env): {"success": 1, "tasks": 200}}
-    made = Leaderboard(Rows(own, settings=here.presets["laptop"]), ["stable"], [], {})
-    assert "VAE (stored)" in made.models
+    made = Leaderboard(Rows(own, settings=here.presets["laptop"]), ["stable"], [], {}, 2)
+    assert "JEPA (stored)" in made.models
     assert "other settings" not in made.headline()
 
 
@@ -86,20 +112,29 @@ def test_the_stored_rows_have_the_settings_of_a_laptop(world):
         ("tasks=9", "tasks is 200 there and 9 here."),
         ("data.episodes=9", "data.episodes is 10000 there and 9 here."),
         ("tunings.spr.data.episodes=9", "tunings.spr.data.episodes is 10000 there and 9 here."),
-        ("training.steps=99", "tunings.vae.training.steps is 2500 there and 99 here; tunings."),
+        ("training.steps=99", "tunings.vae.training.steps is 1800 there and 99 here; tunings."),
     ],
 )
 def test_stored_rows_own_up_to_other_settings_and_say_whose_they_are(change, said):
-    headline = board({"Mine": [1] * 7}, Changes.of(change).apply(LAPTOP)).headline()
+    headline = board({"Mine": [1] * 10}, Changes.of(change).apply(LAPTOP)).headline()
     assert f"The stored rows had other settings: {said}" in headline
 
 
 def test_a_further_nuisance_is_shown_and_does_not_count_towards_a_rank():
-    rates = dict.fromkeys(gauntlet.CONDITIONS, 0.9) | {"drifting": 0.1}
-    metrics = {cell(name): {"success": rate, "tasks": 200} for name, rate in rates.items()}
-    section = ARM.section(Rows(metrics, settings=LAPTOP))
-    assert "90% under grey and 90% under the" in section.headline
+    rows = rows_of({"Mine": [0.9] * 10})
+    rows.metrics[cell("drifting")] = rows.metrics[cell("light")] | {"success": 0.1}
+    section = ARM.section(rows)
+    assert "90% under grey, 90% over the nuisances, and 90% under" in section.headline
     assert "10% under drifting" in section.headline
+
+
+def test_rows_of_version_1_are_ranked_by_its_patches_and_apart_from_todays():
+    rates = dict.fromkeys(["grey", *gauntlet.RANKED[1]], 0.9)
+    metrics = {cell(name): {"success": own, "tasks": 200, "loss": 1} for name, own in rates.items()}
+    section = ARM.section(Rows(metrics, settings=LAPTOP))
+    assert "version 1" in section.title
+    assert "Mine is in place 1" in section.headline
+    assert [line[0] for line in section.blocks[0].body] == ["1. Mine"]
 
 
 def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
@@ -132,13 +167,28 @@ def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
 @pytest.mark.slow
 def test_the_stored_forecasts_are_the_rules_own():
     rows = published.read(published.LEADERBOARD / "gauntlet-reacher.csv").having("forecast_enters")
-    for condition in ("stable", "large-flickering", "cycling"):
+    arm = WORLDS["reacher"]
+    for condition in ("stable", "faint-light", "camera"):
         for own, stored in rows.where(condition=condition, seed=0).metrics.items():
-            patch = nuisance_of(gauntlet.CONDITIONS[condition].keywords)
-            said = forecast(
-                own.objective, LAPTOP.tunings[own.objective], WORLDS["reacher"], patch, 0
-            )
+            nuisance = arm.nuisance({"nuisance": condition})
+            said = forecast(own.objective, LAPTOP.tunings[own.objective], arm, nuisance, 0)
             assert said == pytest.approx({name: stored[name] for name in said})
+
+
+def test_paired_frames_give_each_values_variance_and_predictability():
+    arm, data = WORLDS["reacher"], LAPTOP.tunings["jepa"].data
+
+    def found(name, **knobs):
+        return effects(arm, arm.nuisance({"nuisance": name, **knobs}), data, 0)
+
+    # A colour that is uniform over 256 levels, in four pixels, with a decoder's gain of 4/255.
+    assert found("stable").variance == pytest.approx([4 * 16 / 12] * 3, rel=0.15)
+    light, half = found("light"), found("light", strength=0.5, persistence=0.9)
+    assert half.variance == pytest.approx(light.variance / 4, rel=0.2)
+    assert light.predictability == pytest.approx([1] * 5)
+    assert half.predictability == pytest.approx([0.9 ** (2 * data.block)] * 5, abs=0.06)
+    assert found("noise").variance.max() < 0.1
+    assert found("video").variance[3:].tolist() == [0, 0]
 
 
 def test_a_palette_offers_one_function_fewer_than_it_has_colours():
@@ -161,12 +211,13 @@ def test_only_our_scored_objectives_have_a_forecast_and_only_without_a_remedy(tm
             "world": "reacher",
             "preset": "smoke",
             "workers": 1,
+            "nuisances": ["light", "stable"],
             "out": tmp_path / str(number),
         }
         rows = wm_bench.run("gauntlet", objectives=objectives, set=changes, **options)
         assert {*rows.query("metric == 'forecast_enters'").objective} == expected
         assert all(
-            sum(rows.metric == name) == 7 * len(objectives) for name in ("enters", "leaves_wrist")
+            sum(rows.metric == name) == 3 * len(objectives) for name in ("enters", "leaves_wrist")
         )
 
 

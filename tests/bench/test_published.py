@@ -14,7 +14,9 @@ from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
 PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "publish.py"))
-SCENES = {"circles.png", "modes.png", "push.png", "push-goal.png", "reacher.png", "rooms.png"}
+SCENES = {
+    f"{n}.png" for n in ("circles", "modes", "nuisances", "push", "push-goal", "reacher", "rooms")
+}
 """These show an env, and no result."""
 
 

@@ -151,7 +151,7 @@ def test_a_newer_format_is_refused(format, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
         future.setattr(getattr(datasets, format), "FORMAT_VERSION", 4)
         path = written(tmp_path, format)
-    with pytest.raises(ValueError, match="dataset format 3; this release reads up to 2"):
+    with pytest.raises(ValueError, match="dataset format 4; this release reads up to 3"):
         datasets.read(path)
 
 

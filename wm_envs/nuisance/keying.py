@@ -1,5 +1,6 @@
 """Masks for pictures that come with none: the task is what differs from the median picture."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ MOST = 0.9
 
 
 def median_of(pictures: Sequence[np.ndarray], name: str) -> np.ndarray:
-    """Of uint8 pictures (height, width, 3). `name` is the nuisance's, for a refusal."""
+    """Of uint8 pictures (height, width, 3). `name` is the nuisance's, for messages."""
     median = np.median(stack := np.stack(pictures), 0).astype(np.uint8)
     if (share := masks(stack, median).mean()) > MOST:
         raise ValueError(
@@ -23,6 +24,11 @@ def median_of(pictures: Sequence[np.ndarray], name: str) -> np.ndarray:
             "differs from the median frame, as under a camera that moves. AddNuisance takes your "
             "own masks. light, flicker, camera and noise need none"
         )
+    warnings.warn(
+        f"{name} takes the task to be what differs from the median frame of {EPISODES} short "
+        "episodes of random actions. What seldom moves counts as background",
+        stacklevel=1,
+    )
     return median
 
 

@@ -159,14 +159,7 @@ class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
                 if terminated or truncated:
                     break
         inner._np_random, inner._np_random_seed = generator
-        medians = {path: keying.median_of(own, name) for path, own in seen.items()}
-        warnings.warn(
-            f"{name} takes the task to be what differs from the median frame of {keying.EPISODES} "
-            "short episodes of random actions. What seldom moves counts as background, unless you "
-            "give masks",
-            stacklevel=4,
-        )
-        return medians
+        return {path: keying.median_of(own, name) for path, own in seen.items()}
 
     def _frame_all(self, observation: Any) -> Any:
         values = self._state[VALUES]

@@ -37,7 +37,7 @@ class ObjectiveSettings(LossWeights):
     free_nats: float = 0.0
     """Full Dreamer pays nothing for a mean KL below this."""
     reward: float = 1.0
-    """The weight of full Dreamer's reward head."""
+    """The weight of the reward's error, in full Dreamer and in TD-MPC."""
     inverse: float = 0.0
     """A remedy for JEPA: the weight of telling the actions from z′ − z."""
     centred: float = 0.0

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
+from inspect import getsource
 from typing import Any
 
 from wm_bench.given.digests import digest
@@ -73,7 +75,10 @@ def described(keywords: Keywords) -> dict[str, Any]:
 def recorded(keywords: Keywords) -> dict[str, Any]:
     """`described`, with a digest of the user's code and pictures in it, if there are any."""
     parts = nuisance_of(keywords).parts
-    theirs = [(type(part), vars(part)) for part in parts if not nuisances.is_ours(part)]
+    theirs: list[Any] = [(type(part), vars(part)) for part in parts if not nuisances.is_ours(part)]
+    # One that was put among ours as a new file is as likely to be edited.
+    added = [p for p in parts if nuisances.is_ours(p) and type(p).apply is not Nuisance.apply]
+    theirs += [getsource(import_module(part.__module__)) for part in added]
     albums = [part.album.digest for part in parts if isinstance(part, Floor) and part.pictures]
     return described(keywords) | ({"version": digest(theirs, albums)} if theirs or albums else {})
 
