@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -130,6 +131,13 @@ class Agent:
             if "actions" in fields:
                 fields["actions"] = action_kinds.restored(fields["actions"])
             return cls(model, PlannerSettings(**fields.pop("planner")), weights=weights, **fields)
+
+    @classmethod
+    def loads(cls, contents: bytes, objective: type[Objective] | None = None) -> "Agent":
+        """From what `dumps` gave."""
+        with TemporaryDirectory() as folder:
+            (path := Path(folder, "agent.safetensors")).write_bytes(contents)
+            return cls.load(path, objective)
 
     @property
     def _keys(self) -> tuple[str, str]:

@@ -92,6 +92,9 @@ class Cell:
         """The same for all its seeds and conditions."""
         return replace(self, condition="", seed=0)
 
+    def control(self, variant: str) -> "Cell":
+        return replace(self, variant=variant).joined(self.swept)
+
     def joined(self, swept: str) -> "Cell":
         return replace(self, variant=f"{self.variant} {swept}".strip()) if swept else self
 
@@ -126,3 +129,5 @@ class Worker:
     """Is told a step, and the loss's terms, if someone watches the curves."""
     show: Callable[[int, dict[str, float]], None] | None = None
     """The same for what else is measured while a model trains."""
+    trained: bytes | None = None
+    """The checkpoint of a model that is only to be tested, if the cell is a control of it."""

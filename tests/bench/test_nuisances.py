@@ -1,6 +1,7 @@
 """Any nuisance goes through collect, train, evaluate, audit and the gauntlet."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,8 +47,8 @@ def test_an_agent_is_judged_under_the_nuisance_and_the_strength_that_it_trained_
         wm_bench.evaluate(path, **given)["nuisance_share"]
         for given in (
             {},
-            {"nuisance": "twin+light", "set": "strength=0.2"},
-            {"nuisance": "light+twin"},
+            {"nuisance": "twin+light"},
+            {"nuisance": "light+twin", "set": "strength=1"},
             {"set": {"strength": 0}},
         )
     ]
@@ -68,6 +69,8 @@ def test_a_checkpoint_names_a_users_class_and_pictures_and_never_runs_or_reads_t
         wm_bench.evaluate(agent, nuisance=f"{own}+floor")
     again = wm_bench.evaluate(agent, nuisance=f"{own}+floor", set={"pictures": str(cloth)})
     assert again == wm_bench.evaluate(agent, patch={"nuisance": f"{own}+floor", **knobs})
+    verdict = wm_bench.audit(agent, tasks=0, set=FEW).attrs["verdict"]
+    assert verdict.startswith("It was trained under Dark_Top+floor, which this audit lacks")
     agent.origin["patch"] = {"nuisance": own}
     with pytest.raises(ValueError, match="of your own"):
         wm_bench.evaluate(agent)
@@ -97,6 +100,12 @@ def test_a_dataset_under_a_users_class_holds_its_frames_and_opens_without_it(tmp
     assert sorted(path.name for path in tmp_path.glob("*.*")) == ["a.h5"]
 
 
+def test_a_named_patch_keeps_a_keyword_that_undoes_its_own(tmp_path):
+    recipe = datasets.Recipe(1, 2, size=36, patch={"nuisance": "large-slow", "patch_size": 1})
+    datasets.write(recipe, tmp_path / "a")
+    assert datasets.read(tmp_path / "a").recipe.nuisance.patch_size == 1
+
+
 def test_a_state_file_that_names_code_is_refused(tmp_path, own):
     datasets.write(datasets.Recipe(1, 1, size=18, patch={"nuisance": "light"}), tmp_path / "a")
     contents = (tmp_path / "a").read_bytes().replace(b'"light"', json.dumps(own).encode())
@@ -118,6 +127,22 @@ def test_the_gauntlet_takes_a_users_class_and_refuses_it_once_it_is_edited(tmp_p
     assert ("Dark_Top+light", "") in trained(run(out, "noise"))
 
 
+@pytest.mark.parametrize(
+    "objective",
+    ["jepa", "spr", f"{Path(__file__).parents[2]}/examples/my_objective.py:Contrastive"],
+)
+def test_a_later_nuisance_meets_the_stored_grey_model_without_a_new_training(tmp_path, objective):
+    given = {"objectives": objective, "set": {"tasks": 60}}
+    run(tmp_path / "a", "light", **given)
+    stamps = {path: path.stat().st_mtime_ns for path in (tmp_path / "a" / "cells").iterdir()}
+    later, whole = (
+        run(tmp_path / out, "camera", **given).query("variant == 'tested-camera'") for out in "ab"
+    )
+    assert later.value.tolist() == whole.value.tolist() != []
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+    run(tmp_path / "a", "camera", **given)
+
+
 def test_the_gauntlet_takes_a_class_or_an_instance_that_no_worker_can_import(tmp_path):
     class Blue(wm_envs.Nuisance):
         def apply(self, frames, masks, values):
@@ -136,6 +161,8 @@ def test_a_strength_is_swept_only_where_it_has_a_bearing(tmp_path):
     assert trained(rows) == {("grey", ""), ("stable", ""), *lit}
     shares = rows.query("metric == 'nuisance_share'").value.tolist()
     assert shares[0] == 0 < shares[1]
+    page = (tmp_path / "a" / "report.html").read_text()
+    assert "JEPA (strength=0) and JEPA (strength=1) cannot do the task under grey" in page
     for given in ({"set": "strength=0.5"}, {"sweep": "strength=0.5,1"}):
         with pytest.raises(ValueError, match="strength"):
             run(tmp_path / "b", "stable", **given)
@@ -176,10 +203,10 @@ def test_an_audit_says_first_that_a_latent_is_made_of_the_floor():
 
 
 def test_an_audit_takes_the_nuisance_that_an_agent_trained_under(tmp_path):
-    agent = wm_bench.train(nuisance="floor", **QUICK)
+    agent = wm_bench.train(nuisance="floor", set={"strength": 0.5}, **QUICK)
     rows = wm_bench.audit(agent, tasks=2, set=FEW, out=tmp_path)
     assert {"success", "nuisance_share"} < {*rows.query("condition == 'floor'").metric}
-    assert "the nuisance floor" in (tmp_path / "report.html").read_text()
+    assert "the nuisance floor (strength=0.5)" in (tmp_path / "report.html").read_text()
 
 
 def test_the_light_experiment_adds_noise_at_its_own_strength(tmp_path):

@@ -80,6 +80,11 @@ def test_keying_says_so_and_leaves_the_envs_stream_as_it_was():
     assert np.array_equal(env.reset()[0], expected)
 
 
+def test_keying_leaves_no_generator_seeded():
+    envs = [AddNuisance(gym.make("NuisanceReacher-v0", size=36), "floor") for _ in range(2)]
+    assert not np.array_equal(*(env.reset()[1]["state"] for env in envs))
+
+
 def test_an_env_is_not_played_if_no_median_is_needed():
     for keywords in ({"nuisance": "light+camera"}, {"nuisance": "floor", "masks": is_red}):
         AddNuisance(env := Square(), **keywords)

@@ -1,7 +1,10 @@
 """A user's nuisance says only how its values show, and works wherever the patch does."""
 
 import copy
+import pickle
 import shutil
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +12,7 @@ import pytest
 
 import wm_envs
 from wm_envs import nuisance
+from wm_envs.nuisance.light import Light
 
 IDS = ["NuisancePushGoal-v0", "NuisanceReacherGoal-v0", "NuisanceRoomsGoal-v0"]
 
@@ -86,6 +90,26 @@ def test_a_file_names_it_and_it_joins_ours(tmp_path):
     assert [part.name for part in joined.parts] == ["light", "Floor", "camera"]
 
 
+def test_an_env_with_a_class_from_a_file_opens_in_another_process(tmp_path):
+    envs = begun(IDS[1], nuisance=f"{shutil.copy(__file__, tmp_path)}:Floor@0.5+light")
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).reset(seed=1)[0]['goal'].sum())"
+    printed = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(envs))
+    assert int(printed) == envs.reset(seed=1)[0]["goal"].sum()
+
+
+def test_a_subclass_of_ours_is_shown_by_its_own_apply():
+    class Dark(Light):
+        def apply(self, frames, masks, values):
+            return 0 * frames
+
+    assert played(begun(IDS[1], nuisance=Dark))[0][..., 4:-4, 4:-4, :].max() == 0
+
+
+class Needy(Floor):
+    def __init__(self, colour):
+        self.colour = colour
+
+
 class Floats(Floor):
     def apply(self, frames, masks, values):
         return frames / 255
@@ -99,6 +123,8 @@ class Floats(Floor):
         ({"nuisance": Floor, "persistence": 2}, "persistence"),
         ({"nuisance": Floor, "corner": "top-right"}, "corner is no keyword"),
         ({"nuisance": "stable", "strength": 0.5}, "strength is no keyword"),
+        ({"nuisance": Needy}, "missing a required argument: 'colour'"),
+        ({"nuisance": type("Small", (Light,), {"size": 1})}, "must keep the size of Light"),
         ({"nuisance": "flor"}, "unknown nuisance 'flor'"),
         ({"nuisance": type("light", (Floor,), {})}, "needs a name of its own"),
         ({"nuisance": f"{__file__}:IDS"}, "must be a subclass"),

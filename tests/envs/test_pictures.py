@@ -86,6 +86,21 @@ def test_an_unreadable_file_is_named(tmp_path, name, contents):
         make(tmp_path / name)
 
 
+def test_what_would_show_as_something_else_is_refused_or_shown_as_it_looks(tmp_path):
+    (tmp_path / "list.txt").write_text("pictures/first.png\n" * 300)
+    Image.fromarray(np.array([[0, np.nan]], np.float32)).save(tmp_path / "depth.tiff")
+    for name in ("list.txt", "depth.tiff"):
+        with pytest.raises(ValueError, match=f"{name} cannot be read"):
+            pictures.read(tmp_path / name)
+    (real := tmp_path / "real").mkdir()
+    clear, thumbnail = Image.new("RGBA", (9, 9)), Image.new("RGB", (3, 3))
+    clear.save(real / "a.tiff", save_all=True, append_images=[thumbnail])
+    (links := tmp_path / "links").mkdir()
+    (links / "linked").symlink_to(real)
+    for path in (real / "a.tiff", links):
+        assert pictures.read(path).pictures.min() == 255
+
+
 def test_a_missing_path_an_empty_folder_and_one_bad_picture_among_good_ones_are_named(tmp_path):
     with pytest.raises(ValueError, match=r"no file or folder .*gone"):
         make(tmp_path / "gone")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wm_envs import checks
+from wm_envs import checks, user_code
 from wm_envs.core import streams
 from wm_envs.core.kernel import kernel
 from wm_envs.frame import Border
@@ -70,9 +70,19 @@ class Nuisance:
     def __init__(self, strength: float | None = None, persistence: float | None = None) -> None:
         self.set_law(strength, persistence)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A class that was named as FILE.py:CLASS has no module that another process could find."""
+        source, name = user_code.source_holding(type(self)), type(self).__qualname__
+        if source and source.get(name) is type(self):
+            return _unbuilt, (source, name), vars(self)
+        return super().__reduce_ex__(protocol)
+
     def set_law(self, strength: float | None = None, persistence: float | None = None) -> None:
         """Change those that are given, and check all that the values depend on."""
         checks.integer(f"the size of {self.name}", self.size, 1)
+        ours: Any = next(own for own in type(self).mro() if own.__module__.startswith("wm_envs."))
+        if ours.name != ours.__name__ and self.size != ours.size:  # Its kernels read so many.
+            raise ValueError(f"{self.name} must keep the size of {ours.__name__}, which it extends")
         strength = self.strength if strength is None else strength
         persistence = self.persistence if persistence is None else persistence
         self.strength = checks.number("strength", strength, 0, float(np.finfo(np.float32).max))
@@ -162,7 +172,9 @@ class Nuisance:
 
     def painter(self, border: Border) -> Painter:
         """What shows it in frames of that shape."""
-        if type(self).apply is Nuisance.apply and type(self).show is Nuisance.show:
+        if type(self).apply is not Nuisance.apply:
+            return partial(Nuisance.show, self, border)
+        if type(self).show is Nuisance.show:
             raise ValueError(f"the nuisance {self.name} must define apply(frames, masks, values)")
         return partial(self.show, border)
 
@@ -198,6 +210,10 @@ class Moving(Nuisance):
         if self.persistence < 1:
             chances = (1 + uniform(which, stream, 1)[:, 0]) / 2
             self.start_values(which & (chances >= self.persistence), stream, values)
+
+
+def _unbuilt(source: user_code.SourceFile, name: str) -> Nuisance:
+    return object.__new__(source.get(name))
 
 
 def uniform(which: np.ndarray, stream: np.ndarray, width: int) -> np.ndarray:

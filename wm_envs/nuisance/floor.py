@@ -33,7 +33,7 @@ class Floor(Nuisance):
     def __init__(
         self, strength: float | None = None, persistence: float | None = None, pictures: Any = None
     ) -> None:
-        self.set_law(strength, persistence, pictures)
+        self.set_law(strength, persistence, self.pictures if pictures is None else pictures)
 
     def set_law(
         self, strength: float | None = None, persistence: float | None = None, pictures: Any = None

@@ -1,5 +1,6 @@
 """From an env's keywords to its nuisance."""
 
+import inspect
 import pkgutil
 import re
 from collections.abc import Mapping, Sequence
@@ -44,7 +45,8 @@ def of(nuisance: Choice = None, **keywords: Any) -> Nuisance:
             raise ValueError(f"{nuisance} joins {patches} patches, but a frame has one")
         made, valid = Joined(parts) if parts[1:] else parts[0], [*LOOKS] if patches else []
     for part in made.parts:
-        if not is_ours(part) and (is_built_in(part.name) or not re.fullmatch(r"[\w-]+", part.name)):
+        is_plain = re.fullmatch(r"[\w-]+", re.sub(PINNED, "", part.name))
+        if not is_ours(part) and (is_built_in(part.name) or not is_plain):
             raise ValueError(
                 f"{type(part).__name__} needs a name of its own, of letters, digits, - and _; "
                 f"{part.name!r} is ours, or has other signs"
@@ -99,7 +101,7 @@ def _split(nuisance: Any) -> Sequence[Any]:
     parts, start = list[str](), ""
     for piece in nuisance.split("+"):
         text = (start + piece).strip()
-        if is_built_in(text) or user_code.is_spec(text):
+        if is_built_in(text) or user_code.is_spec(re.sub(PINNED, "", text)):
             parts, start = [*parts, text], ""
         else:
             start += piece + "+"
@@ -111,12 +113,14 @@ def _made(choice: Any, looks: Mapping[str, Any]) -> Nuisance:
     if isinstance(choice, str):
         if pinned := re.search(PINNED, choice):
             part = of(choice[: pinned.start()], strength=float(pinned[1]))
-            part.name, part.knobs = choice, tuple(own for own in part.knobs if own != "strength")
+            part.name += pinned[0]
+            part.knobs = tuple(own for own in part.knobs if own != "strength")
             return part
         if choice in (*PATCHES, "gray"):
             return Patch(choice, **looks)
         if choice in NAMED:
-            (patch := Patch(**NAMED[choice] | dict(looks))).name = choice
+            patch = Patch(**NAMED[choice] | dict(looks))
+            patch.name, patch.looks = choice, dict(looks)
             return patch
         kind = _in_files().get(choice)
         if user_code.is_spec(choice):
@@ -128,6 +132,13 @@ def _made(choice: Any, looks: Mapping[str, Any]) -> Nuisance:
             f"unknown nuisance {choice!r}; valid: {', '.join(map(repr, names()))}, several joined "
             "by +, or your subclass of wm_envs.Nuisance, also as FILE.py:CLASS"
         )
+    try:
+        inspect.signature(kind).bind()
+    except TypeError as error:
+        raise ValueError(
+            f"{kind.__name__} cannot be made, as it is {error}; give that a default, or give an "
+            "instance"
+        ) from None
     return Patch(**looks) if kind is Patch else kind()
 
 

@@ -72,7 +72,7 @@ class Patch(Nuisance):
         cycle: int | None = None,
     ) -> None:
         looks = locals()
-        self._given = {name: looks[name] for name, own in LOOKS.items() if looks[name] != own}
+        self.looks = {name: looks[name] for name, own in LOOKS.items() if looks[name] != own}
         checks.choice("nuisance", nuisance, [*PATCHES, "gray"])
         self.name = self.kind = "grey" if nuisance == "gray" else nuisance
         for name, value, needed in [
@@ -119,7 +119,7 @@ class Patch(Nuisance):
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return {"nuisance": self.name, **self._given}
+        return {"nuisance": self.name, **self.looks}
 
     def places(self, border: Border) -> np.ndarray:
         if self.speed:

@@ -1,5 +1,6 @@
 """The pictures behind the task: those that we make, or a user's."""
 
+import glob
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from wm_envs.extras import require
 MADE, MADE_SIDE, SHAPES = 32, 256, 24
 MOST, SIDE = 256, 384
 """Of a user's pictures, so many are used, as squares of this side."""
+ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+"""In other formats, a second picture is a thumbnail or a map of depths."""
+OTHERS = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}
+"""Formats that Pillow knows, but cannot decode by itself."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,9 @@ def read(path: Path) -> Album:
         raise ValueError(f"there is no file or folder {path}, which was given as pictures")
     files = [path]
     if path.is_dir():
-        files = sorted(own for own in path.rglob("*") if _is_picture(own.relative_to(path)))
-        if not (files := [own for own in files if own.is_file()]):
+        # Unlike `Path.rglob`, this follows links to folders, and it skips what is hidden.
+        found = (path / own for own in glob.glob("**", root_dir=path, recursive=True))  # noqa: PTH207
+        if not (files := sorted(own for own in found if _is_picture(own) and own.is_file())):
             raise ValueError(f"{path} holds no pictures. For a video, give its file")
         files = [files[i] for i in np.linspace(0, len(files) - 1, min(len(files), MOST), dtype=int)]
     stamps = tuple((own, own.stat().st_mtime_ns, own.stat().st_size) for own in files)
@@ -78,21 +84,16 @@ def _read(stamps: tuple[tuple[Path, int, int], ...], is_file: bool) -> Album:
 
 
 def _is_picture(path: Path) -> bool:
-    """By its name. Hidden files are what a system leaves beside them."""
-    readable = Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN.keys() - {
-        "BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF",
-    }  # fmt: skip
-    return readable and not any(part.startswith(".") for part in path.parts)
+    return Image.registered_extensions().get(path.suffix.lower()) in Image.OPEN.keys() - OTHERS
 
 
 def _frames(path: Path) -> Iterator[Image.Image]:
-    if _is_picture(Path(path.name)):
+    if _is_picture(path):
         with Image.open(path) as image:
-            # A phone's JPEG may hold a second picture, such as a map of its depth.
-            yield from [image] if image.format == "MPO" else ImageSequence.Iterator(image)
+            yield from ImageSequence.Iterator(image) if image.format in ANIMATED else [image]
     else:
         with require("av", "data").open(str(path)) as file:
-            if not file.streams.video:
+            if not file.streams.video or file.format.name == "tty":  # FFmpeg would draw a text.
                 raise ValueError("it holds no video")
             for frame in file.decode(video=0):
                 yield frame.to_image().rotate(frame.rotation, expand=True)
@@ -103,9 +104,12 @@ def _square(image: Image.Image) -> np.ndarray:
     if image.mode in ("I", "F") or image.mode.startswith("I;"):
         # Pillow would clip these to 255, so their own range is stretched to fit.
         levels = np.asarray(image, np.float64)
+        if not np.isfinite(levels).all():
+            raise ValueError("it holds NaN or infinity")
         stretched = 255 * (levels - levels.min()) / (np.ptp(levels) or 1)
         image = Image.fromarray(stretched.round().astype(np.uint8))
-    return np.asarray(ImageOps.fit(image.convert("RGBA").convert("RGB"), (SIDE, SIDE)))
+    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(ImageOps.fit(on_white.convert("RGB"), (SIDE, SIDE)))
 
 
 @cache

@@ -1,5 +1,6 @@
 """A nuisance around any env with pixel observations."""
 
+import secrets
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -27,7 +28,7 @@ Masks = Callable[[np.ndarray], Any]
 
 
 class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
-    """Shows a nuisance in each frame of an env. The env's own random stream is untouched.
+    """Shows a nuisance in each frame of an env. It has a random stream of its own.
 
     Frames are uint8 (height, width, 3) or (3, height, width). In Dicts and Tuples every one gets
     the same values. A warning names any other kind of image, which is left alone.
@@ -39,7 +40,8 @@ class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
             one, of 1/16 of the frame's shorter side, as in the article.
         masks: from a frame (height, width, 3) to the task's share of each pixel (height, width).
             Without it, `floor`, `video` and `paint` take the task to be what differs from the
-            median frame. To find that, the env is first played with random actions.
+            median frame. To find that, the env is first played with random actions, so seed it
+            after it is wrapped.
         knobs: the other keywords of `nuisance.of`.
     """
 
@@ -158,6 +160,9 @@ class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
                 observation, _, terminated, truncated, _ = env.step(actions.sample())
                 if terminated or truncated:
                     break
+        env.reset(
+            seed=secrets.randbits(31)
+        )  # It may have further generators, which are now seeded.
         inner._np_random, inner._np_random_seed = generator
         return {path: keying.median_of(own, name) for path, own in seen.items()}
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -22,14 +22,14 @@ from wm_bench.cell import MAX_SEED
 from wm_bench.given import user_objectives
 from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint
-from wm_bench.pixels.nuisances import Keywords, named, recorded
+from wm_bench.pixels.nuisances import Keywords, is_same, named, recorded
 from wm_bench.pixels.tasks import World
 from wm_bench.report.html import Part, write_page
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds.saved import world_of
 from wm_bench.worlds.user_worlds import Given, Options
 from wm_envs import checks
-from wm_envs.nuisance import PATCHES, is_complete
+from wm_envs.nuisance import KNOBS, PATCHES, is_complete
 from wm_envs.nuisance.lookup import Choice
 
 
@@ -69,7 +69,7 @@ def audit(
         if getattr(settings.planner, fixed) != getattr(planner, fixed):
             raise ValueError(f"planner.{fixed} is fixed by the model, unless with --fit-predictor")
     footprint.check_tests(settings.planner, settings.tasks, subject.agent.size, settings.scenes)
-    further = _further(several(nuisances), origin.get("patch", {}), settings, place)
+    further, caveat = _further(several(nuisances), origin.get("patch", {}), settings, place)
     folder = None if out is None else Path(out).expanduser()
     with at_rest(model, subject.agent.device):
         if folder:
@@ -77,6 +77,7 @@ def audit(
         tell = partial(print, file=sys.stderr)
         rows = measuring.measure(subject, place, settings, seed, fit_predictor, tell, further)
     section, contents = verdict.section(rows, subject, place, settings), rows.csv()
+    section = replace(section, headline=f"{caveat} {section.headline}".strip())
     results = as_table(BytesIO(contents))
     results.attrs["verdict"] = section.headline
     if folder:
@@ -92,15 +93,27 @@ def audit(
 
 def _further(
     asked: list[Choice], trained: Keywords, settings: AuditSettings, world: World
-) -> dict[str, Keywords]:
-    """The nuisances beside the patches: those asked for, and any of ours that it trained under."""
-    chosen = named(asked)
-    name = trained.get("nuisance") or "grey"
-    if is_complete(trained) and name not in PATCHES and not world.why_not(trained):
-        chosen.setdefault(name, trained)
+) -> tuple[dict[str, Keywords], str]:
+    """The nuisances beside the patches: those asked for, and the one that it trained under.
+
+    If that cannot be shown, a sentence says so.
+    """
+    chosen, name, caveat = named(asked), trained.get("nuisance", "grey"), ""
+    if same := next((own for own in chosen if is_same(trained, own)), None):
+        kept = {knob: trained[knob] for knob in KNOBS if knob in trained and knob != "pictures"}
+        chosen[same] = {**chosen[same], **kept}
+    elif is_complete(trained) and not world.why_not(trained):
+        chosen[name] = trained
+    else:
+        caveat = (
+            f"It was trained under {name}, which this audit lacks; give that as --nuisances, and "
+            "any pictures as --set pictures=PATH."
+        )
+    if same and trained.get("pictures") and not settings.pictures:
+        caveat = f"It was trained on the pictures {trained['pictures']}, and is shown ours here."
     chosen = {name: own for name, own in chosen.items() if name not in (*PATCHES, "gray")}
     settings.check_taken({"grey": {}} | chosen)
     for keywords in chosen.values():
         if refusal := world.why_not(keywords):
             raise ValueError(refusal)
-    return {name: settings.turned(keywords) for name, keywords in chosen.items()}
+    return {name: settings.turned(keywords) for name, keywords in chosen.items()}, caveat

@@ -17,6 +17,7 @@ from wm_bench.given.signals import guarded
 from wm_bench.pixels import footprint, training
 from wm_bench.pixels.nuisances import chosen
 from wm_bench.pixels.source import Source
+from wm_bench.pixels.tasks import World
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds import user_worlds
 from wm_bench.worlds.logs.collected import source_of
@@ -74,6 +75,8 @@ def train(
     presets = source.recipes.full if form == "full" else source.recipes.usual
     setup = presets[checks.choice("preset", preset, presets)]
     setup = changes.without([name] if own else []).apply(setup)
+    if setup.knobs() and not isinstance(source, World):
+        raise ValueError(f"--set {min(setup.knobs())} cannot change the frames of a dataset")
     kind = own.kind.with_settings(changes.of_objective(own)) if own else None
     worker = Worker(devices.choose(device), progress_bar, own=kind)
     tuning = user_objectives.tuned_as(name, kind)

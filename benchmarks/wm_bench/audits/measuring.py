@@ -67,7 +67,7 @@ def measure(
         cell = Cell("audit", world.env, name, subject.name, "full", FITTED if fit else "", seed)
         metrics[cell], details[cell] = looks[kind].metrics, looks[kind].details
         if name not in PATCHES:
-            details[cell] = {"frames": gallery.frames(world, keywords, agent.size)}
+            details[cell] = gallery.details(world, keywords, agent.size)
         if plans:
             tell(f"{'fitting a predictor, and ' if fit else ''}planning under {name}")
             acting = with_predictor(agent, world, nuisance, settings, seed) if fit else agent

@@ -47,8 +47,8 @@ def _further(rows: Rows, name: str) -> Iterator[str]:
         if under.having("success"):
             solved = f", and it solves {under.mean('success'):.0%} of the tasks under it"
         yield (
-            f"{name} {_does(share)} the nuisance {cell.condition}, which makes up {share:.1%} of "
-            f"how its latent varies{solved}."
+            f"{name} {_does(share)} the nuisance {gallery.title(under)}, which makes up "
+            f"{share:.1%} of how its latent varies{solved}."
         )
 
 

@@ -11,6 +11,7 @@ from wm_bench.measures.forecast import forecast, was_developed_on
 from wm_bench.measures.probes import share_name
 from wm_bench.measures.thresholds import ENTERS
 from wm_bench.pixels.nuisances import named
+from wm_bench.pixels.recipes import STOCK
 from wm_bench.pixels.setups import Nested, Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import forecasts, gallery, leaderboard
@@ -19,7 +20,7 @@ from wm_bench.report.section import Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.drawn import DrawnWorld
-from wm_envs.nuisance.lookup import Choice
+from wm_envs.nuisance.lookup import Choice, is_built_in
 
 VERSION = 2
 RANKED = {
@@ -61,9 +62,9 @@ def measure(trial: Trial) -> Outcome:
     if variant in OF_JEPA and not issubclass(trial.worker.own or JEPA, JEPA):
         raise ValueError(f"the variant {variant} needs a class that extends JEPA; try erase")
     outcome, keywords = forecast_and_run(trial), trial.condition.keywords
-    frames = gallery.frames(trial.world, keywords, trial.tuning.data.size)
+    shown = gallery.details(trial.world, keywords, trial.tuning.data.size)
     metrics = outcome.metrics | {leaderboard.VERSION: VERSION}
-    return replace(outcome, metrics=metrics, details=outcome.details | {"frames": frames})
+    return replace(outcome, metrics=metrics, details=outcome.details | shown)
 
 
 def wanted(cell: Cell, setup: Setup) -> bool:
@@ -102,6 +103,8 @@ def under(nuisances: Sequence[Choice] = ()) -> Experiment:
         if nuisances and any(refusals.values()):
             raise ValueError(next(filter(None, refusals.values())))
         shown = {name: own for name, own in keywords.items() if not refusals[name]}
+        for own in (own for own in shown.values() if not is_built_in(own["nuisance"])):
+            gallery.details(world, own, STOCK.data.size)  # A fault of the user's shows at once.
         tests = {f"{TESTED}{name}": own for name, own in shown.items() if name != "grey"}
         return {
             n: Condition(own, controls=tests if n == "grey" else {}) for n, own in shown.items()

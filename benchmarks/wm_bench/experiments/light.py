@@ -23,6 +23,11 @@ class Strengths(Setup):
     strengths: tuple[float, ...] = (0.02, 0.05, 0.1, 0.3, 1)
     """Of the light. At 1 each channel's gain varies by ±30%."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in self.knobs():
+            raise ValueError(f"light sets the {name} of its conditions itself; it takes strengths")
+
 
 def notches(setup: Strengths) -> list[float]:
     if min(setup.strengths, default=0) <= 0:

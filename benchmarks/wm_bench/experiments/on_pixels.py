@@ -20,7 +20,7 @@ from wm_bench.report.section import Section
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import as_json
-from wm_envs.nuisance import KNOBS
+from wm_envs.nuisance import KNOBS, is_built_in
 
 FEWEST_SCENES = 32
 
@@ -111,8 +111,15 @@ def pixel_experiment(
             setup.check_taken({name: own.keywords for name, own in usual(setup).items()})
             return [*usual(setup)]
 
+        def controls(cell: Cell) -> list[str]:
+            is_main = not cell.variant and cell.form != "reference" and cell.condition in local
+            return [*local[cell.condition].controls] if is_main else []
+
         def ignored(condition: str) -> list[str]:
-            taken = nuisance_of(local[condition].keywords).knobs if condition in local else KNOBS
+            own = local.get(condition, Condition({"nuisance": condition})).keywords
+            taken = (
+                nuisance_of(own).knobs if condition in local or is_built_in(condition) else KNOBS
+            )
             return [name for name in KNOBS if name not in taken]
 
         def worked_out(cell: Cell, setup: Setup, tuning: str) -> tuple[Condition, Setup]:
@@ -129,6 +136,10 @@ def pixel_experiment(
             if cell.form == "reference":
                 given = cell.objective, cell.seed, setup.tasks, setup.planner_of()
                 return evaluation.success(tasks.reference(*given))
+            if worker.trained:
+                tested = usual(setup)[cell.condition].turned(setup).controls[cell.variant]
+                agent = Agent.loads(worker.trained, worker.own).to(worker.device)
+                return evaluation.success(tasks.attempt(agent, tested, cell.seed, setup.tasks))
             own = worked_out(cell, setup, tuned_as(cell.objective, worker.own))
             return measure(Trial(cell, world, *own, worker))
 
@@ -143,9 +154,9 @@ def pixel_experiment(
                 return {name: own for name, own in plain.items() if name != "nuisance"}
             condition, own = worked_out(cell, setup, tuning)
             tests = {"planner": own.planner, "tasks": own.tasks, "probe_scenes": own.probe_scenes}
-            return as_json(
-                {"nuisance": recorded(condition.keywords), **vars(own.tunings[tuning]), **tests}
-            )
+            shown = recorded(condition.keywords)
+            shown |= {name: recorded(condition.controls[name]) for name in controls(cell)}
+            return as_json({"nuisance": shown, **vars(own.tunings[tuning]), **tests})
 
         return Experiment(
             name,
@@ -159,6 +170,7 @@ def pixel_experiment(
             floors=tasks.floors,
             on_request=[*changes],
             ignored=ignored,
+            controls=controls,
             used=used,
             shrunk=_shrunk,
             world=world,

@@ -91,15 +91,14 @@ def chosen(choice: Choice) -> dict[str, Any]:
 def again(stored: Keywords, choice: Choice, knobs: Knobs) -> dict[str, Any]:
     """The keywords of `choice`, or else of the nuisance that a checkpoint describes.
 
-    The user's class that it trained under gets the knobs that it had then.
+    The one that it trained under has the knobs that it had then, unless others are given.
     """
     name, keywords = stored.get("nuisance", "grey"), {**stored}
     if choice is not None:
-        given = chosen(choice)
-        is_same = not nuisances.is_built_in(name) and nuisance_of(given).name == name
-        if not is_same or isinstance(choice, Nuisance):
-            return given | knobs.knobs()
-        keywords |= given
+        keywords = chosen(choice)
+        if not is_same(stored, nuisance_of(keywords).name) or isinstance(choice, Nuisance):
+            return keywords | knobs.knobs()
+        keywords |= {name: stored[name] for name in KNOBS if name in stored}
     elif not nuisances.is_built_in(name):
         raise ValueError(
             f"this agent was trained under a nuisance of your own, {name}: give it, or another, as "
@@ -108,6 +107,16 @@ def again(stored: Keywords, choice: Choice, knobs: Knobs) -> dict[str, Any]:
     if stored.get("pictures") and not knobs.pictures:
         raise ValueError(
             f"this agent was trained on the pictures {stored['pictures']}: give them as --set "
-            "pictures=PATH, or give another --nuisance"
+            "pictures=PATH, or give another nuisance"
         )
     return keywords | knobs.knobs()
+
+
+def is_same(stored: Keywords, name: str) -> bool:
+    """Whether a checkpoint describes that nuisance, whose parts may be in any order."""
+    return sorted(stored.get("nuisance", "grey").split("+")) == sorted(name.split("+"))
+
+
+def in_words(keywords: Keywords) -> str:
+    """Those of its knobs that were turned."""
+    return ", ".join(f"{name}={own}" for name, own in described(keywords).items() if name in KNOBS)

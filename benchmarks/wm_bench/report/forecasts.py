@@ -75,7 +75,8 @@ def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> Table:
         said = "enters" if call.forecast else "stays out"
         if call.value:
             said = f"{call.value} {'leaves' if call.forecast else 'stays'}"
-        label = f"{LABELS[call.cell.objective]}, {call.cell.condition}"
+        words = LABELS[call.cell.objective], call.cell.variant, call.cell.condition
+        label = ", ".join(filter(None, words))
         kind = "developed on" if developed(call.cell) else "held out"
         measured = f"{call.measured:z.2f} (seed {call.cell.seed})"
         missed[label, kind, said].append(measured)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wm_bench.pixels import nuisances
 from wm_bench.pixels.nuisances import Keywords
 from wm_bench.pixels.source import Source
 from wm_bench.pixels.tasks import packed, unpacked
@@ -43,24 +44,32 @@ def in_words(names: Sequence[str]) -> str:
     return f"By default, {said}." if said else ""
 
 
-def frames(source: Source, keywords: Keywords, size: int) -> str:
-    """One scene at the nuisance's `MOMENTS`, for a cell's details."""
+def details(source: Source, keywords: Keywords, size: int) -> dict[str, str]:
+    """For a cell: one scene at the nuisance's `MOMENTS`, and the knobs that were turned."""
     nuisance = source.nuisance(keywords)
     values = nuisance.sample(2, GOAL_STEPS, seed=2)[tuple(zip(*MOMENTS.values(), strict=True))]
-    return packed(source.scenes(1, 0, size).draw(np.zeros(len(MOMENTS), int), values, nuisance))
+    frames = source.scenes(1, 0, size).draw(np.zeros(len(MOMENTS), int), values, nuisance)
+    return {"frames": packed(frames), "knobs": nuisances.in_words(keywords)}
+
+
+def title(rows: Rows) -> str:
+    """Of cells of one nuisance."""
+    name, knobs = next(iter(rows)).condition, rows.first_details().get("knobs")
+    return f"{name} ({knobs})" if knobs else name
 
 
 def pictures(rows: Rows, conditions: Sequence[str]) -> list[Picture]:
     """Of those conditions whose cells hold their frames."""
     shown = {}
-    for name in rows.present("condition", conditions):
-        if text := rows.where(condition=name).first_details().get("frames"):
-            shown[name] = unpacked(text)
+    for name in conditions:
+        for objective in (under := rows.where(condition=name)).objectives():
+            if text := (own := under.where(objective=objective)).first_details().get("frames"):
+                shown[title(own).replace("+", "\n+").replace(" ", "\n")] = unpacked(text)
     made, names = [], [*shown]
     for first in range(0, len(names), ACROSS):
-        own = names[first : first + ACROSS]
-        strips = {moment: [shown[name][i] for name in own] for i, moment in enumerate(MOMENTS)}
+        own_names = names[first : first + ACROSS]
+        strips = {moment: [shown[n][i] for n in own_names] for i, moment in enumerate(MOMENTS)}
         caption = "One scene under each nuisance, as the models see it."
-        figure = charts.film(strips, [name.replace("+", "\n+") for name in own], 0.82)
+        figure = charts.film(strips, own_names, 1.2 if "=" in "".join(names) else 0.82)
         made.append(Picture(f"nuisances-{first + 1}" if first else "nuisances", figure, caption))
     return made

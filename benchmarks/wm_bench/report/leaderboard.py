@@ -76,7 +76,8 @@ class Leaderboard:
         }
         self.models = {label: models[label] for label in [*self.ranked, *models]}
         self.further = sorted({cell.condition for cell in rows} - {"grey", *nuisances})
-        columns = ["grey", *nuisances, *self.further]
+        met = {cell.condition for own in (rows, *models.values()) for cell in own}
+        columns = [name for name in ("grey", *nuisances, *self.further) if name in met]
         self.matrix = Matrix.by_condition(self.models, columns, self.floors)
 
     def _enter(self, label: str, own: Rows, rows: Rows, remark: str) -> str:

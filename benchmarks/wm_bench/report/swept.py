@@ -1,5 +1,6 @@
 """A part of a run in which settings were swept, with the swept values side by side."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from wm_bench.cell import HEADLINE_METRICS, Cell
@@ -24,8 +25,28 @@ def section_of(experiment: Experiment, rows: Rows) -> Section:
         return Section(experiment.name, said, "", blocks)
     paths = {word.partition("=")[0] for value in values for word in value.split()}
     brief = len({path.rpartition(".")[2] for path in paths}) == len(paths)
-    section = experiment.section(kept.renamed(lambda cell: _apart(cell, brief)))
+    section = experiment.section(_lent(experiment, kept).renamed(lambda cell: _apart(cell, brief)))
     return replace(section, blocks=[*blocks, *section.blocks])
+
+
+def _lent(experiment: Experiment, rows: Rows) -> Rows:
+    """A cell that some swept settings have no bearing on, such as grey, joins each swept model."""
+    origins, trained = dict[Cell, Cell](), rows.having("loss")
+    ignored = {name: experiment.ignored(name) for name in {cell.condition for cell in trained}}
+    swept = defaultdict(set)
+    for cell in trained:
+        if cell.swept or not ignored[cell.condition]:
+            swept[cell.unswept.kind].add(cell.swept)
+    for cell in rows:
+        homes = [cell.swept]
+        if cell in trained.metrics and (idle := ignored[cell.condition]):
+            bearing = {
+                own: " ".join(word for word in own.split() if word.partition("=")[0] not in idle)
+                for own in swept[cell.unswept.kind]
+            }
+            homes = [own for own in sorted(bearing) if bearing[own] == cell.swept] or homes
+        origins |= {cell.unswept.joined(own): cell for own in homes}
+    return rows.copied(origins)
 
 
 def _apart(cell: Cell, brief: bool) -> Cell:

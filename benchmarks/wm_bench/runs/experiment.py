@@ -44,6 +44,8 @@ class Experiment:
     """If it takes `--nuisances`, the same experiment under those."""
     ignored: Callable[[str], Sequence[str]] = lambda condition: ()
     """The settings that have no bearing on a condition, and so are not swept there."""
+    controls: Callable[[Cell], Sequence[str]] = lambda cell: ()
+    """Those of a cell's controls that a later run may ask for. They then run on its checkpoint."""
     run_conditions: Callable[[Cell, Any, Worker], Mapping[str, Outcome]] | None = None
     """Runs a cell under every condition at once, where that costs little more than one."""
     wanted: Callable[[Cell, Any], bool] = lambda cell, settings: True

@@ -10,7 +10,7 @@ import random
 import time
 import traceback
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
@@ -50,6 +50,8 @@ class Order:
     """What the cell records of its making."""
     helpers: Helpers = field(default_factory=dict)
     """The user's files, as they were when the stamp was made."""
+    controls: Sequence[str] = ()
+    """Variants that must be stored with it."""
 
     @classmethod
     def of(cls, experiment: Experiment, settings: Any) -> "Order":
@@ -73,6 +75,9 @@ class Job:
     purpose: Literal["rows", "tryout", "rehearsal"] = "rows"
     """A tryout takes a few steps of each training, to see that it runs. A rehearsal also does
     only a little of the other work, for an estimate of its time."""
+    control_of: Cell | None = None
+    trained: bytes | None = None
+    """The checkpoint of that cell."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,7 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
             own = kind and kind.with_settings(values)
             progress = link.track if job.purpose == "rows" else link.skim
             worker = Worker(job.device, progress, link.next_snapshots, link.clock, own)
+            worker = replace(worker, trained=job.trained)
             if job.watched:
                 worker = replace(worker, log=link.log, show=link.show)
             if job.purpose == "rehearsal":

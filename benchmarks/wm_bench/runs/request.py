@@ -120,7 +120,7 @@ class RunRequest:
         def stamped(kind: Cell) -> Order:
             order = sweep_of(kind)[kind.swept]
             stamp = manifest.stamp(experiment, order.settings, kind, self.tuning_of(kind.objective))
-            return replace(order, stamp=stamp)
+            return replace(order, stamp=stamp, controls=experiment.controls(kind.unswept))
 
         orders = {}
         asked = self.seeds, [*self.objectives], usual.settings, self.variants

@@ -66,7 +66,10 @@ class Rows:
         return replace(self, metrics={cell: m for cell, m in self.metrics.items() if wanted(cell)})
 
     def renamed(self, rename: Callable[[Cell], Cell]) -> "Rows":
-        cells = {rename(cell): cell for cell in self}
+        return self.copied({rename(cell): cell for cell in self})
+
+    def copied(self, cells: Mapping[Cell, Cell]) -> "Rows":
+        """New cells, each with all that an old one has."""
         metrics = {new: self.metrics[old] for new, old in cells.items()}
         per_task = {new: self.per_task.get(old, ()) for new, old in cells.items()}
         details = Lazy(cells, lambda cell: self.details.get(cells[cell], {}))

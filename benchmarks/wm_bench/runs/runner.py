@@ -55,6 +55,16 @@ class Runner:
                 job.cells.append(cell)
         return [*found.values()]
 
+    def untested(self, orders: Mapping[Cell, Order]) -> list[Job]:
+        """A job for each control that a stored model lacks, as its run had other nuisances."""
+        return [
+            Job(own.name, [own], order, self.placement.of(cell), control_of=cell)
+            for cell, order in orders.items()
+            if order.controls and self.store.has(cell) and self.store.checkpoint(cell).exists()
+            for own in map(cell.control, order.controls)
+            if not self.store.has(own)
+        ]
+
     def events(
         self,
         waiting: deque[Job],
@@ -81,9 +91,10 @@ class Runner:
         """
         console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         waiting, tries, failed = deque(self.missing(orders)), Counter[str](), []
+        if done := len(orders) - sum(len(job.cells) for job in waiting):
+            console.print(f"{done} of {len(orders)} cells are already done")
+        waiting += self.untested(orders)
         missing = [cell for job in waiting for cell in job.cells]
-        if len(missing) < len(orders):
-            console.print(f"{len(orders) - len(missing)} of {len(orders)} cells are already done")
         for sentence in self.placement.mixtures(self.store.devices(), missing):
             console.print(f"warning: {sentence}")
         left, ended = Counter(cell.part for cell in missing), list[str]()
@@ -107,10 +118,10 @@ class Runner:
                 if isinstance(event, Done | Failed) and name in bars:
                     progress.remove_task(bars.pop(name))
                 match event:
-                    case jobs.Step(done, total):
+                    case jobs.Step(step, total):
                         if name not in bars:
                             bars[name] = progress.add_task(name)
-                        progress.update(bars[name], completed=done, total=total)
+                        progress.update(bars[name], completed=step, total=total)
                     case jobs.CurvePoint():
                         watcher.add(job, event)
                     case jobs.Snapshot(number, contents):
@@ -132,7 +143,9 @@ class Runner:
         return failed
 
     def _resumed(self, console: Console, job: Job) -> Job:
-        """With its newest snapshots."""
+        """With its newest snapshots, or the model that it tests."""
+        if job.control_of:
+            return replace(job, trained=self.store.checkpoint(job.control_of).read_bytes())
         sound = {}
         for number, path in self.store.snapshots(job.name).items():
             if fault := jobs.snapshot_fault(contents := path.read_bytes(), job, number):
@@ -151,7 +164,8 @@ class Runner:
                 self.store.add_failure(cell, event.error, event.traceback)
             return f"FAILED with {event.error}"
         for cell, outcome in zip(job.cells, event.outcomes, strict=True):
-            self.store.add(cell, outcome, job.device.type, event.versions, orders[cell].stamp)
+            made = job.device.type, event.versions, orders[job.control_of or cell].stamp
+            self.store.add(cell, outcome, *made, job.control_of)
         self.store.drop_snapshots(job.name)
         if len(job.cells) > 1:
             return f"done, with {len(job.cells) - 1} more conditions"

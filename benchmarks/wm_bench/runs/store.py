@@ -18,7 +18,7 @@ import warnings
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -58,6 +58,9 @@ class Store:
 
     def path(self, cell: Cell, kind: str = "cells") -> Path:
         return self.folder / kind / f"{cell.name}.json"
+
+    def checkpoint(self, cell: Cell) -> Path:
+        return self.path(cell, "checkpoints").with_suffix(".safetensors")
 
     def has(self, cell: Cell) -> bool:
         return cell not in self._partial and self.path(cell).exists()
@@ -119,13 +122,19 @@ class Store:
         device: str,
         packages: Mapping[str, str] | None = None,
         stamp: Mapping[str, Any] | None = None,
+        control_of: Cell | None = None,
     ) -> None:
         """The cell's own file is written last, so a cell that is there has all its parts."""
-        shared = {"device": device, "versions": packages or versions(), "made_with": stamp or {}}
+        shared: dict[str, Any] = {
+            "device": device,
+            "versions": packages or versions(),
+            "made_with": stamp or {},
+        }
         controls = []
+        if control_of:
+            shared["control_of"] = control_of.name
         for variant, control in outcome.controls.items():
-            own = replace(cell, variant=variant).joined(cell.swept)
-            controls.append(own.name)
+            controls.append((own := cell.control(variant)).name)
             self._add(own, control, shared | {"control_of": cell.name})
         self._add(cell, outcome, shared | {"controls": controls})
         self._partial.discard(cell)
@@ -133,8 +142,7 @@ class Store:
 
     def _add(self, cell: Cell, outcome: Outcome, more: dict[str, Any]) -> None:
         if outcome.checkpoint is not None:
-            path = self.path(cell, "checkpoints").with_suffix(".safetensors")
-            write_whole(path, outcome.checkpoint)
+            write_whole(self.checkpoint(cell), outcome.checkpoint)
         if outcome.details:
             write_whole(self.path(cell, "details"), own := json.dumps(outcome.details).encode())
             more = more | {"details_file": {"bytes": len(own), "crc32": zlib.crc32(own)}}
