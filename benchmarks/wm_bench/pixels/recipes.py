@@ -174,15 +174,18 @@ def push() -> Recipes:
     roomy = base.but(
         data={"window": 2, "batch": 128},
         networks={"pixel_share": 0.1, "tint": True, "gate_gain": 120},
-        losses={"sigreg": 0.008},
-        training={"steps": 3_000, "learning_rate": 5e-3, "bf16": True},
+        losses={"sigreg": 0.02},
+        training={"learning_rate": 5e-3, "bf16": True},
     ).but(networks={"decoder_kind": "mlp", "decoder": (128, 128, 128)})
+    # Only JEPA, Dreamer and observation prediction were tuned here.
+    decoding = roomy.but(training={"steps": 3_000, "learning_rate": 1e-2})
     tunings = {
-        name: roomy.but(losses=own.losses, training={"learning_rate": 1e-2})
-        if OBJECTIVES[name].decodes
-        else roomy
+        name: decoding.but(losses=own.losses) if OBJECTIVES[name].decodes else roomy
         for name, own in _gauntlet(planner).tunings.items()
     }
+    tunings["obs"] = tunings["obs"].but(
+        training={"steps": 4_500, "learning_rate": 4e-3}, refit_steps=3_000
+    )
     gauntlet = Setup(tunings, planner, probe_scenes=6_000)
 
     long = base.but(
