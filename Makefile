@@ -5,7 +5,7 @@ READY := .venv/installed .venv/kernels
 .PHONY: demo figures test lint
 
 demo: $(READY)
-	$(BIN)/wm-bench run stable-token modes --world reacher --preset demo --out runs/demo
+	$(BIN)/wm-bench run light stable-token modes --world reacher --preset demo --out runs/demo
 
 figures: $(READY)
 	$(BIN)/python benchmarks/scripts/publish.py

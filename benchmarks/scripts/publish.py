@@ -21,6 +21,8 @@ from wm_bench.runs.stored_settings import restored
 RESULTS = Path(__file__).parents[1] / "results"
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 ARM = "@NuisanceReacherGoal-v0"
+LEFT = ("losses", "frames", "knobs")
+"""Details that no figure of the docs needs."""
 FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
     ("boundary", "boundary"): {"plane": "boundary"},
@@ -35,6 +37,7 @@ FIGURES = {
     ("retention", f"retention{ARM}"): {"sweep": "retention"},
     ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
     ("gauntlet-reacher", f"gauntlet{ARM}"): {"leaderboard": "gauntlet"},
+    ("light", f"light{ARM}"): {"strengths": "light"},
     ("newer", "fingerprint"): {"control": "fingerprint-control"},
     ("harmonics", "harmonics"): {"widths": "harmonics"},
 }
@@ -52,7 +55,7 @@ def copy(name: str, *stores: Store) -> None:
     lines = []
     for rows in map(Store.rows, stores):
         for cell in rows.where(seed=min(cell.seed for cell in rows), variant=""):
-            if details := {key: own for key, own in rows.details[cell].items() if key != "losses"}:
+            if details := {key: own for key, own in rows.details[cell].items() if key not in LEFT}:
                 lines.append(json.dumps([cell.name, details], separators=(",", ":")) + "\n")
     if lines:
         path_of(name).with_suffix(".jsonl").write_text("".join(lines))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from wm_bench.experiments.gauntlet import CONDITIONS
+from wm_bench.experiments.gauntlet import CONDITIONS, RANKED
 from wm_bench.report.section import LABELS
 from wm_bench.runs.store import Store
 
@@ -43,14 +43,16 @@ def test_published_rows_are_the_runs_own(tmp_path, monkeypatch):
 
 
 def table_lines(rows, conditions):
-    """For each agent, its label and its success under each condition, as the docs have them."""
-    lines = {}
+    """For each agent that has all the conditions, its label and its success under each."""
     for objective, variant in sorted({(cell.objective, cell.variant) for cell in rows}):
         own = rows.where(objective=objective, variant=variant)
-        rates = [100 * own.where(condition=name).mean("success") for name in conditions]
-        label = f"`{variant}`" if variant else LABELS[objective]
-        lines[objective, variant] = " | ".join(["", label, *(f"{rate:.1f}" for rate in rates), ""])
-    return lines
+        if {cell.condition for cell in own} >= {*conditions}:
+            rates = [100 * own.where(condition=name).mean("success") for name in conditions]
+            label = f"`{variant}`" if variant else LABELS[objective]
+            yield " | ".join(["", label, *(f"{rate:.1f}" for rate in rates), ""]).strip()
+
+
+STRENGTHS = ("0.02", "0.05", "0.1", "0.3", "1")
 
 
 @pytest.mark.parametrize(
@@ -59,16 +61,18 @@ def table_lines(rows, conditions):
         ("gauntlet-reacher", "Reacher", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Rooms", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Push", "gauntlet", CONDITIONS),
+        ("light", "Reacher", "results", ["grey", *(f"light@{own}" for own in STRENGTHS)]),
+        ("light", "Reacher", "results", [f"flicker@{own}" for own in STRENGTHS]),
+        ("remedies-arm", "Reacher", "remedies", ["grey", *RANKED[1]]),
         ("remedies-door", "Rooms", "remedies", ["grey", "stable"]),
         ("remedies-push", "Push", "remedies", ["grey", "stable"]),
     ],
 )
 def test_the_docs_tables_are_the_rows(name, env, page, conditions):
     rows = PUBLISH["read"](name).select(lambda cell: cell.env.startswith(f"Nuisance{env}Goal"))
-    assert rows
-    for (_, variant), line in table_lines(rows, conditions).items():
-        text = (ROOT / "docs" / f"{'remedies' if variant else page}.md").read_text("utf-8")
-        assert line.strip() in text
+    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
+    assert len(lines := [*table_lines(rows, conditions)]) > 2
+    assert [line for line in lines if line not in text] == []
 
 
 def test_the_table_of_others_envs_is_the_rows():
