@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from wm_envs.core.kernel import kernel
+from wm_envs.core.prefetch import LINE, prefetch
 from wm_envs.frame import Border
 from wm_envs.nuisance import pictures as albums
 from wm_envs.nuisance.base import Cover, Layer, Moving, Nuisance, rows_of
 
 MIX, PACE = 0.5, 0.01
+AHEAD = 4
+"""A crop's rows lie apart in memory, so each is asked for this many rows before its turn."""
 
 
 class Floor(Nuisance):
@@ -107,6 +110,8 @@ def _mix(
         for y in range(height):
             row = frames[i, edge + y, 3 * edge :]
             upper, lower = picture[top + y, 3 * left :], picture[top + y + 1, 3 * left :]
+            for j in range(0, length + LINE, LINE):
+                prefetch(lower.ctypes.data + AHEAD * picture.shape[1] + j)
             for j in range(length):
                 shown = a * upper[j] + b * upper[j + 3] + c * lower[j] + d * lower[j + 3]
                 own = np.float32(share if masks is None else share * (1 - masks[i, y, j // 3]))
