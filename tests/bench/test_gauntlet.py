@@ -63,7 +63,8 @@ def test_all_objectives_share_their_networks_and_data(world):
 def test_a_users_model_is_ranked_among_the_stored_ones_by_its_mean():
     made = board({"Steady": [1] + [0.85] * 9, "Brittle": [1, 0.0] + [1] * 8, "Poor": [1] + [0] * 9})
     ranked = [*made.ranked]
-    assert (*ranked[:2], ranked[-1]) == ("Brittle", "Steady", "Poor")
+    assert ranked[:3] == ["TD-MPC (simplified, stored)", "Brittle", "Steady"]
+    assert ranked[-1] == "Poor"
     assert {"JEPA (stored)", "Dreamer (simplified, stored)"} < {*ranked}
     lines = {line[0].split()[1]: line for line in made.blocks()[0].body[: len(ranked)]}
     means = [float(line[2].split()[0]) for line in lines.values()]
@@ -146,9 +147,7 @@ def test_the_forecast_is_scored_by_balanced_accuracy_and_each_miss_is_shown():
     held = [model(0.25, 1, 0.69), model(0, 1, 0.71), model(0.24, 0, 0.9), model(0, 0, 1)]
     metrics |= {cell("cycling", seed=seed): own for seed, own in enumerate(held)}
     metrics[cell("stable")] = model(1, 0, 0.9)
-    sentence, (score, misses) = forecasts.summary(
-        Rows(metrics), lambda own: own.condition == "stable"
-    )
+    sentence, (score, misses) = forecasts.summary(Rows(metrics), ["stable"])
     assert [line[1:] for line in score.body[:3]] == [
         ["1 of 1", "2 of 3", "83%"],
         ["0 of 1", "3 of 3", "50%"],

@@ -108,7 +108,8 @@ def test_a_tuning_may_change_until_a_cell_has_used_it(gauntlet, tmp_path):
 
 def test_more_nuisances_variants_and_swept_values_add_only_their_cells(gauntlet, tmp_path):
     assert gauntlet(nuisances="drifting") == ["grey_jepa_full_seed0", "drifting_jepa_full_seed0"]
-    assert gauntlet(nuisances=["drifting", "stable"]) == ["stable_jepa_full_seed0"]
+    added = ["stable_jepa_full_seed0", "grey_jepa_full_tested-stable_seed0"]
+    assert gauntlet(nuisances=["drifting", "stable"]) == added
     assert gauntlet(variants=["main", "inverse"]) == ["grey_jepa_full_inverse_seed0"]
     assert len(gauntlet(sweep={"networks.latent": [2]})) == 1
     assert gauntlet(sweep={"networks.latent": [2, 3]}) == ["grey_jepa_full_networks.latent=3_seed0"]

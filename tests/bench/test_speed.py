@@ -10,7 +10,16 @@ import pytest
 import torch
 
 from wm_agents.objectives.jepa import JEPA
-from wm_bench.speed import comparisons, footprint, gpu, peer, planning, starting, training
+from wm_bench.speed import (
+    comparisons,
+    footprint,
+    gpu,
+    nuisances,
+    peer,
+    planning,
+    starting,
+    training,
+)
 
 
 def test_a_ratio_is_the_median_over_rounds_after_the_warm_up():
@@ -44,7 +53,7 @@ def test_only_the_rows_of_a_missing_peer_are_left_out(tmp_path, monkeypatch):
     (tmp_path / "dm_control.py").write_text("raise ImportError('not here')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(comparisons, "_pushing_and_modes", lambda *_: [])
-    monkeypatch.setattr(comparisons, "_steps", lambda *_, **__: lambda _: 1)
+    monkeypatch.setattr(comparisons, "steps_of", lambda *_, **__: lambda _: 1)
     with peer.running(Path(sys.executable)) as rate:
         assert [row.name for row in comparisons.measure(rate, 0.001)] == ["64 arms, 252 px"]
 
@@ -103,6 +112,16 @@ def test_the_peer_plans_as_many_tasks_from_as_many_samples(monkeypatch):
     # Ours also carries each task's state through the actions that it chose.
     arm, push = ([3 * (plans + 1), 3 * plans] for plans in (64 * 5, 160 * 10 * 5))
     assert list(planning.beside_peer(0, count=3)) == [arm, arm, push, push]
+
+
+def test_the_nuisances_are_measured_without_their_peer_too(monkeypatch, capsys):
+    monkeypatch.setattr(comparisons, "ROUNDS", 1)
+    monkeypatch.setattr(nuisances, "DRAWN", ["camera"])
+    monkeypatch.setitem(sys.modules, "stable_worldmodel.envs.pusht.env", None)
+    rows = [*nuisances.measure(0)]
+    assert [row.target for row in rows] == [0.1, 5]
+    assert all(row.ours > 0 and row.theirs > 0 for row in rows)
+    assert "Push-T is left out" in capsys.readouterr().err
 
 
 @pytest.mark.slow

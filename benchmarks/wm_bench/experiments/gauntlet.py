@@ -7,7 +7,7 @@ from wm_agents.objectives import JEPA, OBJECTIVES
 from wm_agents.theory import SCORED
 from wm_bench.cell import Cell, Outcome
 from wm_bench.experiments.on_pixels import Condition, Conditions, Trial, pixel_experiment
-from wm_bench.measures.forecast import forecast, was_developed_on
+from wm_bench.measures.forecast import forecast
 from wm_bench.measures.probes import share_name
 from wm_bench.measures.thresholds import ENTERS
 from wm_bench.pixels.nuisances import named
@@ -80,7 +80,7 @@ def section(rows: Rows, world: World) -> Section:
     if not isinstance(world, DrawnWorld):  # It cannot show them all.
         ranked = rows.present("condition", ranked)
     board = Leaderboard(rows, ranked, world.tasks.floors, TITLES, version)
-    sentence, tables = forecasts.summary(rows, was_developed_on)
+    sentence, tables = forecasts.summary(rows, world.forecast_developed_under)
     if version < VERSION:  # Its forecasts were made by another rule.
         sentence, tables = "", []
     return Section(

@@ -5,7 +5,6 @@ from typing import Any
 
 from wm_bench.experiments.gauntlet import forecast_and_run
 from wm_bench.experiments.on_pixels import Condition, Conditions, pixel_experiment
-from wm_bench.measures.forecast import was_developed_on
 from wm_bench.pixels.setups import Nested, Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, forecasts, pixels
@@ -76,7 +75,7 @@ def section(rows: Rows, world: World) -> Section:
             if lit := {tick: own for tick, own in line.items() if tick != "none"}:
                 said.append(solves(f"Under {title}, {label}", lit, "at {}"))
     figure = charts.lines(panels, "how far the light varies", "tasks solved (%)", [*ticks.values()])
-    sentence, scores = forecasts.summary(rows, was_developed_on)
+    sentence, scores = forecasts.summary(rows, world.forecast_developed_under)
     return Section(
         f"A faint light: {world.title}",
         " ".join([*said, pixels.floor_verdict(models, floors), sentence]).strip(),

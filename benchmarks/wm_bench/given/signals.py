@@ -6,8 +6,6 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wm_envs.user_code import failure
-
 STOPS = tuple(getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
 
 
@@ -24,6 +22,8 @@ def stoppable() -> Iterator[None]:
 @contextmanager
 def guarded() -> Iterator[None]:
     """`stoppable`, for our functions that run a user's code. They raise, and never exit."""
+    from wm_envs.user_code import failure  # That package is too slow for every command's start.
+
     with stoppable():
         try:
             yield

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from wm_agents import probes, theory
 from wm_agents.objectives import OBJECTIVES
-from wm_bench.cell import Cell
 from wm_bench.measures import frame_modes, paired_frames
 from wm_bench.measures.frame_modes import Components
 from wm_bench.measures.thresholds import ENTERS, LEAVES
@@ -22,8 +21,6 @@ from wm_envs.nuisance import Nuisance, Patch
 
 FAINT = 0.05
 """A short training does not find a mode of much less variance than this, in a frame of 36 px."""
-DEVELOPED_IN = "NuisanceReacherGoal-v0"
-DEVELOPED_UNDER = ("light", "faint-light", "floor", "light@0.02", "light@0.1", "light@1")
 
 
 def forecast(
@@ -99,8 +96,3 @@ def _explained(scene: Components, directions: Tensor, seed: int) -> dict[str, fl
     found = probes.nonlinear_probe(scene.shown @ directions.float(), targets, generator, 256)
     parts = found.split([own.shape[1] for own in scene.values.values()])
     return {name: float(own.mean()) for name, own in zip(scene.values, parts, strict=True)}
-
-
-def was_developed_on(cell: Cell) -> bool:
-    """Whether the rule was made to fit cells of its kind. All others are held out."""
-    return cell.env == DEVELOPED_IN and cell.condition in DEVELOPED_UNDER and not cell.variant

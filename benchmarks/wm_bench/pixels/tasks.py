@@ -66,6 +66,8 @@ class World(Source):
     is_ours = False
     published: Mapping[str, tuple[float, ...]] = {}
     """The article's success in this world under each patch, in per cent by seed."""
+    forecast_developed_under: tuple[str, ...] = ()
+    """The conditions that the forecast's rule was made to fit. All others are held out."""
 
     def why_not(self, keywords: Keywords) -> str | None:
         """Why its frames cannot show that nuisance."""

@@ -39,8 +39,12 @@ def calls(rows: Rows) -> Iterator[Call]:
             yield Call(cell, name, bool(own[f"forecast_leaves_{name}"]), lost > LEAVES, lost)
 
 
-def summary(rows: Rows, developed: Callable[[Cell], bool]) -> tuple[str, list[Table]]:
-    """A sentence and tables. `developed` tells the cells on which the rule was developed."""
+def summary(rows: Rows, conditions: Sequence[str]) -> tuple[str, list[Table]]:
+    """A sentence and tables. The rule was developed under those conditions, with no variant."""
+
+    def developed(cell: Cell) -> bool:
+        return cell.condition in conditions and not cell.variant
+
     made, body, scores = [*calls(rows)], [], []
     for title, seen in (("Held out", False), ("Developed on", True)):
         for question, of_value in zip(QUESTIONS, (False, True), strict=True):

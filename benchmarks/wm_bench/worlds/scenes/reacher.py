@@ -26,6 +26,7 @@ class ReacherTasks(SceneTasks):
 class Reacher(DrawnWorld):
     name, title, env, scene = "reacher", "the arm", "NuisanceReacherGoal-v0", SCENE
     recipes, tasks = recipes.arm(), ReacherTasks(env, scene)
+    forecast_developed_under = "light", "faint-light", "floor", "light@0.02", "light@0.1", "light@1"
 
     def values(self, states: np.ndarray) -> dict[str, np.ndarray]:
         shoulder = np.stack([np.cos(states[..., 0]), np.sin(states[..., 0])], -1)
