@@ -37,14 +37,14 @@ def rows_of(rates, settings=LAPTOP, seeds=1):
     metrics = {
         cell(condition, name, seed): {"success": rate, **more}
         for name, own in (rates | {"random": [0.1]}).items()
-        for condition, rate in zip(gauntlet.CONDITIONS, own, strict=False)
+        for condition, rate in zip(["grey", *gauntlet.RANKED[2]], own, strict=False)
         for seed in range(seeds)
     }
     return Rows(metrics, settings=settings)
 
 
 def board(*given, **more):
-    return Leaderboard(rows_of(*given, **more), gauntlet.CONDITIONS[1:], ["random"], {}, 2)
+    return Leaderboard(rows_of(*given, **more), gauntlet.RANKED[2], ["random"], {}, 2)
 
 
 @pytest.mark.parametrize("world", WORLDS)

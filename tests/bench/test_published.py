@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from wm_bench.experiments.gauntlet import CONDITIONS, RANKED
+from wm_bench.experiments.gauntlet import RANKED
 from wm_bench.report.section import LABELS
 from wm_bench.runs.store import Store
 
@@ -52,6 +52,7 @@ def table_lines(rows, conditions):
             yield " | ".join(["", label, *(f"{rate:.1f}" for rate in rates), ""]).strip()
 
 
+CONDITIONS = ("grey", *RANKED[2])
 STRENGTHS = ("0.02", "0.05", "0.1", "0.3", "1")
 
 

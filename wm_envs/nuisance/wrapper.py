@@ -66,13 +66,11 @@ class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
         self._medians: dict[images.Path, np.ndarray] = {}
         self._is_running = False
         self.course, self._frames = self._build(**given)
-        name, left = (
-            type(self).__name__,
-            "; ".join(
-                images.describe(path, part)
-                for path, part in images.parts(env.observation_space)
-                if path not in self._frames and images.looks_like_image(path, part)
-            ),
+        name = type(self).__name__
+        left = "; ".join(
+            images.describe(path, part)
+            for path, part in images.parts(env.observation_space)
+            if path not in self._frames and images.looks_like_image(path, part)
         )
         if not self._frames:
             raise ValueError(
@@ -160,9 +158,8 @@ class AddNuisance(Keywords, gym.Wrapper, gym.utils.RecordConstructorArgs):
                 observation, _, terminated, truncated, _ = env.step(actions.sample())
                 if terminated or truncated:
                     break
-        env.reset(
-            seed=secrets.randbits(31)
-        )  # It may have further generators, which are now seeded.
+        # It may have further generators, which are now seeded.
+        env.reset(seed=secrets.randbits(31))
         inner._np_random, inner._np_random_seed = generator
         return {path: keying.median_of(own, name) for path, own in seen.items()}
 

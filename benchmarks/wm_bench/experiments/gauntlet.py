@@ -28,7 +28,6 @@ RANKED = {
     2: ("stable", "faint-light", "light", "flicker", "floor", "video", "camera", "paint", "twin"),
 }
 """Any change to these makes a new version, whose rows are not ranked with this one's."""
-CONDITIONS = ("grey", *RANKED[VERSION])
 REMEDIES: dict[str, Nested] = {
     "erase": {"losses": {"erase": True}},
     "erase-inverse": {"losses": {"erase": True, "inverse": 10.0}},

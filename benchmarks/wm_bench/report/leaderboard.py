@@ -156,13 +156,13 @@ class Leaderboard:
     def _transfer(self) -> list[Picture]:
         """One, unless no model was tested under a nuisance that it did not train under."""
         tested = {label: self.tested[label] for label in self.models if label in self.tested}
+        if not tested:
+            return []
         columns = self.matrix.columns[1:]
         rates = [
             [own.where(condition=n).mean("success") for n in columns] for own in tested.values()
         ]
         rates += [[own.mean("success")] * len(columns) for own in self.floors.values()]
-        if not tested:
-            return []
         figure = charts.grid(
             [*tested, *self.floors], [n.replace("-", "\n") for n in columns], rates
         )
