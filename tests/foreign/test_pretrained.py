@@ -18,14 +18,26 @@ LAYERS = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
 TEXT = LAYERS | {"intermediate_size": 8, "vocab_size": 8}
 VIT = LAYERS | {"intermediate_size": 8, "image_size": 16, "patch_size": 4}
 RESNET = {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [1, 1]}
+BOTH = {"vision_config": VIT, "text_config": TEXT}
+VJEPA = LAYERS | {"hidden_size": 24, "crop_size": 16, "patch_size": 4, "pred_hidden_size": 24}
+VJEPA |= {"pred_num_hidden_layers": 1, "pred_num_attention_heads": 2}
+TIMM_VIT = {"embed_dim": 8, "depth": 1, "num_heads": 2, "patch_size": 4}
+
+
+def clip_tokens(model, images):
+    return model.get_vision_features(torch.stack([images, images], 1)).mean(1)
+
+
 MODELS = {
     "Dinov2Model": (VIT, lambda model, x: model(x).last_hidden_state[:, 0]),
     "ResNetForImageClassification": (RESNET, lambda model, x: model.resnet(x)[1].flatten(1)),
     # This has no pooler, and the class that loads it makes a random one.
     "ViTForImageClassification": (VIT, lambda model, x: model.vit(x).last_hidden_state[:, 0]),
-    "ViTMAEModel": (VIT, None),
+    "ViTMAEModel": (VIT | {"mask_ratio": 0.0}, lambda model, x: model(x).last_hidden_state[:, 0]),
+    "VJEPA2Model": (VJEPA, clip_tokens),
+    "VJEPA2ForVideoClassification": (VJEPA, lambda model, x: clip_tokens(model.vjepa2, x)),
     "CLIPModel": (
-        {"vision_config": VIT, "text_config": TEXT, "projection_dim": 6},
+        BOTH | {"projection_dim": 6},
         lambda model, x: model.visual_projection(model.vision_model(x).pooler_output),
     ),
 }
@@ -36,8 +48,25 @@ def save(folder, name="Dinov2Model", processor=PROCESSOR, settings=None):
     kind = getattr(transformers, name)
     model = kind(kind.config_class(**(settings or MODELS[name][0]))).eval().requires_grad_(False)
     model.save_pretrained(folder)
-    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
+    video = "video_" if name.startswith("VJEPA") else ""
+    if processor:
+        (folder / f"{video}preprocessor_config.json").write_text(json.dumps(processor))
     return model
+
+
+def save_timm(folder, architecture, size, **arguments):
+    """The model, which is saved as timm's are on the hub."""
+    timm = pytest.importorskip("timm")
+    torch.manual_seed(0)
+    model = timm.create_model(architecture, num_classes=5, **arguments)
+    save_file(model.state_dict(), folder / "model.safetensors")
+    fixed = arguments.pop("img_size", None) is not None
+    own = {"input_size": [3, size, size], "fixed_input_size": fixed, "mean": MEAN, "std": DEVIATION}
+    arguments["num_classes"] = 5
+    config = {"architecture": architecture, "model_args": arguments, "pretrained_cfg": own}
+    (folder / "config.json").write_text(json.dumps(config | {"num_classes": 5}))
+    model.reset_classifier(0)
+    return model.eval().requires_grad_(False)
 
 
 def frames(*shape, size=16):
@@ -61,7 +90,7 @@ def configure(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][1]])
+@pytest.mark.parametrize("name", MODELS)
 def test_the_latent_is_that_of_the_models_usual_use(tmp_path, name):
     theirs, pixels = save(tmp_path, name), frames(2, 5)
     expected = MODELS[name][1](theirs, normalised(pixels.flatten(0, 1))).unflatten(0, (2, 5))
@@ -72,9 +101,105 @@ def test_the_latent_is_that_of_the_models_usual_use(tmp_path, name):
 
 
 def test_a_masked_autoencoder_sees_the_whole_frame(tmp_path):
-    save(tmp_path, "ViTMAEModel")
-    model = exact(tmp_path)
-    torch.testing.assert_close(model.encode(frames(4)), model.encode(frames(4)))
+    theirs = save(tmp_path, "ViTMAEModel")
+    configure(tmp_path, mask_ratio=0.75)
+    expected = theirs(normalised(frames(4))).last_hidden_state[:, 0]
+    torch.testing.assert_close(exact(tmp_path).encode(frames(4)), expected)
+
+
+@pytest.mark.parametrize("bf16", [False, True])
+def test_a_masked_autoencoder_gives_the_same_bits_each_time(tmp_path, monkeypatch, bf16):
+    monkeypatch.setattr("wm_agents.device.has_bf16", lambda device: bf16)
+    save(tmp_path, "ViTMAEModel", PROCESSOR | {"size": 96}, VIT | {"initializer_range": 1.0})
+    model, pixels, state = load(str(tmp_path)), frames(9, size=96), torch.get_rng_state()
+    assert torch.equal(model.encode(pixels), model.encode(pixels))
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+@pytest.mark.parametrize(
+    ("family", "kind", "output"),
+    [
+        ("CLIP", "VisionModelWithProjection", "image_embeds"),
+        *((each, "VisionModel", "pooler_output") for each in ("CLIP", "Siglip", "Siglip2")),
+        *((each, "ForImageClassification", "logits") for each in ("CLIP", "Siglip", "Siglip2")),
+        ("Siglip", "Model", "pooler_output"),
+        ("Siglip2", "Model", "pooler_output"),
+    ],
+)
+def test_a_tuned_clip_or_siglip_agrees_with_its_processor(
+    tmp_path, family, kind, output, with_text
+):
+    theirs = save(tmp_path, family + kind, None, VIT if "Vision" in kind else BOTH)
+    sizes = {
+        "CLIP": {"size": 16, "crop_size": 16},
+        "Siglip": {"size": {"height": 16, "width": 16}},
+        "Siglip2": {"patch_size": 4, "max_num_patches": 20},
+    }
+    prepare = getattr(transformers, f"{family}ImageProcessorPil")(
+        image_mean=MEAN, image_std=DEVIATION, **sizes[family]
+    )
+    both = getattr(transformers, f"{family}Processor")(prepare, transformers.CLIPTokenizer())
+    (both if with_text else prepare).save_pretrained(tmp_path)
+
+    call = getattr(theirs, "get_image_features", theirs)
+    expected = call(**prepare(list(frames(3).numpy()), return_tensors="pt"))[output]
+    latents = exact(tmp_path).encode(frames(3))
+    torch.testing.assert_close(getattr(theirs, "classifier", torch.clone)(latents), expected)
+
+
+def test_a_tuned_model_without_its_processor_is_refused(tmp_path):
+    save(tmp_path, "CLIPForImageClassification", None, BOTH)
+    with pytest.raises(ValueError, match="save the processor that it was trained with"):
+        load(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("architecture", "usual", "size", "arguments"),
+    [
+        ("test_resnet", 32, 32, {}),
+        ("vit_tiny_patch16_224", 16, 16, TIMM_VIT | {"img_size": 16}),
+        ("vit_tiny_patch16_224", 18, 16, TIMM_VIT | {"img_size": 18}),
+    ],
+)
+def test_the_latent_of_timm_is_that_without_a_classifier(
+    tmp_path, architecture, usual, size, arguments
+):
+    theirs, pixels = save_timm(tmp_path, architecture, usual, **arguments), frames(3, size=usual)
+    latents = exact(tmp_path).encode(pixels[:, :size, :size])
+    torch.testing.assert_close(latents, theirs(normalised(pixels)))
+
+
+def test_a_config_of_timm_names_no_other_weights(tmp_path):
+    save_timm(tmp_path, "test_resnet", 32)
+    configure(tmp_path, model_args={"checkpoint_path": str(tmp_path / "absent.pth")})
+    assert load(str(tmp_path)).size == 32
+    configure(tmp_path, architecture=f"local-dir:{tmp_path}")
+    with pytest.raises(ValueError, match=r"which timm \S+ lacks"):
+        load(str(tmp_path))
+
+
+def test_the_colours_of_timm_are_not_guessed(tmp_path):
+    save_timm(tmp_path, "test_resnet", 32)
+    configure(tmp_path, pretrained_cfg={"input_size": [3, 32, 32]})
+    with pytest.raises(ValueError, match="does not give its size and colours: 'mean'"):
+        load(str(tmp_path))
+
+
+def test_the_extra_is_named_if_timm_is_missing(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text('{"architecture": "resnet18", "pretrained_cfg": {}}')
+    monkeypatch.setitem(sys.modules, "timm", None)
+    with pytest.raises(ValueError, match=r"needs the package timm.*the extra 'timm'"):
+        load(str(tmp_path))
+
+
+def test_a_torchvision_that_does_not_fit_torch_is_named(tmp_path, monkeypatch):
+    save(tmp_path)
+    (tmp_path / "torchvision.py").write_text("raise RuntimeError('nms does not exist')")
+    monkeypatch.delitem(sys.modules, "torchvision", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ValueError, match=r"torchvision cannot be imported.*nms does not exist"):
+        load(str(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -2,17 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wm_bench.foreign.blame import blame
 from wm_bench.foreign.frames import FrameReader
-from wm_envs import checks
+from wm_bench.foreign.pretrained_config import network_class, read_config
+from wm_bench.foreign.pretrained_preprocessing import read_preprocessing
 from wm_envs.extras import require
+
+UNUSED = ("pooler", "mask_token", "predictor.")
+"""Parts of the names of tensors that a model's weights may lack."""
+LATENTS = {
+    "logits": "input to its classifier",
+    "image_embeds": "projected pooled output",
+    "pooler_output": "pooled output",
+}
+"""The outputs that are a latent as they stand. A classifier is taken off before the call."""
 
 
 class PretrainedEncoder(nn.Module):
@@ -21,6 +32,7 @@ class PretrainedEncoder(nn.Module):
     def __init__(self, network: Any, reader: FrameReader, pooled: bool) -> None:
         super().__init__()
         self.network, self.reader, self.pooled, self.size = network, reader, pooled, reader.size
+        self.token = _token_side(network)
         self.has_class_token = any("cls_token" in name for name, _ in network.named_parameters())
         self.options: dict[str, bool] = {}
         """Keywords of the network's call."""
@@ -35,10 +47,12 @@ class PretrainedEncoder(nn.Module):
         """The latents (n, k) of normalised images, and what they are, in words."""
         # A model of both images and text, such as CLIP, has its own method for images alone.
         call = getattr(self.network, "get_image_features", self.network)
-        output = call(pixel_values=images, **self.options)
-        pooled = output if isinstance(output, Tensor) else output.get("pooler_output")
-        if self.pooled and pooled is not None:
-            return pooled.flatten(1), "pooled output"
+        output = call(**_inputs(self.network.config, self.token, images), **self.options)
+        if isinstance(output, Tensor):
+            return output.flatten(1), "pooled output"
+        for key, words in LATENTS.items():
+            if self.pooled and output.get(key) is not None:
+                return output[key].flatten(1), words
         hidden = output.last_hidden_state
         if hidden.ndim == 4:
             return hidden.mean((2, 3)), "last feature map, averaged over the image"
@@ -53,101 +67,75 @@ def load(name: str) -> PretrainedEncoder:
     Only safetensors are read, and no code of the model's is run.
     """
     transformers = require("transformers", "hf")
+    _check_torchvision()
     with _quiet(transformers.logging):
-        config = _config(transformers, name)
-        usual, mean, deviation = _preprocessing(transformers, name)
+        config = read_config(transformers, name)
+        usual, mean, deviation = read_preprocessing(transformers, name, config)
         network, pooled = _network(transformers, name, config)
-    vision = getattr(config, "vision_config", config)
     # A ViT drops the pixels that fill no whole token, and the nuisance may be among them.
-    token = patch if isinstance(patch := getattr(vision, "patch_size", 1), int) else 1
-    reader = FrameReader(usual - usual % token, mean, deviation, bf16=True)
+    reader = FrameReader(usual - usual % _token_side(network), mean, deviation, bf16=True)
     model = PretrainedEncoder(network, reader, pooled)
     model.eval().requires_grad_(False)
     # Some ViTs take another size than their own only when told to.
-    own = getattr(vision, "image_size", model.size)
+    own = getattr(getattr(config, "vision_config", config), "image_size", model.size)
     if model.size != own and "interpolate_pos_encoding" in signature(network.forward).parameters:
         model.options = {"interpolate_pos_encoding": True}
-    with _blame(f"{name} cannot encode an image of {model.size} × {model.size} px"):
+    with blame(f"{name} cannot encode an image of {model.size} × {model.size} px"):
         latent, words = model.read_out(torch.zeros(1, 3, model.size, model.size))
     model.notes = (
         f"The latent is the model's {words}: {latent.shape[-1]} numbers.",
         f"It sees the whole frame at {model.size} px, with no crop."
         + (f" Its usual size is {usual} px." if model.size != usual else ""),
     )
+    if config.model_type == "vjepa2":
+        model.notes += (f"It takes clips, so it is given each frame {config.tubelet_size} times.",)
     return model
 
 
-def _config(transformers: Any, name: str) -> Any:
-    if Path(name).is_dir() and not (Path(name) / "config.json").is_file():
-        raise ValueError(f"the folder {name!r} has no config.json")
-    with _blame(f"{name!r} is no folder or model on the Hugging Face hub that can be read"):
-        stored, _ = transformers.PretrainedConfig.get_config_dict(name)
-    kind = stored.get("model_type")
-    if not isinstance(kind, str) or kind not in transformers.CONFIG_MAPPING:
-        why = "needs code of its own, which is never run" if "auto_map" in stored else "is unknown"
-        raise ValueError(f"{name} is no model of transformers: its model_type, {kind!r}, {why}")
-    if "quantization_config" in stored:
-        raise ValueError(f"{name} is quantised; use the model that it was made from")
-    with _blame(f"the config of {name} cannot be used"):
-        config = transformers.CONFIG_MAPPING[kind].from_dict(_without_kernels(stored))
-    if type(config) not in transformers.MODEL_MAPPING or config.is_encoder_decoder:
-        raise ValueError(f"{name} is no image encoder: it is a model of the type {kind!r}")
-    with _blame(f"transformers cannot build {name}"):
-        network = _network_class(transformers, config)
-        inputs = signature(network.forward).parameters
-    if "pixel_values" not in inputs:
-        raise ValueError(f"{name} is no image encoder: a {kind!r} takes {network.main_input_name}")
-    if hasattr(config, "mask_ratio"):
-        config.mask_ratio = 0.0  # A masked autoencoder would drop most of the frame, at random.
-    return config
+def _check_torchvision() -> None:
+    """transformers imports it if it is there, and does not say so when that fails."""
+    if find_spec("torchvision"):
+        with blame(
+            f"torchvision cannot be imported beside torch {torch.__version__} (install both from "
+            "the same index, or uninstall torchvision, which only timm's models need)"
+        ):
+            import_module("torchvision")
 
 
-def _without_kernels(stored: dict[str, Any]) -> dict[str, Any]:
-    """A config may name a kernel on the hub, which transformers would fetch and run."""
-    return {
-        key: _without_kernels(value) if isinstance(value, dict) else value
-        for key, value in stored.items()
-        if "_implementation" not in key
-    }
+def _inputs(config: Any, side: int, images: Tensor) -> dict[str, Any]:
+    """The keywords that give images (n, 3, size, size) to a network with tokens of that side."""
+    count, across = len(images), images.shape[-1] // side
+    match config.model_type:
+        case "vit_mae":
+            # It sorts its tokens by this noise, and their order changes the rounding.
+            order = torch.arange(across**2, dtype=torch.float32, device=images.device)
+            return {"pixel_values": images, "noise": order.expand(count, -1)}
+        case "vjepa2":
+            clips = images[:, None].expand(-1, config.tubelet_size, -1, -1, -1)
+            return {"pixel_values_videos": clips, "skip_predictor": True}
+        case "siglip2" | "siglip2_vision_model":
+            squares = images.reshape(count, 3, across, side, across, side).permute(0, 2, 4, 3, 5, 1)
+            return {
+                "pixel_values": squares.reshape(count, across**2, 3 * side**2),
+                "pixel_attention_mask": None,
+                "spatial_shapes": torch.full((count, 2), across),
+            }
+    return {"pixel_values": images}
 
 
-def _network_class(transformers: Any, config: Any) -> Any:
-    classes = transformers.MODEL_MAPPING[type(config)]
-    return classes[0] if isinstance(classes, tuple | list) else classes
-
-
-def _preprocessing(transformers: Any, name: str) -> tuple[int, list[float], list[float]]:
-    """The side of the network's input, and each channel's mean and deviation with white at 1."""
-    # The processor itself is not built, as most of them need torchvision.
-    with _blame(f"{name} has no readable preprocessor_config.json, to give its size and colours"):
-        stored, _ = transformers.ImageProcessingMixin.get_image_processor_dict(name)
-    with _blame(f"the preprocessor config of {name} cannot be used"):
-        cropped = stored.get("do_center_crop", True) and stored.get("crop_size")
-        side = cropped or stored.get("size")
-        if isinstance(side, dict):
-            if side.get("height") != side.get("width"):
-                raise ValueError(f"frames are square, but it asks for {side}")
-            side = side.get("height") or side.get("shortest_edge")
-        mean, deviation = np.zeros(3), np.ones(3)
-        if stored.get("do_normalize", True):
-            mean, deviation = (
-                checks.array(key, [value] * 3 if isinstance(value, int | float) else value, (3,))
-                for key in ("image_mean", "image_std")
-                for value in [stored.get(key)]
-            )
-        white = 255 * (stored.get("rescale_factor", 1 / 255) if stored.get("do_rescale", 1) else 1)
-        if not (white > 0 and (deviation > 0).all()):
-            raise ValueError("image_std and rescale_factor must be above 0")
-        for key in ("do_flip_channel_order", "rescale_offset", "include_top"):
-            if stored.get(key):
-                raise ValueError(f"{key} is not supported")
-        return checks.integer("size", side, 1), list(mean / white), list(deviation / white)
+def _token_side(network: Any) -> int:
+    """In pixels, and 1 if the network has no square tokens."""
+    for module in network.modules():
+        if hasattr(module, "strict_img_size"):  # The layer that makes the tokens in timm.
+            return module.patch_size[0]
+    side = getattr(getattr(network.config, "vision_config", network.config), "patch_size", 1)
+    return side if isinstance(side, int) else 1
 
 
 def _network(transformers: Any, name: str, config: Any) -> tuple[nn.Module, bool]:
     """The network without its task's head, and whether all of its pooler was trained."""
     # Left to itself, transformers would ask a service on the hub to convert pickled weights.
-    with _blame(f"the weights of {name} cannot be fetched"):
+    with blame(f"the weights of {name} cannot be fetched"):
         found = any(
             transformers.utils.cached_file(name, file, _raise_exceptions_for_missing_entries=False)
             for file in ("model.safetensors", "model.safetensors.index.json")
@@ -155,27 +143,22 @@ def _network(transformers: Any, name: str, config: Any) -> tuple[nn.Module, bool
     if not found:
         raise ValueError(f"{name} has no model.safetensors; pickles are not read")
     config.transformers_weights = None  # This could name another file.
-    with _blame(f"the weights of {name} are damaged, or do not fit its config"):
-        network, report = _network_class(transformers, config).from_pretrained(
+    with blame(f"the weights of {name} are damaged, or do not fit its config"):
+        network, report = network_class(transformers, config).from_pretrained(
             name, config=config, use_safetensors=True, dtype=torch.float32, output_loading_info=True
         )
     missing = sorted(report["missing_keys"])
-    needed = [key for key in missing if "pooler" not in key and "mask_token" not in key]
+    needed = [key for key in missing if not any(part in key for part in UNUSED)]
     if needed:
         raise ValueError(
             f"the weights of {name} lack {len(needed)} of its tensors, such as {needed[0]}"
         )
+    if hasattr(network, "classifier"):
+        network.classifier = nn.Identity()
+    for module in network.modules():
+        if hasattr(module, "strict_img_size"):
+            module.strict_img_size = False  # timm would refuse a size rounded to whole tokens.
     return network, not any("pooler" in key for key in missing)
-
-
-@contextmanager
-def _blame(cause: str) -> Iterator[None]:
-    """transformers, the hub and safetensors raise errors of many kinds, often of many lines."""
-    try:
-        yield
-    except Exception as error:
-        detail = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise ValueError(f"{cause}: {detail}") from error
 
 
 @contextmanager
