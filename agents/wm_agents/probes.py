@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+FOLDS = 5
+WIDEST = 384
+
 
 @dataclass(frozen=True)
 class AffineFit:
@@ -45,26 +48,54 @@ def nonlinear_probe(
     return r_squared(fit(lifted[split:]), targets[split:])
 
 
-def tuned_probe(
-    latents: Tensor, targets: Tensor, generator: torch.Generator, features: int = 1024
-) -> Tensor:
-    """`nonlinear_probe` for latents that may be wide and few.
+def tuned_probe(latents: Tensor, targets: Tensor, generator: torch.Generator) -> Tensor:
+    """`nonlinear_probe` for latents that may be wide. Each run of rows is held out in turn."""
+    runs = torch.arange(len(latents)) * FOLDS // len(latents)
+    inputs = features(latents, generator, 1024)
+    return r_squared(cross_validated(inputs, targets, runs, generator), targets.double())
 
-    It also gets the latents themselves, and each target's ridge is chosen by leaving out one of
-    the fitted rows at a time.
+
+def cross_validated(
+    inputs: Tensor, targets: Tensor, groups: Tensor, generator: torch.Generator
+) -> Tensor:
+    """Predictions (n, m) of the targets from `features` (n, ·), none by a fit on its own group.
+
+    It is a ridge regression, with each target's ridge chosen on other groups too.
     """
-    standard, lifted = _lift(latents, generator, features)
-    parts = [part / part.shape[1] ** 0.5 for part in (standard, lifted)]
-    inputs, split = torch.cat(parts, 1).double(), 3 * len(latents) // 4
-    inputs, targets = (own - own[:split].mean(0) for own in (inputs, targets.double()))
-    left, values, right = torch.linalg.svd(inputs[:split], full_matrices=False)
-    along = left.T @ targets[:split]
-    kept = values**2 / (values**2 + split * torch.logspace(-9, 1, 21).double()[:, None])
-    errors = targets[:split] - left @ (kept[..., None] * along)
-    leverage = kept @ left.square().T + 1 / split
-    best = (errors / (1 - leverage[..., None])).square().sum(1).nan_to_num(torch.inf).argmin(0)
-    weight = right.T @ (kept[best].T * along / values.clamp(min=1e-30)[:, None])
-    return r_squared(inputs[split:] @ weight, targets[split:])
+    count = min(FOLDS, int(groups.max()) + 1)
+    folds = torch.randperm(int(groups.max()) + 1, generator=generator)[groups] % count
+    ridges = torch.logspace(-9, 2, 12, dtype=torch.float64)[:, None, None]
+    inputs, targets = inputs.double(), targets.double()
+    squares = [inputs[folds == fold].T @ inputs[folds == fold] for fold in range(count)]
+    predicted = targets.new_empty(len(ridges), *targets.shape)
+    for fold in range(count):
+        fitted, scored = inputs[folds != fold], inputs[folds == fold]
+        centre, mean = fitted.mean(0), targets[folds != fold].mean(0)
+        covariance = (sum(squares) - squares[fold]) / len(fitted) - centre.outer(centre)
+        values, vectors = torch.linalg.eigh(covariance)
+        along = vectors.T @ (fitted.T @ (targets[folds != fold] - mean)) / len(fitted)
+        weights = along / (values.clamp(min=0)[:, None] + ridges)
+        predicted[:, folds == fold] = mean + (scored - centre) @ vectors @ weights
+    errors = (predicted - targets).square()
+    best = torch.stack([errors[:, folds != fold].sum(1).argmin(0) for fold in range(count)])
+    return predicted.gather(0, best[folds][None])[0]
+
+
+def features(latents: Tensor, generator: torch.Generator, count: int = 512) -> Tensor:
+    """For a probe of latents (n, k) of any width: those, and random features of them."""
+    standard, lifted = _lift(latents, generator, count)
+    parts = components(standard) / latents.shape[1] ** 0.5, lifted / count**0.5
+    return torch.cat(parts, 1)
+
+
+def components(latents: Tensor) -> Tensor:
+    """Latents (n, k), or if k is above `WIDEST`, their first principal components."""
+    if latents.shape[1] <= WIDEST:
+        return latents
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        left, values, _ = torch.pca_lowrank(latents, min(WIDEST, len(latents)))
+    return left * values
 
 
 def _lift(latents: Tensor, generator: torch.Generator, features: int) -> tuple[Tensor, Tensor]:

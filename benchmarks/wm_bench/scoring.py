@@ -65,7 +65,7 @@ def score(
     on = torch.device(device)
     agent = Agent(shown, planner, drawn, place.action_size, None, False, {}, on, place.actions)
     outcome = evaluation.evaluate(agent, place, patch or {}, seed, tasks, probe_scenes)
-    if noisy := probes.noise(agent, place, seed):
+    if noisy := probes.noise_in(agent, place, seed):
         warnings.warn(noisy, stacklevel=2)
     low, high = stats.wilson(sum(outcome.per_task), tasks)
     return outcome.metrics | {"success_low": low, "success_high": high}

@@ -65,6 +65,13 @@ def mean_interval(values: np.ndarray) -> tuple[float, float]:
     return float(values.mean() - half), float(values.mean() + half)
 
 
+def ratio_interval(tops: np.ndarray, bottoms: np.ndarray) -> tuple[float, float]:
+    """Student's interval for a ratio of sums, to which each of two or more episodes adds a term."""
+    ratio = tops.sum() / bottoms.sum()
+    return mean_interval(ratio + (tops - ratio * bottoms) / bottoms.mean())
+
+
+@cache
 def _student(freedom: int) -> float:
     """The 97.5% quantile. With t = √ν tan θ, the density of θ is proportional to cos^(ν−1) θ."""
     edges = np.linspace(0, np.pi / 2, 20_001)

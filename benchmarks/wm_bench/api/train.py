@@ -20,7 +20,8 @@ from wm_bench.pixels.source import Source
 from wm_bench.pixels.tasks import World
 from wm_bench.runs.changes import Assignments, Changes
 from wm_bench.worlds import user_worlds
-from wm_bench.worlds.logs.collected import source_of
+from wm_bench.worlds.logs.collected import Collected, source_of
+from wm_bench.worlds.logs.held_out import choose
 from wm_envs import checks
 from wm_envs.nuisance.lookup import Choice
 
@@ -40,6 +41,7 @@ def train(
     device: str = "auto",
     form: Literal["simplified", "full"] = "simplified",
     set: Assignments | None = None,
+    held_out: int | None = None,
     **reading: Any,
 ) -> Agent:
     """Train one objective, in this process, and return it with its planner.
@@ -47,7 +49,8 @@ def train(
     The arguments are the flags of `wm-bench train`, but `out` may be left out. The objective, the
     world, the nuisance and the policy may be the objects themselves, and `world_option` and `set`
     dicts. The agent's `origin["losses"]` has the final loss, and the last point of each term's
-    curve. With an eraser, `origin["erased"]` says what that blanked.
+    curve. With an eraser, `origin["erased"]` says what that blanked. `origin["held_out"]` marks
+    the episodes of a dataset that it never saw, on which `audit(agent, data=...)` scores it.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))
@@ -59,23 +62,30 @@ def train(
     dataset = user_data.opened(data, **reading)
     keywords = {} if nuisance is None else chosen(nuisance)
     source: Source
+    unseen: dict[int, str] = {}
     if dataset is None or world not in (None, *worlds.WORLDS):
         named = worlds.DEFAULT if world is None else world
         source = user_worlds.find(named, world_option, policy=policy, data=dataset)
-    elif nuisance:
-        raise ValueError(f"--nuisance cannot change the frames of {dataset.path}")
+        if held_out:
+            raise ValueError("--held-out is for a log, and this trains in a world, which has tasks")
     elif world_option:
         raise ValueError(f"--world-option cannot change the frames of {dataset.path}")
     elif policy is not None:
         raise ValueError("give --policy or a dataset, not both")
     else:
         source = source_of(dataset, world)
+        if nuisance and isinstance(source, Collected):
+            raise ValueError(
+                f"--nuisance cannot change the frames of {dataset.path}, which are a world's; "
+                "give it to collect"
+            )
+        source.held_out = [*(unseen := choose(dataset, held_out))]
 
     changes = Changes.of(set or ())
     presets = source.recipes.full if form == "full" else source.recipes.usual
     setup = presets[checks.choice("preset", preset, presets)]
     setup = changes.without([name] if own else []).apply(setup)
-    if setup.knobs() and not isinstance(source, World):
+    if setup.knobs() and not (isinstance(source, World) or nuisance):
         raise ValueError(f"--set {min(setup.knobs())} cannot change the frames of a dataset")
     kind = own.kind.with_settings(changes.of_objective(own)) if own else None
     worker = Worker(devices.choose(device), progress_bar, own=kind)
@@ -86,6 +96,8 @@ def train(
     terms = {term: points[-1][1] for term, points in trained.curves.points().items()}
     origin = trained.agent.origin
     origin["losses"] = {"final": trained.metrics["loss"], "terms": terms}
+    if unseen:
+        origin["held_out"] = [*unseen.values()]
     if eraser := eraser_of(trained.agent.model):
         origin["erased"] = in_words(eraser.erased, origin.get("observations", ()))
     if out is not None:

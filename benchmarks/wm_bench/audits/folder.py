@@ -1,37 +1,46 @@
 """An audit's folder, which only another audit of the same model may write again."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 
 from wm_agents.agent import Agent
 from wm_agents.files import check_writable
+from wm_agents.world_model import embed
 from wm_bench.audits.subject import Subject
 from wm_bench.given import digests
-from wm_bench.measures.probes import DRAWS, Sample
-from wm_bench.pixels.tasks import World
+from wm_bench.measures.probes import DRAWS
 from wm_bench.runs.files import read_json, write_json
-from wm_envs.nuisance import Patch
 
 FORMAT_VERSION = 3
 """An earlier one has other digests or none, so its model may be another, and it always stays."""
 FILE = "audit.json"
 
 
-def identity(model: Any, subject: Subject, world: World) -> dict[str, Any]:
-    """Models often share a name, so it has a digest of the weights, the code and some latents."""
-    agent = subject.agent
-    sample = Sample(world.scenes(DRAWS, 0, agent.size), DRAWS, Patch("stable"), 0)
-    latents = sample.encoded(agent.model, agent.device, np.arange(DRAWS))
-    planning = [agent.weights, repr(agent.planner)] if isinstance(model, Agent) else []
+def identity(subjects: Sequence[Subject], world: str, world_digest: str | None) -> dict[str, Any]:
+    """Models often share a name, so it has a digest of the weights, the code and some latents.
+
+    A log counts as a world here.
+    """
     return {
         "format_version": FORMAT_VERSION,
-        "model": subject.name,
-        "world": world.env,
-        "model_digest": digests.digest(model, planning, latents),
-        "world_digest": None if world.is_ours else world.version(),
+        "model": ", ".join(subject.name for subject in subjects),
+        "world": world,
+        "model_digest": " ".join(map(_digest, subjects)),
+        "world_digest": world_digest,
     }
+
+
+@torch.inference_mode()
+def _digest(subject: Subject) -> str:
+    agent, generator = subject.agent, torch.Generator().manual_seed(0)
+    shape = DRAWS, agent.size, agent.size, 3
+    frames = torch.randint(256, shape, generator=generator, dtype=torch.uint8)
+    latents = embed(agent.model, frames.to(agent.device)).cpu()
+    planning = [agent.weights, repr(agent.planner)] if isinstance(subject.model, Agent) else []
+    return digests.digest(subject.model, planning, latents)
 
 
 def check(folder: Path, about: dict[str, Any]) -> None:

@@ -25,11 +25,19 @@ KINDS = "a checkpoint, a LeWorldModel folder, hf:NAME, or FILE.py:NAME"
 @dataclass(frozen=True)
 class Subject:
     name: str
+    model: Any
+    """As it was given."""
     agent: Agent
     plans: bool
-    """Whether it can plan in the world."""
+    """Whether it predicts, from the actions of the world or the log."""
     notes: tuple[str, ...] = ()
     """What a reader of its results should know."""
+
+    @property
+    def trains_here(self) -> bool:
+        """Whether advice on our trainer's settings is of use."""
+        model = self.model.model if isinstance(self.model, Agent) else self.model
+        return isinstance(model, Objective)
 
 
 def opened(given: Any, objective: user_objectives.Given | None, device: str) -> tuple[str, Any]:
@@ -75,23 +83,33 @@ def subject_of(name: str, model: Any, world: World) -> Subject:
     misfit = f"Its predictor takes other actions than those of {world.title}, so it is not used."
     if isinstance(model, Agent):
         fits = evaluation.fits(model, world)
-        return Subject(name, replace(model), fits, () if fits else (misfit,))
-    planner, size = _planner(model, world), getattr(model, "size", None)
-    width = (planner.memory + 1) * planner.block * world.action_size
-    fits = getattr(model, "action_size", world.action_size) == world.action_size
+        return Subject(name, model, replace(model), fits, () if fits else (misfit,))
+    laptop = world.recipes.laptop
+    usual = laptop.planner_of(), world.action_size, laptop.tunings["jepa"].data.size
+    subject = outside(name, model, *usual, misfit)
+    subject.agent.actions = world.actions
+    return subject
+
+
+def outside(
+    name: str, model: Any, planner: PlannerSettings, action_size: int, usual: int, misfit: str
+) -> Subject:
+    """Of what is no agent. It has that planner and frames of the `usual` side, unless it says."""
+    planner, size = _planner(model, planner), getattr(model, "size", None)
+    width = (planner.memory + 1) * planner.block * action_size
+    fits = getattr(model, "action_size", action_size) == action_size
     if isinstance(model, Objective) and isinstance(model.networks, PixelNetworks):
         size, fits = model.networks.size, model.networks.action_size == width
-    usual = world.recipes.laptop.tunings["jepa"].data.size
     shown, drawn = outsider.adapted(model, usual if size is None else size)
     device = devices.CPU
     if isinstance(model, torch.nn.Module):
         device = next((each.device for each in model.state_dict().values()), device)
-    agent = Agent(shown, planner, drawn, world.action_size, None, False, {}, device, world.actions)
+    agent = Agent(shown, planner, drawn, action_size, None, False, {}, device)
     predicts = outsider.has(model, "predict")
     notes = tuple(getattr(model, "notes", ()))
     if predicts and not fits:
         notes += (misfit,)
-    return Subject(name, agent, predicts and fits, notes)
+    return Subject(name, model, agent, predicts and fits, notes)
 
 
 def _is_other_checkpoint(path: Path) -> bool:
@@ -110,9 +128,9 @@ def _made(make: Any) -> Any:
         raise user_code.failure(f"{name} fails when it is called with no argument", error) from None
 
 
-def _planner(model: Any, world: World) -> PlannerSettings:
+def _planner(model: Any, usual: PlannerSettings) -> PlannerSettings:
     if isinstance(own := getattr(model, "planner", None), PlannerSettings):
         return own
     if isinstance(block := getattr(model, "block", None), int):
-        return replace(world.recipes.laptop.planner_of(), block=block, memory=0)
-    return world.recipes.laptop.planner_of()
+        return replace(usual, block=block, memory=0)
+    return usual

@@ -1,6 +1,6 @@
 """An audit's rows in plain words, and its section of a page."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from itertools import chain
 
 import numpy as np
@@ -9,6 +9,7 @@ from wm_bench import stats
 from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
+from wm_bench.audits.words import KEPT, LOST, by_share, does, few, values_read
 from wm_bench.measures import floors
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.tasks import World
@@ -17,73 +18,80 @@ from wm_bench.report.section import Picture, Section, Table, Video, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import PATCHES
 
-NOTICES = 0.02
-"""The patch's least share of the latent for that word."""
-KEPT, LOST = 0.8, 0.5
-"""A value is kept from the first R² up, and lost below the second."""
 POINTS = 0.1
 """Of success, below which a difference is not called one."""
 ADVICE = (
     "The eraser keeps such a patch out of a model that trains here: give train or run "
-    "--set tunings.jepa.losses.erase=true, or Mine.erase=true for your class Mine. "
-    "docs/remedies.md has more."
+    "--set tunings.jepa.losses.erase=true, with its objective's name, or Mine.erase=true for your "
+    "class Mine. docs/remedies.md has more."
 )
+OTHERS_ADVICE = "Keep such things out of its frames, or use another encoder."
 
 
-def verdict(rows: Rows, subject: Subject, world: World, scenes: int) -> str:
-    grey, stable = (rows.where(form="full", condition=name) for name in ("grey", "stable"))
+def verdict(rows: Rows, subject: Subject, world: World, scenes: int, asked: Collection[str]) -> str:
+    """To ignore a nuisance is no merit in a latent that lacks the task, so that comes before."""
+    own, name = rows.where(form="full"), subject.name
+    grey, stable = (own.where(condition=each) for each in ("grey", "stable"))
     if not np.any(stable.first_details()["saliency"]) and not pixels.shares(rows).any():
-        return f"{subject.name} sees nothing: its latent is the same for every frame."
-    said = _patch(stable, subject.name), _values(grey, stable, scenes)
-    return " ".join([*_further(rows, subject.name), *said, _success(rows, subject, world)])
+        return f"{name} sees nothing: its latent is the same for every frame."
+    shares = {cell.condition: pixels.share(own.where(condition=cell.condition)) for cell in own}
+    order = sorted(asked, key=shares.__getitem__, reverse=True)
+    each = {which: _nuisance(own.where(condition=which), name) for which in order}
+    each["stable"] = _patch(shares["stable"], subject)
+    grave = [each.pop(which) for which in [*each] if shares[which] >= ENTERS]
+    stock = {which: share for which, share in shares.items() if which not in (*asked, *PATCHES)}
+    others = [f"Of the gauntlet's other nuisances, it {by_share(stock)}."] if stock else []
+    values, holds = _values(grey, stable, scenes, name)
+    said = [*each.values(), *others, values] if holds else [values, *each.values(), *others]
+    return " ".join([*grave, *said, _success(rows, subject, world, asked)])
 
 
-def _further(rows: Rows, name: str) -> Iterator[str]:
-    """A sentence for each nuisance but the three patches, from the largest share down."""
-    own = rows.where(form="full").select(lambda cell: cell.condition not in PATCHES)
-    for cell in sorted(own, key=lambda cell: -pixels.share(own.where(condition=cell.condition))):
-        under = own.where(condition=cell.condition)
-        share, solved = pixels.share(under), ""
-        if under.having("success"):
-            solved = f", and it solves {under.mean('success'):.0%} of the tasks under it"
-        yield (
-            f"{name} {_does(share)} the nuisance {gallery.title(under)}, which makes up "
-            f"{share:.1%} of how its latent varies{solved}."
-        )
-
-
-def _does(share: float) -> str:
-    return "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
-
-
-def _patch(stable: Rows, name: str) -> str:
-    share = stable.mean("patch_share")
-    advice = f" {ADVICE}" if share >= ENTERS else ""
+def _nuisance(under: Rows, name: str) -> str:
+    share, solved = pixels.share(under), ""
+    if under.having("success"):
+        solved = f", and it solves {under.mean('success'):.0%} of the tasks under it"
     return (
-        f"{name} {_does(share)} the patch. A square of colour that covers 0.3% of the frame, and "
-        f"has no bearing on the task, makes up {share:.1%} of how its latent varies.{advice}"
+        f"{name} {does(share)} the nuisance {gallery.title(under)}, which makes up "
+        f"{share:.1%} of how its latent varies{solved}."
     )
 
 
-def _values(grey: Rows, stable: Rows, scenes: int) -> str:
+def _patch(share: float, subject: Subject) -> str:
+    advice = ADVICE if subject.trains_here else OTHERS_ADVICE
+    return (
+        f"{subject.name} {does(share)} the patch. A square of colour that covers 0.3% of the "
+        f"frame, and has no bearing on the task, makes up {share:.1%} of how its latent varies."
+        + (f" {advice}" if share >= ENTERS else "")
+    )
+
+
+def _values(grey: Rows, stable: Rows, scenes: int, model: str) -> tuple[str, bool]:
+    """What the probes read, and whether the latent may be taken to hold some of the task."""
     (plain,), (coloured,) = grey.metrics.values(), stable.metrics.values()
-    probes = {key: key[3:].replace("_", " ") for key in plain if key.startswith("r2_")}
-    groups = {
-        "{} well": [name for key, name in probes.items() if plain[key] >= KEPT],
-        "{} in part": [name for key, name in probes.items() if LOST <= plain[key] < KEPT],
-        "little or nothing of {}": [name for key, name in probes.items() if plain[key] < LOST],
-    }
-    said = [words.format(listed(names)) for words, names in groups.items() if names]
-    if not said:
-        return "This world tells no true state, so there are no probes of it."
-    hurt = [
-        name for key, name in probes.items() if max(coloured.get(key, 1), 0) < plain[key] - LEAVES
-    ]
-    blurs = f" A coloured patch makes {listed(hurt)} harder to read." if hurt else ""
-    return f"Given {scenes:,} scenes with the grey patch, probes read {'; '.join(said)}.{blurs}"
+    names = {key: key[3:].replace("_", " ") for key in plain if key.startswith("r2_")}
+    if not names:
+        return "This world tells no true state, so there are no probes of it.", True
+    unsure = [key for key in grey.first_details()["unsure"] if plain[key] < KEPT]
+    read = {name: plain[key] for key, name in names.items() if key not in unsure}
+    holds, said = max(plain[key] for key in names) >= LOST, []
+    if not holds:
+        verb = "may hold" if unsure else "holds"
+        said.append(f"{model} {verb} little or nothing of the task.")
+    if read:
+        said.append(
+            f"Given {scenes:,} scenes with the grey patch, probes read {values_read(read)}."
+        )
+    if unsure:
+        least = few([f"{names[key]} (an R² of {max(plain[key], 0):.2f} or more)" for key in unsure])
+        said.append(f"{scenes:,} scenes are too few to judge {least}; --set scenes gives more.")
+    if hurt := [
+        n for key, n in names.items() if max(coloured.get(key, 1), 0) < plain[key] - LEAVES
+    ]:
+        said.append(f"A coloured patch makes {few(hurt)} harder to read.")
+    return " ".join(said), holds
 
 
-def _success(rows: Rows, subject: Subject, world: World) -> str:
+def _success(rows: Rows, subject: Subject, world: World, asked: Collection[str]) -> str:
     if not (own := rows.where(form="full").having("success")):
         hint = "" if subject.plans else " It has no predictor here; --fit-predictor fits one."
         return f"It was not asked to plan.{hint}"
@@ -100,7 +108,15 @@ def _success(rows: Rows, subject: Subject, world: World) -> str:
     start = "With a fitted predictor it" if own.where(variant=FITTED) else "It"
     solved = listed([f"{rate:.0%} under the {name} patch" for name, rate in rates.items()])
     warning = floors.warning(pixels.chance(rows), world.title)
-    return f"{start} solves {solved}. {pixels.floor_sentence(beside)} {meaning} {warning}".strip()
+    said = [f"{start} solves {solved}.", pixels.floor_sentence(beside), meaning]
+    stock = {cell.condition: own.metrics[cell]["success"] for cell in own}
+    if costly := [
+        f"{rate:.0%} under {name}"
+        for name, rate in sorted(stock.items(), key=lambda item: item[1])
+        if name not in (*asked, *PATCHES) and _clearly_above(rates["grey"], rate, tasks)
+    ]:
+        said.append(f"It falls to {listed(costly)}.")
+    return " ".join([*said, warning]).strip()
 
 
 def _clearly_above(high: float, low: float, tasks: float) -> bool:
@@ -109,7 +125,9 @@ def _clearly_above(high: float, low: float, tasks: float) -> bool:
     return high - low > POINTS and upper[0] > lower[1]
 
 
-def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings) -> Section:
+def section(
+    rows: Rows, subject: Subject, world: World, settings: AuditSettings, asked: Collection[str]
+) -> Section:
     groups = {name: rows.where(form="full", condition=name) for name in PATCHES}
     looks = {"grey": groups["grey"], "coloured": groups["stable"]}
     others = [cell.condition for cell in rows.where(form="full") if cell.condition not in PATCHES]
@@ -128,7 +146,8 @@ def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings)
         "frames that have one, which the experiment stable-token tests."
     ]
     if groups["grey"].having("success"):
-        everyone = groups | further | pixels.references(rows, world.tasks.floors)
+        planned = {name: own for name, own in further.items() if own.having("success")}
+        everyone = groups | planned | pixels.references(rows, world.tasks.floors)
         planner = settings.planner
         blocks += [pixels.success_picture({"": everyone}), *films.plan_videos(groups, world)]
         introduction += [
@@ -138,7 +157,7 @@ def section(rows: Rows, subject: Subject, world: World, settings: AuditSettings)
         ]
     return Section(
         f"{subject.name} in {world.title}",
-        verdict(rows, subject, world, settings.scenes),
+        verdict(rows, subject, world, settings.scenes, asked),
         " ".join([*introduction, *subject.notes]),
         blocks,
     )

@@ -60,7 +60,12 @@ def advising() -> Iterator[None]:
     try:
         yield
     except UnnamedColumns as error:
-        if sys.argv[1:2] not in (["spectrum"], ["train"], ["run"]):  # It was called from Python.
+        if sys.argv[1:2] not in (
+            ["spectrum"],
+            ["train"],
+            ["run"],
+            ["audit"],
+        ):  # It was called from Python.
             raise
         raise ValueError(error.advice(shlex.join(["wm-bench", *sys.argv[1:]]))) from None
 

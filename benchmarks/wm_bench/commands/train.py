@@ -23,9 +23,12 @@ def train(
     world_option: Repeated = (),
     nuisance: str | None = None,
     policy: str | None = None,
+    held_out: int | None = None,
     reading: Flags = USUAL,
 ) -> None:
     """Train one objective on a dataset's frames or vectors, and save it with its planner.
+
+    On a dataset it ends with an audit's scores, on the episodes that it held out.
 
     Args:
         data: A dataset or a log, in any layout that `spectrum` reads. Without one, episodes are
@@ -42,15 +45,25 @@ def train(
             which the dataset was collected. Another log gets stock networks.
         world_option: As for `run`.
         nuisance: In the frames that a world gives: any that `run` takes as --nuisances; by default
-            grey. Its knobs are settings, as in --set strength=0.2.
+            grey. Its knobs are settings, as in --set strength=0.2. To a log's frames it adds
+            light, flicker, camera, noise or your own.
         policy: As for `run`.
+        held_out: How many of a dataset's episodes are not trained on. By default a fifth, and 200
+            at most, if it has 12 or more.
     """
     flags = joined(locals(), "set", "world_option")
     from wm_bench.log_spectrum.retained import printable
 
-    origin = wm_bench.train(**with_dataset(flags, reading.keywords())).origin
+    flags = with_dataset(flags, reading.keywords())
+    origin = (agent := wm_bench.train(**flags)).origin
     losses = origin["losses"]
     terms = ", ".join(f"{term} {value:.4g}" for term, value in losses["terms"].items())
     print(f"{out}: final loss {losses['final']:.4g} ({terms})")
     if "erased" in origin:
         print(printable(origin["erased"]))
+    if "held_out" in origin:
+        from wm_bench.api.audit_log import scores_after_training
+
+        print(*map(printable, scores_after_training(agent, flags["data"], nuisance)), sep="\n")
+    elif data is not None:
+        print("No episode was held out, so there are no scores; --held-out N holds out N.")

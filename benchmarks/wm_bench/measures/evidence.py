@@ -9,7 +9,7 @@ from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.world_model import WorldModel, embed
-from wm_bench.pixels.source import Source
+from wm_bench.pixels.tasks import World
 from wm_envs.frame import CELLS
 from wm_envs.nuisance import Patch
 
@@ -46,13 +46,13 @@ def on_patch(maps: np.ndarray, patch: Patch) -> float:
     return float(maps.reshape(len(maps), -1)[:, patch.covered()].sum(1).mean())
 
 
-def background_of(agent: Agent, source: Source, seed: int) -> Tensor:
-    """The median frame that a model of ours holds, or else that of the source's scenes."""
+def background_of(agent: Agent, world: World, seed: int) -> Tensor:
+    """The median frame that a model of ours holds, or else that of the world's scenes."""
     model = agent.model
-    if isinstance(model, Objective) and agent.origin.get("world", source.name) == source.name:
+    if isinstance(model, Objective) and agent.origin.get("world", world.name) == world.name:
         held = [part for part in model.modules() if isinstance(part, Foreground)]
         if held and isinstance(model.networks, PixelNetworks) and model.networks.settings.median:
             return held[0].background.view(agent.size, agent.size, 3).to(torch.uint8)
-    scenes, grey = source.scenes(BACKGROUND_SCENES, seed, agent.size), Patch()
+    scenes, grey = world.scenes(BACKGROUND_SCENES, seed, agent.size), Patch()
     frames = scenes.draw(np.arange(BACKGROUND_SCENES), grey.blank(BACKGROUND_SCENES), grey)
     return torch.from_numpy(frames).median(0).values

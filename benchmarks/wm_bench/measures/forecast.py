@@ -16,7 +16,7 @@ from wm_bench.measures import frame_modes, paired_frames
 from wm_bench.measures.frame_modes import Components
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.setups import Tuning
-from wm_bench.pixels.source import Source
+from wm_bench.pixels.tasks import World
 from wm_envs.nuisance import Nuisance, Patch
 
 FAINT = 0.05
@@ -24,16 +24,16 @@ FAINT = 0.05
 
 
 def forecast(
-    objective: str, tuning: Tuning, source: Source, nuisance: Nuisance, seed: int
+    objective: str, tuning: Tuning, world: World, nuisance: Nuisance, seed: int
 ) -> dict[str, float]:
     """`forecast_enters`, `forecast_leaves_NAME` for each value, and the `forecast_share`."""
     data = replace(tuning.data, window=2, batch=1)  # All objectives then share the scene's modes.
     width, faint = tuning.networks.latent, FAINT * (data.size / frame_modes.SIDE) ** 2
-    scene = frame_modes.of_scene(source, data, seed)
+    scene = frame_modes.of_scene(world, data, seed)
     directions, p, a, c = _modes(objective, scene, faint)
     own = theory.scores(objective, p, a, tuning.losses, c)
     best = directions[:, np.argsort(-own, kind="stable")]
-    p, a = _rivals(paired_frames.effects(source, nuisance, data, seed), nuisance, width, faint)
+    p, a = _rivals(paired_frames.effects(world, nuisance, data, seed), nuisance, width, faint)
     rivals = theory.scores(objective, p, a, tuning.losses, np.zeros_like(a))
     winners = np.argsort(-np.r_[own, rivals], kind="stable")[:width]
     taken = int(np.sum(winners >= len(own)))

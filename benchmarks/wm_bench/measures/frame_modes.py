@@ -10,7 +10,7 @@ from torch import Tensor
 from wm_agents import probes
 from wm_agents.networks.foreground import GAIN
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.source import Source
+from wm_bench.pixels.tasks import World
 from wm_envs.nuisance import Patch
 
 SIDE = 36
@@ -38,12 +38,12 @@ class Components:
 
 
 @lru_cache(2)
-def of_scene(source: Source, data: DataSettings, seed: int) -> Components:
+def of_scene(world: World, data: DataSettings, seed: int) -> Components:
     """Under the grey patch."""
     count, side = _count(data), min(data.size, SIDE)
-    batches = source.data(Patch(), replace(data, size=side, window=2, batch=count), seed)
+    batches = world.data(Patch(), replace(data, size=side, window=2, batch=count), seed)
     frames, (actions,) = batches.next_batch()
-    scenes = source.scenes(min(count, SCENES), seed, side)
+    scenes = world.scenes(min(count, SCENES), seed, side)
     which = np.arange(min(count, SCENES))
     shown = torch.from_numpy(scenes.draw(which, Patch().blank(len(which)), Patch()))
     before, after, held_out = _projected([*frames, shown], data.size / side, seed)

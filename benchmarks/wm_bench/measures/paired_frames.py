@@ -9,7 +9,7 @@ from wm_agents import probes
 from wm_agents.networks.foreground import GAIN
 from wm_bench.measures.frame_modes import SIDE
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.source import Source
+from wm_bench.pixels.tasks import World
 from wm_envs.nuisance import Nuisance
 
 PAIRS, TRANSITIONS = 512, 2_048
@@ -27,12 +27,12 @@ class Effects:
     """The share of its own variance that the values of the frame before explain."""
 
 
-def effects(source: Source, nuisance: Nuisance, data: DataSettings, seed: int) -> Effects:
+def effects(world: World, nuisance: Nuisance, data: DataSettings, seed: int) -> Effects:
     side, which = min(data.size, SIDE), np.arange(PAIRS)
     values = nuisance.sample(TRANSITIONS, data.steps, seed)
     now = np.random.default_rng(seed).integers(data.steps - data.block + 1, size=TRANSITIONS)
     before, after = (values[np.arange(TRANSITIONS), step] for step in (now, now + data.block))
-    scenes, (own, others) = source.scenes(PAIRS, seed, side), np.split(before[: 2 * PAIRS], 2)
+    scenes, (own, others) = world.scenes(PAIRS, seed, side), np.split(before[: 2 * PAIRS], 2)
     frames = scenes.draw(which, own, nuisance).astype(np.float32)
 
     def caused(column: int, way: float) -> float:

@@ -13,7 +13,8 @@ from wm_agents.resting import at_rest
 from wm_agents.trainer import READ_EVERY
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.cell import Worker
-from wm_bench.pixels.source import HELD_OUT, Scenes, Source
+from wm_bench.pixels.source import HELD_OUT, Scenes
+from wm_bench.pixels.tasks import World
 from wm_bench.pixels.training import Watch
 from wm_envs.nuisance import Nuisance, Patch
 
@@ -34,20 +35,18 @@ def share_name(nuisance: Nuisance) -> str:
 
 
 def measure(
-    agent: Agent, source: Source, nuisance: Nuisance, count: int, seed: int
+    agent: Agent, world: World, nuisance: Nuisance, count: int, seed: int
 ) -> dict[str, float]:
-    """A probe's R² for each of the source's values, and the nuisance's share of the latent."""
-    sample = Sample(source.scenes(count, seed, agent.size), count, nuisance, seed)
+    """A probe's R² for each of the world's values, and the nuisance's share of the latent."""
+    sample = Sample(world.scenes(count, seed, agent.size), count, nuisance, seed)
     explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
     share = sample.share(agent.model, agent.device, count // DRAWS)
     return explained | {share_name(nuisance): share}
 
 
-def share_watcher(
-    source: Source, nuisance: Nuisance, size: int, seed: int, worker: Worker
-) -> Watch:
+def share_watcher(world: World, nuisance: Nuisance, size: int, seed: int, worker: Worker) -> Watch:
     """It shows the nuisance's share while a model trains."""
-    scenes = source.scenes(SHARE_SCENES, seed, size)
+    scenes = world.scenes(SHARE_SCENES, seed, size)
     sample = Sample(scenes, SHARE_SCENES * DRAWS, nuisance, seed)
 
     def watch(model: Objective, steps: int, done: int) -> None:
@@ -59,16 +58,19 @@ def share_watcher(
     return watch
 
 
-def noise(agent: Agent, source: Source, seed: int) -> str:
-    """A sentence if the encoder draws random numbers, which would pass for the patch's doing."""
-    sample = Sample(source.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
-    twice = [sample.encoded(agent.model, agent.device, np.arange(DRAWS)) for _ in range(2)]
-    if probes.nuisance_share(torch.stack(twice, 1)) < MOST_NOISE:
+def noise(encode: Callable[[], Tensor]) -> str:
+    """A sentence if two calls give other latents (n, k), as that would pass for a nuisance."""
+    if probes.nuisance_share(torch.stack([encode(), encode()], 1)) < MOST_NOISE:
         return ""
     return (
-        "encode gives other latents for the same frames, and that noise would be put down to the "
-        "patch; return a sampled latent's mean, and turn off dropout and random crops"
+        "encode gives other latents for the same frames, and that noise would be put down to a "
+        "nuisance; return a sampled latent's mean, and turn off dropout and random crops"
     )
+
+
+def noise_in(agent: Agent, world: World, seed: int) -> str:
+    sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
+    return noise(lambda: sample.encoded(agent.model, agent.device, np.arange(DRAWS)))
 
 
 class Sample:
@@ -82,13 +84,21 @@ class Sample:
         """Those scenes, with the nuisance's values from number `first` on."""
         return self.scenes.draw(which, self.drawn[first : first + len(which)], self.nuisance)
 
-    def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
-        values = self.scenes.values
+    @property
+    def values(self) -> dict[str, np.ndarray]:
+        """What the probes look for."""
         if isinstance(self.nuisance, Patch) and self.nuisance.varies:
-            values = values | {"patch": self.drawn[:, :3]}
-        if not values:
+            return self.scenes.values | {"patch": self.drawn[:, :3]}
+        return self.scenes.values
+
+    def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
+        if not self.values:
             return {}
-        latents = self.encoded(model, device, np.arange(len(self.drawn)))
+        return self.read(self.encoded(model, device, np.arange(len(self.drawn))), probe)
+
+    def read(self, latents: Tensor, probe: Probe) -> dict[str, float]:
+        """The R² of each value, from the latents of the first scenes."""
+        values = {name: own[: len(latents)] for name, own in self.values.items()}
         given = {f"the true value {name}": own for name, own in values.items()}
         for name, own in (given | {"the latent": latents.float().numpy()}).items():
             if bad := int((~np.isfinite(own)).reshape(len(own), -1).any(1).sum()):

@@ -43,10 +43,7 @@ def probed(name: str, columns: np.ndarray) -> dict[str, np.ndarray]:
 
 
 class Source(ABC):
-    """All that training needs, and every measure but success.
-
-    A seed gives the same episodes and scenes under every nuisance.
-    """
+    """All that training needs. A seed gives the same episodes under every nuisance."""
 
     name: str | None = None
     """The world that an agent of it is judged in, as `--world` names it."""
@@ -61,9 +58,6 @@ class Source(ABC):
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
     ) -> Episodes:
         """To train on."""
-
-    @abstractmethod
-    def scenes(self, count: int, seed: int, size: int) -> Scenes: ...
 
     def nuisance(self, keywords: Keywords) -> Nuisance:
         """As it is in these frames."""

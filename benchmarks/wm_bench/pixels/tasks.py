@@ -14,7 +14,7 @@ from wm_agents.agent import Agent
 from wm_agents.planner import PlannerSettings
 from wm_bench.given import digests
 from wm_bench.pixels.nuisances import Keywords
-from wm_bench.pixels.source import Source
+from wm_bench.pixels.source import Scenes, Source
 
 TASKS_PER_SEED = 1_000_000
 """Seed s is tested on the env seeds from s × this on, so no two seeds share a task."""
@@ -68,6 +68,10 @@ class World(Source):
     """The article's success in this world under each patch, in per cent by seed."""
     forecast_developed_under: tuple[str, ...] = ()
     """The conditions that the forecast's rule was made to fit. All others are held out."""
+
+    @abstractmethod
+    def scenes(self, count: int, seed: int, size: int) -> Scenes:
+        """For the measures. A seed gives the same ones under every nuisance."""
 
     def why_not(self, keywords: Keywords) -> str | None:
         """Why its frames cannot show that nuisance."""

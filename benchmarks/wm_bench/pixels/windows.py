@@ -66,7 +66,7 @@ class Windows:
 
     def median_frame(self) -> Tensor:
         lengths, stride = self.episodes.lengths, self.episodes.stride
-        chosen = self.generator.integers(len(lengths), size=MEDIAN_FRAMES)
+        chosen = self.generator.choice(np.flatnonzero(lengths), MEDIAN_FRAMES)
         steps = stride * self.generator.integers(lengths[chosen] // stride + 1)
         return self.episodes.observations(chosen, steps).cpu().median(0).values
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from wm_bench.pixels import nuisances
 from wm_bench.pixels.nuisances import Keywords
-from wm_bench.pixels.source import Source
-from wm_bench.pixels.tasks import packed, unpacked
+from wm_bench.pixels.tasks import World, packed, unpacked
 from wm_bench.report import charts
 from wm_bench.report.section import Picture
 from wm_bench.runs.rows import Rows
@@ -44,11 +43,11 @@ def in_words(names: Sequence[str]) -> str:
     return f"By default, {said}." if said else ""
 
 
-def details(source: Source, keywords: Keywords, size: int) -> dict[str, str]:
+def details(world: World, keywords: Keywords, size: int) -> dict[str, str]:
     """For a cell: one scene at the nuisance's `MOMENTS`, and the knobs that were turned."""
-    nuisance = source.nuisance(keywords)
+    nuisance = world.nuisance(keywords)
     values = nuisance.sample(2, GOAL_STEPS, seed=2)[tuple(zip(*MOMENTS.values(), strict=True))]
-    frames = source.scenes(1, 0, size).draw(np.zeros(len(MOMENTS), int), values, nuisance)
+    frames = world.scenes(1, 0, size).draw(np.zeros(len(MOMENTS), int), values, nuisance)
     return {"frames": packed(frames), "knobs": nuisances.in_words(keywords)}
 
 

@@ -5,12 +5,12 @@ from typing import Any
 LIMITS = {
     10**9: ("training.steps", "warmup", "refit_steps", "fit_steps", "ppo_steps", "sac_steps"),
     10**7: ("episodes", "frames"),
-    10**6: ("tasks", "scenes", "steps", "erase_sample"),
+    10**6: ("tasks", "scenes", "steps", "erase_sample", "clips"),
     10**5: ("batch", "samples", "elites", "restarts", "envs", "error_batches", "iterations"),
     2**14: ("encoder", "predictor", "decoder", "hidden", "directions"),
     2**12: ("latent", "widths", "width", "recurrent", "channels", "size", "patch", "ties"),
-    2**10: ("window", "block", "memory", "history", "horizon", "horizons", "execute"),
-    2**8: ("depth", "heads", "side", "shares"),
+    2**10: ("window", "block", "memory", "history", "horizon", "horizons", "execute", "pairs"),
+    2**8: ("depth", "heads", "side", "shares", "cells"),
 }
 """The words with which a setting's path ends. The first that fits counts."""
 

@@ -57,7 +57,7 @@ def world_of(
         if "data" in origin:
             raise ValueError(
                 f"{from_log(origin)}. Name the world in which to judge it, as --world "
-                f"{', '.join(worlds.WORLDS)} or your own env"
+                f"{', '.join(worlds.WORLDS)} or your own env, or audit it on a log, with --data"
             )
         given = origin.get("world") or worlds.DEFAULT
         if (words := given.split())[0] in worlds.WORLDS:  # Such as "rooms door=random".

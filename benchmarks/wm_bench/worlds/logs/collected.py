@@ -8,7 +8,7 @@ import torch
 from wm_agents.agent import Agent
 from wm_bench import worlds
 from wm_bench.pixels.data import DataSettings
-from wm_bench.pixels.source import Scenes, Source
+from wm_bench.pixels.source import Source
 from wm_bench.pixels.windows import Episodes
 from wm_bench.worlds.logs import stretches
 from wm_bench.worlds.logs.log import Log
@@ -35,6 +35,7 @@ class Collected(Source):
         """Unless `named`, nobody has said that the frames are that world's."""
         self.dataset, self.world, self.name = dataset, world, world.name if named else None
         self.recipes, self.action_size = world.recipes, world.action_size
+        self.held_out: list[int] = []
 
     def episodes(
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
@@ -42,13 +43,13 @@ class Collected(Source):
         if isinstance(file := self.dataset.layout, StateFile):
             states, actions, values = (file.records[n] for n in ("states", "actions", "colours"))
             scene, nuisance = self.world.scene, file.recipe.nuisance
-            return StateEpisodes(scene, states, actions, nuisance, values, settings.size, device)
+            drawn = StateEpisodes(scene, states, actions, nuisance, values, settings.size, device)
+            drawn.lengths[self.held_out] = 0
+            return drawn
         read = stretches.reader(self.dataset, settings.size)
         rows = POOL_BYTES / (3 * settings.size**2)
-        return Pool(self.dataset, read, settings, seed, rows, stretch=STRETCH, reuse=0)
-
-    def scenes(self, count: int, seed: int, size: int) -> Scenes:
-        return self.world.scenes(count, seed, size)
+        given = self.dataset, read, settings, seed, rows
+        return Pool(*given, stretch=STRETCH, reuse=0, held_out=self.held_out)
 
     def adopt(self, agent: Agent) -> None:
         super().adopt(agent)

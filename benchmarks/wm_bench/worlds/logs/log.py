@@ -13,26 +13,25 @@ from wm_agents.networks.pixels import ChosenNetworks, PixelSettings
 from wm_bench.pixels import recipes
 from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.setups import Setup
-from wm_bench.pixels.source import HELD_OUT, Scenes, Source, probed
+from wm_bench.pixels.source import Source
 from wm_bench.pixels.windows import Episodes, Windows
-from wm_bench.worlds.logs import stretches
-from wm_bench.worlds.logs.pool import STRETCH, Pool, fitting
+from wm_bench.worlds.logs import added, stretches
+from wm_bench.worlds.logs.pool import Pool, fitting
 from wm_bench.worlds.logs.survey import Survey
 from wm_envs.datasets import Dataset, Episode
-from wm_envs.frame import inner_side
-from wm_envs.nuisance import Compositor, Nuisance
+from wm_envs.nuisance import Nuisance
 
 RELATIVE, ALIKE = (0.2, 1.5), 1.1
 """Actions that all reach alike, and so far, to both sides of 0 are what a model of frames takes."""
-SCENE_STRETCHES = 200
-"""Scenes come from at most so many stretches, as each must be decoded."""
 
 
 class Log(Source):
-    """Under grey its frames are as they were recorded. Another nuisance also adds the border."""
+    """Under grey its frames are as they were recorded."""
 
     def __init__(self, dataset: Dataset, found: Survey) -> None:
         self.dataset, self.found = dataset, found
+        self.held_out: list[int] = []
+        """The episodes that it does not train on."""
         reaches = np.concatenate([-found.low, found.high])
         continuous = all(isinstance(part, BoxActions) for part in found.actions.parts)
         # The planner has one limit for all of them.
@@ -55,37 +54,14 @@ class Log(Source):
         self, nuisance: Nuisance, settings: DataSettings, seed: int, device: torch.device
     ) -> Episodes:
         dataset = self.dataset
-        added = Compositor(settings.size, nuisance) if self._adds(nuisance) else None
-        read = self._reader(inner_side(settings.size) if added else settings.size)
+        if nuisance.varies:
+            added.check(nuisance, dataset)
+        read = self._reader(settings.size, nuisance)
         seen = 3 * settings.size**2 if dataset.frame else self.dtype.itemsize * dataset.width
         rows = fitting(settings, seen, self.action_size)
-        pool = Pool(dataset, read, settings, seed, rows, added, device)
+        pool = Pool(dataset, read, settings, seed, rows, held_out=self.held_out)
         self._warn(settings.span)
         return pool
-
-    def scenes(self, count: int, seed: int, size: int) -> Scenes:
-        """Moments from anywhere in it. The probes look for the vectors that it holds."""
-        generator = np.random.default_rng(seed + HELD_OUT)
-        places = generator.permutation(stretches.cut(self.dataset.lengths, STRETCH))
-        places, read = places[:SCENE_STRETCHES], self._reader(size)
-        sizes = places[:, 2] - places[:, 1] + 1
-        counts = generator.multinomial(count, sizes / sizes.sum())
-        observations, states = [], []
-        for place, own in zip(places[counts > 0].tolist(), counts[counts > 0], strict=True):
-            part = read(*place)
-            steps = generator.integers(len(part.observations), size=own)
-            observations.append(part.observations[steps])
-            if part.states is not None:
-                states.append(part.states[steps])
-        seen = np.concatenate(observations)
-
-        def draw(which: np.ndarray, values: np.ndarray, nuisance: Nuisance) -> np.ndarray:
-            if not self._adds(nuisance):
-                return seen[which]
-            pictures = stretches.shrunk(seen[which], inner_side(size))
-            return Compositor(size, nuisance)(pictures, values)
-
-        return Scenes(probed("state", np.concatenate(states)) if states else {}, draw)
 
     def networks(self, data: Windows, settings: PixelSettings) -> ChosenNetworks:
         if self.dataset.frame:
@@ -102,28 +78,23 @@ class Log(Source):
             agent.origin["observations"] = [*dataset.names]
         agent.origin |= {"data": dataset.path.name, "actions": [*dataset.action_names]}
 
-    def _adds(self, nuisance: Nuisance) -> bool:
-        if nuisance.varies and not self.dataset.frame:
-            raise ValueError(f"{nuisance.name} needs frames, and {self.dataset.path} has vectors")
-        return nuisance.varies
-
-    def _reader(self, side: int) -> stretches.Read:
+    def _reader(self, side: int, nuisance: Nuisance) -> stretches.Read:
         stored = stretches.reader(self.dataset, side)
 
         def read(number: int, first: int, last: int) -> Episode:
             part = stored(number, first, last)
             if self.actions:
                 part = replace(part, actions=self.actions.to_model(part.actions))
-            if self.dataset.frame:
-                return part
+            if part.pixels is not None:
+                steps = np.arange(first, last + 1)
+                return replace(part, pixels=added.throughout(part.pixels, nuisance, number, steps))
             return replace(part, states=part.observations.astype(self.dtype))
 
         return read
 
     def _fitted(self, setup: Setup) -> Setup:
         """With blocks, windows and plans no longer than the episodes with half of the steps."""
-        ordered = np.sort(self.dataset.lengths)
-        usual = int(ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2, side="right")])
+        usual = stretches.usual_length(self.dataset.lengths)
         data, planner = setup.tunings["jepa"].data, setup.planner
         block = min(max(usual // (data.window - 1), 1), data.block)
         horizon = min(planner.horizon, blocks := usual // block)

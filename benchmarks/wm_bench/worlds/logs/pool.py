@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -40,6 +41,7 @@ class Pool(Episodes):
         stretch: the most windows in a stretch.
         reuse: observations that are drawn for each one that is replaced. A batch replaces at most
             one stretch.
+        held_out: the episodes that it leaves out.
     """
 
     def __init__(
@@ -53,13 +55,15 @@ class Pool(Episodes):
         device: torch.device = CPU,
         stretch: int = STRETCH,
         reuse: int = REUSE,
+        held_out: Sequence[int] = (),
     ) -> None:
-        check_span(dataset.lengths, settings, str(dataset.path))
+        lengths = np.where(np.isin(np.arange(len(dataset)), held_out), 0, dataset.lengths)
+        check_span(lengths, settings, str(dataset.path))
         self.read, self.rows, self.reuse = read, rows, reuse
         self.nuisance, self.seed = compositor and compositor.nuisance, seed
         if compositor:
             self.draw = drawing(compositor, compositor.on_device, device)
-        places = stretches.cut(dataset.lengths, stretch, settings.span - 1)
+        places = stretches.cut(lengths, stretch, settings.span - 1)
         self.places = places = places[places[:, 2] - places[:, 1] >= settings.span]
         # A window's actions begin before it does.
         self.all_leads = np.minimum(places[:, 1], settings.memory * settings.block)

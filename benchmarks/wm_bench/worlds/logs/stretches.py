@@ -29,6 +29,12 @@ def cut(lengths: np.ndarray, longest: int, overlap: int = 0) -> np.ndarray:
     return np.stack([numbers, firsts, np.minimum(firsts + longest + overlap, lengths[numbers])], 1)
 
 
+def usual_length(lengths: np.ndarray) -> int:
+    """Half of the steps lie in episodes that are at least so long."""
+    ordered = np.sort(lengths)
+    return int(ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2, side="right")])
+
+
 def steps_within(dataset: Dataset, budget: int) -> int:
     """How many steps' observations fit in so many bytes."""
     frame = dataset.frame

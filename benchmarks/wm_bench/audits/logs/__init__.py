@@ -1,0 +1,1 @@
+"""An audit on a log, which needs no simulator."""

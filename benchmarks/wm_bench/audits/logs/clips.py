@@ -1,0 +1,89 @@
+"""Short stretches from all over a log's episodes. However long it is, only these are decoded."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from wm_bench.worlds.logs import added, stretches
+from wm_envs import checks
+from wm_envs.datasets import Dataset
+from wm_envs.nuisance import Nuisance
+
+HORIZON = 5
+"""The blocks for which a model is rolled out. A clip has one more in front of them."""
+
+
+@dataclass(frozen=True)
+class Clips:
+    """Each has observations that are one block apart, and all the actions between them."""
+
+    episodes: np.ndarray
+    """(clips,): their numbers in the log, in rising order."""
+    steps: np.ndarray
+    """(clips, observations)"""
+    seen: dict[int, np.ndarray]
+    """By the side of the frames, (clips, observations, ...). Vectors are the same for any side."""
+    actions: np.ndarray
+    """(clips, steps, m), as stored. They begin some blocks before the clip does."""
+    begun: np.ndarray
+    """bool (clips, steps): whether an action is within the episode. The others repeat its first."""
+    states: np.ndarray | None
+    """(clips, observations, n): the log's true values."""
+
+    @property
+    def groups(self) -> np.ndarray:
+        """(clips,): their episodes, counted from 0."""
+        return np.unique(self.episodes, return_inverse=True)[1]
+
+    @property
+    def block(self) -> int:
+        return int(self.steps[0, 1] - self.steps[0, 0])
+
+
+def place(
+    lengths: np.ndarray, episodes: np.ndarray, block: int, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `episodes` and `steps` of about `count` clips, spread evenly and with no overlap.
+
+    Only so many episodes are taken that each can have two.
+    """
+    blocks = int(np.clip(stretches.usual_length(lengths[episodes]) // block, 1, HORIZON + 1))
+    generator, span = np.random.default_rng(seed), blocks * block
+    episodes = np.sort(generator.permutation(episodes[lengths[episodes] >= span])[: count // 2])
+    own = lengths[episodes]
+    counts = np.minimum(np.rint(count * own / own.sum()).clip(min=1), own // span).astype(int)
+    firsts = []
+    for length, clips in zip(own, counts, strict=True):
+        edges = np.arange(clips + 1) * length // clips
+        firsts.append(generator.integers(edges[:-1], edges[1:] - span + 1))
+    return episodes.repeat(counts), np.concatenate(firsts)[:, None] + block * np.arange(blocks + 1)
+
+
+def read(
+    dataset: Dataset,
+    episodes: np.ndarray,
+    steps: np.ndarray,
+    sides: Collection[int],
+    memory: int,
+    nuisance: Nuisance,
+) -> Clips:
+    """With frames at each of those `sides`, and the actions of `memory` earlier blocks."""
+    what = f"{steps.size:,} frames of {max(sides):,} px (clips)"
+    checks.fits_in_memory(what, 3 * steps.size * sum(side**2 for side in sides))
+    lead = memory * (steps[0, 1] - steps[0, 0])
+    when = steps[:, :1] + np.arange(-lead, steps[0, -1] - steps[0, 0])
+    seen: dict[int, np.ndarray] = {}
+    actions, states = [], []
+    for clip, (number, own) in enumerate(zip(episodes.tolist(), steps, strict=True)):
+        parts = [dataset.part(number, step, step) for step in own.tolist()]
+        stored = np.concatenate([part.observations for part in parts])
+        for side in sides:
+            shown = stretches.shrunk(stored, side) if dataset.frame else stored
+            whole = seen.setdefault(side, np.empty((len(steps), *shown.shape), shown.dtype))
+            whole[clip] = added.throughout(shown, nuisance, number, own)
+        moments = when[clip].clip(min=0)
+        actions.append(dataset.actions(number, moments[0], own[-1])[moments - moments[0]])
+        states += [part.states[0] for part in parts if part.states is not None]
+    values = np.reshape(states, (*steps.shape, -1)).astype(float) if states else None
+    return Clips(episodes, steps, seen, np.stack(actions), when >= 0, values)

@@ -1,0 +1,124 @@
+"""Scores of latents (clips, observations, k), each with its interval over the episodes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wm_agents import probes
+from wm_bench import stats
+
+RIVALS = 31
+"""Other clips' actions, among which a model must find the logged ones."""
+
+RollOut = Callable[[np.ndarray, Tensor], Tensor]
+"""From clips' numbers (n,) and plans (n, plans, steps, m), to each plan's cost (n, plans)."""
+
+
+class Score(NamedTuple):
+    value: float
+    low: float
+    high: float
+    """The ends of its 95% interval. They are NaN if there is only one episode."""
+
+
+def share(parts: Tensor, wholes: Tensor, groups: np.ndarray, least: float = 0) -> Score:
+    """Σ parts / Σ wholes, from those of each clip. It is 0 if there is nothing to share."""
+    tops, bottoms = (np.bincount(groups, own.double().numpy()) for own in (parts, wholes))
+    if not bottoms.any():
+        return Score(0.0, 0.0, 0.0)
+    ends = stats.ratio_interval(tops, bottoms) if len(tops) > 1 else (np.nan, np.nan)
+    return Score(*np.clip([tops.sum() / bottoms.sum(), *ends], least, 1).tolist())
+
+
+def episode_share(latents: Tensor, groups: np.ndarray) -> Score:
+    """The share of their variance that lies between the episodes' means."""
+    centred = _centred(latents)
+    between = episode_means(centred, groups)[groups].square().sum(-1)
+    return share(between, centred.square().sum(-1).mean(-1), groups)
+
+
+def episode_means(latents: Tensor, groups: np.ndarray) -> Tensor:
+    """(episodes, k)"""
+    return torch.stack([own.mean(0) for own in latents.mean(1).split([*np.bincount(groups)])])
+
+
+def nuisance_share(latents: Tensor, groups: np.ndarray) -> Score:
+    """As `probes.nuisance_share`, of latents (frames, draws, k)."""
+    centred, count = _centred(latents), len(latents)
+    wholes = (centred - centred.mean(0)).square().sum(-1).mean(1) * count / max(count - 1, 1)
+    within = centred.var(1).sum(-1)
+    return share(within, wholes if wholes.any() else within, groups)
+
+
+def values_r2(
+    latents: Tensor, values: Tensor, names: Sequence[str], groups: np.ndarray, seed: int
+) -> dict[str, Score]:
+    """A probe's R² for each of the `values` (clips, observations, n)."""
+    generator = torch.Generator().manual_seed(seed)
+    inputs = probes.features(latents.flatten(0, 1), generator)
+    errors = _errors(inputs, values, groups, generator).sum(1)
+    wholes = _centred(values).square().sum(1)
+    return {
+        name: share(whole - error, whole, groups, -np.inf)
+        for name, error, whole in zip(names, errors.T, wholes.T, strict=True)
+    }
+
+
+def action_r2(latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int) -> Score:
+    """How much of a block's mean action a probe reads from z and z′ − z.
+
+    A person's action is much like the last one, so only what that leaves open counts. `moves` are
+    (clips, blocks, steps, m), and the first block serves only for its last action.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    targets, last = moves[:, 1:].mean(2), moves[:, :-1, -1].flatten(0, 1)
+    starts, changes = latents[:, 1:-1].flatten(0, 1), latents[:, 1:].diff(dim=1).flatten(0, 1)
+    # The probe is fitted to what the last action leaves open, of the latents as of the targets.
+    lifted = probes.features(torch.cat([starts, changes], 1), generator)
+    inputs = lifted - probes.fit_affine(last, lifted)(last)
+    open_ = targets - probes.fit_affine(last, targets)(last).view_as(targets)
+    errors, wholes = _errors(inputs, open_, groups, generator), open_.double().square()
+    return share((wholes - errors).sum((1, 2)), wholes.sum((1, 2)), groups, -np.inf)
+
+
+def action_choice(
+    roll_out: RollOut, moves: Tensor, labels: Sequence[slice], groups: np.ndarray, seed: int
+) -> Score:
+    """How often the logged actions end nearer to what followed than those of `RIVALS` other clips.
+
+    An action may be a position, and then another clip's would be too easy to rule out. So each
+    rival is shifted to go on from this clip's last action, as far as a linear fit says that actions
+    do. `labels` are the one-hot parts, which stay as they are. Ties share the point.
+    """
+    generator, count = np.random.default_rng(seed), len(moves)
+    plans, last = moves[:, 1:].flatten(1, 2), moves[:, 0, -1]
+    trend = probes.fit_affine(last, plans.flatten(1))(last).view_as(plans)
+    for part in labels:
+        trend[..., part] = 0
+    won = []
+    for which in np.array_split(np.arange(count), -(-count // 32)):
+        others = (which[:, None] + generator.integers(1, count, (len(which), RIVALS))) % count
+        tried = np.column_stack([which, others])
+        shifted = plans[tried] + (trend[which, None] - trend[tried])
+        costs = roll_out(which, shifted.clamp(plans.amin((0, 1)), plans.amax((0, 1))))
+        best = costs == costs.amin(1, keepdim=True)
+        won.append(best[:, 0] / best.sum(1))
+    return share(torch.cat(won), torch.ones(count), groups)
+
+
+def _centred(latents: Tensor) -> Tensor:
+    """Exactly 0 where they never vary."""
+    moved = latents - latents[0, 0]
+    return moved - moved.mean((0, 1))
+
+
+def _errors(
+    inputs: Tensor, targets: Tensor, groups: np.ndarray, generator: torch.Generator
+) -> Tensor:
+    """A probe's squared errors, in the shape (clips, observations, m) of its targets."""
+    rows = torch.from_numpy(groups.repeat(targets.shape[1]))
+    predicted = probes.cross_validated(inputs, targets.flatten(0, 1), rows, generator)
+    return (predicted.view_as(targets) - targets).square()

@@ -1,0 +1,42 @@
+"""The words that the verdicts in a world and on a log share."""
+
+from collections.abc import Mapping, Sequence
+
+from wm_bench.measures.thresholds import ENTERS
+from wm_bench.report.section import listed
+
+NOTICES = 0.02
+"""A nuisance's least share of the latent for that word."""
+KEPT, LOST = 0.8, 0.5
+"""A value is kept from the first R² up, and lost below the second."""
+MOST_NAMED = 6
+
+
+def does(share: float) -> str:
+    """What a model does with a nuisance that has that share of its latent."""
+    return "looks at" if share >= ENTERS else "notices" if share >= NOTICES else "ignores"
+
+
+def by_share(shares: Mapping[str, float]) -> str:
+    """Such as "looks at light (80% of its latent's variance); ignores noise (0%)"."""
+    groups: dict[str, list[str]] = {}
+    for name in sorted(shares, key=shares.__getitem__, reverse=True):
+        unit = "" if groups else " of its latent's variance"
+        groups.setdefault(does(shares[name]), []).append(f"{name} ({shares[name]:.0%}{unit})")
+    return "; ".join(f"{verb} {listed(names)}" for verb, names in groups.items())
+
+
+def values_read(explained: Mapping[str, float]) -> str:
+    """From probes' R², such as "x well; y in part"."""
+    groups = {
+        "{} well": [name for name, own in explained.items() if own >= KEPT],
+        "{} in part": [name for name, own in explained.items() if LOST <= own < KEPT],
+        "little or nothing of {}": [name for name, own in explained.items() if own < LOST],
+    }
+    return "; ".join(words.format(few(names)) for words, names in groups.items() if names)
+
+
+def few(names: Sequence[str]) -> str:
+    if len(names) > MOST_NAMED:
+        names = [*names[: MOST_NAMED - 2], f"{len(names) - MOST_NAMED + 2} more"]
+    return listed(names)
