@@ -3,6 +3,7 @@
 `python benchmarks/scripts/trust_audit.py RUN ...` audits each model of those runs on a log of new
 episodes, from its world and under its nuisance. It adds a row for each to `results/trust.csv`, and
 skips those that have one. With or without runs, it prints the tables of docs/audit-log.md.
+Runs with "later" in their names were trained after the verdict's last change, and stand apart.
 """
 
 import json
@@ -23,15 +24,22 @@ from wm_bench.audits.logs import measuring, verdict
 from wm_bench.audits.logs.subject import subject_of
 from wm_bench.audits.settings import LogSettings
 from wm_bench.given.digests import digest
+from wm_bench.measures import evidence
 from wm_bench.measures.probes import share_name
+from wm_bench.measures.thresholds import ENTERS
 from wm_bench.report.leaderboard import ABLE
 from wm_bench.runs.store import Store
 from wm_envs import datasets
+from wm_envs.frame import CELLS
+from wm_envs.nuisance import Patch
 
 ROWS = Path(__file__).parents[1] / "results" / "trust.csv"
 EPISODES, STEPS, SEED = 200, 60, 1_000
 """Of each log. No model has trained on that seed."""
 SCORES = ("action_choice", "action_r2", "state_r2", "episode_share", "rankme", "loss")
+MAPPED = ("stable", "light", "floor", "video", "twin")
+"""The nuisances that tell episodes apart, in pixels that are not the task's."""
+HITS = ("map_hits", "hiding_hits", "chance_hits")
 
 
 @lru_cache(64)
@@ -46,6 +54,27 @@ def rankme(latents: torch.Tensor) -> float:
     values = torch.linalg.svdvals(latents.flatten(0, 1))
     shares = values / values.sum() + 1e-7
     return float((-shares * shares.log()).sum().exp())
+
+
+def hits(found: measuring.Findings, world: Any) -> dict[str, float]:
+    """How often a map's brightest cell shows the nuisance and nothing of the task.
+
+    Beside it are the same for hiding each cell behind the median frame, and for any cell.
+    """
+    measuring.look_closer(found, {}, LogSettings())
+    clips, plain, agent = found.sample.clips, world.scene.renderer(36), found.subject.agent
+    assert found.maps and clips.states is not None
+    frames = clips.seen[36][found.maps.clips, 0]
+    bare = plain(clips.states[found.maps.clips, 0], Patch().blank(1))
+
+    def cells(differs: np.ndarray) -> np.ndarray:
+        return differs.reshape(len(frames), 2, CELLS, 2, CELLS, 6).any((1, 3, 5))
+
+    right = (cells(frames != bare) & ~cells(bare != plain.background)).reshape(len(frames), -1)
+    median = torch.from_numpy(clips.seen[36][:, 0]).median(0).values
+    maps = found.maps.heat, evidence.saliencies(agent, frames[:, 0], median)
+    rates = [right[range(len(right)), own.reshape(right.shape).argmax(1)].mean() for own in maps]
+    return dict(zip(HITS, [*rates, right.mean()], strict=True))
 
 
 def audited(run: Path, folder: str, known: set[str]) -> Iterator[dict[str, Any]]:
@@ -65,73 +94,75 @@ def audited(run: Path, folder: str, known: set[str]) -> Iterator[dict[str, Any]]
         scores = {name: own.value for name, own in found.scores.items()}
         probes = [max(scores.pop(name), 0) for name in [*scores] if name.startswith("r2_")]
         floors = [rows.where(env=cell.env, objective=n).mean("success") for n in world.tasks.floors]
+        share = metrics[share_name(world.nuisance(agent.origin["patch"]))]
+        is_mapped = share >= ENTERS and any(kind in cell.condition for kind in MAPPED)
         yield {
             "model": mark,
+            "run": run.name,
             "world": world.name,
             **{name: getattr(cell, name) for name in ("condition", "objective", "variant", "seed")},
             **{name: metrics[name] for name in ("success", "tasks", "loss")},
             "floor": max(floors),
-            "nuisance_share": metrics[share_name(world.nuisance(agent.origin["patch"]))],
+            "nuisance_share": share,
             **scores,
             "state_r2": np.mean(probes),
             "rankme": rankme(found.latents),
-            **{f"true_{name}": own.value for name, own in found.sample.true_values.items()},
+            **{f"true_{name}": own.value for name, own in found.true_values.items()},
+            **(hits(found, world) if is_mapped and not found.is_blind else dict.fromkeys(HITS)),
         }
 
 
-def judged(rows: pd.DataFrame, without: tuple[str, ...] = ()) -> pd.Series:
-    """Whether the verdict says that each fails, as if it lacked those scores."""
-
-    def fails(row: pd.Series) -> bool:
-        true_values = {name[5:]: own for name, own in row.items() if str(name).startswith("true_")}  # type: ignore[index]
-        return bool(verdict.fails(row.drop([*without]).to_dict(), true_values))
-
-    return rows.apply(fails, axis=1)
+def judged(row: pd.Series, without: str) -> bool:
+    """Whether the verdict says that it fails, had it none of the scores that begin so."""
+    scores = {str(name): own for name, own in row.items() if not str(name).startswith(without)}
+    true_values = {name[5:]: own for name, own in scores.items() if name.startswith("true_")}
+    return bool(verdict.fails(scores, true_values))
 
 
-def accuracy(rows: pd.DataFrame, without: tuple[str, ...] = ()) -> str:
+def accuracy(rows: pd.DataFrame, without: str = "-") -> str:
     """A planner is sound from halfway between its floor and 100%."""
     failed = rows.success < rows.floor + ABLE * (1 - rows.floor)
-    right = [(judged(rows, without) == failed)[failed == kind] for kind in (True, False)]
-    counts = ", ".join(f"{own.sum()} of {len(own)}" for own in right)
-    return (
-        f"{np.mean([own.mean() for own in right]):.0%} ({counts})"
-        if all(map(len, right))
-        else counts
-    )
+    right = rows.apply(judged, axis=1, without=without) == failed
+    kinds = [right[failed], right[~failed]]
+    counts = ", ".join(f"{own.sum()}/{len(own)}" for own in kinds)
+    return f"{np.mean([own.mean() for own in kinds]):.0%} ({counts})".replace("nan% ", "")
 
 
 def groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name, world in worlds.WORLDS.items():
-        if len(own := rows[rows.world == name]):
-            lows = [
-                stats.wilson(row.success * row.tasks, row.tasks)[0] for _, row in own.iterrows()
-            ]
-            yield world.title, own
-            yield "above the floor", own[lows > own.floor]
+    lows = [stats.wilson(row.success * row.tasks, row.tasks)[0] for _, row in rows.iterrows()]
+    rows, later = rows.assign(low=lows), rows.run.str.contains("later")
+    for name in ("reacher", "rooms", "push"):
+        for label, chosen in (("", ~later), (", later models", later)):
+            if len(own := rows[chosen & (rows.world == name)]):
+                yield f"**{worlds.find(name).title}{label}**", own
+                if 0 < len(above := own[own.low > own.floor]) < len(own):
+                    yield "those above the floor", above
 
 
 def tables(rows: pd.DataFrame) -> Iterator[str]:
-    """The lines of their bodies."""
+    """The lines of their bodies: the correlations, the verdicts and the maps."""
+    lines = []
     for label, own in groups(rows):
         each = own[[*SCORES, "success"]].corr("spearman").success[[*SCORES]]
-        yield f"| {label} | {len(own)} | {' | '.join(f'{r:z.2f}' for r in each)} |".replace(
-            "-", "−"
-        )
+        lines.append([label, len(own), *(f"{r:z.2f}".replace("-", "−") for r in each)])
     for label, own in groups(rows):
-        yield f"| {label} | {accuracy(own)} | {accuracy(own, ('action_choice',))} |"
+        lines.append(
+            [label, *(accuracy(own, lacking) for lacking in ("-", "true_", "action_choice"))]
+        )
+    for kind in MAPPED:
+        own = rows[rows.condition.str.contains(kind) & rows.map_hits.notna()]
+        lines.append([f"`{kind}`", len(own), *(f"{own[name].mean():.0%}" for name in HITS)])
+    return (f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def read() -> pd.DataFrame:
-    return pd.read_csv(ROWS, dtype={"model": str}, keep_default_na=False)
+    return pd.read_csv(ROWS, dtype={"model": str})
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as logs:
         for run in sys.argv[1:]:
             for row in audited(Path(run), logs, {*read().model} if ROWS.exists() else set()):
-                header = not ROWS.exists()
-                pd.DataFrame([row]).to_csv(
-                    ROWS, mode="a", header=header, index=False, float_format="%.5g"
-                )
+                line, is_new = pd.DataFrame([row]), not ROWS.exists()
+                line.to_csv(ROWS, mode="a", header=is_new, index=False, float_format="%.5g")
     print(*tables(read()), sep="\n")

@@ -91,14 +91,29 @@ class Sample:
             found |= {f"r2_{name}": own for name, own in read.items()}
         return found
 
+    def choice(self, costs: scores.RollOut) -> Score:
+        labels = one_hot_parts(self.log.found.actions)
+        return scores.action_choice(costs, self.blocks, labels, self.groups, self.seed)
+
+    def true_choice(self, memory: int) -> Scores:
+        """What a model that remembers so many blocks could reach, if the true values tell.
+
+        A frame shows no velocity, so only the values that last for a block count.
+        """
+        lasting = self.values[..., self.values.diff(dim=1).square().mean((0, 1)) < 1]
+        if not lasting.shape[-1]:
+            return {}
+        moves = self.moves[:, -(self.blocks.shape[1] + memory) * self.clips.block :]
+        costs = scores.linear_roll_out(lasting, moves, self.clips.block, self.groups)
+        return {"action_choice": self.choice(costs)}
+
     @cached_property
     def true_values(self) -> Scores:
         return self.scores(self.values, probed=False) if self.names else {}
 
     @cached_property
-    def beside(self) -> dict[str, Scores]:
-        """The scores of what needs no training."""
-        found = {TRUE_VALUES: self.true_values}
+    def untrained(self) -> dict[str, Scores]:
+        found = {}
         if self.log.dataset.frame:
             frames = torch.from_numpy(self.clips.seen[SIDE])
             with torch.random.fork_rng([]):
@@ -108,7 +123,7 @@ class Sample:
             encoder.eval().requires_grad_(False)
             found[PIXELS] = self.scores(frames.flatten(2).float())
             found[RANDOM] = self.scores(torch.cat([*map(encoder, frames.split(64))]))
-        return {name: own for name, own in found.items() if own}
+        return found
 
 
 @dataclass
@@ -121,6 +136,8 @@ class Findings:
     """Whether it is known not to have trained on the sample's episodes."""
     latents: Tensor
     scores: Scores
+    true_values: Scores
+    """The same scores, with the log's true values for a latent."""
     shares: Scores = field(default_factory=dict)
     """By the name of each nuisance that was added."""
     maps: places.Maps | None = None
@@ -128,6 +145,12 @@ class Findings:
     @property
     def is_blind(self) -> bool:
         return bool((self.latents == self.latents[0, 0]).all())
+
+    @property
+    def beside(self) -> dict[str, Scores]:
+        """The scores of what needs no training."""
+        found = {TRUE_VALUES: self.true_values} | self.sample.untrained
+        return {name: own for name, own in found.items() if own}
 
     def rows(self) -> Rows:
         """An interval's ends are the metrics low_NAME and high_NAME."""
@@ -142,7 +165,7 @@ class Findings:
             sample.seed,
         )
         found = {cell: self.scores}
-        found |= {replace(cell, variant=name): own for name, own in sample.beside.items()}
+        found |= {replace(cell, variant=name): own for name, own in self.beside.items()}
         for name, share in self.shares.items():
             found[replace(cell, condition=name)] = {"nuisance_share": share}
         metrics = {
@@ -222,10 +245,9 @@ def _scored(subject: Subject, sample: Sample, known: bool) -> Findings:
     if noisy := noise(partial(encoded, agent, rows[:: -(-len(rows) // DRAWS)])):
         raise ValueError(f"{subject.name}: {noisy}")
     latents = encoded(agent, rows).unflatten(0, seen.shape[:2])
-    found = sample.scores(latents)
+    found, true_values = sample.scores(latents), sample.true_values
     if "action_r2" in found and subject.plans and agent.planner.block == clips.block:
-        units = sample.log.found.actions
-        costs = roll_out(agent, clips, latents, sample.moves, units)
-        given = sample.blocks, one_hot_parts(units), sample.groups, sample.seed
-        found = {"action_choice": scores.action_choice(costs, *given)} | found
-    return Findings(subject, sample, known, latents, found)
+        costs = roll_out(agent, clips, latents, sample.moves, sample.log.found.actions)
+        found = {"action_choice": sample.choice(costs)} | found
+        true_values = sample.true_choice(agent.planner.memory) | true_values
+    return Findings(subject, sample, known, latents, found, true_values)

@@ -39,9 +39,10 @@ def parts(everyone: Sequence[Findings]) -> list[Part]:
 
 
 def table(everyone: Sequence[Findings]) -> Table:
-    """A column for each model, and for what the first is set beside."""
+    """A column for each model, and for what they are set beside."""
+    beside = max(everyone, key=lambda own: len(own.true_values)).beside
     columns = [(own.subject.name, _all_scores(own)) for own in everyone]
-    columns += [(BESIDE[name], own) for name, own in everyone[0].sample.beside.items()]
+    columns += [(BESIDE[name], own) for name, own in beside.items()]
     names = dict.fromkeys(name for _, own in columns for name in own)
     body = [
         [name, *(shown(own[name]) if name in own else "" for _, own in columns)]

@@ -12,6 +12,7 @@ from wm_bench import stats
 
 RIVALS = 31
 """Other clips' actions, among which a model must find the logged ones."""
+RIDGE = 1e-3
 
 RollOut = Callable[[np.ndarray, Tensor], Tensor]
 """From clips' numbers (n,) and plans (n, plans, steps, m), to each plan's cost (n, plans)."""
@@ -107,6 +108,47 @@ def action_choice(
         best = costs == costs.amin(1, keepdim=True)
         won.append(best[:, 0] / best.sum(1))
     return share(torch.cat(won), torch.ones(count), groups)
+
+
+def rolled(
+    predict: Callable[[Tensor, Tensor], Tensor],
+    states: Tensor,
+    past: Tensor,
+    plans: Tensor,
+    block: int,
+) -> Tensor:
+    """Where each plan ends, from states (n, k) and the actions before them (n, steps, m).
+
+    `predict` gets as many actions as `past` has, the newest last.
+    """
+    states, past = (
+        own[:, None].expand(-1, plans.shape[1], *own.shape[1:]) for own in (states, past)
+    )
+    for actions in plans.split(block, 2):
+        past = torch.cat([past[:, :, block:], actions], 2)
+        states = predict(states, past.flatten(2))
+    return states
+
+
+def linear_roll_out(values: Tensor, moves: Tensor, block: int, groups: np.ndarray) -> RollOut:
+    """That of a linear model of the values, which is fitted on the other half of the episodes.
+
+    `moves` (clips, steps, m) begin before the clips, by as much as the model remembers.
+    """
+    width = moves.shape[1] - block * (values.shape[1] - 2)
+    inputs = torch.cat([values[:, :-1], moves.unfold(1, width, block).mT.flatten(2)], -1)
+    odd = torch.from_numpy(groups % 2 == 1)
+    fits = [probes.fit_affine(inputs[own], values[own, 1:], RIDGE) for own in (odd, ~odd)]
+
+    def costs(which: np.ndarray, plans: Tensor) -> Tensor:
+        def predict(states: Tensor, actions: Tensor) -> Tensor:
+            even, other = (fit(torch.cat([states, actions], -1)) for fit in fits)
+            return other.where(odd[which, None, None], even)
+
+        ends = rolled(predict, values[which, 1], moves[which, :width], plans, block)
+        return (ends - values[which, -1:]).square().sum(-1).nan_to_num(torch.inf)
+
+    return costs
 
 
 def _centred(latents: Tensor) -> Tensor:

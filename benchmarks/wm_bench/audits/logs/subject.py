@@ -13,7 +13,7 @@ from wm_agents.actions import LoggedActions
 from wm_agents.agent import Agent
 from wm_agents.world_model import StatefulModel, embed, expect
 from wm_bench.audits.logs.clips import Clips
-from wm_bench.audits.logs.scores import RollOut
+from wm_bench.audits.logs.scores import RollOut, rolled
 from wm_bench.audits.subject import Subject, outside
 from wm_bench.pixels.recipes import STOCK, logged_frames
 from wm_bench.worlds.logs.collected import LARGEST_ACTION
@@ -76,12 +76,7 @@ def roll_out(
         if isinstance(model, StatefulModel):
             first, second = (_given(agent, seen[which, moment]) for moment in (0, 1))
             states = model.correct(model.predict(model.encode(first), past.flatten(1)), second)
-        states, past = (
-            own[:, None].expand(-1, plans.shape[1], *own.shape[1:]) for own in (states, past)
-        )
-        for actions in taken(plans).split(block, 2):
-            past = torch.cat([past[:, :, block:], actions], 2)
-            states = model.predict(states, past.flatten(2))
+        states = rolled(model.predict, states, past, taken(plans), block)
         misses = expect(model, states) - latents[which, -1:].to(agent.device)
         misses = misses if agent.weights is None else misses @ agent.weights
         return finite.costs(misses.square().sum(-1)).cpu()

@@ -13,8 +13,10 @@ from wm_bench.worlds.logs.held_out import FEWEST
 
 LEAST = {"action_choice": 0.16, "action_r2": 0.15}
 """The verdict leads with the first of these that a model has. Below this, planners failed."""
+OF_TRUE_CHOICE = 1 / 3
+"""They also failed below this share of the true values' `action_choice`."""
 MOST_EPISODE_SHARE = 0.92
-"""Above this they failed too. All three were chosen on the arm."""
+"""Above this they failed too. All four were chosen on the arm."""
 BESIDE = {TRUE_VALUES: "the true values", PIXELS: "the pixels", RANDOM: "a random encoder"}
 CAUSES = {
     "light": "fix the lamps, the exposure and the white balance",
@@ -25,6 +27,12 @@ CAUSES = {
 
 def lead(scores: Mapping[str, float]) -> str | None:
     return next((name for name in LEAST if name in scores), None)
+
+
+def limit(name: str, true_values: Mapping[str, float]) -> float:
+    """That of a leading score. Some logs' actions are far easier to tell apart than others'."""
+    relative = OF_TRUE_CHOICE * true_values.get(name, 0) if name == "action_choice" else 0
+    return max(LEAST[name], relative)
 
 
 def holds_episode(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool:
@@ -39,7 +47,7 @@ def fails(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool
         return True
     if not (name := lead(scores)):
         return None
-    if scores[name] >= LEAST[name]:
+    if scores[name] >= limit(name, true_values):
         return False
     # The fault is then the log's, or the probe's.
     return None if true_values.get(name, 1) < LEAST[name] else True
@@ -75,7 +83,7 @@ def shown(score: Score, form: str = "z.2f") -> str:
 
 
 def _plain(findings: Findings) -> Sequence[dict[str, float]]:
-    both = findings.scores, findings.sample.true_values
+    both = findings.scores, findings.true_values
     return [{name: score.value for name, score in own.items()} for own in both]
 
 
@@ -83,29 +91,25 @@ def _actions(findings: Findings) -> Iterator[str]:
     scores, true_values = _plain(findings)
     if not (name := lead(scores)):
         return
-    score, least = findings.scores[name], LEAST[name]
+    score, least = findings.scores[name], limit(name, true_values)
     if name == "action_choice":
-        yield (
-            f"Among {RIVALS + 1} plans it picks the logged actions {shown(score, '.0%')} of the "
-            f"time; chance is {1 / (RIVALS + 1):.0%}, and in our worlds planners fail below "
-            f"{least:.0%}."
-        )
+        form, beside = ".0%", f"Chance is {1 / (RIVALS + 1):.0%}"
+        yield f"Among {RIVALS + 1} plans it picks the logged actions {shown(score, form)} of the time."
     else:
-        yield (
-            f"A probe reads the actions from its latents with an R² of {shown(score)}; in our "
-            f"worlds planners fail below {least}."
-        )
-    if score.value < least and true_values.get(name, 1) < least:
-        yield f"But here even the log's true values give only {true_values[name]:z.2f}."
-    elif score.low < least < score.high:
-        yield "That is too close to call with so few episodes."
+        form, beside = "z.2f", "A guess gets 0"
+        yield f"A probe reads the actions from its latents with an R² of {shown(score)}."
+    if name in true_values:
+        beside += f", the log's true values get {true_values[name]:{form}}"
+    yield f"{beside}, and we expect a planner to fail below {least:{form}}."
+    if score.low < least < score.high and not holds_episode(scores, true_values):
+        yield "Its interval holds that limit, so this is a close call."
 
 
 def _episodes(findings: Findings) -> Iterator[str]:
     if share := findings.scores.get("episode_share"):
         others = [
             f"{own['episode_share'].value:.0%} for {BESIDE[name]}"
-            for name, own in findings.sample.beside.items()
+            for name, own in findings.beside.items()
         ]
         beside = f", against {listed(others)}" if others else ""
         yield f"{shown(share, '.0%')} of its latent's variance lies between episodes{beside}."
@@ -120,7 +124,7 @@ def _values(findings: Findings) -> Iterator[str]:
 def _cause(findings: Findings) -> Iterator[str]:
     scores, true_values = _plain(findings)
     shares = {name: own.value for name, own in findings.shares.items() if name in CAUSES}
-    others = (own["episode_share"].value for own in findings.sample.beside.values())
+    others = (own["episode_share"].value for own in findings.beside.values())
     other = (
         "train with --objective inverse or obs"
         if findings.subject.trains_here
