@@ -63,7 +63,8 @@ def hits(found: measuring.Findings, world: Any) -> dict[str, float]:
     """
     measuring.look_closer(found, {}, LogSettings())
     clips, plain, agent = found.sample.clips, world.scene.renderer(36), found.subject.agent
-    assert found.maps and clips.states is not None
+    assert found.maps
+    assert clips.states is not None
     frames = clips.seen[36][found.maps.clips, 0]
     bare = plain(clips.states[found.maps.clips, 0], Patch().blank(1))
 

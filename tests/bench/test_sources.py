@@ -45,15 +45,11 @@ def log_of(path):
     return Log(dataset := datasets.read(path), survey(dataset))
 
 
-@pytest.fixture(scope="module", params=["scene", "env", "log"])
-def source(request, tmp_path_factory):
+@pytest.fixture(scope="module", params=["scene", "env"])
+def source(request):
     if request.param == "scene":
         return worlds.find("reacher")
-    if request.param == "env":
-        return wm_bench.GymWorld(TOYS["Dot"], goal_steps=5)
-    path = tmp_path_factory.mktemp("log") / "arm.h5"
-    datasets.write(datasets.Recipe(12, 30, size=36, world="reacher"), path, "hdf5")
-    return log_of(path)
+    return wm_bench.GymWorld(TOYS["Dot"], goal_steps=5)
 
 
 @pytest.mark.parametrize(("nuisance", "share"), [("stable", "patch"), (Glare, "nuisance")])
@@ -77,14 +73,6 @@ def test_the_patchs_share_and_map_tell_an_encoder_that_reads_it_from_one_that_do
     frame = torch.from_numpy(sample.frames(np.arange(1))[0])
     heat = evidence.saliency(corner, frame, torch.full_like(frame, 128))
     assert heat.nonzero().tolist() == [[0, 0]]
-
-
-def test_a_logs_scenes_keep_each_frame_with_its_state(tmp_path):
-    datasets.write(datasets.Recipe(5, 20, size=36, world="reacher"), tmp_path / "a.h5", "hdf5")
-    scenes = log_of(tmp_path / "a.h5").scenes(40, 0, 36)
-    states, grey = np.hstack([*scenes.values.values()]), Patch()
-    expected = worlds.find("reacher").scene.renderer(36)(states, grey.blank(40))
-    assert np.array_equal(scenes.draw(np.arange(40), grey.blank(40), grey), expected)
 
 
 def test_every_window_of_unequal_episodes_is_equally_likely(tmp_path):

@@ -13,7 +13,7 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_bench.audits.logs import clips as clipping
 from wm_bench.audits.logs import places, scores
 from wm_bench.audits.logs.clips import Clips
-from wm_bench.audits.logs.scores import Score
+from wm_bench.audits.logs.scores import RollOut, Score
 from wm_bench.audits.logs.subject import encoded, roll_out, unseen
 from wm_bench.audits.settings import LogSettings
 from wm_bench.audits.subject import Subject
@@ -91,7 +91,7 @@ class Sample:
             found |= {f"r2_{name}": own for name, own in read.items()}
         return found
 
-    def choice(self, costs: scores.RollOut) -> Score:
+    def choice(self, costs: RollOut) -> Score:
         labels = one_hot_parts(self.log.found.actions)
         return scores.action_choice(costs, self.blocks, labels, self.groups, self.seed)
 

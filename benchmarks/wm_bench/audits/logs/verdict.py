@@ -94,7 +94,8 @@ def _actions(findings: Findings) -> Iterator[str]:
     score, least = findings.scores[name], limit(name, true_values)
     if name == "action_choice":
         form, beside = ".0%", f"Chance is {1 / (RIVALS + 1):.0%}"
-        yield f"Among {RIVALS + 1} plans it picks the logged actions {shown(score, form)} of the time."
+        often = shown(score, form)
+        yield f"Among {RIVALS + 1} plans it picks the logged actions {often} of the time."
     else:
         form, beside = "z.2f", "A guess gets 0"
         yield f"A probe reads the actions from its latents with an R² of {shown(score)}."
