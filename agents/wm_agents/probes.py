@@ -83,7 +83,7 @@ def cross_validated(
 
 def features(latents: Tensor, generator: torch.Generator, count: int = 512) -> Tensor:
     """For a probe of latents (n, k) of any width: those, and random features of them."""
-    standard, lifted = _lift(latents, generator, count)
+    standard, lifted = _lift(latents, generator, count := min(count, len(latents)))
     parts = components(standard) / latents.shape[1] ** 0.5, lifted / count**0.5
     return torch.cat(parts, 1)
 

@@ -14,11 +14,12 @@ import wm_bench
 from wm_agents.planner import PlannerSettings
 from wm_bench.audits import measuring
 from wm_bench.cli import main
+from wm_bench.experiments import gauntlet
 from wm_bench.report.page import write_report
 from wm_bench.scoring import score
 
 FEW = {"scenes": 300, "share_scenes": 16, "saliency_scenes": 2}
-FLAGS = ["--set", *(f"{name}={value}" for name, value in FEW.items())]
+FLAGS = ["--nuisances=grey", "--set", *(f"{name}={value}" for name, value in FEW.items())]
 
 
 class Corner:
@@ -38,7 +39,7 @@ class Finder:
 
 
 def audited(model, **keywords):
-    rows = wm_bench.audit(model, **{"world": "rooms", "set": FEW} | keywords)
+    rows = wm_bench.audit(model, **{"world": "rooms", "set": FEW, "nuisances": "grey"} | keywords)
     own = rows.query("form == 'full'")
     return own.set_index(["condition", "metric"]).value, rows.attrs["verdict"], rows
 
@@ -60,6 +61,52 @@ def test_an_encoder_of_the_task_alone_is_cleared():
     assert min(found["stable", "r2_agent_x"], found["grey", "r2_agent_y"]) > 0.99
     assert verdict.startswith("Finder ignores the patch.")
     assert "Given 300 scenes with the grey patch, probes read agent x and agent y well" in verdict
+
+
+def test_the_gauntlets_nuisances_are_tried_unless_others_are_named():
+    found, verdict, _ = audited(Finder, nuisances=None)
+    shares = found[:, "nuisance_share"]
+    assert {*shares.index, "stable"} == {*gauntlet.RANKED[gauntlet.VERSION]}
+    assert shares["paint"] > 0.25 > 0.02 > shares["twin"]
+    assert re.search(r"Of the gauntlet's other nuisances, it looks at [^;]*paint", verdict)
+
+
+def test_a_latent_with_nothing_of_the_task_is_not_first_said_to_ignore_the_patch():
+    class Hash:
+        def encode(self, frames):
+            weights = torch.arange(32 * 32 * 3).double() ** 2
+            return (frames[:, 2:-2, 2:-2].flatten(1).double() @ weights).sin()[:, None]
+
+    assert audited(Hash)[1].startswith("Hash holds little or nothing of the task.")
+
+
+def test_only_a_model_that_trains_here_is_advised_on_its_training():
+    assert "erase" not in audited(Corner())[1]
+    agent = wm_bench.train(world="rooms", preset="smoke")
+    agent.model.encode = lambda frames: frames[..., 0, 0, :].float()
+    assert "losses.erase=true" in audited(agent, tasks=0)[1]
+
+
+class Grid:
+    """A probe needs thousands of scenes to find the wrist in this latent."""
+
+    def __init__(self, size):
+        self.size = size
+
+    def encode(self, frames):
+        return nn.functional.adaptive_avg_pool2d(frames.permute(0, 3, 1, 2).float(), 4).flatten(1)
+
+
+@pytest.mark.slow
+def test_a_probe_reads_as_much_at_any_size_and_says_when_it_had_too_few_scenes():
+    given = {"world": "reacher", "set": {"share_scenes": 8, "saliency_scenes": 1}}
+    small, large = (audited(Grid(size), **given)[0]["grey", "r2_wrist"] for size in (72, 144))
+    assert small > 0.8
+    assert large == pytest.approx(small, abs=0.05)
+    found, verdict, _ = audited(Grid(144), world="reacher", set=FEW | {"scenes": 100})
+    assert found["grey", "r2_wrist"] < 0.5
+    assert re.search(r"100 scenes are too few to judge [^;]*wrist", verdict)
+    assert "little or nothing of wrist" not in verdict
 
 
 def test_a_constant_encoder_is_not_said_to_ignore_the_patch():

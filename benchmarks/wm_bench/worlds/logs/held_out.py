@@ -46,5 +46,5 @@ def choose(dataset: Dataset, count: int | None) -> dict[int, str]:
     every = marks(dataset)
     # An episode that has a copy would be trained on all the same.
     copies = Counter(every)
-    single = [number for number in candidates.tolist() if copies[every[number]] == 1]
-    return {number: every[number] for number in sorted(single, key=every.__getitem__)[:count]}
+    order = np.random.default_rng(0).permutation(candidates).tolist()
+    return dict([(n, every[n]) for n in order if copies[every[n]] == 1][:count])
