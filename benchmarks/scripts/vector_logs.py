@@ -79,7 +79,14 @@ def main(
         for name in objectives:
             started, out = time.process_time(), Path(folder, name)
             wm_bench.train(
-                log, out=out, objective=name, form=form, preset=preset, seed=seed, set=set
+                log,
+                out=out,
+                objective=name,
+                form=form,
+                preset=preset,
+                seed=seed,
+                set=set,
+                held_out=0,
             )
             seconds, agent = time.process_time() - started, wm_bench.load(out)
 

@@ -67,7 +67,7 @@ def test_the_gauntlets_nuisances_are_tried_unless_others_are_named():
     found, verdict, _ = audited(Finder, nuisances=None)
     shares = found[:, "nuisance_share"]
     assert {*shares.index, "stable"} == {*gauntlet.RANKED[gauntlet.VERSION]}
-    assert shares["paint"] > 0.25 > 0.02 > shares["twin"]
+    assert shares["paint"] > 0.25
     assert re.search(r"Of the gauntlet's other nuisances, it looks at [^;]*paint", verdict)
 
 

@@ -150,6 +150,15 @@ def test_actions_that_are_positions_do_not_give_a_model_its_points(tmp_path):
     assert found["action_r2"].value < 0.05
 
 
+def test_chance_is_1_in_32_however_few_the_clips(tmp_path):
+    class Guess(Spot):
+        def predict(self, latents, actions):
+            return latents + (1000 * actions[:, :2]).sin()
+
+    paths = [saved(tmp_path / f"{seed}.npz", recording(4, seed=seed)) for seed in range(20)]
+    assert np.mean([findings(Guess(), own).scores["action_choice"].value for own in paths]) < 0.1
+
+
 def test_a_probe_gets_nothing_for_knowing_the_episode():
     generator, groups = torch.Generator().manual_seed(0), np.arange(12).repeat(4)
     latents, values = (torch.randn(12, 1, k, generator=generator)[groups] for k in (30, 1))

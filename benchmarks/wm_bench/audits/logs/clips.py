@@ -12,6 +12,7 @@ from wm_envs.nuisance import Nuisance
 
 HORIZON = 5
 """The blocks for which a model is rolled out. A clip has one more in front of them."""
+PLANS = 1024
 
 
 @dataclass(frozen=True)
@@ -87,3 +88,12 @@ def read(
         states += [part.states[0] for part in parts if part.states is not None]
     values = np.reshape(states, (*steps.shape, -1)).astype(float) if states else None
     return Clips(episodes, steps, seen, np.stack(actions), when >= 0, values)
+
+
+def plans(dataset: Dataset, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Stretches of actions from anywhere in the log, (`PLANS`, steps, m), and their episodes."""
+    generator = np.random.default_rng(seed)
+    episodes = np.sort(generator.choice(np.flatnonzero(dataset.lengths >= steps), PLANS))
+    firsts = generator.integers(dataset.lengths[episodes] - steps + 1)
+    places = zip(episodes.tolist(), firsts.tolist(), strict=True)
+    return np.stack([dataset.actions(n, first, first + steps) for n, first in places]), episodes

@@ -13,7 +13,7 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_bench.audits.logs import clips as clipping
 from wm_bench.audits.logs import places, scores
 from wm_bench.audits.logs.clips import Clips
-from wm_bench.audits.logs.scores import RollOut, Score
+from wm_bench.audits.logs.scores import Plans, RollOut, Score
 from wm_bench.audits.logs.subject import encoded, roll_out, unseen
 from wm_bench.audits.settings import LogSettings
 from wm_bench.audits.subject import Subject
@@ -55,8 +55,7 @@ class Sample:
     def __init__(self, log: Log, clips: Clips, seed: int) -> None:
         self.log, self.clips, self.seed, self.groups = log, clips, seed, clips.groups
         self.episodes = int(self.groups.max()) + 1
-        moves = log.found.actions.to_model(clips.actions.reshape(clips.begun.size, -1))
-        self.moves = torch.from_numpy(moves).unflatten(0, clips.begun.shape)
+        self.moves = self._moves(clips.actions)
         """(clips, steps, m), within about ±1 or one-hot."""
         blocks = clips.steps.shape[1] - 1
         self.blocks = self.moves[:, -blocks * clips.block :].unflatten(1, (blocks, -1))
@@ -92,8 +91,20 @@ class Sample:
         return found
 
     def choice(self, costs: RollOut) -> Score:
+        logged = Plans(self.moves[:, -self._others.moves.shape[1] :], self.clips.episodes)
         labels = one_hot_parts(self.log.found.actions)
-        return scores.action_choice(costs, self.blocks, labels, self.groups, self.seed)
+        return scores.action_choice(costs, logged, self._others, labels, self.seed)
+
+    @cached_property
+    def _others(self) -> Plans:
+        steps = 1 + (self.blocks.shape[1] - 1) * self.clips.block
+        actions, episodes = clipping.plans(self.log.dataset, steps, self.seed)
+        return Plans(self._moves(actions), episodes)
+
+    def _moves(self, actions: np.ndarray) -> Tensor:
+        count, steps, width = actions.shape
+        moves = self.log.found.actions.to_model(actions.reshape(count * steps, width))
+        return torch.from_numpy(moves).unflatten(0, (count, steps))
 
     def true_choice(self, memory: int) -> Scores:
         """What a model that remembers so many blocks could reach, if the true values tell.

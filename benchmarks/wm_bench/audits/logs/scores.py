@@ -11,7 +11,7 @@ from wm_agents import probes
 from wm_bench import stats
 
 RIVALS = 31
-"""Other clips' actions, among which a model must find the logged ones."""
+"""Other episodes' actions, among which a model must find the logged ones."""
 RIDGE = 1e-3
 
 RollOut = Callable[[np.ndarray, Tensor], Tensor]
@@ -23,6 +23,12 @@ class Score(NamedTuple):
     low: float
     high: float
     """The ends of its 95% interval. They are NaN if there is only one episode."""
+
+
+class Plans(NamedTuple):
+    moves: Tensor
+    """(n, 1 + steps, m): the last action before each, and then its own."""
+    episodes: np.ndarray
 
 
 def share(parts: Tensor, wholes: Tensor, groups: np.ndarray, least: float = 0) -> Score:
@@ -86,28 +92,33 @@ def action_r2(latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int) -> 
 
 
 def action_choice(
-    roll_out: RollOut, moves: Tensor, labels: Sequence[slice], groups: np.ndarray, seed: int
+    roll_out: RollOut,
+    logged: Plans,
+    others: Plans,
+    labels: Sequence[slice],
+    seed: int,
 ) -> Score:
-    """How often the logged actions end nearer to what followed than those of `RIVALS` other clips.
+    """How often the logged actions end nearer to what followed than `RIVALS` of other episodes.
 
-    An action may be a position, and then another clip's would be too easy to rule out. So each
+    An action may be a position, and then another episode's would be too easy to rule out. So each
     rival is shifted to go on from this clip's last action, as far as a linear fit says that actions
     do. `labels` are the one-hot parts, which stay as they are. Ties share the point.
     """
-    generator, count = np.random.default_rng(seed), len(moves)
-    plans, last = moves[:, 1:].flatten(1, 2), moves[:, 0, -1]
-    trend = probes.fit_affine(last, plans.flatten(1))(last).view_as(plans)
+    generator, won = np.random.default_rng(seed), []
+    fit = probes.fit_affine(others.moves[:, 0], others.moves[:, 1:].flatten(1), RIDGE)
+    trend, theirs = (fit(own.moves[:, 0]).view_as(own.moves[:, 1:]) for own in (logged, others))
     for part in labels:
-        trend[..., part] = 0
-    won = []
-    for which in np.array_split(np.arange(count), -(-count // 32)):
-        others = (which[:, None] + generator.integers(1, count, (len(which), RIVALS))) % count
-        tried = np.column_stack([which, others])
-        shifted = plans[tried] + (trend[which, None] - trend[tried])
-        costs = roll_out(which, shifted.clamp(plans.amin((0, 1)), plans.amax((0, 1))))
+        trend[..., part] = theirs[..., part] = 0
+    reach = others.moves.amin((0, 1)), others.moves.amax((0, 1))
+    for which in np.array_split(np.arange(len(trend)), -(-len(trend) // 32)):
+        chances = generator.random((len(which), len(theirs)))
+        rivals = (chances + (others.episodes == logged.episodes[which, None])).argsort()[:, :RIVALS]
+        shifted = (others.moves[rivals, 1:] - theirs[rivals] + trend[which, None]).clamp(*reach)
+        costs = roll_out(which, torch.cat([logged.moves[which, None, 1:], shifted], 1))
         best = costs == costs.amin(1, keepdim=True)
         won.append(best[:, 0] / best.sum(1))
-    return share(torch.cat(won), torch.ones(count), groups)
+    groups = np.unique(logged.episodes, return_inverse=True)[1]
+    return share(torch.cat(won), torch.ones(len(trend)), groups)
 
 
 def rolled(
