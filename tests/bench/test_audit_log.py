@@ -155,8 +155,41 @@ def test_chance_is_1_in_32_however_few_the_clips(tmp_path):
         def predict(self, latents, actions):
             return latents + (1000 * actions[:, :2]).sin()
 
-    paths = [saved(tmp_path / f"{seed}.npz", recording(4, seed=seed)) for seed in range(20)]
+    paths = [saved(tmp_path / f"{seed}.npz", recording(4, 45, seed)) for seed in range(20)]
     assert np.mean([findings(Guess(), own).scores["action_choice"].value for own in paths]) < 0.1
+
+
+@pytest.mark.parametrize(("episodes", "each", "width"), [(8, 2, 28), (4, 8, 43), (8, 1, 7)])
+def test_noise_reads_no_actions_however_wide_they_are(episodes, each, width):
+    generator, groups = torch.Generator().manual_seed(0), np.arange(episodes).repeat(each)
+    latents = torch.randn(len(groups), 7, 40, generator=generator)
+    moves = torch.randn(len(groups), 6, 5, width, generator=generator)
+    assert scores.action_r2(latents, moves, groups, 0).value < 0.05
+
+
+def test_a_rate_of_0_has_an_interval_that_holds_chance(tmp_path):
+    class Backwards(Spot):
+        def predict(self, latents, actions):
+            return latents - 0.8 * actions.view(-1, 5, 2).sum(1)
+
+    score = findings(Backwards(), saved(tmp_path / "a.npz", recording(4, 60))).scores[
+        "action_choice"
+    ]
+    assert score.value < 1 / 32 < score.high
+
+
+@pytest.mark.parametrize(
+    ("choice", "true_share", "fails"),
+    [(1, None, False), (0.5, None, None), (0.5, 0.975, False), (0.5, 0.5, True), (0.1, None, True)],
+)
+def test_a_task_that_hardly_moves_is_not_held_against_a_model(choice, true_share, fails):
+    true_values = {"episode_share": true_share} if true_share else {}
+    assert verdict.fails({"action_choice": choice, "episode_share": 0.98}, true_values) is fails
+
+
+def test_one_long_episode_does_not_crowd_out_the_others():
+    lengths = np.array([400] + [20] * 15)
+    assert len({*clips.place(lengths, np.arange(16), 5, 400, 0)[0]}) == 16
 
 
 def test_a_probe_gets_nothing_for_knowing_the_episode():
@@ -188,6 +221,7 @@ def test_a_longer_log_gets_no_more_clips_and_they_never_overlap():
         (1, 200, {}, "cannot be known from 1 episode:", "episode_share"),
         (3, STEPS, {}, "cannot be known from 3 episodes", "action_r2"),
         (8, STEPS, {"action": "none"}, "as the log has no actions", "action_r2"),
+        (5, STEPS, {}, "too short to test its predictor", "action_choice"),
         (8, 1, {}, "shorter than two blocks", "action_choice"),
     ],
 )
@@ -247,7 +281,7 @@ def test_what_does_not_go_with_a_log_gets_its_cause(log, keywords, cause):
 def test_a_predictor_of_other_actions_is_not_used(log, tmp_path):
     agent = wm_bench.train(world="rooms", preset="smoke")
     assert "action_choice" in findings(agent, log).scores
-    columns = recording(8)
+    columns = recording(20)
     for name, actions in (("far", 300 * columns["actions"]), ("one", columns["actions"][..., :1])):
         found = findings(agent, saved(tmp_path / f"{name}.npz", columns | {"actions": actions}))
         assert "action_r2" in found.scores
@@ -328,3 +362,18 @@ def test_training_ends_with_the_scores(flags, log, tmp_path, capsys):
         "action_r2",
     ]
     assert "Among 32 plans" in lines[-1]
+
+
+@pytest.mark.parametrize("nuisance", ["light", "floor"])
+def test_training_prints_what_an_audit_finds(nuisance, tmp_path, capsys):
+    recipe = datasets.Recipe(14, size=36, patch={"nuisance": nuisance}, world="reacher")
+    datasets.write(recipe, path := tmp_path / "a.states")
+    main(["train", str(path), "--preset=smoke", f"--out={tmp_path / 'a'}"])
+    share = findings(wm_bench.load(tmp_path / "a"), path).scores["episode_share"]
+    assert f"episode_share  {verdict.shown(share)}" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:.*no actions")
+def test_training_without_actions_says_what_cannot_be_known(log, tmp_path, capsys):
+    main(["train", str(log), "--preset=smoke", "--action=none", f"--out={tmp_path / 'a'}"])
+    assert "cannot be known, as the log has no actions" in capsys.readouterr().out

@@ -64,7 +64,9 @@ def audit(
     checks.integer("--seed", seed, 0, MAX_SEED)
     given = [*model] if isinstance(model, list | tuple) else [model]
     if not given:
-        raise ValueError("an audit needs a model")
+        raise ValueError(
+            "an audit needs a model; name it first, as --set and others take many words"
+        )
     dataset, changes = user_data.opened(data, **reading), Changes.of(set or ())
     folder = None if out is None else Path(out).expanduser()
     if dataset is not None:

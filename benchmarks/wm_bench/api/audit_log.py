@@ -1,7 +1,6 @@
 """`wm_bench.audit`, given a log."""
 
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -19,6 +18,7 @@ from wm_bench.audits.logs import measuring, page
 from wm_bench.audits.logs.subject import subject_of
 from wm_bench.audits.logs.verdict import shown, verdict
 from wm_bench.audits.settings import LogSettings, usual_on_log
+from wm_bench.audits.words import distinct
 from wm_bench.given import digests
 from wm_bench.pixels.nuisances import Knobs, again, chosen, named, nuisance_of, recorded
 from wm_bench.runs.changes import Changes
@@ -50,12 +50,17 @@ def audit_log(
     for nuisance in [log.added, *map(nuisance_of, tried.values())]:
         if nuisance.varies:
             added.check(nuisance, dataset)
-    names = _distinct([name for name, _ in models])
+    names = distinct([name for name, _ in models])
     subjects = [
         subject_of(n, own, dataset, log.found) for n, (_, own) in zip(names, models, strict=True)
     ]
     each = [changes.apply(usual_on_log(getattr(own.model, "size", 0) or 0)) for own in subjects]
     each[0].check_taken(tried)
+    if add and (knobs := each[0].knobs()):
+        raise ValueError(
+            f"--set {min(knobs)} could mean --add or the nuisances that are tried; give a strength "
+            "with the name, as in --add light@0.3"
+        )
     made = {name: nuisance_of(each[0].turned(own)) for name, own in tried.items()}
     about: dict[str, Any] = {}
     with ExitStack() as stack:
@@ -76,19 +81,14 @@ def audit_log(
     return results_of(rows, page.parts(everyone), folder, about, more)
 
 
-def scores_after_training(agent: Agent, dataset: Dataset, add: Choice) -> list[str]:
+def scores_after_training(name: str, agent: Agent, dataset: Dataset, add: Choice) -> list[str]:
     """Lines with its scores and its verdict, on frames or vectors. `add` is what it was given."""
-    log = measuring.Log(dataset, nuisance_of(again(agent.origin["patch"], add, Knobs())))
-    subject = subject_of("The model", agent, dataset, log.found)
+    keywords = again(agent.origin["patch"], add, Knobs()) if add else {}
+    log = measuring.Log(dataset, nuisance_of(keywords))
+    subject = subject_of(name, agent, dataset, log.found)
     with at_rest(agent.model, agent.device):
         (findings,) = measuring.measure([subject], log, LogSettings(), agent.origin["seed"])
     title = f"On {findings.sample.episodes} held-out episodes, with 95% intervals:"
     width = max(map(len, findings.scores), default=0)
     scores = [f"  {name:{width}}  {shown(own)}" for name, own in findings.scores.items()]
     return [*([title, *scores] if scores else []), verdict(findings)]
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    """Those that several models share are numbered."""
-    counts = Counter(names)
-    return [f"{name} ({n})" if counts[name] > 1 else name for n, name in enumerate(names, 1)]

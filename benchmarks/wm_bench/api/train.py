@@ -50,7 +50,7 @@ def train(
     world, the nuisance and the policy may be the objects themselves, and `world_option` and `set`
     dicts. The agent's `origin["losses"]` has the final loss, and the last point of each term's
     curve. With an eraser, `origin["erased"]` says what that blanked. `origin["held_out"]` marks
-    the episodes of a dataset that it never saw, on which `audit(agent, data=...)` scores it.
+    the episodes of a dataset that it did not train on, on which `audit(agent, data=...)` scores it.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     checks.choice("form", form, ("simplified", "full"))

@@ -82,7 +82,7 @@ def _values(grey: Rows, stable: Rows, scenes: int, model: str) -> tuple[str, boo
             f"Given {scenes:,} scenes with the grey patch, probes read {values_read(read)}."
         )
     if unsure:
-        least = few([f"{names[key]} (an R² of {max(plain[key], 0):.2f} or more)" for key in unsure])
+        least = few([names[key] for key in unsure])
         said.append(f"{scenes:,} scenes are too few to judge {least}; --set scenes gives more.")
     if hurt := [
         n for key, n in names.items() if max(coloured.get(key, 1), 0) < plain[key] - LEAVES

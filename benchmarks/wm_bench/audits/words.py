@@ -1,5 +1,6 @@
 """The words that the verdicts in a world and on a log share."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from wm_bench.measures.thresholds import ENTERS
@@ -34,6 +35,12 @@ def values_read(explained: Mapping[str, float]) -> str:
         "little or nothing of {}": [name for name, own in explained.items() if own < LOST],
     }
     return "; ".join(words.format(few(names)) for words, names in groups.items() if names)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Those that come more than once are numbered by their places."""
+    counts = Counter(names)
+    return [f"{name} ({n})" if counts[name] > 1 else name for n, name in enumerate(names, 1)]
 
 
 def few(names: Sequence[str]) -> str:

@@ -33,7 +33,8 @@ def audit(
             several are set side by side.
         out: The audit's folder.
         data: A log with frames, in any layout that `spectrum` reads. The audit then needs no world.
-        add: A nuisance for all the log's frames, as `train` adds it with --nuisance.
+        add: A nuisance for all the log's frames, as `train` adds it with --nuisance, such as
+            light@0.3.
         world: As for `run`; by default the one that a checkpoint was trained in, or else push.
         world_option: As for `run`.
         objective: For a checkpoint of a loss of your own, its class as FILE.py:CLASS.

@@ -64,6 +64,7 @@ def train(
     if "held_out" in origin:
         from wm_bench.api.audit_log import scores_after_training
 
-        print(*map(printable, scores_after_training(agent, flags["data"], nuisance)), sep="\n")
+        lines = scores_after_training(out.stem, agent, flags["data"], nuisance)
+        print(*map(printable, lines), sep="\n")
     elif data is not None:
         print("No episode was held out, so there are no scores; --held-out N holds out N.")

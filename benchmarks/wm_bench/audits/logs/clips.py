@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wm_bench.worlds.logs import added, stretches
+from wm_bench.worlds.logs.held_out import FEWEST
 from wm_envs import checks
 from wm_envs.datasets import Dataset
 from wm_envs.nuisance import Nuisance
@@ -42,6 +43,12 @@ class Clips:
         return int(self.steps[0, 1] - self.steps[0, 0])
 
 
+def room(lengths: np.ndarray) -> int:
+    """The steps that a clip may span, so that most of the steps and enough episodes have one."""
+    enough = np.sort(lengths[lengths > 0])[-FEWEST:][0]
+    return min(stretches.usual_length(lengths), int(enough))
+
+
 def place(
     lengths: np.ndarray, episodes: np.ndarray, block: int, count: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +56,7 @@ def place(
 
     Only so many episodes are taken that each can have two.
     """
-    blocks = int(np.clip(stretches.usual_length(lengths[episodes]) // block, 1, HORIZON + 1))
+    blocks = int(np.clip(room(lengths[episodes]) // block, 1, HORIZON + 1))
     generator, span = np.random.default_rng(seed), blocks * block
     episodes = np.sort(generator.permutation(episodes[lengths[episodes] >= span])[: count // 2])
     own = lengths[episodes]

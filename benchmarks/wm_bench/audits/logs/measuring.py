@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 import torch
@@ -17,11 +18,12 @@ from wm_bench.audits.logs.scores import Plans, RollOut, Score
 from wm_bench.audits.logs.subject import encoded, roll_out, unseen
 from wm_bench.audits.settings import LogSettings
 from wm_bench.audits.subject import Subject
+from wm_bench.audits.words import distinct
 from wm_bench.cell import Cell
 from wm_bench.measures.probes import DRAWS, noise
 from wm_bench.pixels.recipes import STOCK
 from wm_bench.runs.rows import Rows
-from wm_bench.worlds.logs import added, held_out, stretches
+from wm_bench.worlds.logs import added, held_out
 from wm_bench.worlds.logs.survey import Survey, survey
 from wm_envs.datasets import Dataset
 from wm_envs.nuisance import Nuisance, Patch
@@ -30,6 +32,7 @@ TRUE_VALUES, PIXELS, RANDOM = "true-values", "pixels", "random-encoder"
 """What a latent is set beside. They are the variants of those rows."""
 SIDE = STOCK.data.size
 """Of the frames that the last two get."""
+FEWEST_PLANS = 48
 
 Scores = dict[str, Score]
 
@@ -61,11 +64,15 @@ class Sample:
         self.blocks = self.moves[:, -blocks * clips.block :].unflatten(1, (blocks, -1))
         """Those within the clips."""
         states = np.empty((*clips.steps.shape, 0)) if clips.states is None else clips.states
-        useful = np.isfinite(states).all((0, 1)) & (states != states[0, 0]).any((0, 1))
-        self.names = [log.dataset.names[column] for column in np.flatnonzero(useful)]
+        whole, names = np.all(np.isfinite(states), (0, 1)), distinct(log.dataset.names)
+        useful = whole & (states != states[0, 0]).any((0, 1))
+        self.names, self.broken = ([*compress(names, own.tolist())] for own in (useful, ~whole))
+        """Of the true values that are probed, and of those that hold NaN or infinity."""
         states = states[..., useful]
         self.values = torch.from_numpy((states - states.mean((0, 1))) / states.std((0, 1))).float()
         """The true values that vary, standardised."""
+        self.lasting = self.values[..., self.values.diff(dim=1).square().mean((0, 1)) < 1]
+        """Those that last for a block, and so stand in for a latent. A frame shows no velocity."""
 
     @property
     def why_no_actions(self) -> str:
@@ -90,15 +97,23 @@ class Sample:
             found |= {f"r2_{name}": own for name, own in read.items()}
         return found
 
+    @property
+    def has_rivals(self) -> bool:
+        """With fewer plans to draw from, many rivals would be the same, and chance higher."""
+        return (self.log.dataset.lengths - self._plan_steps + 1).clip(min=0).sum() >= FEWEST_PLANS
+
+    @property
+    def _plan_steps(self) -> int:
+        return 1 + (self.blocks.shape[1] - 1) * self.clips.block
+
     def choice(self, costs: RollOut) -> Score:
-        logged = Plans(self.moves[:, -self._others.moves.shape[1] :], self.clips.episodes)
+        logged = Plans(self.moves[:, -self._plan_steps :], self.clips.episodes)
         labels = one_hot_parts(self.log.found.actions)
         return scores.action_choice(costs, logged, self._others, labels, self.seed)
 
     @cached_property
     def _others(self) -> Plans:
-        steps = 1 + (self.blocks.shape[1] - 1) * self.clips.block
-        actions, episodes = clipping.plans(self.log.dataset, steps, self.seed)
+        actions, episodes = clipping.plans(self.log.dataset, self._plan_steps, self.seed)
         return Plans(self._moves(actions), episodes)
 
     def _moves(self, actions: np.ndarray) -> Tensor:
@@ -107,20 +122,16 @@ class Sample:
         return torch.from_numpy(moves).unflatten(0, (count, steps))
 
     def true_choice(self, memory: int) -> Scores:
-        """What a model that remembers so many blocks could reach, if the true values tell.
-
-        A frame shows no velocity, so only the values that last for a block count.
-        """
-        lasting = self.values[..., self.values.diff(dim=1).square().mean((0, 1)) < 1]
-        if not lasting.shape[-1]:
+        """What a model that remembers so many blocks could reach, if the true values tell."""
+        if not self.true_values:
             return {}
         moves = self.moves[:, -(self.blocks.shape[1] + memory) * self.clips.block :]
-        costs = scores.linear_roll_out(lasting, moves, self.clips.block, self.groups)
+        costs = scores.linear_roll_out(self.lasting, moves, self.clips.block, self.groups)
         return {"action_choice": self.choice(costs)}
 
     @cached_property
     def true_values(self) -> Scores:
-        return self.scores(self.values, probed=False) if self.names else {}
+        return self.scores(self.lasting, probed=False) if self.lasting.shape[-1] else {}
 
     @cached_property
     def untrained(self) -> dict[str, Scores]:
@@ -203,7 +214,7 @@ def measure(
     """The scores. Models of one block are given the same clips, which are decoded once."""
     dataset, found = log.dataset, {}
     episodes, known = unseen(subjects, log.marks)
-    usual = stretches.usual_length(dataset.lengths[episodes])
+    usual = clipping.room(dataset.lengths[episodes])
     blocks = [_block(own, settings, usual) for own in subjects]
     for block in dict.fromkeys(blocks):
         members = {n: own for n, own in enumerate(subjects) if blocks[n] == block}
@@ -257,7 +268,8 @@ def _scored(subject: Subject, sample: Sample, known: bool) -> Findings:
         raise ValueError(f"{subject.name}: {noisy}")
     latents = encoded(agent, rows).unflatten(0, seen.shape[:2])
     found, true_values = sample.scores(latents), sample.true_values
-    if "action_r2" in found and subject.plans and agent.planner.block == clips.block:
+    predicts = subject.plans and agent.planner.block == clips.block
+    if "action_r2" in found and predicts and sample.has_rivals:
         costs = roll_out(agent, clips, latents, sample.moves, sample.log.found.actions)
         found = {"action_choice": sample.choice(costs)} | found
         true_values = sample.true_choice(agent.planner.memory) | true_values

@@ -15,7 +15,7 @@ from wm_bench.report.html import Part
 from wm_bench.report.section import Picture, Section, Table, listed
 from wm_bench.worlds.logs import added
 
-SIDE, LETTERS = 288, 19
+WIDE, LETTERS = 288, 19
 """In pixels: a frame on the page, and the font below it."""
 PAIRS = 3
 """Whose own maps are shown."""
@@ -141,8 +141,8 @@ def _frame(sample: Sample, clip: int, moment: int) -> tuple[Image.Image, str]:
     steps = sample.clips.steps[clip, moment : moment + 1]
     stored = log.dataset.part(number, int(steps[0]), int(steps[0])).observations
     image = Image.fromarray(added.throughout(stored, log.added, number, steps)[0])
-    method = Image.Resampling.NEAREST if max(image.size) < SIDE else Image.Resampling.BOX
-    return ImageOps.contain(image, (SIDE, SIDE), method), log.dataset.layout.place(number, steps[0])
+    method = Image.Resampling.NEAREST if max(image.size) < WIDE else Image.Resampling.BOX
+    return ImageOps.contain(image, (WIDE, WIDE), method), log.dataset.layout.place(number, steps[0])
 
 
 def _heated(image: Image.Image, heat: np.ndarray) -> Image.Image:
@@ -152,8 +152,8 @@ def _heated(image: Image.Image, heat: np.ndarray) -> Image.Image:
 
 
 def _labelled(image: Image.Image, label: str) -> np.ndarray:
-    side = SIDE + 3 * LETTERS // 2
-    panel, top = Image.new("RGB", (side, side), "white"), (SIDE - image.height) // 2
+    side = WIDE + 3 * LETTERS // 2
+    panel, top = Image.new("RGB", (side, side), "white"), (WIDE - image.height) // 2
     panel.paste(image, ((side - image.width) // 2, top))
     place = side // 2, top + image.height + 3
     ImageDraw.Draw(panel).text(place, label, "black", lettering.font(LETTERS), "ma")

@@ -83,11 +83,11 @@ def action_r2(latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int) -> 
     generator = torch.Generator().manual_seed(seed)
     targets, last = moves[:, 1:].mean(2), moves[:, :-1, -1].flatten(0, 1)
     starts, changes = latents[:, 1:-1].flatten(0, 1), latents[:, 1:].diff(dim=1).flatten(0, 1)
-    # The probe is fitted to what the last action leaves open, of the latents as of the targets.
-    lifted = probes.features(torch.cat([starts, changes], 1), generator)
-    inputs = lifted - probes.fit_affine(last, lifted)(last)
-    open_ = targets - probes.fit_affine(last, targets)(last).view_as(targets)
-    errors, wholes = _errors(inputs, open_, groups, generator), open_.double().square()
+    rows = torch.from_numpy(groups.repeat(targets.shape[1]))
+    guessed = probes.cross_validated(last, targets.flatten(0, 1), rows, generator)
+    unknown = targets - guessed.view_as(targets)
+    inputs = torch.cat([probes.features(torch.cat([starts, changes], 1), generator), last], 1)
+    errors, wholes = _errors(inputs, unknown, groups, generator), unknown.square()
     return share((wholes - errors).sum((1, 2)), wholes.sum((1, 2)), groups, -np.inf)
 
 
@@ -118,7 +118,10 @@ def action_choice(
         best = costs == costs.amin(1, keepdim=True)
         won.append(best[:, 0] / best.sum(1))
     groups = np.unique(logged.episodes, return_inverse=True)[1]
-    return share(torch.cat(won), torch.ones(len(trend)), groups)
+    score = share(torch.cat(won), torch.ones(len(trend)), groups)
+    # Episodes that all agree would leave no interval at all.
+    low, high = stats.wilson(score.value * len(trend), len(trend))
+    return Score(score.value, min(score.low, low), max(score.high, high, score.value))
 
 
 def rolled(

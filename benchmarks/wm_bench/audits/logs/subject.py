@@ -21,7 +21,7 @@ from wm_bench.worlds.logs.survey import Survey
 from wm_envs.datasets import Dataset
 
 MISFIT = "Its predictor takes other actions than this log's, so it is not used."
-PIXELS = 2**22
+MOST_PIXELS = 2**22
 """Of the frames that a model is given at once."""
 
 
@@ -48,7 +48,7 @@ def unseen(subjects: Sequence[Subject], marks: Sequence[str]) -> tuple[np.ndarra
 
 def encoded(agent: Agent, observations: np.ndarray) -> Tensor:
     """(n, ...) as latents (n, k), on the CPU."""
-    parts = np.array_split(observations, -(-observations.size // (3 * PIXELS)))
+    parts = np.array_split(observations, -(-observations.size // (3 * MOST_PIXELS)))
     return torch.cat([embed(agent.model, _given(agent, own)).float().cpu() for own in parts])
 
 
@@ -91,7 +91,8 @@ def _given(agent: Agent, observations: np.ndarray) -> Tensor:
 
 def _takes(agent: Agent, dataset: Dataset, found: Survey) -> bool:
     """Whether the log's actions are of the kind that it learned from."""
-    if agent.origin.get("actions", dataset.action_names) != dataset.action_names:
+    names = dataset.action_names
+    if not names or agent.origin.get("actions", names) != names:
         return False
     if agent.actions is None:
         reach = np.abs([*found.low, *found.high]).max(initial=0)

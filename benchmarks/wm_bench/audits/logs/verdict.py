@@ -6,10 +6,12 @@ import numpy as np
 
 from wm_bench.audits.logs.measuring import PIXELS, RANDOM, TRUE_VALUES, Findings
 from wm_bench.audits.logs.scores import RIVALS, Score
-from wm_bench.audits.words import by_share, values_read
+from wm_bench.audits.logs.subject import MISFIT
+from wm_bench.audits.words import KEPT, by_share, few, values_read
 from wm_bench.measures.thresholds import ENTERS
 from wm_bench.report.section import listed
 from wm_bench.worlds.logs.held_out import FEWEST
+from wm_envs.datasets.names import counted
 
 LEAST = {"action_choice": 0.16, "action_r2": 0.15}
 """The verdict leads with the first of these that a model has. Below this, planners failed."""
@@ -17,6 +19,8 @@ OF_TRUE_CHOICE = 1 / 3
 """They also failed below this share of the true values' `action_choice`."""
 MOST_EPISODE_SHARE = 0.92
 """Above this they failed too. All four were chosen on the arm."""
+MARGIN = 0.1
+"""By which a failed model's `episode_share` exceeds the true values', if that is the cause."""
 BESIDE = {TRUE_VALUES: "the true values", PIXELS: "the pixels", RANDOM: "a random encoder"}
 CAUSES = {
     "light": "fix the lamps, the exposure and the white balance",
@@ -36,21 +40,22 @@ def limit(name: str, true_values: Mapping[str, float]) -> float:
 
 
 def holds_episode(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool:
-    """It is no sign of anything where the task itself hardly moves within an episode."""
-    most = max(MOST_EPISODE_SHARE, true_values.get("episode_share", 0))
+    """Where the task itself hardly moves within an episode, the latent must move half as much."""
+    most = max(MOST_EPISODE_SHARE, (1 + true_values.get("episode_share", 0)) / 2)
     return scores.get("episode_share", 0) > most
 
 
 def fails(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool | None:
     """Whether a planner with these scores is likely to fail, or None if they cannot tell."""
-    if holds_episode(scores, true_values):
-        return True
-    if not (name := lead(scores)):
-        return None
-    if scores[name] >= limit(name, true_values):
-        return False
-    # The fault is then the log's, or the probe's.
-    return None if true_values.get(name, 1) < LEAST[name] else True
+    name = lead(scores)
+    if name and scores[name] < limit(name, true_values):
+        # If the true values do no better, the fault may be the log's, or the probe's.
+        if true_values.get(name, 1) >= LEAST[name]:
+            return True
+        name = None
+    if holds_episode(scores, true_values) and not (name and scores[name] >= KEPT):
+        return True if true_values else None
+    return False if name else None
 
 
 def judged(findings: Findings) -> bool | None:
@@ -71,7 +76,7 @@ def verdict(findings: Findings) -> str:
     if findings.shares:
         shares = {name: own.value for name, own in findings.shares.items()}
         said.append(f"Of what we add to its frames, it {by_share(shares)}.")
-    if failing:
+    if failing and findings.sample.log.dataset.frame:
         said += _cause(findings)
     return " ".join([*said, *_gaps(findings)])
 
@@ -102,7 +107,9 @@ def _actions(findings: Findings) -> Iterator[str]:
     if name in true_values:
         beside += f", the log's true values get {true_values[name]:{form}}"
     yield f"{beside}, and we expect a planner to fail below {least:{form}}."
-    if score.low < least < score.high and not holds_episode(scores, true_values):
+    if max(score.value, true_values.get(name, 1)) < LEAST[name]:
+        yield "As the true values miss that too, the fault may be the log's."
+    elif score.low < least < score.high and not holds_episode(scores, true_values):
         yield "Its interval holds that limit, so this is a close call."
 
 
@@ -114,6 +121,9 @@ def _episodes(findings: Findings) -> Iterator[str]:
         ]
         beside = f", against {listed(others)}" if others else ""
         yield f"{shown(share, '.0%')} of its latent's variance lies between episodes{beside}."
+        if holds_episode(*_plain(findings)):
+            unless = "" if findings.true_values else ", unless the task hardly moves within them"
+            yield f"Above {MOST_EPISODE_SHARE:.0%} that is a warning sign{unless}."
 
 
 def _values(findings: Findings) -> Iterator[str]:
@@ -125,19 +135,17 @@ def _values(findings: Findings) -> Iterator[str]:
 def _cause(findings: Findings) -> Iterator[str]:
     scores, true_values = _plain(findings)
     shares = {name: own.value for name, own in findings.shares.items() if name in CAUSES}
-    others = (own["episode_share"].value for own in findings.beside.values())
-    other = (
-        "train with --objective inverse or obs"
-        if findings.subject.trains_here
-        else "use another encoder"
-    )
-    if holds_episode(scores, true_values) or scores["episode_share"] > max(others, default=1):
-        suspect = max(shares, key=shares.__getitem__, default="")
-        cause = "The likely cause: it holds which episode it is in, in place of the task."
-        if shares.get(suspect, 0) >= ENTERS:
-            yield f"{cause} The first suspect is the {suspect}: {CAUSES[suspect]}, or {other}."
-        else:
-            yield f"{cause} Keep fixed what the map of an audit points at, or {other}."
+    usual = next(iter(findings.beside.values()))["episode_share"].value
+    other = "use another encoder"
+    if findings.subject.trains_here:
+        other = "train with another --objective, such as inverse or obs"
+    if holds_episode(scores, true_values) or scores["episode_share"] > max(usual + MARGIN, 0.5):
+        yield (
+            "The likely cause: it holds which episode it is in, in place of the task. Keep fixed "
+            f"what the map on an audit's page points at, or {other}."
+        )
+        if shares and shares[suspect := max(shares, key=shares.__getitem__)] >= ENTERS:
+            yield f"If the {suspect} differs between episodes, {CAUSES[suspect]}."
     elif "action_choice" in scores and scores["action_r2"] >= LEAST["action_r2"]:
         yield (
             "The likely cause is its predictor, as the latent does show the actions. Train for "
@@ -151,16 +159,32 @@ def _cause(findings: Findings) -> Iterator[str]:
 
 
 def _gaps(findings: Findings) -> Iterator[str]:
-    """What cannot be known."""
-    sample = findings.sample
+    """What cannot be known, and what else may mislead."""
+    sample, subject = findings.sample, findings.subject
     if sample.episodes < FEWEST:
+        which = " held out" if sample.episodes < (sample.log.dataset.lengths > 0).sum() else ""
         yield (
-            f"What the latent holds cannot be known from {sample.episodes} "
-            f"episode{'s' if sample.episodes > 1 else ''}: the scores need {FEWEST} or more."
+            f"What the latent holds cannot be known from {counted(sample.episodes, 'episode')}"
+            f"{which}: the scores need {FEWEST} or more."
         )
     elif cause := sample.why_no_actions:
         yield f"Whether it holds what the actions do cannot be known, as {cause}."
-    elif "action_choice" not in findings.scores:
-        yield "It has no predictor for this log, so only its encoder is judged."
+    elif "action_choice" in findings.scores:
+        yield from subject.notes
+    else:
+        cause = (
+            "The log is too short to test its predictor" if subject.plans else "It has no predictor"
+        )
+        if MISFIT in subject.notes:
+            cause = "Its predictor takes other actions than this log's"
+        yield f"{cause}, so only its encoder is judged."
+    if sample.broken:
+        yield f"There is no probe of {few(sample.broken)}, for NaN or infinity in the log."
+    origin = subject.agent.origin
+    trained = origin.get("patch", {}).get("nuisance", "grey") if subject.agent.observed else "grey"
+    if trained != "grey" and not sample.log.added.varies:
+        yield f"It was trained with {trained} added, which these frames lack; --add adds it."
     if not findings.held_out:
+        if origin.get("data") == sample.log.dataset.path.name:
+            yield "It was trained on a log of this name, and held out none of these episodes."
         yield "If it was trained on these episodes, the scores flatter it."
