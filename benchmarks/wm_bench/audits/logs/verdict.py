@@ -15,10 +15,10 @@ from wm_envs.datasets.names import counted
 
 LEAST = {"action_choice": 0.16, "action_r2": 0.15}
 """The verdict leads with the first of these that a model has. Below this, planners failed."""
-OF_TRUE_CHOICE = 1 / 3
-"""They also failed below this share of the true values' `action_choice`."""
+OF_TRUE = {"action_choice": 1 / 3, "action_r2": 0.4}
+"""They also failed below this share of the true values' score."""
 MOST_EPISODE_SHARE = 0.92
-"""Above this they failed too. All four were chosen on the arm."""
+"""Above this they failed too. All these limits were chosen on the arm."""
 MARGIN = 0.1
 """By which a failed model's `episode_share` exceeds the true values', if that is the cause."""
 BESIDE = {TRUE_VALUES: "the true values", PIXELS: "the pixels", RANDOM: "a random encoder"}
@@ -35,8 +35,7 @@ def lead(scores: Mapping[str, float]) -> str | None:
 
 def limit(name: str, true_values: Mapping[str, float]) -> float:
     """That of a leading score. Some logs' actions are far easier to tell apart than others'."""
-    relative = OF_TRUE_CHOICE * true_values.get(name, 0) if name == "action_choice" else 0
-    return max(LEAST[name], relative)
+    return max(LEAST[name], OF_TRUE[name] * true_values.get(name, 0))
 
 
 def holds_episode(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool:
@@ -146,7 +145,7 @@ def _cause(findings: Findings) -> Iterator[str]:
         )
         if shares and shares[suspect := max(shares, key=shares.__getitem__)] >= ENTERS:
             yield f"If the {suspect} differs between episodes, {CAUSES[suspect]}."
-    elif "action_choice" in scores and scores["action_r2"] >= LEAST["action_r2"]:
+    elif "action_choice" in scores and scores["action_r2"] >= limit("action_r2", true_values):
         yield (
             "The likely cause is its predictor, as the latent does show the actions. Train for "
             "longer or on more episodes, and check the units in which it takes actions."
