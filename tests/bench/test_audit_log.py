@@ -121,6 +121,21 @@ def test_a_wrong_predictor_on_a_sound_encoder_is_blamed(log):
     assert "The likely cause is its predictor" in verdict.verdict(findings(model, log))
 
 
+class Tint:
+    """It holds neither the task nor the episode."""
+
+    def encode(self, frames):
+        return (frames[..., 0].sum((1, 2))[:, None] % torch.tensor([5, 7])).float()
+
+
+@pytest.mark.parametrize(("episodes", "fails"), [(20, None), (60, True)])
+def test_no_verdict_rests_on_a_probe_of_few_episodes(episodes, fails, tmp_path):
+    found = findings(Tint(), saved(tmp_path / "a.npz", recording(episodes)))
+    said = verdict.verdict(found)
+    assert verdict.judged(found) is fails
+    assert ("little or nothing" in said, "too few" in said) == (bool(fails), not fails)
+
+
 def test_the_map_points_at_the_strip_although_the_spot_moves_the_latent_further(log):
     found = findings(Both(), log)
     assert found.latents[..., :2].var((0, 1)).sum() > 5 * found.latents[..., 2:].var((0, 1)).sum()
@@ -315,6 +330,15 @@ def test_training_never_sees_the_episodes_on_which_it_is_audited(log, tmp_path, 
     assert {*44 - again.sample.clips.episodes} == {*found.sample.clips.episodes}
     other = findings(agent, saved(tmp_path / "other.npz", more))
     assert (other.sample.episodes, other.held_out) == (5, False)
+
+
+def test_training_episodes_fit_the_probes_and_are_not_scored(log, tmp_path, monkeypatch):
+    columns, held = recording(40), [*held_out.choose(datasets.read(log), None)]
+    columns["state"][held, :, 0] = 38 - columns["state"][held, :, 0]
+    monkeypatch.setattr(measuring, "unseen", lambda *_: (np.sort(held), [True]))
+    found = findings(Pushed(), saved(tmp_path / "mirrored.npz", columns))
+    assert (found.sample.episodes, found.sample.fitted_episodes) == (8, 40)
+    assert found.scores["r2_state_0"].value < 0 < 0.95 < found.scores["r2_state_1"].value
 
 
 @pytest.mark.parametrize("name", ["a.states", "a.h5"])

@@ -21,7 +21,7 @@ class Clips:
     """Each has observations that are one block apart, and all the actions between them."""
 
     episodes: np.ndarray
-    """(clips,): their numbers in the log, in rising order."""
+    """(clips,): their numbers in the log. Those of one episode are next to each other."""
     steps: np.ndarray
     """(clips, observations)"""
     seen: dict[int, np.ndarray]
@@ -36,11 +36,19 @@ class Clips:
     @property
     def groups(self) -> np.ndarray:
         """(clips,): their episodes, counted from 0."""
-        return np.unique(self.episodes, return_inverse=True)[1]
+        return (np.diff(self.episodes, prepend=self.episodes[0]) != 0).cumsum()
 
     @property
     def block(self) -> int:
         return int(self.steps[0, 1] - self.steps[0, 0])
+
+    def first(self, count: int) -> "Clips":
+        seen = {side: own[:count] for side, own in self.seen.items()}
+        episodes, steps, actions, begun = (
+            own[:count] for own in (self.episodes, self.steps, self.actions, self.begun)
+        )
+        states = None if self.states is None else self.states[:count]
+        return Clips(episodes, steps, seen, actions, begun, states)
 
 
 def room(lengths: np.ndarray) -> int:
@@ -54,18 +62,35 @@ def place(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `episodes` and `steps` of about `count` clips, spread evenly and with no overlap.
 
-    Only so many episodes are taken that each can have two.
+    A probe learns more from a new episode than from a new clip. So where the `episodes` are few,
+    up to half of the clips are of the log's other episodes. Those come last.
     """
     blocks = int(np.clip(room(lengths[episodes]) // block, 1, HORIZON + 1))
     generator, span = np.random.default_rng(seed), blocks * block
-    episodes = np.sort(generator.permutation(episodes[lengths[episodes] >= span])[: count // 2])
+    long = np.flatnonzero(lengths >= span)
+    own, others = np.intersect1d(long, episodes), np.setdiff1d(long, episodes)
+    spare = int(np.clip(count - 2 * len(own), 0, count // 2)) if len(others) else 0
+    parts = [
+        _spread(lengths, chosen, span, clips, generator)
+        for chosen, clips in ((own, count - spare), (others, spare))
+        if clips > 1
+    ]
+    numbers, firsts = map(np.concatenate, zip(*parts, strict=True))
+    return numbers, firsts[:, None] + block * np.arange(blocks + 1)
+
+
+def _spread(
+    lengths: np.ndarray, episodes: np.ndarray, span: int, count: int, generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Only so many episodes are taken that each can have two clips."""
+    episodes = np.sort(generator.permutation(episodes)[: count // 2])
     own = lengths[episodes]
     counts = np.minimum(np.rint(count * own / own.sum()).clip(min=1), own // span).astype(int)
     firsts = []
     for length, clips in zip(own, counts, strict=True):
         edges = np.arange(clips + 1) * length // clips
         firsts.append(generator.integers(edges[:-1], edges[1:] - span + 1))
-    return episodes.repeat(counts), np.concatenate(firsts)[:, None] + block * np.arange(blocks + 1)
+    return episodes.repeat(counts), np.concatenate(firsts)
 
 
 def read(

@@ -55,9 +55,11 @@ class Log:
 class Sample:
     """Clips of a log, and the scores of any latents of them."""
 
-    def __init__(self, log: Log, clips: Clips, seed: int) -> None:
-        self.log, self.clips, self.seed, self.groups = log, clips, seed, clips.groups
-        self.episodes = int(self.groups.max()) + 1
+    def __init__(self, log: Log, clips: Clips, scored: int, seed: int) -> None:
+        """Only the first `scored` clips are scored. The others help to fit the probes."""
+        self.log, self.every, self.clips, self.seed = log, clips, clips.first(scored), seed
+        self.scored, self.groups = slice(scored), self.clips.groups
+        self.episodes, self.fitted_episodes = (len({*own.episodes}) for own in (self.clips, clips))
         self.moves = self._moves(clips.actions)
         """(clips, steps, m), within about ±1 or one-hot."""
         blocks = clips.steps.shape[1] - 1
@@ -65,7 +67,7 @@ class Sample:
         """Those within the clips."""
         states = np.empty((*clips.steps.shape, 0)) if clips.states is None else clips.states
         whole, names = np.all(np.isfinite(states), (0, 1)), distinct(log.dataset.names)
-        useful = whole & (states != states[0, 0]).any((0, 1))
+        useful = whole & (states[:scored] != states[0, 0]).any((0, 1))
         self.names, self.broken = ([*compress(names, own.tolist())] for own in (useful, ~whole))
         """Of the true values that are probed, and of those that hold NaN or infinity."""
         states = states[..., useful]
@@ -86,14 +88,15 @@ class Sample:
         return ""
 
     def scores(self, latents: Tensor, probed: bool = True) -> Scores:
-        """Those that need no predictor. There are none with too few episodes."""
+        """Of `every` clip's latents, those that need no predictor; none with too few episodes."""
         if self.episodes < held_out.FEWEST:
             return {}
-        found, given = {"episode_share": scores.episode_share(latents, self.groups)}, self.groups
+        found = {"episode_share": scores.episode_share(latents[self.scored], self.groups)}
+        given = self.every.groups, self.seed, self.scored
         if not self.why_no_actions:
-            found["action_r2"] = scores.action_r2(latents, self.blocks, given, self.seed)
+            found["action_r2"] = scores.action_r2(latents, self.blocks, *given)
         if probed and self.names:
-            read = scores.values_r2(latents, self.values, self.names, given, self.seed)
+            read = scores.values_r2(latents, self.values, self.names, *given)
             found |= {f"r2_{name}": own for name, own in read.items()}
         return found
 
@@ -107,7 +110,7 @@ class Sample:
         return 1 + (self.blocks.shape[1] - 1) * self.clips.block
 
     def choice(self, costs: RollOut) -> Score:
-        logged = Plans(self.moves[:, -self._plan_steps :], self.clips.episodes)
+        logged = Plans(self.moves[self.scored, -self._plan_steps :], self.clips.episodes)
         labels = one_hot_parts(self.log.found.actions)
         return scores.action_choice(costs, logged, self._others, labels, self.seed)
 
@@ -126,7 +129,7 @@ class Sample:
         if not self.true_values:
             return {}
         moves = self.moves[:, -(self.blocks.shape[1] + memory) * self.clips.block :]
-        costs = scores.linear_roll_out(self.lasting, moves, self.clips.block, self.groups)
+        costs = scores.linear_roll_out(self.lasting, moves, self.clips.block, self.every.groups)
         return {"action_choice": self.choice(costs)}
 
     @cached_property
@@ -137,7 +140,7 @@ class Sample:
     def untrained(self) -> dict[str, Scores]:
         found = {}
         if self.log.dataset.frame:
-            frames = torch.from_numpy(self.clips.seen[SIDE])
+            frames = torch.from_numpy(self.every.seen[SIDE])
             with torch.random.fork_rng([]):
                 torch.manual_seed(self.seed)
                 median = frames[:, 0].median(0).values
@@ -226,7 +229,8 @@ def measure(
         memory = max(own.agent.planner.memory for own in members.values())
         placed = clipping.place(dataset.lengths, episodes, block, settings.clips, seed)
         tell(f"reading {placed[1].size:,} observations of {dataset.path.name}")
-        sample = Sample(log, clipping.read(dataset, *placed, sides, memory, log.added), seed)
+        clips = clipping.read(dataset, *placed, sides, memory, log.added)
+        sample = Sample(log, clips, int(np.isin(clips.episodes, episodes).sum()), seed)
         for number, subject in members.items():
             tell(f"scoring {subject.name}")
             found[number] = _scored(subject, sample, known[number])
@@ -261,7 +265,7 @@ def _block(subject: Subject, settings: LogSettings, usual: int) -> int:
 
 
 def _scored(subject: Subject, sample: Sample, known: bool) -> Findings:
-    agent, clips = subject.agent, sample.clips
+    agent, clips = subject.agent, sample.every
     seen = clips.seen[agent.size]
     rows = seen.reshape(-1, *seen.shape[2:])
     if noisy := noise(partial(encoded, agent, rows[:: -(-len(rows) // DRAWS)])):
@@ -273,4 +277,4 @@ def _scored(subject: Subject, sample: Sample, known: bool) -> Findings:
         costs = roll_out(agent, clips, latents, sample.moves, sample.log.found.actions)
         found = {"action_choice": sample.choice(costs)} | found
         true_values = sample.true_choice(agent.planner.memory) | true_values
-    return Findings(subject, sample, known, latents, found, true_values)
+    return Findings(subject, sample, known, latents[sample.scored], found, true_values)

@@ -8,12 +8,13 @@ from PIL import Image, ImageDraw, ImageOps
 
 from wm_bench.audits.logs import places
 from wm_bench.audits.logs.measuring import Findings, Sample, Scores
-from wm_bench.audits.logs.scores import RIVALS
+from wm_bench.audits.logs.scores import RIVALS, Score
 from wm_bench.audits.logs.verdict import BESIDE, judged, lead, shown, verdict
 from wm_bench.report import charts, lettering
 from wm_bench.report.html import Part
 from wm_bench.report.section import Picture, Section, Table, listed
 from wm_bench.worlds.logs import added
+from wm_envs.datasets.names import counted
 
 WIDE, LETTERS = 288, 19
 """In pixels: a frame on the page, and the font below it."""
@@ -45,12 +46,18 @@ def table(everyone: Sequence[Findings]) -> Table:
     columns += [(BESIDE[name], own) for name, own in beside.items()]
     names = dict.fromkeys(name for _, own in columns for name in own)
     body = [
-        [name, *(shown(own[name]) if name in own else "" for _, own in columns)]
+        [name, *(_cell(own[name]) if name in own else "" for _, own in columns)]
         for name in sorted(
             names, key=lambda name: (name.startswith("r2_"), name != "action_choice")
         )
     ]
     return Table(["", *(name for name, _ in columns)], body, MEANINGS)
+
+
+def _cell(score: Score) -> str:
+    """Its interval does not break across lines."""
+    interval = f" [{score.low:z.2f},\N{NO-BREAK SPACE}{score.high:z.2f}]"
+    return f"{score.value:z.2f}{interval if np.isfinite(score.low) else ''}"
 
 
 def _all_scores(findings: Findings) -> Scores:
@@ -87,6 +94,8 @@ def _section(findings: Findings) -> Section:
         + (" that its training held out." if findings.held_out else "."),
         *findings.subject.notes,
     ]
+    if others := sample.fitted_episodes - sample.episodes:
+        introduction.append(f"Clips of {counted(others, 'other episode')} help to fit the probes.")
     if log.added.varies:
         introduction.append(f"The nuisance {log.added.name} is added to all of them.")
     blocks: list[Picture | Table] = [table([findings])]

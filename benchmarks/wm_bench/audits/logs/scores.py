@@ -13,6 +13,7 @@ from wm_bench import stats
 RIVALS = 31
 """Other episodes' actions, among which a model must find the logged ones."""
 RIDGE = 1e-3
+ALL = slice(None)
 
 RollOut = Callable[[np.ndarray, Tensor], Tensor]
 """From clips' numbers (n,) and plans (n, plans, steps, m), to each plan's cost (n, plans)."""
@@ -61,20 +62,27 @@ def nuisance_share(latents: Tensor, groups: np.ndarray) -> Score:
 
 
 def values_r2(
-    latents: Tensor, values: Tensor, names: Sequence[str], groups: np.ndarray, seed: int
+    latents: Tensor,
+    values: Tensor,
+    names: Sequence[str],
+    groups: np.ndarray,
+    seed: int,
+    scored: slice = ALL,
 ) -> dict[str, Score]:
-    """A probe's R² for each of the `values` (clips, observations, n)."""
+    """A probe's R² for each of the `values` (clips, observations, n), in the `scored` clips."""
     generator = torch.Generator().manual_seed(seed)
     inputs = probes.features(latents.flatten(0, 1), generator)
-    errors = _errors(inputs, values, groups, generator).sum(1)
-    wholes = _centred(values).square().sum(1)
+    errors = _errors(inputs, values, groups, generator)[scored].sum(1)
+    wholes = _centred(values[scored]).square().sum(1)
     return {
-        name: share(whole - error, whole, groups, -np.inf)
+        name: share(whole - error, whole, groups[scored], -np.inf)
         for name, error, whole in zip(names, errors.T, wholes.T, strict=True)
     }
 
 
-def action_r2(latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int) -> Score:
+def action_r2(
+    latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int, scored: slice = ALL
+) -> Score:
     """How much of a block's mean action a probe reads from z and z′ − z.
 
     A person's action is much like the last one, so only what that leaves open counts. `moves` are
@@ -87,8 +95,8 @@ def action_r2(latents: Tensor, moves: Tensor, groups: np.ndarray, seed: int) -> 
     guessed = probes.cross_validated(last, targets.flatten(0, 1), rows, generator)
     unknown = targets - guessed.view_as(targets)
     inputs = torch.cat([probes.features(torch.cat([starts, changes], 1), generator), last], 1)
-    errors, wholes = _errors(inputs, unknown, groups, generator), unknown.square()
-    return share((wholes - errors).sum((1, 2)), wholes.sum((1, 2)), groups, -np.inf)
+    errors, wholes = _errors(inputs, unknown, groups, generator)[scored], unknown[scored].square()
+    return share((wholes - errors).sum((1, 2)), wholes.sum((1, 2)), groups[scored], -np.inf)
 
 
 def action_choice(

@@ -21,6 +21,8 @@ MOST_EPISODE_SHARE = 0.92
 """Above this they failed too. All these limits were chosen on the arm."""
 MARGIN = 0.1
 """By which a failed model's `episode_share` exceeds the true values', if that is the cause."""
+ENOUGH = 50
+"""Episodes. A probe that was fitted on fewer may miss what a latent holds."""
 BESIDE = {TRUE_VALUES: "the true values", PIXELS: "the pixels", RANDOM: "a random encoder"}
 CAUSES = {
     "light": "fix the lamps, the exposure and the white balance",
@@ -44,12 +46,22 @@ def holds_episode(scores: Mapping[str, float], true_values: Mapping[str, float])
     return scores.get("episode_share", 0) > most
 
 
-def fails(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool | None:
+def doubt(name: str, true_values: Mapping[str, float], fitted: int) -> str:
+    """Why a low score may not be the model's fault, with probes `fitted` on so many episodes."""
+    if name == "action_r2" and fitted < ENOUGH:
+        return f"{fitted} episodes are too few for a probe of the actions; it needs {ENOUGH}"
+    if true_values.get(name, 1) < LEAST[name]:
+        return f"the true values have too low an {name} too, so the fault may be the log's"
+    return ""
+
+
+def fails(
+    scores: Mapping[str, float], true_values: Mapping[str, float], fitted: int = ENOUGH
+) -> bool | None:
     """Whether a planner with these scores is likely to fail, or None if they cannot tell."""
     name = lead(scores)
     if name and scores[name] < limit(name, true_values):
-        # If the true values do no better, the fault may be the log's, or the probe's.
-        if true_values.get(name, 1) >= LEAST[name]:
+        if not doubt(name, true_values, fitted):
             return True
         name = None
     if holds_episode(scores, true_values) and not (name and scores[name] >= KEPT):
@@ -58,7 +70,8 @@ def fails(scores: Mapping[str, float], true_values: Mapping[str, float]) -> bool
 
 
 def judged(findings: Findings) -> bool | None:
-    return findings.is_blind or fails(*_plain(findings))
+    scores, true_values = _plain(findings)
+    return findings.is_blind or fails(scores, true_values, findings.sample.fitted_episodes)
 
 
 def verdict(findings: Findings) -> str:
@@ -106,8 +119,8 @@ def _actions(findings: Findings) -> Iterator[str]:
     if name in true_values:
         beside += f", the log's true values get {true_values[name]:{form}}"
     yield f"{beside}, and we expect a planner to fail below {least:{form}}."
-    if max(score.value, true_values.get(name, 1)) < LEAST[name]:
-        yield "As the true values miss that too, the fault may be the log's."
+    if score.value < least and (why := doubt(name, true_values, findings.sample.fitted_episodes)):
+        yield f"But {why}."
     elif score.low < least < score.high and not holds_episode(scores, true_values):
         yield "Its interval holds that limit, so this is a close call."
 
@@ -127,8 +140,12 @@ def _episodes(findings: Findings) -> Iterator[str]:
 
 def _values(findings: Findings) -> Iterator[str]:
     read = {name[3:]: own.value for name, own in findings.scores.items() if name.startswith("r2_")}
-    if read:
-        yield f"Fitted on {findings.sample.episodes} episodes, probes read {values_read(read)}."
+    fitted = findings.sample.fitted_episodes
+    unsure = [name for name, own in read.items() if own < KEPT and fitted < ENOUGH]
+    if sure := {name: own for name, own in read.items() if name not in unsure}:
+        yield f"Given {fitted} episodes, probes read {values_read(sure)}."
+    if unsure:
+        yield f"{fitted} episodes are too few to judge {few(unsure)}; a probe needs {ENOUGH}."
 
 
 def _cause(findings: Findings) -> Iterator[str]:
@@ -150,10 +167,13 @@ def _cause(findings: Findings) -> Iterator[str]:
             "The likely cause is its predictor, as the latent does show the actions. Train for "
             "longer or on more episodes, and check the units in which it takes actions."
         )
+    elif why := doubt("action_r2", true_values, findings.sample.fitted_episodes):
+        yield f"The cause may be its encoder or its predictor: {why}."
     else:
         yield (
             "The likely cause: its latent is taken up by what changes without the actions, such as "
-            f"a flicker or a moving background, or is too coarse. Steady the scene, or {other}."
+            f"a flicker or a moving background, or is too coarse for one block's moves. Steady the "
+            f"scene, or {other}."
         )
 
 
