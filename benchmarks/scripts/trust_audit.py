@@ -37,6 +37,7 @@ ROWS = Path(__file__).parents[1] / "results" / "trust.csv"
 EPISODES, STEPS, SEED = 200, 60, 1_000
 """Of each log. No model has trained on that seed."""
 SCORES = ("action_choice", "action_r2", "state_r2", "episode_share", "rankme", "loss")
+WORLDS = ("reacher", "rooms", "push")
 MAPPED = ("stable", "light", "floor", "video", "twin")
 """The nuisances that tell episodes apart, in pixels that are not the task's."""
 HITS = ("map_hits", "hiding_hits", "chance_hits")
@@ -131,13 +132,12 @@ def accuracy(rows: pd.DataFrame, without: str = "-") -> str:
 
 def groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     lows = [stats.wilson(row.success * row.tasks, row.tasks)[0] for _, row in rows.iterrows()]
-    rows, later = rows.assign(low=lows), rows.run.str.contains("later")
-    for name in ("reacher", "rooms", "push"):
-        for label, chosen in (("", ~later), (", later models", later)):
-            if len(own := rows[chosen & (rows.world == name)]):
-                yield f"**{worlds.find(name).title}{label}**", own
-                if 0 < len(above := own[own.low > own.floor]) < len(own):
-                    yield "those above the floor", above
+    parts = {"above the floor": rows.floor < lows, "later": rows.run.str.contains("later")}
+    for name in WORLDS:
+        yield f"**{worlds.find(name).title}**", (every := rows[rows.world == name])
+        for label, chosen in parts.items():
+            if 0 < len(own := every[chosen[every.index]]) < len(every):
+                yield label, own
 
 
 def tables(rows: pd.DataFrame) -> Iterator[str]:
@@ -152,7 +152,9 @@ def tables(rows: pd.DataFrame) -> Iterator[str]:
         )
     for kind in MAPPED:
         own = rows[rows.condition.str.contains(kind) & rows.map_hits.notna()]
-        lines.append([f"`{kind}`", len(own), *(f"{own[name].mean():.0%}" for name in HITS)])
+        rates = [own[own.world == name][[*HITS]].mean() for name in WORLDS]
+        cells = ["{:.0%} ({:.0%}, {:.0%})".format(*each) for each in rates]
+        lines.append([f"`{kind}`", len(own), *cells])
     return (f"| {' | '.join(map(str, line))} |" for line in lines)
 
 

@@ -90,6 +90,8 @@ def verdict(findings: Findings) -> str:
         said.append(f"Of what we add to its frames, it {by_share(shares)}.")
     if failing and findings.sample.log.dataset.frame:
         said += _cause(findings)
+    if failing is False:
+        said.append("A latent can pass these scores and still lose an object that is only pushed.")
     return " ".join([*said, *_gaps(findings)])
 
 
