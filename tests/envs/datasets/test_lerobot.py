@@ -227,6 +227,17 @@ def test_a_video_read_in_parts_is_decoded_once_and_a_leap_seeks(tmp_path, monkey
     assert seeks == [0, 8]
 
 
+def test_a_video_is_closed_once_the_next_is_read(tmp_path, monkeypatch):
+    files, opened = [], av.open
+    write(tmp_path, version="v2.1", camera="h264")
+    monkeypatch.setattr(av, "open", lambda path: files.append(opened(path)) or files[-1])
+    log = LeRobot(tmp_path, Choice())
+    for number in range(len(LENGTHS)):
+        log.rows(CAMERA, number, 0, 1)
+    assert len(files) >= len(LENGTHS)
+    assert [file for file in files if len(file.streams)] == files[-1:]
+
+
 def test_a_parquet_file_is_decoded_once_for_all_its_episodes(tmp_path, monkeypatch):
     log = LeRobot(write(tmp_path), Choice())
     monkeypatch.setattr(parquet, "BATCH_BYTES", 32)

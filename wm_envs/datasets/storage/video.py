@@ -3,6 +3,7 @@
 import math
 import mmap
 import re
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -29,6 +30,8 @@ class Video:
         self._converter = self._av.video.reformatter.VideoReformatter()
         with self._reading():
             self._file = self._av.open(str(path.resolve()))
+            # PyAV's objects form a cycle, which would keep a decoder's memory until a collection.
+            weakref.finalize(self, self._file.close)
             self._stream = stream = self._file.streams.video[0]
             if stream.codec_context is None:
                 raise NotImplementedError

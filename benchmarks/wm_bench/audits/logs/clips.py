@@ -106,20 +106,27 @@ def read(
     checks.fits_in_memory(what, 3 * steps.size * sum(side**2 for side in sides))
     lead = memory * (steps[0, 1] - steps[0, 0])
     when = steps[:, :1] + np.arange(-lead, steps[0, -1] - steps[0, 0])
-    seen: dict[int, np.ndarray] = {}
-    actions, states = [], []
+    # Small arrays that outlive the frames around them would keep their memory from being reused.
+    kept: dict[int | str, np.ndarray] = {}
     for clip, (number, own) in enumerate(zip(episodes.tolist(), steps, strict=True)):
         parts = [dataset.part(number, step, step) for step in own.tolist()]
-        stored = np.concatenate([part.observations for part in parts])
+        stored, moments = np.concatenate([p.observations for p in parts]), when[clip].clip(min=0)
+        found: dict[int | str, np.ndarray] = {
+            "actions": dataset.actions(number, moments[0], own[-1])[moments - moments[0]],
+            "states": np.array([p.states[0] for p in parts if p.states is not None], float),
+        }
         for side in sides:
             shown = stretches.shrunk(stored, side) if dataset.frame else stored
-            whole = seen.setdefault(side, np.empty((len(steps), *shown.shape), shown.dtype))
-            whole[clip] = added.throughout(shown, nuisance, number, own)
-        moments = when[clip].clip(min=0)
-        actions.append(dataset.actions(number, moments[0], own[-1])[moments - moments[0]])
-        states += [part.states[0] for part in parts if part.states is not None]
-    values = np.reshape(states, (*steps.shape, -1)).astype(float) if states else None
-    return Clips(episodes, steps, seen, np.stack(actions), when >= 0, values)
+            found[side] = added.throughout(shown, nuisance, number, own)
+        for key, value in found.items():
+            if key not in kept:
+                # A column of whole numbers in one episode may have fractions in the next.
+                kind = np.uint8 if value.ndim > 2 else np.promote_types(value.dtype, np.float32)
+                kept[key] = np.empty((len(steps), *value.shape), kind)
+            kept[key][clip] = value
+    states = kept["states"].reshape(*steps.shape, -1) if kept["states"].size else None
+    seen = {side: kept[side] for side in sides}
+    return Clips(episodes, steps, seen, kept["actions"], when >= 0, states)
 
 
 def plans(dataset: Dataset, steps: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
