@@ -143,10 +143,12 @@ def test_the_map_points_at_the_strip_although_the_spot_moves_the_latent_further(
     assert found.maps.mean[0].sum() > 0.9
 
 
-def test_neighbours_are_of_other_clips_and_by_the_latent():
-    latents = torch.arange(12.0).view(6, 2, 1) ** 2
-    for (clip, _), (other, moment), *_ in places.neighbours(latents, 0).tolist():
-        assert [other, moment] == ([clip - 1, 1] if clip else [1, 0])
+def test_neighbours_are_by_the_latent_and_not_the_next_frames():
+    latents, steps = torch.arange(12.0).view(6, 2, 1) ** 2, np.arange(12).reshape(6, 2)
+    for (clip, _), nearest, *_ in places.neighbours(latents, np.arange(6), steps, 0).tolist():
+        assert nearest == ([clip - 1, 1] if clip else [1, 0])
+    for (clip, _), nearest, *_ in places.neighbours(latents, np.zeros(6), steps, 0).tolist():
+        assert nearest == ([clip - 1, 0] if clip else [1, 0])
 
 
 def test_actions_that_are_positions_do_not_give_a_model_its_points(tmp_path):

@@ -132,14 +132,15 @@ def _map(maps: places.Maps, sample: Sample) -> Picture:
 
 
 def _neighbours(findings: Findings) -> Picture:
-    sample, found = findings.sample, places.neighbours(findings.latents, findings.sample.seed)
+    sample, clips = findings.sample, findings.sample.clips
+    found = places.neighbours(findings.latents, clips.episodes, clips.steps, sample.seed)
     frames = [[_labelled(*_frame(sample, *each)) for each in own] for own in found.tolist()]
     labels = ["a frame", "its nearest", "the second", "the third"]
     strips = dict(zip(labels, zip(*frames, strict=True), strict=False))
     caption = (
-        "The frames that the latent takes for nearest neighbours, each from another clip. A sound "
-        "latent finds the same pose, in any episode. One that holds a nuisance finds the same "
-        "episode, or the same light, in any pose."
+        "The frames that the latent takes for nearest neighbours, other than those just before or "
+        "after. A sound latent finds the same pose, in any episode. One that holds a nuisance "
+        "finds the same episode, or the same light, in any pose."
     )
     return Picture("neighbours", charts.film(strips, [""] * len(found), 1.65), caption)
 

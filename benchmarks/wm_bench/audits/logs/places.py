@@ -65,14 +65,17 @@ def maps(
     return Maps(np.array(chosen), torch.stack(heat).view(-1, cells, cells).numpy())
 
 
-def neighbours(latents: Tensor, seed: int) -> np.ndarray:
+def neighbours(latents: Tensor, episodes: np.ndarray, steps: np.ndarray, seed: int) -> np.ndarray:
     """(queries, 1 + neighbours, 2): a clip and an observation of it, and then the nearest ones.
 
-    Each is of another clip, since the next frame of a clip is always near.
+    Each is of another clip. Frames within a clip's length of the query come last, as any latent
+    finds those near.
     """
-    generator, found = np.random.default_rng(seed), []
+    generator, found, span = np.random.default_rng(seed), [], np.ptp(steps[0])
     for clip in np.sort(generator.permutation(len(latents))[:QUERIES]):
-        distances, nearest = (latents - latents[clip, 0]).square().sum(-1).min(1)
+        beside = (episodes == episodes[clip])[:, None] & (abs(steps - steps[clip, 0]) <= span)
+        squares = (latents - latents[clip, 0]).square().sum(-1)
+        distances, nearest = squares.masked_fill(torch.from_numpy(beside), torch.inf).min(1)
         distances[clip], nearest[clip] = -1, 0
         found.append([(other, nearest[other]) for other in distances.argsort()[: 1 + NEIGHBOURS]])
     return np.array(found)
