@@ -133,6 +133,7 @@ def accuracy(rows: pd.DataFrame, without: str = "-") -> str:
 def groups(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     lows = [stats.wilson(row.success * row.tasks, row.tasks)[0] for _, row in rows.iterrows()]
     parts = {"above the floor": rows.floor < lows, "later": rows.run.str.contains("later")}
+    parts["stock CNN"] = rows.variant == "stock"
     for name in WORLDS:
         yield f"**{worlds.find(name).title}**", (every := rows[rows.world == name])
         for label, chosen in parts.items():

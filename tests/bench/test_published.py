@@ -5,6 +5,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -17,7 +18,8 @@ PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "publish.py"))
 SCENES = {
     f"{n}.png" for n in ("circles", "modes", "nuisances", "push", "push-goal", "reacher", "rooms")
 }
-"""These show an env, and no result."""
+SCENES.add("g1-map.jpg")
+"""These show an env and no result, or the frames of a log that is not in the repository."""
 
 
 def test_every_figure_of_the_docs_is_redrawn_from_rows(tmp_path):
@@ -87,3 +89,22 @@ def test_the_table_of_others_envs_is_the_rows():
             for name, law in [*cells, ("random", "grey"), ("held-random", "grey")]
         ]
         assert [*map(int, re.findall(r"[|,] (\d+)", line))][:5] == rates
+
+
+def test_the_tables_of_the_audits_trust_are_the_rows():
+    script = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "trust_audit.py"))
+    text = (ROOT / "docs" / "audit-log.md").read_text("utf-8")
+    assert len(lines := [*script["tables"](script["read"]())]) > 15
+    assert [line for line in lines if line not in text] == []
+
+
+@pytest.mark.parametrize("name", ["g1", "g1-lit"])
+def test_the_table_of_the_real_robot_is_the_rows(name):
+    rows = pd.read_csv(PUBLISH["path_of"](name)).query("variant.isna()")
+    text = (ROOT / "docs" / "audit-log.md").read_text("utf-8")
+    assert rows.objective.nunique() == 4
+    for _, own in rows.groupby("objective"):
+        scores = own.set_index("metric").value
+        joints = scores.filter(regex="^r2_").median()
+        cells = [*scores[["action_r2", "episode_share"]], joints, *scores["nuisance_share"]]
+        assert " | ".join(f"{cell:z.2f}".replace("-", "−") for cell in cells) in text
