@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from wm_bench.audits.logs import places
 from wm_bench.audits.logs.measuring import Findings, Sample, Scores
-from wm_bench.audits.logs.scores import RIVALS, Score
+from wm_bench.audits.logs.scores import RIVALS
 from wm_bench.audits.logs.verdict import BESIDE, judged, lead, shown, verdict
 from wm_bench.report import charts, lettering
 from wm_bench.report.html import Part
@@ -20,6 +20,8 @@ WIDE, LETTERS = 288, 19
 """In pixels: a frame on the page, and the font below it."""
 PAIRS = 3
 """Whose own maps are shown."""
+CELL = "{} [{},\N{NO-BREAK SPACE}{}]"
+"""A score in the table. Its interval does not break across lines."""
 MEANINGS = (
     f"action_choice: how often the model rates the logged actions above {RIVALS} other plans, by "
     "how near they end to the frame that followed. action_r2: a probe's R² for an action, from the "
@@ -46,18 +48,12 @@ def table(everyone: Sequence[Findings]) -> Table:
     columns += [(BESIDE[name], own) for name, own in beside.items()]
     names = dict.fromkeys(name for _, own in columns for name in own)
     body = [
-        [name, *(_cell(own[name]) if name in own else "" for _, own in columns)]
+        [name, *(shown(own[name], layout=CELL) if name in own else "" for _, own in columns)]
         for name in sorted(
             names, key=lambda name: (name.startswith("r2_"), name != "action_choice")
         )
     ]
     return Table(["", *(name for name, _ in columns)], body, MEANINGS)
-
-
-def _cell(score: Score) -> str:
-    """Its interval does not break across lines."""
-    interval = f" [{score.low:z.2f},\N{NO-BREAK SPACE}{score.high:z.2f}]"
-    return f"{score.value:z.2f}{interval if np.isfinite(score.low) else ''}"
 
 
 def _all_scores(findings: Findings) -> Scores:

@@ -95,10 +95,10 @@ def verdict(findings: Findings) -> str:
     return " ".join([*said, *_gaps(findings)])
 
 
-def shown(score: Score, form: str = "z.2f") -> str:
+def shown(score: Score, form: str = "z.2f", layout: str = "{} ({} to {})") -> str:
     """With its interval."""
     value, low, high = (format(own, form) for own in score)
-    return f"{value} ({low} to {high})" if np.isfinite(score.low) else value
+    return layout.format(value, low, high) if np.isfinite(score.low) else value
 
 
 def _plain(findings: Findings) -> Sequence[dict[str, float]]:
