@@ -189,4 +189,5 @@ def test_train_says_what_it_blanked(observed, said, tmp_path, capsys):
     changes = "tunings.jepa.losses.erase=true", "training.steps=1", "data.block=1"
     flags = "--observation", *observed.split(), "--action=action", f"--out={tmp_path / 'agent'}"
     main(["train", str(log), *flags, "--set", *changes])
-    assert f"the eraser {said}" in capsys.readouterr().out.splitlines()
+    training, _ = capsys.readouterr().out.split("\nOn ")
+    assert training.splitlines()[-1] == f"the eraser {said}"
