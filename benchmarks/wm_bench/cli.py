@@ -28,6 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     words = [*(sys.argv[1:] if arguments is None else arguments)]
+    if words == ["--version"]:
+        from wm_bench.runs import release
+
+        print(f"wm-envs {release.PACKAGE}, gauntlet version {release.GAUNTLET}")
+        return
     named = {word.replace("_", "-") for word in words}
     usual, warnings.formatwarning = warnings.formatwarning, _briefly
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
@@ -37,7 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             tyro.extras.subcommand_cli_from_dict(
                 {name: own if name in named else _listed(own) for name, own in COMMANDS.items()},
                 prog="wm-bench",
-                description="What does a world model keep, and what does that do to planning?",
+                description="What does a world model keep, and what does that do to planning?\n\n"
+                "wm-bench --version gives the versions of the package and of the gauntlet.",
                 args=_data_first(words),
                 config=(tyro.conf.FlagCreatePairsOff,),
             )

@@ -139,9 +139,9 @@ def test_a_run_with_odd_loss_terms_and_an_odd_folder_gets_its_page(tmp_path):
 
 def test_no_text_of_a_page_becomes_markup_and_empty_columns_are_left_out(tmp_path):
     odd = '"><script>&amp;'
-    table = Table([odd, "Empty"], [[odd, ""]], odd)
+    table = Table("odd", [odd, "Empty"], [[odd, ""]], odd)
     picture = Picture("picture", charts.grid([f"{odd}損"], ["a"], [[1]]), odd)
-    section = Section(odd, odd, odd, [table, picture, Table(["No line"], [], "")])
+    section = Section(odd, odd, odd, [table, picture, Table("none", ["No line"], [], "")])
     write_page([Part("key", section, odd)], tmp_path / "report.html", odd)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert not re.search("<script|Empty|No line", page)

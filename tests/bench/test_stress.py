@@ -31,11 +31,12 @@ def test_a_means_interval_is_students(count, quantile):
 
 def test_a_loss_is_paired_by_seed_and_leaves_out_seeds_without_a_partner():
     base, hurt = Rows(rows_of({0: 0.9, 1: 0.5, 2: 0.1})), Rows(rows_of({3: 0.0, 1: 0.4, 0: 0.8}))
-    assert paired.describe(paired.points_lost(hurt, base)) == "10.0 (10.0 to 10.0)"
+    assert paired.lost(hurt, base) == "10.0 (10.0 to 10.0)"
 
 
 def test_no_interval_holds_more_than_all_the_points():
-    assert paired.describe(np.array([10.0, 80.0])) == "45.0 (-100.0 to 100.0)"
+    base, hurt = Rows(rows_of({0: 0.9, 1: 0.9})), Rows(rows_of({0: 0.8, 1: 0.1}))
+    assert paired.lost(hurt, base) == "45.0 (-100.0 to 100.0)"
 
 
 def test_saliency_lies_on_the_cells_that_an_encoder_reads():

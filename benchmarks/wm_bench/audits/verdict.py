@@ -14,6 +14,7 @@ from wm_bench.measures import floors
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.tasks import World
 from wm_bench.report import films, gallery, pixels
+from wm_bench.report.entries import number
 from wm_bench.report.section import Picture, Section, Table, Video, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import PATCHES
@@ -135,7 +136,7 @@ def section(
     blocks: list[Picture | Video | Table] = [
         *films.saliency_pictures(looks, world),
         *gallery.pictures(rows.where(form="full"), others),
-        pixels.probe_picture(looks | further),
+        pixels.probe_picture(looks | further, "Condition"),
         _table(groups | further),
     ]
     introduction = [
@@ -149,7 +150,8 @@ def section(
         planned = {name: own for name, own in further.items() if own.having("success")}
         everyone = groups | planned | pixels.references(rows, world.tasks.floors)
         planner = settings.planner
-        blocks += [pixels.success_picture({"": everyone}), *films.plan_videos(groups, world)]
+        solved = pixels.success_picture({"": everyone}, corner="Condition")
+        blocks += [solved, *films.plan_videos(groups, world)]
         introduction += [
             world.tasks.rule,
             f"There are {settings.tasks} tasks, and the planner tries {planner.samples} plans in "
@@ -165,14 +167,11 @@ def section(
 
 def _table(groups: dict[str, Rows]) -> Table:
     names = dict.fromkeys(key for own in groups.values() for key in chain(*own.metrics.values()))
-    body = [
-        [name, *(f"{own.mean(name):z.3g}" if own.having(name) else "" for own in groups.values())]
-        for name in names
-    ]
+    body = [[name, *(number(own.mean(name), "z.3g") for own in groups.values())] for name in names]
     caption = (
         "r2_NAME is a probe's held-out R² for that value: 1 is perfect, and 0 no better than its "
         "mean. patch_share is the share of the latent's variance that the patch's colour causes, "
         "nuisance_share the same for any other nuisance, and patch_saliency the patch's share of "
         "the saliency maps."
     )
-    return Table(["Metric", *groups], body, caption)
+    return Table("metrics", ["Metric", *groups], body, caption)

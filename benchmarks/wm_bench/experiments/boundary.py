@@ -9,7 +9,7 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import pairs, plane
 from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
-from wm_bench.report import plane_figures
+from wm_bench.report import entries, plane_figures
 from wm_bench.report.section import LABELS, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
@@ -60,7 +60,13 @@ def _agreement(rows: Rows, margin: float) -> str:
     counted = rows.values("margin") > margin
     agreed = plane_figures.agreeing(rows)[counted]
     share = f" ({agreed.mean():.1%})" if len(agreed) else ""
-    return f"{agreed.sum():,} of {len(agreed):,}{share}"
+    return entries.count(int(agreed.sum()), len(agreed), share)
+
+
+def _wins(losses: np.ndarray) -> entries.Entry:
+    loss = entries.number(losses.mean() if len(losses) else np.nan, ".3f")
+    text = f"{len(losses)} (loss {loss})" if loss else "0"
+    return entries.Entry(text, {"{}": len(losses), "{} loss": loss.values["{}"]})
 
 
 def section(rows: Rows) -> Section:
@@ -82,10 +88,10 @@ def section(rows: Rows) -> Section:
     for objective in rows.objectives():
         own, tied = grid.where(objective=objective), ties.where(objective=objective)
         winners, losses = tied.winners(), tied.values("loss")
-        won = [losses[winners == mode] for mode in (0, 1)]
-        tie = [f"{len(each)} (loss {each.mean():.3f})" if len(each) else "0" for each in won]
+        tie = [_wins(losses[winners == mode]) for mode in (0, 1)]
         body.append([LABELS[objective], _agreement(own, MARGIN), _agreement(own, -1), *tie])
     table = Table(
+        "agreement",
         ["Objective", "Agrees, off the line", "Agrees, anywhere", "Tie: persistent", "Tie: driven"],
         body,
         f"Distances take the plane as a unit square. In the tie both modes have a = {TIE}; the one "

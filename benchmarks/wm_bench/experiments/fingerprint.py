@@ -1,5 +1,6 @@
 """The boundary of any objective, measured, and drawn over the five that the theory knows."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from wm_bench.linear import pairs, plane
 from wm_bench.linear.data import ENV_ID
 from wm_bench.linear.pairs import PairSettings
 from wm_bench.report import boundaries, plane_figures
+from wm_bench.report.entries import number
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
@@ -60,7 +62,8 @@ def section(rows: Rows) -> Section:
             if verdict.stands:
                 judged.append(objective)
         if grids:
-            blocks += [plane_figures.picture(name, grids, judged), _table(grids, judged, explained)]
+            table = _table(name, grids, judged, explained)
+            blocks += [plane_figures.picture(name, grids, judged), table]
     return Section(
         "Fingerprints",
         " ".join(sentence for sentences in said.values() for sentence in sentences),
@@ -75,6 +78,7 @@ def section(rows: Rows) -> Section:
 
 
 def _table(
+    axis: str,
     grids: Mapping[str, Rows],
     judged: Collection[str],
     explained: Callable[[Rows], dict[str, float]],
@@ -83,10 +87,14 @@ def _table(
     body = []
     for name, own in grids.items():
         scores = explained(own)
-        shares = [f"{share:.0%}" if name in judged else "–" for share in scores.values()]
+        shares = [
+            number(share if name in judged else math.nan, ".0%", absent="–")
+            for share in scores.values()
+        ]
         systems, undecided = len({cell.condition for cell in own}), boundaries.undecided(own).mean()
-        body.append([LABELS[name], str(systems), *shares, f"{undecided:.0%}"])
+        body.append([LABELS[name], number(systems), *shares, number(undecided, ".0%")])
     return Table(
+        axis,
         ["Trained", "Systems", *(LABELS[score] for score in scores), "Chose no mode"],
         body,
         "The share of the systems in which the winner is the one that each score names. "

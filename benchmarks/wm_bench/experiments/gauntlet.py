@@ -17,12 +17,13 @@ from wm_bench.pixels.tasks import World
 from wm_bench.report import forecasts, gallery, leaderboard
 from wm_bench.report.leaderboard import TESTED, Leaderboard
 from wm_bench.report.section import Section
+from wm_bench.runs import release
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.worlds.scenes.drawn import DrawnWorld
 from wm_envs.nuisance.lookup import Choice, is_built_in
 
-VERSION = 2
+VERSION = release.GAUNTLET
 RANKED = {
     1: ("flickering", "large-flickering", "cycling", "stable", "moving", "large-slow"),
     2: ("stable", "faint-light", "light", "flicker", "floor", "video", "camera", "paint", "twin"),
@@ -85,6 +86,7 @@ def section(rows: Rows, world: World) -> Section:
         f"bearing on the task. Under grey there is none. {gallery.in_words(board.matrix.columns)} "
         + world.tasks.rule,
         [*gallery.pictures(trained, board.matrix.columns, TITLES), *board.blocks(), *tables],
+        f"gauntlet version {version}",
     )
 
 

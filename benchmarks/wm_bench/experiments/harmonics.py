@@ -20,6 +20,7 @@ from wm_bench.linear.task_entry import HarmonicsSettings, NuisanceModes
 from wm_bench.pixels.setups import Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, pixels
+from wm_bench.report.entries import number
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
@@ -157,12 +158,12 @@ def _table(groups: Mapping[str, Rows]) -> Table:
     body = []
     for label, own in groups.items():
         at = [own.values("task_dimensions")[own.values("latent") == width] for width in widths]
-        body.append([label, *(f"{each.mean():.2f}" if len(each) else "" for each in at)])
+        body.append([label, *(number(each.mean() if len(each) else np.nan, ".2f") for each in at)])
     caption = (
         "The task's dimensions: the width times the share of the latent's variance that is left "
         "when the nuisance is held fixed."
     )
-    return Table(["Width", *(f"{width:.0f}" for width in widths)], body, caption)
+    return Table("dimensions", ["Width", *(f"{width:.0f}" for width in widths)], body, caption)
 
 
 _LAPTOP = HarmonicsSettings()

@@ -70,7 +70,7 @@ def section(rows: Rows, world: World) -> Section:
         }
         matrix = Matrix(lines, [*names], floors)
         panels[title] = matrix.solved()
-        tables.append(matrix.table(title))
+        tables.append(matrix.table(light, f"the strength of {title}"))
         for label, line in lines.items():
             if lit := {tick: own for tick, own in line.items() if tick != "none"}:
                 said.append(solves(f"Under {title}, {label}", lit, "at {}"))

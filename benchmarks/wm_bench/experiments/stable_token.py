@@ -59,7 +59,7 @@ def section(rows: Rows, world: World) -> Section:
         "changes within an episode outranks what the task needs. Data, seeds and tasks are the "
         "same under all three patches. " + world.tasks.rule,
         [
-            pixels.success_picture(panels if models else {"": floors}),
+            pixels.success_picture(panels if models else {"": floors}, corner="Condition"),
             *([_nuisances(world)] if isinstance(world, DrawnWorld) else []),
             *films.plan_videos(shown, world),
             *films.saliency_pictures(shown, world),
@@ -92,7 +92,8 @@ def _controls(rows: Rows) -> Table:
         for objective in rows.objectives()
         for name in SWAPPED
     }
-    return paired.table(lines, ["the same model under the patch of its training", *CONTROLS])
+    columns = ["the same model under the patch of its training", *CONTROLS]
+    return paired.table(lines, columns, "controls")
 
 
 EXPERIMENT = pixel_experiment(

@@ -11,6 +11,7 @@ from wm_bench.log_spectrum.findings import Findings, omissions, warnings
 from wm_bench.log_spectrum.flat_log import MAX_MODES, FlatLog
 from wm_bench.log_spectrum.places import box
 from wm_bench.log_spectrum.retained import Retained, printable
+from wm_bench.report.entries import number
 from wm_envs import checks, datasets
 
 ROWS = 12
@@ -44,9 +45,9 @@ class Analysis:
         header = ["mode", "variance", "persistence", "control", "predictability", "misfit", "where"]
         return [header] + [
             [
-                str(mode),
-                f"{modes.variance[mode]:.4g}",
-                *(f"{share:z.3f}" for share in shares[:, mode]),
+                number(mode),
+                number(modes.variance[mode], ".4g"),
+                *(number(share, "z.3f") for share in shares[:, mode]),
                 printable(self.log.place(modes.directions[mode])),
             ]
             for mode in self.shown_modes()

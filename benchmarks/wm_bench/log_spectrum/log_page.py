@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from wm_bench.log_spectrum.analysis import Analysis
 from wm_bench.log_spectrum.retained import DROPPED, KEPT, Retained, printable
 from wm_bench.report import charts
-from wm_bench.report.html import MARK, Part, figures_beside, write_page
+from wm_bench.report.html import MARK, Part, beside, write_page
 from wm_bench.report.lettering import plain
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_envs.datasets.frames import Frame
@@ -26,13 +26,13 @@ MOST_NINES = 6
 def earlier_files(folder: Path) -> list[Path]:
     """An earlier page's figures in `folder`. Any other file under one of our names is refused."""
     page = folder / PAGE
-    for each in (folder, figures_beside(page)):
+    for each in (folder, beside(page, "figures"), beside(page, "tables")):
         if each.exists() and not each.is_dir():
             raise FileExistsError(f"{each} is not a folder; choose another with --out")
     text = page.read_bytes() if page.exists() else b""
     ours = {page: MARK.encode() in text and b'<section id="retained">' in text}
     for name in FIGURES:
-        png, pdf = (figures_beside(page) / f"{name}.{kind}" for kind in ("png", "pdf"))
+        png, pdf = (beside(page, "figures") / f"{name}.{kind}" for kind in ("png", "pdf"))
         # A page holds a copy of each of its figures.
         ours[png] = png.exists() and b'base64,%s"' % base64.b64encode(png.read_bytes()) in text
         ours[pdf] = pdf.exists() and ours[png] and b"Matplotlib" in pdf.read_bytes()
@@ -90,9 +90,9 @@ def _retained(retained: Retained) -> Section:
         blocks.insert(0, Picture("pixels", _pixels(retained, frame), text))
     said = [[sentence] for sentence in sentences.values()]
     rule = f"Dropped means an R² below {DROPPED}, and kept means at least {KEPT}."
-    blocks.append(Table(["In words"], said, rule))
+    blocks.append(Table("words", ["In words"], said, rule))
     header, *body = retained.table(LISTED)
-    blocks.append(Table([header[0].capitalize(), *labels], body, caption(len(body))))
+    blocks.append(Table("columns", [header[0].capitalize(), *labels], body, caption(len(body))))
     introduction = (
         f"An R² of 1 means that the {unit} can be read in full from what the objective keeps, and "
         "0 that none of it can. This is the optimum of each simplified loss among linear models, "
@@ -150,7 +150,7 @@ def _spectrum(analysis: Analysis) -> Section:
         Picture(
             "modes", figure, "Each dot is a mode. The VAE favours the top, and JEPA the right."
         ),
-        Table([title.capitalize() for title in header], body, caption),
+        Table("modes", [title.capitalize() for title in header], body, caption),
     ]
     headline = (
         f"Of {count:,}, the most predictable is mode {best} ({modes.predictability[best]:.4f}): "
@@ -178,7 +178,7 @@ def _read(analysis: Analysis) -> Section:
     log, episodes, warnings = analysis.log, analysis.findings.episodes, analysis.warnings
     lines = {"Read": log.dataset.describe(), "Notes": analysis.notes, "Warnings": warnings}
     blocks = [
-        Table([title], [[printable(line.strip())] for line in own], "")
+        Table(title.lower(), [title], [[printable(line.strip())] for line in own], "")
         for title, own in lines.items()
         if own
     ]

@@ -8,6 +8,7 @@ from wm_agents.spectrum.subspaces import column_variance, kept_subspaces, subjec
 from wm_agents.theory import LossWeights
 from wm_bench.log_spectrum.findings import Findings
 from wm_bench.log_spectrum.flat_log import FlatLog
+from wm_bench.report.entries import number
 from wm_envs.datasets.names import counted
 
 DROPPED, KEPT = 0.2, 0.8
@@ -48,8 +49,8 @@ class Retained:
         lines = [["mode" if self.log.frame else "column", *self.shares]]
         for column in self.shown(most):
             varies = self.variance[column] > 0
-            cells = [f"{own[column]:.2f}" if varies else "-" for own in self.shares.values()]
-            lines.append([self.label(column), *cells])
+            shares = [own[column] if varies else np.nan for own in self.shares.values()]
+            lines.append([self.label(column), *(number(own, ".2f", absent="-") for own in shares)])
         return lines
 
     def label(self, column: int) -> str:

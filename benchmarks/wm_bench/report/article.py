@@ -42,7 +42,7 @@ def table(columns: Mapping[str, Setup]) -> Table:
         "and goals from an expert, and gives an unpredictable goal the current frame's patch. So "
         "only the pattern of the results is comparable."
     )
-    return Table(["", *columns, "The article"], body if columns else [], caption)
+    return Table("settings", ["Setting", *columns, "The article"], body if columns else [], caption)
 
 
 def encoder(setup: Setup, objective: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wm_bench import stats
 from wm_bench.cell import HEADLINE_METRICS, Cell, part_name
+from wm_bench.report.entries import Entry, number
 from wm_bench.report.section import LABELS, Table
 from wm_bench.runs.rows import Rows
 
@@ -59,22 +60,24 @@ def differences(before: Rows, after: Rows) -> list[PairedDifference]:
     return found
 
 
-def table(found: list[PairedDifference], before: str, after: str) -> Table:
+def table(name: str, found: list[PairedDifference], before: str, after: str) -> Table:
     """Of one part's differences."""
     caption = f"{part_name(found[0].experiment, found[0].env)}: {after} less {before}."
     if len(found) > MOST_LINES:
-        caption += f" These are the {MOST_LINES} largest of {len(found):,}; the CSV has all."
+        caption += f" These are the {MOST_LINES} largest of {len(found):,}; comparison.csv has all."
         found = sorted(found, key=lambda each: -abs(each.difference))[:MOST_LINES]
     body = []
     for each in found:
         scale, style = (100, "z.1f") if each.metric == "success" else (1, "z.3f")
-        old, new, change, low, high = (
-            "" if value is None else format(scale * value, style)
-            for value in (each.before, each.after, each.difference, each.low, each.high)
+        old, new, change = (
+            Entry(format(scale * value, style), {"{}": value})
+            for value in (each.before, each.after, each.difference)
         )
+        ends = {"Difference low": each.low, "Difference high": each.high}
+        said = (format(scale * end, style) for end in ends.values() if end is not None)
         form = "" if each.form == "reference" else each.form
-        name = ", ".join(filter(None, [LABELS[each.objective], form, each.variant, each.condition]))
-        interval = f"{low} to {high}" if low else ""
-        body.append([name, each.metric, str(each.seeds), old, new, change, interval])
-    header = ["", "Metric", "Seeds", before, after, "Difference", "95% interval"]
-    return Table(header, body, caption)
+        words = LABELS[each.objective], form, each.variant, each.condition
+        figures = number(each.seeds), old, new, change, Entry(" to ".join(said), ends)
+        body.append([", ".join(filter(None, words)), each.metric, *figures])
+    header = ["Model", "Metric", "Seeds", before, after, "Difference", "95% interval"]
+    return Table(name, header, body, caption)

@@ -1,5 +1,6 @@
 """What was forecast of each latent before training, against what it then held."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from wm_bench.cell import Cell
 from wm_bench.measures.thresholds import ENTERS, LEAVES, losses
 from wm_bench.report import pixels
+from wm_bench.report.entries import Entry, count, number
 from wm_bench.report.section import LABELS, Table
 from wm_bench.runs.rows import Rows
 
@@ -53,10 +55,9 @@ def summary(rows: Rows, conditions: Sequence[str]) -> tuple[str, list[Table]]:
                 continue
             # Whether each forecast was right, of the times that it happened and that it did not.
             right = [[c.forecast == so for c in own if c.happened == so] for so in (True, False)]
-            accuracy = f"{np.mean([*map(np.mean, right)]):.0%}" if all(right) else "–"
-            body.append(
-                [f"{title}: {question}", *(f"{sum(r)} of {len(r)}" for r in right), accuracy]
-            )
+            balanced = float(np.mean([*map(np.mean, right)])) if all(right) else math.nan
+            accuracy = number(balanced, ".0%", absent="–")
+            body.append([f"{title}: {question}", *(count(sum(r), len(r)) for r in right), accuracy])
             if all(right) and not seen:
                 scores.append(f"{accuracy} on whether {question}")
     sentence = (
@@ -64,6 +65,7 @@ def summary(rows: Rows, conditions: Sequence[str]) -> tuple[str, list[Table]]:
         "constant answer has 50%."
     )
     score = Table(
+        "forecast",
         ["Forecast", "Right when it did", "Right when it did not", "Balanced accuracy"],
         body,
         f"The nuisance enters if it has {ENTERS} of the latent's variance. A value leaves if its "
@@ -74,7 +76,7 @@ def summary(rows: Rows, conditions: Sequence[str]) -> tuple[str, list[Table]]:
 
 
 def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> Table:
-    missed = defaultdict(list)
+    missed: dict[tuple[str, str, str], dict[int, float]] = defaultdict(dict)
     for call in (call for call in made if call.forecast != call.happened):
         said = "enters" if call.forecast else "stays out"
         if call.value:
@@ -82,8 +84,12 @@ def _misses(made: Sequence[Call], developed: Callable[[Cell], bool]) -> Table:
         words = LABELS[call.cell.objective], call.cell.variant, call.cell.condition
         label = ", ".join(filter(None, words))
         kind = "developed on" if developed(call.cell) else "held out"
-        measured = f"{call.measured:z.2f} (seed {call.cell.seed})"
-        missed[label, kind, said].append(measured)
-    body = [[*key, ", ".join(seeds)] for key, seeds in sorted(missed.items())]
-    header = ["Missed", "", "The forecast", "The nuisance's share, or the R² lost"]
-    return Table(header, body, "Each miss of the forecast.")
+        missed[label, kind, said][call.cell.seed] = call.measured
+    body = [[*key, _by_seed(seeds)] for key, seeds in sorted(missed.items())]
+    header = ["Missed", "Cells", "The forecast", "The nuisance's share, or the R² lost"]
+    return Table("forecast-misses", header, body, "Each miss of the forecast.")
+
+
+def _by_seed(measured: dict[int, float]) -> Entry:
+    text = ", ".join(f"{value:z.2f} (seed {seed})" for seed, value in measured.items())
+    return Entry(text, {f"Measured, seed {seed}": value for seed, value in measured.items()})

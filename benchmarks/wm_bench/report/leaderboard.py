@@ -1,5 +1,6 @@
 """Models ranked by their mean success over the nuisances."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,8 @@ import numpy as np
 
 from wm_agents.objectives import LISTINGS
 from wm_bench.cell import Cell
-from wm_bench.report import charts, pixels
+from wm_bench.report import pixels
+from wm_bench.report.entries import Entry, number
 from wm_bench.report.matrix import Matrix, models_of, solves
 from wm_bench.report.section import Picture, Table, listed
 from wm_bench.runs import published
@@ -40,6 +42,7 @@ class Leaderboard:
     ) -> None:
         stored, found, self.caveat = _stored(rows, version)
         self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
+        self._measured_floors = {*pixels.references(rows, floors)}
         level = max((own.mean("success") for own in self.floors.values()), default=0)
         self.needed = level + ABLE * (1 - level)
         self.tested: dict[str, Rows] = {}
@@ -126,50 +129,55 @@ class Leaderboard:
             "in the worst case": {label: lines[label][name] for label, name in self.worst.items()},
         }
         panels = {title: case | self.floors for title, case in cases.items()}
-        ranking = self._table(), pixels.success_picture(panels, "leaderboard")
-        solved, *more = self.matrix.shaded()
-        return [*ranking, solved, *self._transfer(), *more]
+        # The picture's numbers are in the table above it.
+        bars = replace(pixels.success_picture(panels, "leaderboard"), table=None)
+        solved, *more = self.matrix.shaded(self._remark())
+        return [self._table(), bars, solved, *self._transfer(), *more]
+
+    def _remark(self) -> str:
+        """A table that is pasted elsewhere lacks the headline, and so repeats its caveat."""
+        return f"Stored rows come with the package. {self.caveat}".strip()
 
     def _table(self) -> Table:
-        body = []
+        body, blank = [], pixels.success(None)
         for place, (label, line) in enumerate(self.matrix.lines.items(), 1):
-            own, grey = self.models[label], _success(line.get("grey"))
-            rest = [str(len({cell.seed for cell in own})), _form(own)]
+            own, grey = self.models[label], pixels.success(line.get("grey"))
+            rest = [*_effort(own), _form(own)]
             if name := self.worst.get(label):
-                rates = _success(self.ranked[label]), _success(line[name])
-                body.append([f"{place}. {label}", grey, *rates, name, *rest])
+                rates = pixels.success(self.ranked[label]), pixels.success(line[name])
+                body.append([self._name(label, place), grey, *rates, name, *rest])
             else:
                 reason = "cannot do the task" if label in self.unable else "lacks a nuisance"
-                body.append([label, grey, "", "", reason, *rest])
+                body.append([self._name(label), grey, blank, blank, reason, *rest])
         body += [
-            [name, *[_success(own)] * 3, "", str(len(own)), ""] for name, own in self.floors.items()
+            [self._name(name), *[pixels.success(own)] * 3, "", *_effort(own), ""]
+            for name, own in self.floors.items()
         ]
+        header = ["Model", "Under grey", "Mean", "In the worst case", "Which is", "Seeds"]
         return Table(
-            ["", "Under grey", "Mean", "In the worst case", "Which is", "Seeds", "Form"],
+            "leaderboard",
+            [*header, "Training frames", "Training time", "Form"],
             body,
             "Tasks solved in per cent, with 95% intervals. The rank goes by the mean over the "
             f"nuisances. A model below {self.needed:.0%} under grey, which is halfway from the "
             "highest floor to 100%, has no rank. A simplified form has its paper's kind of loss, "
-            "on the networks that all share. Stored rows come with the package.",
+            "on the networks that all share. Training frames are the mean for one training, and "
+            "its time is the median; stored rows were timed on another machine. " + self._remark(),
         )
+
+    def _name(self, label: str, place: int | None = None) -> Entry:
+        is_stored = label not in self.own and label not in self._measured_floors
+        values = {"Rank": place, "{}": label, "Stored": is_stored}
+        return Entry(f"{place}. {label}" if place else label, values)
 
     def _transfer(self) -> list[Picture]:
         """One, unless no model was tested under a nuisance that it did not train under."""
         tested = {label: self.tested[label] for label in self.models if label in self.tested}
         if not tested:
             return []
-        columns = self.matrix.columns[1:]
-        rates = [
-            [own.where(condition=n).mean("success") for n in columns] for own in tested.values()
-        ]
-        rates += [[own.mean("success")] * len(columns) for own in self.floors.values()]
-        figure = charts.grid(
-            [*tested, *self.floors], [n.replace("-", "\n") for n in columns], rates
-        )
-        caption = (
-            "The same, for the model that trained under grey, and meets each nuisance only now."
-        )
-        return [Picture("transfer", figure, caption)]
+        matrix = Matrix.by_condition(tested, self.matrix.columns[1:], self.floors)
+        where = "by the model that trained under grey, and meets each nuisance only in the test"
+        return [matrix.grid("transfer", where, self._remark())]
 
 
 def _is_tested(cell: Cell) -> bool:
@@ -207,11 +215,14 @@ def _bears_on(found: Sequence[Difference], objective: str) -> bool:
     return any(not others.match(name) for name, *_ in found)
 
 
-def _success(rows: Rows | None) -> str:
-    if not rows:
-        return ""
-    low, high = pixels.interval(rows)
-    return f"{100 * rows.mean('success'):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+def _effort(model: Rows) -> list[Entry]:
+    """Its seeds, and the frames and the time of one training."""
+    seconds = model.values("train_seconds")
+    return [
+        number(len({cell.seed for cell in model})),
+        number(model.mean("train_frames"), ",.0f"),
+        pixels.training_time(float(np.median(seconds)) if len(seconds) else math.nan),
+    ]
 
 
 def _stored(rows: Rows, version: int) -> tuple[Rows, list[Difference], str]:

@@ -27,8 +27,11 @@ ACROSS = 3
 
 @contextmanager
 def plain() -> Iterator[None]:
-    """For making and saving a figure: `$` starts no formula, and no user's style applies."""
-    with matplotlib.style.context(["default", {"text.parse_math": False}]):
+    """For making and saving a figure: `$` starts no formula, and no user's style applies.
+
+    A PDF embeds TrueType fonts, since publishers refuse matplotlib's usual Type 3.
+    """
+    with matplotlib.style.context(["default", {"text.parse_math": False, "pdf.fonttype": 42}]):
         yield
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import REFERENCES
-from wm_bench.report import charts
+from wm_bench.report import charts, entries
+from wm_bench.report.pixels import OVER_SEEDS
 from wm_bench.report.section import LABELS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
@@ -28,10 +29,10 @@ def agrees(metrics: Mapping[str, float], kept: float = KEPT) -> bool:
     )
 
 
-def tally(rows: Rows, kept: float = KEPT) -> str:
+def tally(rows: Rows, kept: float = KEPT) -> entries.Entry:
     """Of the models for which there is a theory."""
     trained = rows.having("predicted_mode_0").metrics.values()
-    return f"{sum(agrees(metrics, kept) for metrics in trained)} of {len(trained)}"
+    return entries.count(sum(agrees(metrics, kept) for metrics in trained), len(trained))
 
 
 def agreement(rows: Rows) -> str:
@@ -80,12 +81,25 @@ def kept_picture(groups: Mapping[str, Rows], modes: Sequence[str]) -> Picture:
         [[rows.mean(f"{metric}_{j}") for j in range(len(modes))] for rows in groups.values()]
         for metric in ("r2_mode", "predicted_mode")
     )
+    body = [[label, *(_kept(rows, j) for j in range(len(modes)))] for label, rows in groups.items()]
     return Picture(
         "kept",
         charts.grid(list(groups), modes, measured, predicted),
         "What each model kept: the held-out R² of each mode on the latent, as a mean over seeds. "
         "A frame marks the modes that the theory says it keeps.",
+        _table("kept", modes, body, "The held-out R² of each mode on the latent."),
     )
+
+
+def _kept(rows: Rows, mode: int) -> entries.Entry:
+    measured = entries.mean(rows.values(f"r2_mode_{mode}"), limits=(-math.inf, 1))
+    return measured.beside({"{} theory": rows.mean(f"predicted_mode_{mode}")})
+
+
+def _table(name: str, titles: Sequence[str], body: Sequence[Sequence[str]], said: str) -> Table:
+    """A picture's numbers."""
+    header = ["Model", *(title.replace("\n", ", ") for title in titles)]
+    return Table(name, header, body, f"{said} {OVER_SEEDS}")
 
 
 def winner_picture(rows: Rows, titles: Mapping[str, str], mode: str, width: float = 0.9) -> Picture:
@@ -95,13 +109,18 @@ def winner_picture(rows: Rows, titles: Mapping[str, str], mode: str, width: floa
         [[own.where(condition=name).mean(metric) for name in names] for own in lines.values()]
         for metric in ("r2_mode_1", "predicted_mode_1")
     )
-    figure = charts.grid([*lines], [titles[name] for name in names], measured, predicted, width)
-    caption = f"The held-out R² of {mode} on the latent. A frame marks where the theory has it win."
-    return Picture("kept", figure, caption)
+    columns, said = [titles[name] for name in names], f"The held-out R² of {mode} on the latent."
+    body = [[n, *(_kept(own.where(condition=c), 1) for c in names)] for n, own in lines.items()]
+    return Picture(
+        "kept",
+        charts.grid([*lines], columns, measured, predicted, width),
+        f"{said} A frame marks where the theory has it win.",
+        _table("kept", columns, body, said),
+    )
 
 
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
-    agents = [*rows.objectives(), *REFERENCES]
+    agents, names = [*rows.objectives(), *REFERENCES], rows.present("condition", titles)
     panels = {
         titles[condition]: [
             charts.Bar(
@@ -113,14 +132,24 @@ def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:
             )
             for label, own in groups(rows.where(condition=condition), agents).items()
         ]
-        for condition in rows.present("condition", titles)
+        for condition in names
     }
     caption = (
         "The cost of each agent's control; lower is better. A number is its bar's mean, and a dot "
         "a seed. An orange mark is the theory: an exact planner that sees the predicted modes. The "
         "oracle plans on the true system."
     )
-    return Picture("cost", charts.bars(panels, "cost per step"), caption)
+    body = [
+        [label, *(_cost(own.where(condition=name)) for name in names)]
+        for label, own in groups(rows, agents).items()
+    ]
+    table = _table("cost", [*panels], body, "The cost per step of each agent's control.")
+    return Picture("cost", charts.bars(panels, "cost per step"), caption, table)
+
+
+def _cost(rows: Rows) -> entries.Entry:
+    measured = entries.mean(rows.values("cost"), limits=(0, math.inf))
+    return measured.beside({"{} theory": rows.mean("predicted_cost")})
 
 
 def training_table(groups: Mapping[str, Rows], kept: float = KEPT) -> Table:
@@ -129,14 +158,12 @@ def training_table(groups: Mapping[str, Rows], kept: float = KEPT) -> Table:
         [
             label,
             tally(own, kept) if own.having("predicted_mode_0") else "",
-            *(
-                "" if math.isnan(value := own.mean(metric)) else format(value, style)
-                for metric, style in columns.items()
-            ),
+            *(entries.number(own.mean(metric), style) for metric, style in columns.items()),
         ]
         for label, own in groups.items()
     ]
     return Table(
+        "training",
         ["Objective", "Agrees with the theory", "Loss", "Optimal loss", "Restarts that missed"],
         body,
         f"A model agrees if every predicted mode has an R² above {kept}, and every other mode one "

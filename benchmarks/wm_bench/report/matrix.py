@@ -8,6 +8,7 @@ import numpy as np
 
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, paired, pixels
+from wm_bench.report.entries import Entry
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.rows import Rows
 
@@ -71,20 +72,35 @@ class Matrix:
             for label, line in self.lines.items()
         }
 
-    def shaded(self) -> list[Picture | Table]:
-        """For columns that are in no order. The first is the one that the others lose against."""
-        lines = self.filled()
-        titles = [name.replace("-", "\n") for name in self.columns]
-        success = [[own.mean("success") for own in line] for line in lines.values()]
-        success += [[own.mean("success")] * len(titles) for own in self.floors.values()]
+    def shaded(self, remark: str = "") -> list[Picture | Table]:
+        """For columns that are in no order. The first is the one that the others lose against.
+
+        `remark` ends the captions of the pictures' tables.
+        """
+        lines, said = self.filled(), "The nuisance's share of the latent's variance."
         shares = [[*map(pixels.share, line)] for line in lines.values()]
-        solved = charts.grid([*lines, *self.floors], titles, success)
-        taken = charts.grid([*lines], titles, shares)
+        body = [[label, *map(pixels.share_entry, line)] for label, line in lines.items()]
+        caption = f"{said} {pixels.OVER_SEEDS} {remark}"
+        table = Table("shares", ["Model", *self.columns], body, caption)
         return [
-            Picture("success", solved, "The share of the tasks solved under each condition."),
-            Picture("shares", taken, "The nuisance's share of the latent's variance."),
+            self.grid("success", "under each condition", remark),
+            Picture("shares", charts.grid([*lines], self._titles(), shares), said, table),
             paired.table(lines, self.columns),
         ]
+
+    def grid(self, name: str, where: str, remark: str = "") -> Picture:
+        """Each entry's success, and the floors'."""
+        lines = self._with_floors()
+        rates = [[own.mean("success") for own in line] for line in lines.values()]
+        # With decimals in the intervals, ten columns would be too small to read in a paper.
+        body = [[n, *(pixels.success(own, ".0f") for own in line)] for n, line in lines.items()]
+        caption = f"Tasks solved in per cent {where}. {remark}"
+        return Picture(
+            name,
+            charts.grid([*lines], self._titles(), rates),
+            f"The share of the tasks solved {where}.",
+            Table(name, ["Model", *self.columns], body, caption),
+        )
 
     def curves(self, name: str, knob: str = "") -> list[Picture | Table]:
         """For columns that are the values of a knob."""
@@ -93,7 +109,7 @@ class Matrix:
         figure = charts.lines(
             {"tasks solved": self.solved(), SHARE: taken}, knob, "%", self.columns
         )
-        return [Picture(name, figure, CURVES), self.table(knob)]
+        return [Picture(name, figure, CURVES), self.table(name, knob)]
 
     def solved(self) -> dict[str, charts.Curve]:
         """Each line's success along the columns, and the floors."""
@@ -104,10 +120,16 @@ class Matrix:
             found[f"{label}: {_summary(own)}"] = charts.Curve(ends, level, is_floor=True)
         return found
 
-    def table(self, corner: str) -> Table:
-        body = [[label, *map(_summary, line)] for label, line in self.filled().items()]
-        body += [[name, *[_summary(own)] * len(self.columns)] for name, own in self.floors.items()]
-        return Table([corner, *self.columns], body, f"Mean success, and in brackets {SHARE}.")
+    def table(self, name: str, knob: str) -> Table:
+        body = [[label, *map(_summary, line)] for label, line in self._with_floors().items()]
+        caption = f"Mean success{f' by {knob}' if knob else ''}, and in brackets {SHARE}."
+        return Table(name, ["Model", *self.columns], body, caption)
+
+    def _with_floors(self) -> dict[str, list[Rows]]:
+        return self.filled() | {n: [own] * len(self.columns) for n, own in self.floors.items()}
+
+    def _titles(self) -> list[str]:
+        return [name.replace("-", "\n") for name in self.columns]
 
 
 def section(rows: Rows, world: World) -> Section:
@@ -131,6 +153,8 @@ def _curve(shares: Sequence[np.ndarray]) -> charts.Curve:
     return charts.Curve([*seeds], [own.mean() for own in seeds.values()], dots)
 
 
-def _summary(rows: Rows) -> str:
+def _summary(rows: Rows) -> Entry:
     share = f" ({pixels.share(rows):.0%})" if len(pixels.shares(rows)) else ""
-    return f"{rows.mean('success'):.1%}{share}" if rows else ""
+    text, solved = f"{rows.mean('success'):.1%}{share}" if rows else "", pixels.success(rows)
+    interval = (text, *solved.interval[1:]) if solved.interval else None
+    return Entry(text, {**solved.values, "{} share": pixels.share(rows)}, interval)

@@ -1,7 +1,7 @@
 """The page of one or more runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from wm_agents.files import write_whole
 from wm_bench import worlds
 from wm_bench.cell import Cell, part_name, safe_name
 from wm_bench.report import comparison
-from wm_bench.report.html import Part, figures_beside, is_ours, visible, write_page
-from wm_bench.report.section import MOST_SEEDS, Section, Table
+from wm_bench.report.entries import number
+from wm_bench.report.html import Part, beside, is_ours, write_page
+from wm_bench.report.section import MOST_SEEDS, Section, Table, visible
 from wm_bench.report.swept import section_of
 from wm_bench.runs import stored_settings
 from wm_bench.runs.experiment import Experiment
@@ -33,6 +34,7 @@ class Run:
     rows: Rows
     parts: list[tuple[Experiment, Rows]]
     """Each experiment in each world that has cells, with those cells and their settings."""
+    releases: Mapping[Cell, str]
 
     @classmethod
     def of(cls, store: Store, find: Find) -> "Run":
@@ -42,11 +44,15 @@ class Run:
             if own and (experiment := find(next(iter(own)), entry.get("world"))):
                 manifest.check_cells(experiment, drawn=True)
                 parts.append((experiment, own.made_with(manifest.settings(experiment))))
-        return cls(manifest, rows, parts)
+        return cls(manifest, rows, parts, store.releases())
+
+    def made_by(self, rows: Iterable[Cell]) -> set[str]:
+        """The releases that made those of its cells."""
+        return {self.releases[cell] for cell in rows}
 
 
 def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
-    """Write the page, and its figures into a folder beside it.
+    """Write the page, and its figures and tables into folders beside it.
 
     Each later run is compared with the first. A run's experiments come in the order in which it
     last named them.
@@ -59,13 +65,13 @@ def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
     missing = [*map(_missing, runs)]
     parts = _unfinished(stores, missing) + _failures(stores)
     if len(stores) > 1:
-        parts += _comparisons(runs, figures_beside(path) / "comparison.csv")
-    for number, (store, run, lacking) in enumerate(zip(stores, runs, missing, strict=True), 1):
+        parts += _comparisons(runs, beside(path, "figures") / "comparison.csv")
+    for place, (store, run, lacking) in enumerate(zip(stores, runs, missing, strict=True), 1):
         for experiment, rows in run.parts:
-            part = _part(experiment, rows, run.manifest, len(lacking[experiment.part]))
+            part = _part(experiment, rows, run, len(lacking[experiment.part]))
             if len(stores) > 1:
                 section = replace(part.section, title=f"{part.section.title} ({store.folder})")
-                part = Part(f"run{number}-{part.key}", section, part.note)
+                part = part._replace(key=f"run{place}-{part.key}", section=section)
             parts.append(part)
     if all(part.key == "unfinished" for part in parts):
         for run in runs:
@@ -78,8 +84,8 @@ def write_report(stores: Sequence[Store], find: Find, path: Path) -> None:
     write_page(parts, path, "What each world model kept")
 
 
-def _part(experiment: Experiment, rows: Rows, manifest: Manifest, lacking: int) -> Part:
-    entry, section = manifest.entries[experiment.part], section_of(experiment, rows)
+def _part(experiment: Experiment, rows: Rows, run: Run, lacking: int) -> Part:
+    entry, section = run.manifest.entries[experiment.part], section_of(experiment, rows)
     headline = f"{section.headline} {entry.get('caveat', '')}".strip()
     note = f"Experiment {experiment.name} · preset {entry['preset']} · {_seeds(rows)}"
     if lacking:
@@ -87,11 +93,11 @@ def _part(experiment: Experiment, rows: Rows, manifest: Manifest, lacking: int) 
         note += " · unfinished"
     if entry["preset"].startswith("smoke"):
         headline = f"{SMOKE_WARNING} {headline}"
-    return Part(_key(experiment), replace(section, headline=headline), note)
+    return Part(_key(experiment), replace(section, headline=headline), note, run.made_by(rows))
 
 
 def _key(experiment: Experiment) -> str:
-    """Of its section, and at the start of its figures' names."""
+    """Of its section, and at the start of the names of its files."""
     if not (world := experiment.world) or world.name == worlds.DEFAULT:
         return experiment.name
     return f"{experiment.name}-{safe_name(world.name)}"
@@ -133,7 +139,7 @@ def _unfinished(stores: Sequence[Store], missing: Sequence[dict[str, list[str]]]
         return []
     caption = f"The first {MOST_MISSING}. " if len(body) > MOST_MISSING else ""
     caption += "If the run has stopped, the same command makes them."
-    table = Table(["Missing cell", "Run"], body[:MOST_MISSING], caption)
+    table = Table("cells", ["Missing cell", "Run"], body[:MOST_MISSING], caption)
     headline = f"It still lacks {len(body):,} of the cells that were asked for."
     return [Part("unfinished", Section("This run is unfinished", headline, "", [table]))]
 
@@ -146,8 +152,9 @@ def _failures(stores: Sequence[Store]) -> list[Part]:
             cells[str(store.folder), error].append(cell.name)
     if not cells:
         return []
-    body = [[error, run, names[0], str(len(names))] for (run, error), names in cells.items()]
-    table = Table(["Error", "Run", "First cell", "Cells"], body, "The folder failures has more.")
+    body = [[error, run, names[0], number(len(names))] for (run, error), names in cells.items()]
+    header = ["Error", "Run", "First cell", "Cells"]
+    table = Table("errors", header, body, "The folder failures has more.")
     headline = f"{sum(map(len, cells.values())):,} failed. What follows shows only the other cells."
     return [Part("failures", Section("Failed cells", headline, "", [table]))]
 
@@ -159,14 +166,14 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
     lines: list[list[Any]] = [["before_run", "after_run", *comparison.PairedDifference._fields]]
     if path.exists() and not path.read_bytes().startswith(b"before_run,after_run,"):
         raise FileExistsError(f"{path} is not from a report, so it stays; use another --out")
-    for number, run in enumerate(later, 2):
+    for place, run in enumerate(later, 2):
         found = comparison.differences(first.rows, run.rows)
         after = visible(str(run.manifest.store.folder))
         lines += [[before, after, *each] for each in found]
         tables = []
         for experiment, _ in run.parts:
             if shared := [d for d in found if part_name(d.experiment, d.env) == experiment.part]:
-                table = comparison.table(shared, before, after)
+                table = comparison.table(_key(experiment), shared, before, after)
                 changed = _changes(experiment, first.manifest, run.manifest)
                 changes = stored_settings.describe(changed, "before", "after")
                 note = f" Settings: {changes}." if changes else " The settings are the same."
@@ -180,7 +187,8 @@ def _comparisons(runs: Sequence[Run], path: Path) -> list[Part]:
             else "They share no cell: a pair needs the same experiment, objective and seed."
         )
         section = Section(f"{after} against {before}", headline, comparison.METHOD, tables)
-        parts.append(Part(f"run{number}-comparison", section))
+        releases = first.made_by(first.rows) | run.made_by(run.rows)
+        parts.append(Part(f"run{place}-comparison", section, "", releases))
     write_whole(path, csv_bytes(lines))
     return parts
 

@@ -8,9 +8,12 @@ import numpy as np
 from wm_bench import stats
 from wm_bench.measures.floors import CHANCE
 from wm_bench.pixels.tasks import World
-from wm_bench.report import charts
+from wm_bench.report import charts, entries
+from wm_bench.report.entries import Entry, number
 from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
+
+OVER_SEEDS = "A figure is a mean over seeds. Its interval is Student's, and needs two seeds."
 
 
 def references(rows: Rows, names: Sequence[str]) -> dict[str, Rows]:
@@ -64,6 +67,17 @@ def interval(rows: Rows) -> tuple[float, float]:
     return stats.success_interval(rows.values("success"), rows.values("tasks"))
 
 
+def success(rows: Rows | None, ends_style: str = "") -> Entry:
+    """In per cent, with its interval."""
+    if not rows:
+        return entries.estimate(math.nan, math.nan, math.nan, "")
+    return entries.estimate(rows.mean("success"), *interval(rows), ".1f", 100, ends_style)
+
+
+def share_entry(rows: Rows) -> Entry:
+    return entries.mean(shares(rows), limits=(0, 1))
+
+
 def _bar(label: str, rows: Rows) -> charts.Bar:
     low, high = interval(rows)
     rates, text = 100 * rows.values("success"), f"{rows.mean('success'):.0%}"
@@ -71,67 +85,90 @@ def _bar(label: str, rows: Rows) -> charts.Bar:
     return charts.Bar(label, rates, text, is_reference, (100 * low, 100 * high))
 
 
-def success_picture(panels: Mapping[str, Mapping[str, Rows]], name: str = "success") -> Picture:
-    """`panels` are groups, by a title."""
+def success_picture(
+    panels: Mapping[str, Mapping[str, Rows]], name: str = "success", corner: str = "Model"
+) -> Picture:
+    """`panels` are groups, by a title. `corner` says what the groups are."""
     bars = {title: [_bar(*group) for group in own.items()] for title, own in panels.items()}
+    labels = dict.fromkeys(label for own in panels.values() for label in own)
+    body = [[label, *(success(own.get(label)) for own in panels.values())] for label in labels]
+    header = [corner, *(title.replace("\n", ", ") or "Success" for title in panels)]
     return Picture(
         name,
         charts.bars(bars, "tasks solved (%)", limit=100),
         "Planning to held-out goal images, with 95% intervals. With one seed the interval covers "
         "the draw of tasks alone; with several, each is a dot, and it covers that of seeds too.",
+        Table(name, header, body, "Tasks solved in per cent."),
     )
 
 
-def probe_picture(groups: Mapping[str, Rows]) -> Picture:
+def probe_picture(groups: Mapping[str, Rows], corner: str = "Model") -> Picture:
     found = (name for rows in groups.values() for own in rows.metrics.values() for name in own)
     probes = {name: name[3:].replace("_", " ") for name in found if name.startswith("r2_")}
     probes.pop("r2_patch", None)
     values = [[*map(rows.mean, probes), share(rows)] for rows in groups.values()]
     columns = [*probes.values(), "nuisance's share\nof the latent"]
     probed = "the held-out R² of a probe for each state variable, and " if probes else ""
-    return Picture(
-        "kept",
-        charts.grid([*groups], columns, values, cell_width=1.2),
-        f"What the latent kept: {probed}the nuisance's share of the latent's variance.",
-    )
+    caption = f"What the latent kept: {probed}the nuisance's share of the latent's variance."
+    body = [
+        [
+            label,
+            *(entries.mean(rows.values(name), limits=(-math.inf, 1)) for name in probes),
+            share_entry(rows),
+        ]
+        for label, rows in groups.items()
+    ]
+    header = [corner, *probes.values(), "Nuisance's share"]
+    figure = charts.grid([*groups], columns, values, cell_width=1.2)
+    return Picture("kept", figure, caption, Table("kept", header, body, f"{caption} {OVER_SEEDS}"))
 
 
 def table(groups: Mapping[str, Rows], world: World) -> Table:
     subsets = world.tasks.subsets
-    lines = [{"": label} | _figures(rows, subsets) for label, rows in groups.items()]
+    lines = [{"Model": label} | _figures(rows, subsets) for label, rows in groups.items()]
     caption = "Training time is the mean for one model."
     for name, meaning in subsets.items():
         if any(rows.having(f"success_{name}") for rows in groups.values()):
             caption += f" “{name.capitalize()}” are the tasks in which {meaning}."
-    return Table([*lines[0]] if lines else [], [[*line.values()] for line in lines], caption)
+    body = [[*line.values()] for line in lines]
+    return Table("results", [*lines[0]] if lines else [], body, caption)
 
 
 def _figures(rows: Rows, subsets: Iterable[str]) -> dict[str, str]:
     """A line of the table, by its headers. A page leaves out a column that is empty."""
     low, high = interval(rows)
+    ends = {"Success low": low, "Success high": high}
     line = {
-        "Success": f"{rows.mean('success'):.1%}",
-        "95% interval": f"{100 * low:.1f} to {high:.1%}",
+        "Success": number(rows.mean("success"), ".1%"),
+        "95% interval": Entry(f"{100 * low:.1f} to {high:.1%}", ends),
     }
     for name in subsets:
         rates, counts = rows.values(f"success_{name}"), rows.values(f"tasks_{name}")
-        tasks = counts.sum()
-        line[f"Success, {name}"] = f"{rates @ counts / tasks:.1%} of {tasks:.0f}" if tasks else ""
+        tasks = int(counts.sum())
+        rate = number(rates @ counts / tasks if tasks else math.nan, ".1%", f" of {tasks}")
+        line[f"Success, {name}"] = rate.beside({"{} tasks": tasks})
     seconds, steps = rows.mean("train_seconds"), rows.mean("train_steps")
-    peaks = rows.values("peak_gpu_bytes")
-    return line | {
+    peak = max(rows.values("peak_gpu_bytes"), default=math.nan)
+    return {
+        **line,
         "By seed (%)": _by_seed(rows),
-        "Tasks a seed": f"{rows.mean('tasks'):.0f}",
-        "Training": "" if math.isnan(seconds) else f"{seconds:.0f} s",
-        "Steps": "" if math.isnan(steps) else f"{steps:,.0f}",
-        "Steps a second": "" if math.isnan(steps + seconds) else f"{steps / seconds:.1f}",
-        "Peak GPU memory": f"{peaks.max() / 1e9:.1f} GB" if len(peaks) else "",
+        "Tasks a seed": number(rows.mean("tasks"), ".0f"),
+        "Training": training_time(seconds),
+        "Steps": number(steps, ",.0f"),
+        "Steps a second": number(steps / seconds, ".1f"),
+        "Peak GPU memory": Entry(number(peak / 1e9, ".1f", " GB"), {"Peak GPU bytes": peak}),
     }
 
 
-def _by_seed(rows: Rows) -> str:
-    rates = [f"{100 * rate:.3g}" for rate in rows.by_seed("success").values()]
-    return ", ".join(rates if len(rates) <= MOST_SEEDS else [*rates[:MOST_SEEDS], "…"])
+def training_time(seconds: float) -> Entry:
+    return Entry(number(seconds, ",.0f", " s"), {"Training seconds": seconds})
+
+
+def _by_seed(rows: Rows) -> Entry:
+    found = rows.by_seed("success")
+    rates = [f"{100 * rate:.3g}" for rate in found.values()]
+    text = ", ".join(rates if len(rates) <= MOST_SEEDS else [*rates[:MOST_SEEDS], "…"])
+    return Entry(text, {f"Success, seed {seed}": rate for seed, rate in found.items()})
 
 
 def loss_pictures(groups: Mapping[str, Rows]) -> list[Picture]:

@@ -1,7 +1,9 @@
 """An experiment's part of the page, as plain data."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,6 +21,24 @@ class _Labels(dict[str, str]):
 LABELS = _Labels({name: listing.label for name, listing in LISTINGS.items()} | REFERENCES)
 MOST_SEEDS = 20
 """With more, a page does not list each seed."""
+UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control characters, those that turn the text after them round, and bytes that are not UTF-8."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Of its files."""
+    header: Sequence[str]
+    body: Sequence[Sequence[str]]
+    """Whatever holds a number is an `Entry`."""
+    caption: str
+
+    def filled(self) -> "Table":
+        """Without the columns that are empty."""
+        kept = [any(column) for column in zip(*self.body, strict=True)]
+        body = [[*compress(line, kept)] for line in self.body]
+        return replace(self, header=[*compress(self.header, kept)], body=body)
 
 
 @dataclass(frozen=True)
@@ -27,6 +47,8 @@ class Picture:
     """Of its files."""
     figure: Figure
     caption: str
+    table: Table | None = None
+    """Its numbers, which are written as files, and are not shown again."""
 
 
 @dataclass(frozen=True)
@@ -38,19 +60,19 @@ class Video:
 
 
 @dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    body: Sequence[Sequence[str]]
-    caption: str
-
-
-@dataclass(frozen=True)
 class Section:
     title: str
     headline: str
     """What was measured, in a sentence or two."""
     introduction: str
     blocks: Sequence[Picture | Video | Table]
+    version: str = ""
+    """Of its experiment, in words, if that has versions."""
+
+
+def visible(text: str) -> str:
+    """With its code in place of each character that could not be read, or not be written."""
+    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def listed(items: Sequence[str]) -> str:

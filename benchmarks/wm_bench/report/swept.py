@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from wm_bench.cell import HEADLINE_METRICS, Cell
 from wm_bench.report import pixels
+from wm_bench.report.entries import number
 from wm_bench.report.matrix import Matrix
 from wm_bench.report.section import LABELS, Picture, Section, Table, listed
 from wm_bench.runs.experiment import Experiment
@@ -29,9 +30,14 @@ def section_of(experiment: Experiment, rows: Rows) -> Section:
     return replace(section, blocks=[*blocks, *section.blocks])
 
 
+def _trained(rows: Rows) -> Rows:
+    """Without controls and floors. A model from a user's own function has frames, and no loss."""
+    return rows.select(lambda cell: not {"loss", "train_frames"}.isdisjoint(rows.metrics[cell]))
+
+
 def _lent(experiment: Experiment, rows: Rows) -> Rows:
     """A cell that some swept settings have no bearing on, such as grey, joins each swept model."""
-    origins, trained = dict[Cell, Cell](), rows.having("loss")
+    origins, trained = dict[Cell, Cell](), _trained(rows)
     ignored = {name: experiment.ignored(name) for name in {cell.condition for cell in trained}}
     swept = defaultdict(set)
     for cell in trained:
@@ -62,7 +68,7 @@ def _side_by_side(experiment: Experiment, rows: Rows, values: list[str]) -> list
     metric = next(name for name in HEADLINE_METRICS if rows.having(name))
     trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
     if metric == "success":
-        trained = trained.having("loss")  # A control has none.
+        trained = _trained(trained)
     columns = values if all(cell.swept for cell in trained) else [*values, UNSWEPT]
     each = len({replace(cell.unswept, seed=0) for cell in trained}) <= MOST_LINES
     two_forms = {cell.objective for cell in trained if cell.form == "linear"}
@@ -80,7 +86,7 @@ def _side_by_side(experiment: Experiment, rows: Rows, values: list[str]) -> list
         floors = pixels.references(rows, experiment.floors)
         return Matrix(series, columns, floors).curves("swept")
     body = [
-        [label, *(f"{line[name].mean(metric):.4g}" if name in line else "" for name in columns)]
+        [label, *(number(line.get(name, Rows({})).mean(metric), ".4g") for name in columns)]
         for label, line in series.items()
     ]
-    return [Table(["", *columns], body, f"The mean {metric} at each swept value.")]
+    return [Table("swept", ["Model", *columns], body, f"The mean {metric} at each swept value.")]

@@ -16,7 +16,7 @@ def csv_bytes(lines: Iterable[Sequence[Any]]) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [f"'{each}" if type(each) is str and each.startswith(FORMULA) else each for each in line]
+        [f"'{own}" if isinstance(own, str) and own.startswith(FORMULA) else own for own in line]
         for line in lines
     )
     return text.getvalue().encode()

@@ -18,6 +18,7 @@ OPTIONAL = {
     "details": dict,
     "details_file": dict,
     "made_with": dict,
+    "versions": dict,
     "controls": list,
     "control_of": str,
 }

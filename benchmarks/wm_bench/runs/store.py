@@ -34,6 +34,8 @@ from wm_bench.runs.files import read_json, write_json
 from wm_bench.runs.rows import Lazy, Rows
 
 PACKAGES = ("wm-envs", "gymnasium", "numba", "numpy", "torch")
+UNKNOWN = "not installed"
+"""In place of a version."""
 
 
 class Store:
@@ -98,6 +100,11 @@ class Store:
         """The kind on which each sound cell ran."""
         sound = self._read("cells")[0]
         return {cell: str(own["device"]) for cell, own in sound.items() if "device" in own}
+
+    def releases(self) -> dict[Cell, str]:
+        """The version of this package that made each sound cell."""
+        sound = self._read("cells")[0].items()
+        return {cell: own.get("versions", {}).get("wm-envs", UNKNOWN) for cell, own in sound}
 
     def has_work(self, start: str) -> bool:
         """Whether names that start with that regular expression have a cell, or are training."""
@@ -230,4 +237,4 @@ def version_of(package: str) -> str:
     try:
         return version(package)
     except PackageNotFoundError:  # A cluster's node is sent our code, and needs no install of it.
-        return "not installed"
+        return UNKNOWN

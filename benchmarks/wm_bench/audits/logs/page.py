@@ -8,9 +8,10 @@ from PIL import Image, ImageDraw, ImageOps
 
 from wm_bench.audits.logs import places
 from wm_bench.audits.logs.measuring import Findings, Sample, Scores
-from wm_bench.audits.logs.scores import RIVALS
+from wm_bench.audits.logs.scores import RIVALS, Score
 from wm_bench.audits.logs.verdict import BESIDE, judged, lead, shown, verdict
 from wm_bench.report import charts, gallery, lettering
+from wm_bench.report.entries import Entry, estimate
 from wm_bench.report.html import Part
 from wm_bench.report.section import Picture, Section, Table, listed
 from wm_bench.worlds.logs import added
@@ -50,12 +51,17 @@ def table(everyone: Sequence[Findings]) -> Table:
     columns += [(BESIDE[name], own) for name, own in beside.items()]
     names = dict.fromkeys(name for _, own in columns for name in own)
     body = [
-        [name, *(shown(own[name], layout=CELL) if name in own else "" for _, own in columns)]
+        [name, *(_entry(own[name]) if name in own else "" for _, own in columns)]
         for name in sorted(
             names, key=lambda name: (name.startswith("r2_"), name != "action_choice")
         )
     ]
-    return Table(["", *(name for name, _ in columns)], body, MEANINGS)
+    return Table("scores", ["Score", *(name for name, _ in columns)], body, MEANINGS)
+
+
+def _entry(score: Score) -> Entry:
+    entry = estimate(*score, "z.2f")
+    return Entry(shown(score, layout=CELL), entry.values, entry.interval)
 
 
 def _all_scores(findings: Findings) -> Scores:
