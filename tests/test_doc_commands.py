@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
 """These need a hub, a cluster, a GPU, or an env or files of others. Each has tests of its own."""
 SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
-PLANNED = ("benchmark", "gauntlet", "remedies", "results")
+PLANNED = r"docs/(results/|reference/experiments|guides/remedies)"
 """Other tests run the experiments of these pages, so here they stop once they would start."""
 DONE = set()
 
@@ -51,7 +51,7 @@ def shrunk(words):
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.stem)
 def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    if page.stem in PLANNED:
+    if is_planned := re.match(PLANNED, page.relative_to(ROOT).as_posix()):
         monkeypatch.setattr("wm_bench.api.run._start", accept)
     Path("examples").symlink_to(ROOT / "examples")
     text = page.read_text("utf-8")
@@ -59,15 +59,13 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch, capsys):
         Path("mine.py").write_text(mine[1])
     if "python examples/log_pendulum.py" in text:
         subprocess.run([sys.executable, "examples/log_pendulum.py"], check=True)
-    if "audit arm.safetensors" in text and "--out arm.safetensors" not in text:
-        main(["train", "--world=reacher", "--preset=smoke", "--out=arm.safetensors"])
     for number, words in enumerate(map(shrunk, commands(page))):
         if words[0] == "run":
             if str(words) in DONE:
                 continue
             DONE.add(str(words))
             words += [f"--out=run{number}"]
-            if page.stem in PLANNED:
+            if is_planned:
                 with pytest.raises(Accepted):
                     main(words)
                 continue

@@ -27,19 +27,12 @@ FIGURES = {
     ("linear", "modes"): {"kept": "modes-kept"},
     ("boundary", "boundary"): {"plane": "boundary"},
     ("fingerprint", "fingerprint"): {"plane": "fingerprint"},
-    ("circles-latents", "circles"): {"latents": "circles-latents"},
     ("stable-token-reacher", f"stable-token{ARM}"): {
-        "success": "stable-token",
         "plans": "stable-token-plans",
         "saliency": "stable-token-saliency",
     },
-    ("stable-token-push", "stable-token"): {"success": "stable-token-push"},
-    ("retention", f"retention{ARM}"): {"sweep": "retention"},
-    ("latent-width", f"latent-width{ARM}"): {"sweep": "latent-width"},
     ("gauntlet-reacher", f"gauntlet{ARM}"): {"leaderboard": "gauntlet"},
     ("light", f"light{ARM}"): {"strengths": "light"},
-    ("newer", "fingerprint"): {"control": "fingerprint-control"},
-    ("harmonics", "harmonics"): {"widths": "harmonics"},
 }
 """For each file of rows and part of its run: the images that its report's figures become."""
 
@@ -70,11 +63,10 @@ def read(name: str) -> Rows:
 
 
 def section(name: str, part: str) -> Section:
-    """That of `harmonics` on modes also shows its rows from worlds of frames."""
     rows, stored = read(name), published.settings(path_of(name))
     experiment = experiment_of(next(iter(rows.where(part=part))), stored.get(f"{part} world"))
     assert experiment
-    rows = rows if part == "harmonics" else rows.where(part=part)
+    rows = rows.where(part=part)
     settings = experiment.presets["laptop"]
     if stored:
         settings = restored(stored[part], settings)

@@ -15,11 +15,12 @@ from wm_bench.runs.store import Store
 
 ROOT = Path(__file__).parents[2]
 PUBLISH = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "publish.py"))
-SCENES = {
-    f"{n}.png" for n in ("circles", "modes", "nuisances", "push", "push-goal", "reacher", "rooms")
-}
-SCENES.add("g1-map.jpg")
+SCENES = {"nuisances.png", "reacher.png", "g1-map.jpg"}
 """These show an env and no result, or the frames of a log that is not in the repository."""
+
+
+def results(page):
+    return (ROOT / "docs" / "results" / f"{page}.md").read_text("utf-8")
 
 
 def test_every_figure_of_the_docs_is_redrawn_from_rows(tmp_path):
@@ -29,6 +30,7 @@ def test_every_figure_of_the_docs_is_redrawn_from_rows(tmp_path):
         name for page in pages for name in re.findall(r"images/(.+?)\)", page.read_text("utf-8"))
     }
     assert {path.name for path in tmp_path.iterdir()} == shown - SCENES
+    assert {path.name for path in PUBLISH["IMAGES"].iterdir()} == shown
     with Image.open(tmp_path / "stable-token-plans.gif") as video:
         assert video.n_frames > 5
 
@@ -56,6 +58,7 @@ def table_lines(rows, conditions):
 
 CONDITIONS = ("grey", *RANKED[2])
 JOINED = ("light+floor+paint", "light+video+twin")
+PATCHES = ("grey", "stable", "unpredictable")
 STRENGTHS = ("0.02", "0.05", "0.1", "0.3", "1")
 
 
@@ -65,24 +68,34 @@ STRENGTHS = ("0.02", "0.05", "0.1", "0.3", "1")
         ("gauntlet-reacher", "Reacher", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Rooms", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Push", "gauntlet", CONDITIONS),
-        ("light", "Reacher", "results", ["grey", *(f"light@{own}" for own in STRENGTHS)]),
-        ("light", "Reacher", "results", [f"flicker@{own}" for own in STRENGTHS]),
-        ("remedies-arm", "Reacher", "remedies", ["large-slow", *JOINED]),
-        ("remedies-door", "Rooms", "remedies", ["grey", "light"]),
-        ("remedies-push", "Push", "remedies", ["grey", "light", "floor", "video"]),
+        ("light", "Reacher", "light-and-patch", ["grey", *(f"light@{own}" for own in STRENGTHS)]),
+        ("light", "Reacher", "light-and-patch", [f"flicker@{own}" for own in STRENGTHS]),
+        ("remedies-arm", "Reacher", "gauntlet", ["large-slow", *JOINED]),
+        ("remedies-door", "Rooms", "gauntlet", ["grey", "light"]),
+        ("remedies-push", "Push", "gauntlet", ["grey", "light", "floor", "video"]),
     ],
 )
 def test_the_docs_tables_are_the_rows(name, env, page, conditions):
     rows = PUBLISH["read"](name).select(lambda cell: cell.env.startswith(f"Nuisance{env}Goal"))
-    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
+    text = results(page)
     assert len(lines := [*table_lines(rows, conditions)]) >= 2
     assert [line for line in lines if line not in text] == []
 
 
+@pytest.mark.parametrize("name", ["reacher", "rooms", "push"])
+def test_the_table_of_the_patch_is_the_rows(name):
+    rows = PUBLISH["read"](f"stable-token-{name}").where(objective="jepa")
+    text = re.sub(r"\*\*| \([\d.]+ to [\d.]+\)", "", results("light-and-patch"))
+    for variant in {cell.variant for cell in rows if "tested" not in cell.variant}:
+        own = rows.where(variant=variant)
+        rates = [own.where(condition=law).mean("success") for law in PATCHES]
+        assert " | ".join(f"{100 * rate:.1f}" for rate in rates) in text
+
+
 def test_the_table_of_others_envs_is_the_rows():
     rows = PUBLISH["read"]("stable-token-gym").where(variant="")
-    text = (ROOT / "docs" / "results.md").read_text("utf-8")
-    cells = [("jepa", name) for name in ("grey", "stable", "unpredictable")]
+    text = results("light-and-patch")
+    cells = [("jepa", name) for name in PATCHES]
     for env in {cell.env for cell in rows}:
         (line,) = re.findall(rf"^\| `{env.split()[0]}` (.*)", text, re.MULTILINE)
         rates = [
@@ -94,15 +107,16 @@ def test_the_table_of_others_envs_is_the_rows():
 
 def test_the_tables_of_the_audits_trust_are_the_rows():
     script = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "trust_audit.py"))
-    text = (ROOT / "docs" / "audit-log.md").read_text("utf-8")
-    assert len(lines := [*script["tables"](script["read"]())]) > 15
+    text = results("audits")
+    lines = [line for line in script["tables"](script["read"]()) if not line.startswith("| `")]
+    assert len(lines) > 15  # All but those of the maps, which the page sums up in words.
     assert [line for line in lines if line not in text] == []
 
 
 @pytest.mark.parametrize(("name", "models"), [("g1", 4), ("g1-lit", 4), ("g1-erase", 1)])
 def test_the_table_of_the_real_robot_is_the_rows(name, models):
     rows = pd.read_csv(PUBLISH["path_of"](name)).query("variant.isna()")
-    text = (ROOT / "docs" / "audit-log.md").read_text("utf-8")
+    text = results("audits")
     assert rows.objective.nunique() == models
     for _, own in rows.groupby("objective"):
         scores = own.set_index("metric").value
