@@ -2,7 +2,7 @@
 
 `python benchmarks/scripts/trust_audit.py RUN ...` audits each model of those runs on a log of new
 episodes, from its world and under its nuisance. It adds a row for each to `results/trust.csv`, and
-skips those that have one. With or without runs, it prints the tables of docs/audit-log.md.
+skips those that have one. With or without runs, it prints the tables of docs/results/audits.md.
 Runs with "later" in their names had no part in choosing the verdict's limits, and stand apart.
 """
 

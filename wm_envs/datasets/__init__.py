@@ -74,7 +74,7 @@ def read(
         observation: the column of frames, or those of vectors; by default the usual ones.
         action: the columns of actions, or "none".
         episode: the column of episode ids, or "none" for one long recording.
-        more: the other flags of docs/logs.md, such as `logged="after"`.
+        more: the other flags of docs/guides/logs.md, such as `logged="after"`.
     """
     choice = Choice.of(observation=observation, action=action, episode=episode, **more)
     dataset = Dataset(Path(path).expanduser(), choice)

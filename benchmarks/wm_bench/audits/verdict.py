@@ -24,7 +24,7 @@ POINTS = 0.1
 ADVICE = (
     "The eraser keeps such a patch out of a model that trains here: give train or run "
     "--set tunings.jepa.losses.erase=true, with its objective's name, or Mine.erase=true for your "
-    "class Mine. docs/remedies.md has more."
+    "class Mine. docs/guides/remedies.md has more."
 )
 OTHERS_ADVICE = "Keep such things out of its frames, or use another encoder."
 

@@ -156,7 +156,7 @@ def _cause(findings: Findings) -> Iterator[str]:
     usual = next(iter(findings.beside.values()))["episode_share"].value
     other = "use another encoder"
     if findings.subject.trains_here:
-        other = "train with the eraser (docs/remedies.md), or another --objective such as obs"
+        other = "train with the eraser (docs/guides/remedies.md), or an --objective such as obs"
     if holds_episode(scores, true_values) or scores["episode_share"] > max(usual + MARGIN, 0.5):
         yield (
             "The likely cause: it holds which episode it is in, in place of the task. Keep fixed "
