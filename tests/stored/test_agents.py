@@ -1,4 +1,4 @@
-"""Checkpoints of format 4 give what the code that wrote them gave, which is in expected.json."""
+"""Stored checkpoints give what the code that wrote them gave, which is in expected.json."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import wm_bench
+from wm_agents.erasing.eraser import eraser_of
+from wm_envs.rooms import SCENE
 
 FOLDER = Path(__file__).parents[1] / "data" / "checkpoints-4"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -52,3 +54,14 @@ def test_an_eraser_of_frames_still_hides_the_patch(name):
 def test_an_eraser_of_vectors_still_hides_the_constants(name):
     latents = wm_bench.load(FOLDER / f"{name}.safetensors").encode(np.eye(5, 4))
     assert (abs(latents[:4] - latents[4]).max(1) > 1e-6).tolist() == [True, True, False, False]
+
+
+def test_a_mask_of_format_5_shows_and_encodes_what_it_did():
+    """Its levels are rounded down, so another CPU may give some pixels one more or less."""
+    folder = FOLDER.with_name("checkpoints-5")
+    expected = json.loads((folder / "expected.json").read_text())["mask.safetensors"]
+    agent = wm_bench.load(folder / "mask.safetensors")
+    frames = SCENE.renderer(36)(expected["states"], 128)
+    masks = eraser_of(agent.model)(torch.from_numpy(frames))
+    assert masks.sum((1, 2)).ravel().tolist() == pytest.approx(expected["shown"], abs=10)
+    assert agent.encode(frames).ravel() == pytest.approx(expected["latents"], abs=1e-3)
