@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from wm_agents.settings import check_weights
+
 OBJECTIVE_NAMES = ("vae", "obs", "e2c", "dreamer", "jepa")
 """The article's five."""
 
@@ -21,6 +23,4 @@ class LossWeights:
     def __post_init__(self) -> None:
         if not 0 < self.sigma2 < math.inf:
             raise ValueError(f"sigma2 must be finite and above 0, got {self.sigma2}")
-        for name, value in [("beta", self.beta), ("lam", self.lam)]:
-            if not 0 <= value < math.inf:
-                raise ValueError(f"{name} must be finite and at least 0, got {value}")
+        check_weights(beta=self.beta, lam=self.lam)
