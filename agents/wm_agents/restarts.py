@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import torch
 
-from wm_agents.batch import Batch, condense
+from wm_agents.batch import Batch
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.snapshots import Snapshots
-from wm_agents.trainer import Progress, TrainSettings, progress_bar, train
+from wm_agents.trainer import Progress, TrainSettings, train
 
 MISS_MARGIN = 1e-3
 """A restart whose loss is this far above the best one's has missed the optimum."""
@@ -32,35 +32,19 @@ class LinearFit:
 
 def fit_linear(
     objective: type[Objective],
-    transitions: Batch,
-    latent: int,
-    losses: ObjectiveSettings,
-    training: TrainSettings,
-    restarts: int,
-    device: torch.device,
-    progress: Progress = progress_bar,
-    snapshots: Snapshots | None = None,
-) -> LinearFit:
-    """Train on `transitions` (T = 1), with every step seeing all of them."""
-    datasets = [condense(transitions)]
-    fits = fit_linear_each(
-        objective, datasets, latent, losses, training, restarts, device, progress, snapshots
-    )
-    return fits[0]
-
-
-def fit_linear_each(
-    objective: type[Objective],
     datasets: Sequence[Batch],
     latent: int,
     losses: ObjectiveSettings,
     training: TrainSettings,
     restarts: int,
     device: torch.device,
-    progress: Progress = progress_bar,
+    progress: Progress,
     snapshots: Snapshots | None = None,
 ) -> list[LinearFit]:
-    """A model for each of the condensed `datasets`, of one shape, all trained side by side."""
+    """A model for each of `datasets`, all trained side by side.
+
+    Those are of one shape and from `batch.condense`, so every step sees all their transitions.
+    """
     ranks = torch.arange(0 if objective.decodes else latent, latent + 1).repeat(restarts)
     batch, own_data = datasets[0], len(datasets) > 1
     if own_data:

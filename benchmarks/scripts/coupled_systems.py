@@ -19,7 +19,7 @@ import pandas as pd
 import torch
 
 from wm_agents import probes
-from wm_agents.batch import Batch
+from wm_agents.batch import Batch, condense
 from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.restarts import fit_linear
@@ -88,11 +88,12 @@ def compare(seed: int, episodes: int = EPISODES) -> list[dict[str, Any]]:
     seconds = time.process_time() - started
 
     transitions = transitions_of(Batch(*(torch.from_numpy(part).float() for part in training)))
+    datasets = [condense(transitions)]
     columns, rows = torch.from_numpy(held_out[0]).float(), []
     for name in OBJECTIVE_NAMES:
         torch.manual_seed(seed)
         objective, restarts = OBJECTIVES[name], RESTARTS[name]
-        fit = fit_linear(objective, transitions, k, LOSSES, TRAINING, restarts, CPU, iter)
+        (fit,) = fit_linear(objective, datasets, k, LOSSES, TRAINING, restarts, CPU, iter)
         with torch.no_grad():
             features = fit.model.retained(columns)
         trained = probes.r_squared(probes.fit_affine(features, columns)(features), columns)

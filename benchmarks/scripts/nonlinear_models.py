@@ -1,8 +1,8 @@
 """The linear answer for a log of vectors, beside what trained models keep of it.
 
 The columns are standardised. The theory and the models get three quarters of the
-episodes, and the probes are scored on the rest. Each objective's simplified loss trains linear
-maps, and then MLPs from several seeds. The rows replace those of --name and --k in the CSV.
+episodes, and the probes are scored on the rest. Each of the article's five simplified losses trains
+linear maps, and then MLPs from several seeds. The rows replace those of --name and --k in the CSV.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from wm_agents import probes
-from wm_agents.batch import Batch
+from wm_agents.batch import Batch, condense
 from wm_agents.networks.interface import Decoder, mean_square
 from wm_agents.networks.mlp import Sizes, mlp
 from wm_agents.networks.predictors import ResidualPredictor
@@ -27,6 +27,7 @@ from wm_agents.objectives import OBJECTIVES, Objective, ObservationPrediction
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.restarts import fit_linear
 from wm_agents.spectrum.subspaces import column_variance, kept_subspaces
+from wm_agents.theory import OBJECTIVE_NAMES
 from wm_agents.trainer import TrainSettings, train
 from wm_envs import datasets
 
@@ -106,7 +107,7 @@ def features_of(model: Objective, columns: Tensor, data: Batch) -> Tensor:
 def compare(data: Batch, k: int, losses: ObjectiveSettings, seeds: int) -> Iterator[dict[str, Any]]:
     count, d = data.observations.shape[1:]
     learned = Batch(*(part[:, : 3 * count // 4] for part in data))
-    centred = Batch(*(part - part.mean((0, 1)) for part in learned))
+    centred = condense(Batch(*(part - part.mean((0, 1)) for part in learned)))
     (before, after), (actions,) = learned
     joint = np.cov(torch.cat([before, actions, after], 1).double().numpy(), rowvar=False)
     columns = data.observations[0, np.linspace(0, count - 1, min(count, PROBED)).astype(int)]
@@ -119,10 +120,12 @@ def compare(data: Batch, k: int, losses: ObjectiveSettings, seeds: int) -> Itera
             "nonlinear": probes.nonlinear_probe(features, columns, generator.manual_seed(0), 256),
         }
 
-    for name, kept in kept_subspaces(joint, d, k, losses).items():
+    subspaces = kept_subspaces(joint, d, k, losses)
+    for name in OBJECTIVE_NAMES:
+        kept = subspaces[name]
         torch.manual_seed(0)
-        linear = fit_linear(OBJECTIVES[name], centred, k, losses, LINEAR, 8, CPU, iter).model
-        models = {("linear", 0): linear}
+        (fit,) = fit_linear(OBJECTIVES[name], [centred], k, losses, LINEAR, 8, CPU, iter)
+        models = {("linear", 0): fit.model}
         for seed in range(seeds):
             torch.manual_seed(seed)
             models["mlp", seed] = train_mlps(name, learned, k, losses)

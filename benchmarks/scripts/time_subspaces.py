@@ -1,4 +1,4 @@
-"""The CPU seconds that the five subspaces take, from the covariance of a random coupled system."""
+"""The CPU seconds that all the subspaces take, from the covariance of a random coupled system."""
 
 import time
 

@@ -33,9 +33,8 @@ def transitions(count=200_000):
 )
 def test_training_reaches_the_predicted_modes_and_loss(objective, latent):
     data, modes = transitions()
-    fit = fit_linear(
-        OBJECTIVES[objective], data, latent, LOSSES, TrainSettings(800, 0.05), 4, CPU, iter
-    )
+    datasets, training = [condense(data)], TrainSettings(800, 0.05)
+    (fit,) = fit_linear(OBJECTIVES[objective], datasets, latent, LOSSES, training, 4, CPU, iter)
     solution = theory.solve(objective, SYSTEM.variance, SYSTEM.predictability, latent, LOSSES)
     features = fit.model.retained(data.observations[0]).detach()
     r2 = probes.r_squared(probes.fit_affine(features, modes)(features), modes)

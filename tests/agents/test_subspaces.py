@@ -1,10 +1,13 @@
-import importlib.util
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from wm_agents import theory
+from wm_agents.batch import Batch
+from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.spectrum import Moments
 from wm_agents.spectrum.subspace_losses import (
     DreamerLoss,
@@ -16,7 +19,9 @@ from wm_agents.spectrum.subspace_losses import (
 )
 from wm_agents.spectrum.subspaces import column_variance, kept_subspaces
 from wm_agents.spectrum.whitened import whiten
+from wm_agents.trainer import TrainSettings
 
+SCRIPTS = Path(__file__).parents[2] / "benchmarks" / "scripts"
 WEIGHTS = theory.LossWeights()
 DEFAULT = np.array(
     [
@@ -163,9 +168,15 @@ def test_columns_get_the_same_answer_through_their_principal_components():
 
 @pytest.mark.slow
 def test_trained_models_keep_what_is_foretold_of_coupled_systems():
-    path = Path(__file__).parents[2] / "benchmarks" / "scripts" / "coupled_systems.py"
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    spec.loader.exec_module(script := importlib.util.module_from_spec(spec))
-    for row in (*script.compare(1003, episodes=500), *script.compare(1007, episodes=500)):
+    compare = runpy.run_path(str(SCRIPTS / "coupled_systems.py"))["compare"]
+    for row in (*compare(1003, episodes=500), *compare(1007, episodes=500)):
         assert row["trained"] == pytest.approx(row["theory"], abs=0.05)
         assert row["trained_loss"] == pytest.approx(row["theory_loss"], rel=0.05)
+
+
+def test_the_script_on_nonlinear_models_gives_rows_for_the_articles_objectives():
+    compare = runpy.run_path(str(SCRIPTS / "nonlinear_models.py"))["compare"]
+    compare.__globals__.update(LINEAR=TrainSettings(2, 0.01), NEURAL=TrainSettings(2, 0.01))
+    torch.manual_seed(0)
+    rows = compare(Batch(torch.randn(2, 400, 3), torch.randn(1, 400, 1)), 2, ObjectiveSettings(), 1)
+    assert {row["objective"] for row in rows} == {*theory.OBJECTIVE_NAMES}

@@ -46,7 +46,7 @@ class ModeEpisodes:
         )
         return Batch(observations, torch.from_numpy(controls), rewards), modes
 
-    def explore(self, horizon: int = 1) -> tuple[Batch, Tensor]:
+    def explore(self, horizon: int) -> tuple[Batch, Tensor]:
         """Their transitions over `horizon` steps, and the modes (n, d) at the start of each."""
         episodes, modes = self.record()
         return transitions_of(episodes, horizon), modes[:-horizon].flatten(0, 1)

@@ -13,7 +13,7 @@ from wm_agents import probes, theory
 from wm_agents.batch import condense
 from wm_agents.objectives import OBJECTIVES, Objective
 from wm_agents.objectives.base import ObjectiveSettings
-from wm_agents.restarts import fit_linear_each
+from wm_agents.restarts import fit_linear
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
 from wm_bench.cell import Cell, Outcome, Worker
@@ -86,7 +86,7 @@ def run(
         started = worker.clock()
         linear = 1, settings.losses, settings.training, settings.restarts
         lent = worker.device, worker.progress, worker.snapshots()
-        fits = fit_linear_each(OBJECTIVES[cell.objective], datasets, *linear, *lent)
+        fits = fit_linear(OBJECTIVES[cell.objective], datasets, *linear, *lent)
         trained = [(fit.model, fit_metrics(fit, solution(n))) for n, fit in enumerate(fits)]
     else:
         started = worker.clock()

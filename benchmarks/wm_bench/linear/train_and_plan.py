@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from wm_agents import checkpoint, probes, theory
-from wm_agents.batch import Batch
+from wm_agents.batch import Batch, condense
 from wm_agents.curves import Curves
 from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
@@ -95,7 +95,8 @@ def run(cell: Cell, keywords: dict[str, Any], settings: ModesSettings, worker: W
     else:
         linear = latent, settings.losses, settings.training, settings.restarts
         lent = worker.device, worker.progress, worker.snapshots()
-        fit = fit_linear(OBJECTIVES[cell.objective], transitions_of(episodes), *linear, *lent)
+        datasets = [condense(transitions_of(episodes))]
+        (fit,) = fit_linear(OBJECTIVES[cell.objective], datasets, *linear, *lent)
         model = fit.model.requires_grad_(False)
         metrics = fit_metrics(fit, solution)
     metrics["train_seconds"] = worker.clock() - started
