@@ -1,5 +1,6 @@
 """Compiling, recomputing and the floor of torch: what the presets for a GPU depend on."""
 
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.settings import override
 from wm_agents.trainer import train
 from wm_bench.gpu_check.costs import Training
-from wm_bench.gpu_check.memory import TensorMemory
 from wm_bench.gpu_check.training import BRIEF, VIT, Case
 
+ROOT = Path(__file__).parents[2]
+SCRIPT = runpy.run_path(str(ROOT / "benchmarks" / "scripts" / "time_training.py"))
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
 
@@ -72,7 +74,7 @@ def test_a_loss_that_recomputes_still_compiles_to_one_graph():
 
 
 def test_tensor_memory_counts_what_is_held_at_once_and_a_view_not_at_all():
-    with TensorMemory() as memory:
+    with SCRIPT["TensorMemory"]() as memory:
         for _ in range(3):
             torch.ones(1000)[:10] + 1
     assert (memory.peak, memory.held) == (4040, 0)
@@ -80,10 +82,11 @@ def test_tensor_memory_counts_what_is_held_at_once_and_a_view_not_at_all():
 
 @pytest.mark.slow
 def test_the_paper_preset_fits_a_16_gb_card():
-    assert 2e9 < Training.of("paper").changed(bf16=False).tensor_bytes(values=False) < 8e9
+    training = Training.of("paper").changed(bf16=False)
+    assert 2e9 < SCRIPT["tensor_bytes"](training, values=False) < 8e9
 
 
 def test_no_torch_is_admitted_that_is_older_than_the_tested_ones():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     (wanted,) = (own for own in map(Requirement, project["dependencies"]) if own.name == "torch")
     assert [*wanted.specifier.filter(["2.6.0", "2.9.1", "2.10.0", "2.11.0"])] == ["2.11.0"]

@@ -2,23 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from torch._subclasses import FakeTensorMode
 
 from wm_agents import compiling
-from wm_agents.batch import Batch
-from wm_agents.device import CPU
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import FULL_OBJECTIVES
-from wm_agents.trainer import train
 from wm_bench import worlds
 from wm_bench.cell import Worker
 from wm_bench.gpu_check.finding import Finding, relative
-from wm_bench.gpu_check.memory import TensorMemory
 from wm_bench.pixels.setups import Tuning
 from wm_bench.pixels.training import train_model
 from wm_envs.nuisance import Patch
@@ -85,29 +79,6 @@ class Training:
             "peak_reserved_bytes": torch.cuda.max_memory_reserved(device) if on_cuda else None,
             "first_loss": losses[0],
         }
-
-    def tensor_bytes(self, values: bool = True) -> int:
-        """The most that tensors hold in the first two steps, on the CPU and not compiled.
-
-        Without `values` the tensors have only shapes, so that any size fits and takes a moment.
-        """
-        tuning, memory = self.changed(compile=False).tuning, TensorMemory()
-        data = tuning.data
-        frame, steps = (data.size, data.size, 3), (data.window - 1, data.batch)
-        width = data.action_size(worlds.find(self.world).action_size)
-
-        def next_batch() -> Batch:
-            frames = torch.zeros(data.window, data.batch, *frame, dtype=torch.uint8)
-            return Batch(frames, torch.zeros(*steps, width), torch.zeros(steps))
-
-        def progress(planned: range) -> Iterator[int]:
-            with nullcontext() if values else FakeTensorMode(allow_non_fake_inputs=True), memory:
-                yield from planned[:2]  # The second has the optimiser's state too.
-
-        networks = PixelNetworks(torch.zeros(frame, dtype=torch.uint8), width, tuning.networks)
-        model = FULL_OBJECTIVES[self.objective](networks, tuning.losses)
-        train(model, next_batch, tuning.training, CPU, progress)
-        return memory.peak
 
 
 def preset(name: str, steps: int, device: torch.device) -> Finding:
