@@ -11,13 +11,13 @@ from wm_agents.networks.foreground import GAIN, Foreground
 from wm_agents.networks.pixels import PixelNetworks, PixelSettings
 from wm_agents.objectives.sigreg import sigreg
 from wm_envs.nuisance import Patch
-from wm_envs.push import Renderer, collect
+from wm_envs.push import SCENE, Renderer
 
 
 def scenes(size=36, patch_size=1):
     patch = Patch("unpredictable", patch_size=patch_size)
     renderer = Renderer(size, patch)
-    frames = renderer(collect(6, 3, seed=0)[0], patch.sample(6, 3, seed=0))
+    frames = renderer(SCENE.collect(6, 3, seed=0)[0], patch.sample(6, 3, seed=0))
     return torch.from_numpy(frames), torch.from_numpy(renderer.background)
 
 

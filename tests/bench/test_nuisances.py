@@ -82,7 +82,8 @@ def test_a_dataset_holds_the_frames_of_its_nuisance_and_trains_an_agent_of_it(tm
     format = ["--format", "minari"] if name.endswith("v0") else []
     main(["collect", str(tmp_path / name), *flags.split(), *format])
     renderer = wm_envs.rooms.Renderer(36, wm_envs.nuisance.of("video+twin", strength=0.5))
-    expected = renderer(wm_envs.rooms.collect(3, 20, 0)[0], renderer.nuisance.sample(3, 20, 0))
+    states = wm_envs.rooms.SCENE.collect(3, 20, 0)[0]
+    expected = renderer(states, renderer.nuisance.sample(3, 20, 0))
     assert np.array_equal(datasets.read(tmp_path / name)[2].pixels, expected[2])
     agent = wm_bench.train(tmp_path / name, preset="smoke")
     assert agent.origin["patch"] == {"nuisance": "video+twin", "strength": 0.5}

@@ -12,7 +12,7 @@ import pytest
 
 from wm_envs import datasets
 from wm_envs.nuisance import Patch
-from wm_envs.push import Renderer, collect
+from wm_envs.push import SCENE, Renderer
 
 PATCH = {"nuisance": "unpredictable", "retention": 0.5, "patch_size": 3, "texture": "noise"}
 RECIPE = datasets.Recipe(episodes=66, steps=16, seed=np.int64(2), size=36, patch=PATCH)
@@ -27,7 +27,7 @@ def written(folder, format, recipe=SMALL):
 
 @every_format
 def test_a_round_trip_is_lossless(format, tmp_path):
-    states, actions = collect(66, 16, seed=2)
+    states, actions = SCENE.collect(66, 16, seed=2)
     patch = Patch(**PATCH)
     pixels = Renderer(36, patch)(states, patch.sample(66, 16, seed=2))
     dataset = pickle.loads(pickle.dumps(datasets.read(written(tmp_path, format, RECIPE))))

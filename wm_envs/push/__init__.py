@@ -6,6 +6,3 @@ from wm_envs.push.render import Renderer
 from wm_envs.scene import Scene
 
 SCENE = Scene(7, Renderer, play, rewards_of, proprio=(0, 1, 5, 6), env="NuisancePush-v0")
-collect = SCENE.collect
-
-__all__ = ["SCENE", "Renderer", "collect"]

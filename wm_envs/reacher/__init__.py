@@ -6,6 +6,3 @@ from wm_envs.reacher.tasks import play
 from wm_envs.scene import Scene
 
 SCENE = Scene(4, Renderer, play, data_rewards, proprio=(0, 1, 2, 3))
-collect = SCENE.collect
-
-__all__ = ["SCENE", "Renderer", "collect"]

@@ -6,6 +6,3 @@ from wm_envs.rooms.tasks import play
 from wm_envs.scene import Scene
 
 SCENE = Scene(3, Renderer, play, data_rewards, proprio=(0, 1))
-collect = SCENE.collect
-
-__all__ = ["SCENE", "Renderer", "collect"]

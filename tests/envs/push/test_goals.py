@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from wm_envs.push import Renderer, collect
+from wm_envs.push import SCENE, Renderer
 
 ID = "wm_envs:NuisancePushGoal-v0"
 START = np.array([100, 100, 300, 300, 0.1])
@@ -50,12 +50,12 @@ def test_an_episode_is_cut_at_50_steps():
 
 def test_training_data_shares_no_start_with_the_tasks():
     tasks = gym.make_vec(ID, 500, obs_type="state").reset(seed=0)[0]["state"]
-    starts = collect(500, 1, seed=0)[0][:, 0, :5]
+    starts = SCENE.collect(500, 1, seed=0)[0][:, 0, :5]
     assert abs(tasks[:, None] - starts).max(2).min() > 0.1
 
 
 def test_collected_episodes_replay_in_the_env_and_move_the_block():
-    poses, actions = collect(100, 60, seed=0)
+    poses, actions = SCENE.collect(100, 60, seed=0)
     assert np.mean(abs(poses[:, -1, 2:4] - poses[:, 0, 2:4]).max(1) > 20) > 0.8
     env = gym.make("NuisancePush-v0", obs_type="state")
     env.reset(options={"state": poses[0, 0, :5]})

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
-from wm_envs.reacher import SCENE, Renderer, collect, physics
+from wm_envs.reacher import SCENE, Renderer, physics
 from wm_envs.reacher.render import ARM, FLOOR, TARGET
 
 ID, GOAL_ID = "wm_envs:NuisanceReacher-v0", "wm_envs:NuisanceReacherGoal-v0"
@@ -115,7 +115,7 @@ def test_a_small_frame_shows_a_fifth_of_the_tolerance():
 
 
 def test_the_data_are_episodes_of_the_env_under_uniform_actions():
-    states, actions = collect(200, 30, seed=0)
+    states, actions = SCENE.collect(200, 30, seed=0)
     assert (actions.mean(), actions.std()) == pytest.approx((0, 3**-0.5), abs=0.02)
     env = gym.make(GOAL_ID, obs_type="state")
     env.reset(options={"state": states[0, 0, :2]})

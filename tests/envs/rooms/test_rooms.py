@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from wm_envs.rooms import Renderer, collect
+from wm_envs.rooms import SCENE, Renderer
 
 ID = "wm_envs:NuisanceRoomsGoal-v0"
 DATA = Path(__file__).parents[2] / "data" / "rooms_rollouts.jsonl"
@@ -64,7 +64,7 @@ def test_the_picture_is_the_originals():
 
 
 def test_the_data_are_episodes_of_the_env_that_often_pass_the_door():
-    states, actions = collect(300, 60, seed=0)
+    states, actions = SCENE.collect(300, 60, seed=0)
     assert np.diff(states[..., 0] < 112).any(1).mean() > 0.3
     env = gym.make(ID, -1, obs_type="state")
     env.reset(options={"state": states[0, 0, :2]})
