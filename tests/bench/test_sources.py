@@ -16,7 +16,7 @@ from wm_bench.measures import evidence, probes
 from wm_bench.measures.forecast import forecast
 from wm_bench.pixels import training
 from wm_bench.pixels.data import DataSettings
-from wm_bench.worlds.logs.log import Log
+from wm_bench.worlds.logs.log import Logged
 from wm_bench.worlds.logs.survey import survey
 from wm_envs import datasets
 from wm_envs.nuisance import Patch
@@ -42,7 +42,7 @@ class Reading:
 
 
 def log_of(path):
-    return Log(dataset := datasets.read(path), survey(dataset))
+    return Logged(dataset := datasets.read(path), survey(dataset))
 
 
 @pytest.fixture(scope="module", params=["scene", "env"])

@@ -66,7 +66,7 @@ def relevant(summaries: list[Tensor], targets: Tensor, effort: int = 1) -> list[
 
 
 @torch.enable_grad()
-def fitted(inputs: Tensor, targets: Tensor, effort: int = 1) -> torch.nn.Module:
+def fitted(inputs: Tensor, targets: Tensor, effort: int) -> torch.nn.Module:
     """A small network. Its steps are multiplied by `effort`."""
     model = mlp(inputs.shape[1], *HIDDEN, targets.shape[1])
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)

@@ -60,13 +60,8 @@ def advising() -> Iterator[None]:
     try:
         yield
     except UnnamedColumns as error:
-        if sys.argv[1:2] not in (
-            ["spectrum"],
-            ["train"],
-            ["run"],
-            ["audit"],
-        ):  # It was called from Python.
-            raise
+        if sys.argv[1:2] not in (["spectrum"], ["train"], ["run"], ["audit"]):
+            raise  # It was called from Python.
         raise ValueError(error.advice(shlex.join(["wm-bench", *sys.argv[1:]]))) from None
 
 

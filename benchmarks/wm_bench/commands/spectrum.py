@@ -28,7 +28,7 @@ def spectrum(
     """Estimate the modes of logged transitions, and show what each objective would keep and drop.
 
     Args:
-        data: A log in any of the layouts of docs/logs.md, such as a CSV or a LeRobot folder.
+        data: A log in any of the layouts of docs/guides/logs.md, such as a CSV or a LeRobot folder.
         k: The width of the latent.
         sigma2: σ², the decoder's noise variance, in the data's units. uint8 frames span 0 to 1.
         beta: β, the weight of the prior (VAE, E2C) or of latent prediction (Dreamer).
@@ -36,7 +36,7 @@ def spectrum(
         components: How many principal components of frames become modes.
         images: The folder for the modes of frames; by default NAME-modes, in this folder.
         json: Print unrounded JSON, and nothing else.
-        standardise: Scale each column to a variance of 1 first. All but JEPA depend on units.
+        standardise: Scale each column to a variance of 1 first. All that decode depend on units.
         out: A folder in which to write a page, report.html.
     """
     from wm_bench.log_spectrum.analysis import analyse

@@ -10,7 +10,6 @@ import torch
 from wm_agents import device as devices
 from wm_agents import trainer
 from wm_agents.networks.images import ImageEncoder
-from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives.jepa import JEPA
 from wm_agents.soap import TURN_EVERY
 from wm_bench.speed.comparisons import Comparison, compare
@@ -27,7 +26,7 @@ def measure(seconds: float) -> Iterator[Comparison]:
     """Ours draws its batch, and has the loss, the clipping and the optimiser's step."""
     tuning = WORLD.recipes.laptop.tunings["jepa"]
     training, data = tuning.training, WORLD.data(Patch("stable"), tuning.data, 0)
-    networks = PixelNetworks(data.median_frame(), data.action_size, tuning.networks)
+    networks = WORLD.networks(data, tuning.networks)
     model, bare = JEPA(networks, tuning.losses), JEPA(networks, tuning.losses)
     encoder, batch = bare.encoder, data.next_batch()
     assert isinstance(encoder, ImageEncoder)

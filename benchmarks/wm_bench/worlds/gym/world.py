@@ -1,4 +1,4 @@
-"""`GymWorld`"""
+"""`GymWorld`: someone's env as a source of episodes, with goal tasks."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -20,7 +20,6 @@ from wm_bench.worlds.gym.goals import ReplayTasks
 from wm_bench.worlds.gym.held import HeldEnv
 from wm_bench.worlds.logs.pool import Pool, fitting
 from wm_envs import checks, user_code
-from wm_envs.datasets.choice import Names
 from wm_envs.nuisance import Nuisance
 from wm_envs.nuisance.course import GOAL_STEPS
 from wm_envs.replay.goal import ReplayGoal, Rule
@@ -43,9 +42,8 @@ class GymWorld(World):
         rule: says from the true state and the goal's whether a goal is reached.
         goal_steps: how many random actions lead to a goal. A task may take twice as many.
         name: for the rows; by default the id, or the name of the function or of the env's class.
-        observation, action, episode: choose the columns of `data`.
         options: keywords for `gymnasium.make`, or for the function. They join the rows' name.
-        reading: the other flags that say how `data` is read.
+        reading: the flags that say how `data` is read, such as `observation` and `action`.
     """
 
     tasks: ReplayTasks
@@ -58,9 +56,6 @@ class GymWorld(World):
         rule: Rule | str | None = None,
         goal_steps: int = GOAL_STEPS,
         name: str | None = None,
-        observation: Names = None,
-        action: Names = None,
-        episode: Names = None,
         options: Mapping[str, Any] | None = None,
         **reading: Any,
     ) -> None:
@@ -71,9 +66,7 @@ class GymWorld(World):
         self.goal_steps = checks.integer("goal_steps", goal_steps, 1)
         self.policy = None if policy is None else user_code.function(policy, "--policy")
         own_rule = None if rule is None else user_code.function(rule, "--rule")
-        self.dataset = user_data.opened(
-            data, observation=observation, action=action, episode=episode, **reading
-        )
+        self.dataset = user_data.opened(data, **reading)
         self.recipes = recipes.any_env(goal_steps)
         source = "a policy's actions" if self.policy else "random actions"
         source = source if self.dataset is None else f"from {self.dataset.path.name}"

@@ -11,7 +11,7 @@ from wm_bench.pixels.data import DataSettings
 from wm_bench.pixels.source import Source
 from wm_bench.pixels.windows import Episodes
 from wm_bench.worlds.logs import stretches
-from wm_bench.worlds.logs.log import Log
+from wm_bench.worlds.logs.log import Logged
 from wm_bench.worlds.logs.pool import POOL_BYTES, Pool
 from wm_bench.worlds.logs.survey import Survey, survey
 from wm_bench.worlds.scenes.drawn import DrawnWorld, StateEpisodes
@@ -59,7 +59,7 @@ class Collected(Source):
             agent.origin["data"] = self.dataset.path.name
 
 
-def source_of(dataset: Dataset, named: str | None) -> Collected | Log:
+def source_of(dataset: Dataset, named: str | None) -> Collected | Logged:
     """`named` is the world of ours that the user takes it to be from."""
     recipe = dataset.recipe
     if recipe and named not in (None, recipe.world):
@@ -79,7 +79,7 @@ def source_of(dataset: Dataset, named: str | None) -> Collected | Log:
             "no world",
             stacklevel=3,
         )
-    return Log(dataset, found)
+    return Logged(dataset, found)
 
 
 def _misfit(dataset: Dataset, found: Survey, world: DrawnWorld) -> str | None:

@@ -25,7 +25,7 @@ RELATIVE, ALIKE = (0.2, 1.5), 1.1
 """Actions that all reach alike, and so far, to both sides of 0 are what a model of frames takes."""
 
 
-class Log(Source):
+class Logged(Source):
     """Under grey its frames are as they were recorded."""
 
     def __init__(self, dataset: Dataset, found: Survey) -> None:
