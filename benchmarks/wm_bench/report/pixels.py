@@ -13,7 +13,7 @@ from wm_bench.report.entries import Entry, number
 from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
 from wm_bench.runs.rows import Rows
 
-OVER_SEEDS = "A figure is a mean over seeds. Its interval is Student's, and needs two seeds."
+OVER_SEEDS = "A number is a mean over seeds. Its interval is Student's, and needs two seeds."
 
 
 def references(rows: Rows, names: Sequence[str]) -> dict[str, Rows]:

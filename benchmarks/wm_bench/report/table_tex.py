@@ -10,8 +10,10 @@ from wm_bench.report.section import Table
 from wm_bench.report.tex_text import escape, paragraph, spelled
 
 NEEDS = r"% Needs \usepackage{booktabs,graphicx}. For both columns of a page, make it a table*."
-WIDEST, LONGEST = 130, 40
-"""Of a float, in characters and in lines. One so wide is shrunk to about 60% in an article."""
+UNSHRUNK, WIDEST = 75, 130
+"""Of a float, in characters: what fits an article's text, and what is still legible if shrunk."""
+LONGEST = 32
+"""Lines of a float that is not shrunk. They leave room on a page for a long caption."""
 TEXT_WIDTH, NAME_WIDTH = 90, 22
 """In characters: what the columns of text share, and the least that each may take."""
 LINES = r"\def\lines#1{\begin{tabular}[t]{@{}l@{}}#1\end{tabular}}"
@@ -39,7 +41,7 @@ def contents(table: Table, name: str, title: str, notes: Sequence[str]) -> bytes
     label = "tab:" + re.sub(r"[^A-Za-z0-9.-]", lambda found: f"{ord(found[0]):x}", name)
     caption = f"{title}. {table.caption}"
     if any(_interval(entry) for line in table.body for entry in line):
-        caption += " Below a figure is its 95% interval."
+        caption += " Below a number is its 95% interval."
     head = rf"\caption{{{paragraph(caption.strip())}}}\label{{{label}}}"
     lines = [NEEDS, *(f"% {_ascii(note)}" for note in notes if note)]
     for band in _bands(columns):
@@ -90,10 +92,14 @@ def _stacked(lines: Sequence[str], command: str) -> str:
     return command + "{" + r"\\".join(lines) + "}" if lines[1:] else "".join(lines)
 
 
+def _width(columns: Sequence[_Column]) -> int:
+    return sum(own.width + 1 for own in columns)
+
+
 def _bands(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
     """Each starts with the first column, which names the lines."""
     first, *rest = columns
-    count = -(-sum(own.width + 1 for own in rest) // (WIDEST - first.width)) or 1
+    count = -(-_width(rest) // (WIDEST - first.width)) or 1
     across = -(-len(rest) // count) or 1
     for start in range(0, len(rest) or 1, across):
         yield [first, *rest[start : start + across]]
@@ -101,9 +107,9 @@ def _bands(columns: Sequence[_Column]) -> Iterator[list[_Column]]:
 
 def _pages(band: Sequence[_Column]) -> list[list[int]]:
     pages: list[list[int]] = [[]]
-    used = 0
+    used, most = 0, LONGEST * max(_width(band) / UNSHRUNK, 1)
     for row, heights in enumerate(zip(*(own.heights for own in band), strict=True)):
-        if used and used + max(heights) > LONGEST:
+        if used and used + max(heights) > most:
             pages.append([])
             used = 0
         pages[-1].append(row)
@@ -118,7 +124,7 @@ def _float(band: Sequence[_Column], rows: Sequence[int], head: str) -> list[str]
         r"\begin{table}[tbp]",
         r"\centering\sloppy",
         head,
-        r"\smallskip\small\setlength{\tabcolsep}{3pt}",
+        rf"\smallskip\small\setlength{{\tabcolsep}}{{{3 if _width(band) > UNSHRUNK else 6}pt}}",
         *(own for use, own in macros.items() if use in "".join(body)),
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join(own.align for own in band)}}}",
