@@ -17,7 +17,7 @@ import wm_bench
 from wm_bench import stats
 from wm_bench.cell import Cell, Outcome
 from wm_bench.cli import main
-from wm_bench.experiments import EXPERIMENTS, gauntlet
+from wm_bench.experiments import EXPERIMENTS, gauntlet, stable_token
 from wm_bench.report import charts, html, own_files, tex_text
 from wm_bench.report.entries import estimate, number
 from wm_bench.report.html import Part, write_page
@@ -145,6 +145,14 @@ def test_a_swept_model_with_no_loss_is_set_beside_the_others_and_its_control_is_
     assert table.body == [["mine, grey", "10.0%", "20.0%"]]
 
 
+def test_a_control_is_set_against_the_same_model_under_the_patch_of_its_training():
+    cell = Cell("stable-token", ARM.env, "stable", "jepa", "full", "", 0)
+    rates = {cell: 0.25, cell.control("tested-grey"): 0.3}
+    table = stable_token._controls(Rows({own: {"success": rate} for own, rate in rates.items()}))
+    assert table.filled().header == ["Model", "tested under grey"]
+    assert table.filled().body == [["JEPA, trained under stable", "-5.0"]]
+
+
 def test_names_stay_text_in_a_csv_and_no_two_columns_share_one(tmp_path):
     line = [np.str_("=1+1"), estimate(np.float64(-0.5), -1, 0, ".1f"), "@a", number(np.nan)]
     table = Table("one", ["+x", "a", "a low", "Empty"], [line], "")
@@ -222,7 +230,7 @@ def test_the_tables_of_every_kind_of_page_compile(tmp_path):
     assert found >= {
         *("run1-gauntlet-reacher-success", "run2-comparison-gauntlet-reacher", "failures-errors"),
         *("audit-metrics", "audit-kept", "audit-scores", "retained-columns", "spectrum-modes"),
-        *("stable-token-lost", "retention-sweep", "light-light", "light-flicker"),
+        *("stable-token-lost", "stable-token-controls", "light-light", "light-flicker"),
     }
 
 

@@ -92,7 +92,9 @@ def _controls(rows: Rows) -> Table:
         for objective in rows.objectives()
         for name in SWAPPED
     }
-    columns = ["the same model under the patch of its training", *CONTROLS]
+    # With their hyphens, tested-stable would be set against tested-grey, and no model has both.
+    tests = [name.replace("-", " under ") for name in CONTROLS]
+    columns = ["the same model under the patch of its training", *tests]
     return paired.table(lines, columns, "controls")
 
 

@@ -74,8 +74,9 @@ def _command(character: str) -> str:
     """Empty if there is none."""
     if character in TEXT or character.isascii():
         return TEXT.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+    parts = unicodedata.normalize("NFD", character)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in ACCENTS:
         base = r"\i" if letter == "i" else letter  # Without its dot.
-        return f"{ACCENTS[marks[0]]}{{{base}}}"
+        return f"{ACCENTS[mark]}{{{base}}}"
     return ""
