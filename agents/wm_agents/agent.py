@@ -15,11 +15,12 @@ from wm_agents import actions as action_kinds
 from wm_agents import checkpoint
 from wm_agents import device as devices
 from wm_agents.actions import Actions, LoggedActions
+from wm_agents.distance import to_goals
 from wm_agents.files import write_whole
 from wm_agents.objectives import Objective
-from wm_agents.planner import Planner, PlannerSettings
+from wm_agents.planner import EndCost, Planner, PlannerSettings
 from wm_agents.resizing import resized
-from wm_agents.world_model import WorldModel, embed, expect
+from wm_agents.world_model import WorldModel, embed
 
 
 @dataclass(eq=False)
@@ -55,7 +56,7 @@ class Agent:
         """Begin new episodes. `seed` is that of the planner's noise."""
         generator = torch.Generator().manual_seed(seed)
         given = self.action_size, self.planner, generator, action_kinds.one_hot_parts(self.actions)
-        self._plans = Planner(self.model, self._cost, *given, ends_only=True)
+        self._plans = Planner(self.model, EndCost(self._cost), *given)
         self._last_goals: Tensor | None = None
         self._waiting: deque[np.ndarray] = deque()
 
@@ -84,14 +85,14 @@ class Agent:
         seen, goals = (self._shown(self._array(observations[name])) for name in self._keys)
         if self._last_goals is None or not torch.equal(goals, self._last_goals):
             with torch.inference_mode():
-                self._goals, self._last_goals = embed(self.model, goals)[:, None], goals.clone()
+                self._goals, self._last_goals = embed(self.model, goals), goals.clone()
         with devices.mixed_precision(self.device, self.bf16):
             planned = self._plans.plan(seen).cpu().numpy()
         return self.actions.to_env(planned) if self.actions else planned
 
     @torch.inference_mode()
     def encode(self, observations: np.ndarray) -> np.ndarray:
-        """The latents (..., k) of frames or vectors, as `act` takes them."""
+        """The latents of frames or vectors, as `act` takes them, each as one row: (..., k)."""
         given = self._array(observations)
         leading = given.shape[: -self._rank]
         shown = self._shown(given.reshape(-1, *given.shape[len(leading) :]))
@@ -187,11 +188,8 @@ class Agent:
             )
         return resized(torch.from_numpy(frames), self.size)
 
-    def _cost(self, states: Tensor, actions: Tensor) -> Tensor:
-        differences = expect(self.model, states[-1]) - self._goals
-        with devices.full_precision(self.device):
-            weighted = differences if self.weights is None else differences @ self.weights
-            return weighted.square().sum(-1)
+    def _cost(self, states: Tensor, tasks: slice) -> Tensor:
+        return to_goals(self.model, states, self._goals[tasks], self.weights)
 
 
 def _has_names(row: Any) -> bool:

@@ -33,6 +33,10 @@ class Batch(_Windows):
     def showing(self, observations: Tensor) -> "Batch":
         return Batch(observations, self.actions, self.rewards)
 
+    def clone(self) -> "Batch":
+        rewards = None if self.rewards is None else self.rewards.clone()
+        return Batch(self.observations.clone(), self.actions.clone(), rewards)
+
     def to(self, device: torch.device) -> "Batch":
         rewards = None if self.rewards is None else send(self.rewards, device)
         return Batch(send(self.observations, device), send(self.actions, device), rewards)

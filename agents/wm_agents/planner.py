@@ -12,11 +12,21 @@ from wm_agents.settings import at_least_one
 from wm_agents.world_model import StatefulModel, WorldModel
 
 Cost = Callable[[Tensor, Tensor], Tensor]
-"""From what the model predicts (horizon, tasks, samples, k) and the actions that lead to them
+"""From what the model predicts (horizon, tasks, samples, ...) and the actions that lead to them
 (horizon, tasks, samples, block × m) to each plan's cost (tasks, samples)."""
 CPU_ROWS = 2048
 """Plans that a CPU rolls out at once, so that the predictor's activations stay in its cache. In
 bf16 it takes twice as many."""
+CPU_NUMBERS, GPU_NUMBERS = 2**21, 2**28
+"""Fewer are rolled out at once if their states would have more numbers than this."""
+
+
+@dataclass(frozen=True)
+class EndCost:
+    """A cost of where plans end. No path is kept for it, and only a few tasks' ends at a time."""
+
+    of: Callable[[Tensor, slice], Tensor]
+    """From the last states (tasks, samples, ...) of those tasks to their costs (tasks, samples)."""
 
 
 @dataclass(frozen=True)
@@ -104,22 +114,19 @@ class Planner:
 
     Each `discrete` part of a sampled action becomes the one-hot vector of its largest number. The
     best sample is then carried out, as a mean of such plans is no plan.
-
-    With `ends_only`, the cost gets only the last step of each prediction, which saves copying.
     """
 
     def __init__(
         self,
         model: WorldModel,
-        cost: Cost,
+        cost: Cost | EndCost,
         action_size: int,
         settings: PlannerSettings,
         generator: torch.Generator,
         discrete: Sequence[slice] = (),
-        ends_only: bool = False,
     ) -> None:
         self.model, self.cost, self.settings, self.discrete = model, cost, settings, discrete
-        self.action_size, self.generator, self.ends_only = action_size, generator, ends_only
+        self.action_size, self.generator = action_size, generator
         self._blocks: Tensor | None = None
         """(blocks, tasks, block × m): the last `memory` carried out, then the rest of the plan."""
         self._expected: Tensor | None = None
@@ -151,25 +158,32 @@ class Planner:
 
     def _optimise(self, latents: Tensor, past: Tensor, mean: Tensor) -> Tensor:
         settings = self.settings
-        latents = latents[:, None].expand(-1, settings.samples, -1)
+        latents = latents[:, None].expand(-1, settings.samples, *latents.shape[1:])
         past = past[:, :, None].expand(-1, -1, settings.samples, -1)
         mean = mean[:, :, None]
         deviation = torch.full_like(mean, settings.deviation)
-        rows = CPU_ROWS * (2 if torch.is_autocast_enabled("cpu") else 1)
-        tasks = max(rows // settings.samples, 1) if latents.is_cpu else len(latents)
-        starts, pasts = latents.split(tasks), past.split(tasks, 1)
         for _ in range(settings.iterations):
             plans = torch.addcmul(mean, deviation, self._noise(len(mean)).to(mean.device))
             if self.discrete:
                 plans = self._one_hot(plans)
             else:
                 plans.clamp_(-settings.limit, settings.limit)
-            paths = [*map(self._roll_out, starts, pasts, plans.split(tasks, 1))]
-            costs = self.cost(torch.cat(paths, 1) if len(paths) > 1 else paths[0], plans)
+            costs = self._costs(latents, past, plans)
             mean, deviation = METHODS[settings.method](plans, finite.costs(costs), settings)
         if self.discrete and settings.iterations:
             return plans[:, torch.arange(len(costs), device=costs.device), costs.argmin(1)]
         return mean[:, :, 0]
+
+    def _costs(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:
+        rows = (CPU_NUMBERS if latents.is_cpu else GPU_NUMBERS) // latents[0, 0].numel()
+        if latents.is_cpu:
+            rows = min(rows, CPU_ROWS * (2 if torch.is_autocast_enabled("cpu") else 1))
+        count = max(rows // self.settings.samples, 1)
+        parts = [slice(first, first + count) for first in range(0, len(latents), count)]
+        paths = (self._roll_out(latents[own], past[:, own], plans[:, own]) for own in parts)
+        if isinstance(self.cost, EndCost):
+            return torch.cat([*map(self.cost.of, (path[-1] for path in paths), parts)])
+        return self.cost(torch.cat([*map(torch.stack, paths)], 1), plans)
 
     def _one_hot(self, plans: Tensor) -> Tensor:
         steps = plans.unflatten(-1, (-1, self.action_size))
@@ -178,13 +192,13 @@ class Planner:
             valid[..., part].zero_().scatter_(-1, steps[..., part].argmax(-1, keepdim=True), 1)
         return valid.flatten(-2)
 
-    def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> Tensor:
+    def _roll_out(self, latents: Tensor, past: Tensor, plans: Tensor) -> list[Tensor]:
         blocks, path = [*past, *plans], []
         for t, block in enumerate(plans):
             actions = torch.cat(blocks[t : t + len(past) + 1], -1) if len(past) else block
             latents = self.model.predict(latents, actions)
             path.append(latents)
-        return latents[None] if self.ends_only else torch.stack(path)
+        return path
 
     def _noise(self, horizon: int) -> Tensor:
         """(horizon, 1, samples, block × m), of variance 1, in pairs of opposite sign."""

@@ -7,11 +7,16 @@ import torch
 from torch import nn
 
 
+def modules_of(model: object) -> list[nn.Module]:
+    """The model if it is a module, and those among its attributes."""
+    held = [model, *getattr(model, "__dict__", {}).values()]
+    return [each for each in held if isinstance(each, nn.Module)]
+
+
 @contextmanager
 def at_rest(model: object, device: torch.device) -> Iterator[None]:
     """Within this its modules are in eval mode. Their modes and the random numbers are put back."""
-    held = [model, *getattr(model, "__dict__", {}).values()]
-    roots = [each for each in held if isinstance(each, nn.Module)]
+    roots = modules_of(model)
     modes = {module: module.training for root in roots for module in root.modules()}
     gpus = [] if device.type == "cpu" else [device]
     try:

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from wm_agents import finite
 from wm_agents.agent import Agent
-from wm_agents.world_model import embed, expect
+from wm_agents.distance import to_goals
+from wm_agents.world_model import embed
 
 PAST_ACTIONS = "past_actions"
 _ENCODED = "_wm_agents_encoded"
@@ -48,13 +49,12 @@ class CostModel:
         # Solvers sample without bounds, and the env clips what it is given.
         plans = action_candidates.to(agent.device).clamp(-1, 1).flatten(2)
         actions = torch.cat([self._past(info_dict, plans), plans], -1)
-        states = starts[:, None].expand(-1, plans.shape[1], -1)
+        states = starts[:, None].expand(-1, plans.shape[1], *starts.shape[1:])
         width = block * agent.action_size
         for window in actions.unfold(-1, (agent.planner.memory + 1) * width, width).unbind(-2):
             states = agent.model.predict(states, window)
-        differences = expect(agent.model, states) - goals[:, None]
-        weighted = differences if agent.weights is None else differences @ agent.weights
-        return finite.costs(weighted.square().sum(-1)).to(action_candidates.device)
+        costs = to_goals(agent.model, states, goals, agent.weights)
+        return finite.costs(costs).to(action_candidates.device)
 
     def _frames(self, info_dict: dict[str, Any], name: str) -> Tensor:
         if name not in info_dict:

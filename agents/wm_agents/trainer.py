@@ -106,6 +106,8 @@ def train(
         model.fit_eraser(next_batch, settings.erase_sample)
         next_batch = eraser.erasing(next_batch)
     outlined = eraser if eraser and settings.outlines and not model.decodes else None
+    if encoded := model.encoded_once(next_batch, settings.steps, progress):
+        next_batch, outlined = encoded, None
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = (Soap if settings.soap else torch.optim.AdamW)(
         parameters, betas=settings.betas, weight_decay=settings.weight_decay, fused=True

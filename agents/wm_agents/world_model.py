@@ -8,13 +8,13 @@ from wm_agents import finite
 
 
 class WorldModel(Protocol):
-    """Both methods take any leading dimensions."""
+    """Both methods take any leading dimensions. A latent has any shape, such as (tokens, width)."""
 
     def encode(self, observations: Tensor) -> Tensor:
-        """Observations (..., *shape) as latents (..., k)."""
+        """Observations (..., *shape) as latents (..., *latent)."""
 
     def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
-        """The latents (..., k) that follow `latents` under `actions` (..., m)."""
+        """The latents that follow `latents` under `actions` (..., m)."""
 
 
 @runtime_checkable
@@ -28,7 +28,7 @@ class StatefulModel(WorldModel, Protocol):
         """Predicted `states`, once their observations have been seen."""
 
     def embed(self, observations: Tensor) -> Tensor:
-        """The latents (..., k) of observations seen on their own, such as a goal image."""
+        """The latents of observations seen on their own, such as a goal image."""
 
     def expect(self, states: Tensor) -> Tensor:
         """What `embed` is expected to give for the observations of predicted `states`."""
@@ -44,9 +44,12 @@ def correct(model: WorldModel, states: Tensor, observations: Tensor) -> Tensor:
 
 
 def embed(model: WorldModel, observations: Tensor) -> Tensor:
+    """n observations' latents, each as one row of numbers: (n, k)."""
     method = model.embed if isinstance(model, StatefulModel) else model.encode
-    return finite.latents(method(observations))
+    return finite.latents(method(observations)).reshape(len(observations), -1)
 
 
-def expect(model: WorldModel, states: Tensor) -> Tensor:
-    return model.expect(states) if isinstance(model, StatefulModel) else states
+def expect(model: WorldModel, states: Tensor, leading: int = 1) -> Tensor:
+    """The same rows (..., k), for states with so many `leading` dimensions."""
+    latents = model.expect(states) if isinstance(model, StatefulModel) else states
+    return latents.reshape(*states.shape[:leading], -1)

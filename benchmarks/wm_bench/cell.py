@@ -35,6 +35,10 @@ UNNAMED = (*LINEAR, "NuisancePushGoal-v0")
 """The envs that names leave out, as they did when each experiment had only one."""
 
 
+Fit = Callable[[Any, int], Any]
+"""A user's own training: from data and a seed to an object with `encode` and `predict`."""
+
+
 def part_name(experiment: str, env: str) -> str:
     """A part of a run is one experiment in one world. This is its key in run.json."""
     return experiment if env in UNNAMED else f"{experiment}@{safe_name(env)}"
@@ -123,7 +127,7 @@ class Worker:
     """Called once for each training of the cell, in their order."""
     clock: Callable[[], float] = time.perf_counter
     """In seconds. It moves on by a resumed training's earlier time."""
-    own: "type[Objective] | None" = None
+    own: "type[Objective] | Fit | None" = None
     """The cell's objective, unless it is one of the article's five."""
     log: Callable[[int, dict[str, float]], None] | None = None
     """Is told a step, and the loss's terms, if someone watches the curves."""
@@ -131,3 +135,13 @@ class Worker:
     """The same for what else is measured while a model trains."""
     trained: bytes | None = None
     """The checkpoint of a model that is only to be tested, if the cell is a control of it."""
+
+    @property
+    def kind(self) -> "type[Objective] | None":
+        """`own`, if it is a class for our trainer."""
+        return self.own if isinstance(self.own, type) else None
+
+    @property
+    def fit(self) -> Fit | None:
+        """`own`, if it is a function."""
+        return None if self.kind else self.own

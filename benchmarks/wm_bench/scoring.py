@@ -14,8 +14,8 @@ from wm_agents.settings import override
 from wm_agents.world_model import WorldModel
 from wm_bench import stats, worlds
 from wm_bench.cell import MAX_SEED
-from wm_bench.measures import evaluation, outsider, probes
-from wm_bench.pixels import footprint
+from wm_bench.measures import evaluation, probes
+from wm_bench.pixels import footprint, outsider
 from wm_bench.pixels.nuisances import Keywords
 from wm_bench.runs import limits
 from wm_bench.worlds import user_worlds
@@ -37,8 +37,8 @@ def score(
     """The metrics of `stable-token`, with its planner and tasks and the plain distance.
 
     Args:
-        model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, k), and `predict`,
-            from latents (n, k) and actions (n, 20) to the latents five env steps later. The actions
+        model: has `encode`, from uint8 frames (n, size, size, 3) to latents (n, ...), and
+            `predict`, from those and actions (n, 20) to the latents five steps later. The actions
             are ten pairs: the five steps before, and the five to take. `planner.block` and
             `planner.memory` change that, and another world's planner may have no memory. Put the
             model in eval mode, and on `device`.

@@ -79,7 +79,7 @@ def test_a_saved_or_copied_model_masks_a_frame_just_once(trained, tmp_path):
     for own in (model, copy.deepcopy(model), checkpoint.load(path)):
         assert own.embed(frames).equal(expected)
         assert own.correct(expected, frames).equal(expected)
-    with pytest.raises(ValueError, match="takes frames of shape"):
+    with pytest.raises(ValueError, match="built for frames"):
         model.embed(frames.movedim(-1, 1))
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from wm_agents.planner import METHODS, Planner, PlannerSettings
+from wm_agents.planner import METHODS, EndCost, Planner, PlannerSettings
 
 SETTINGS = PlannerSettings(horizon=3, samples=100, iterations=15, elites=15, deviation=0.5)
 
@@ -49,16 +49,14 @@ def test_mppi_finds_it_too_whatever_the_costs_scale(scale):
 
 
 def test_a_cost_of_the_end_alone_gives_the_same_plans_without_the_path():
-    def planned(ends_only):
-        def cost(latents, actions):
-            assert len(latents) == (1 if ends_only else SETTINGS.horizon)
-            return latents[-1].square().sum(-1)
+    starts, goals = torch.linspace(-2, 2, 200).view(2, 50, 2)
 
-        generator = torch.Generator().manual_seed(0)
-        starts = torch.linspace(-2, 2, 100).view(50, 2)
-        return Planner(Walker(), cost, 2, SETTINGS, generator, ends_only=ends_only).plan(starts)
+    def planned(cost):
+        return Planner(Walker(), cost, 2, SETTINGS, torch.Generator().manual_seed(0)).plan(starts)
 
-    assert torch.equal(planned(True), planned(False))
+    of_ends = EndCost(lambda ends, tasks: (ends - goals[tasks, None]).square().sum(-1))
+    whole = planned(lambda path, actions: (path[-1] - goals[:, None]).square().sum(-1))
+    assert torch.equal(planned(of_ends), whole)
 
 
 def test_mppi_weighs_every_plan_by_its_cost():

@@ -347,3 +347,33 @@ def test_an_audit_takes_an_encoder_by_its_name(tmp_path):
     own = rows.query("condition == 'stable'").set_index("metric").value
     assert {*own.index} == {"r2_shoulder", "r2_wrist", "r2_patch", "patch_share", "patch_saliency"}
     assert 0 < own["patch_share"] <= 1
+
+
+TOKENS = {
+    "Dinov2Model": lambda model, x: model(x).last_hidden_state[:, 1:],
+    "ResNetForImageClassification": lambda model, x: model.resnet(x)[0].flatten(2).mT,
+    "ViTForImageClassification": lambda model, x: model.vit(x).last_hidden_state[:, 1:],
+    "VJEPA2Model": lambda model, x: model.get_vision_features(torch.stack([x, x], 1)),
+    "CLIPModel": lambda model, x: model.vision_model(x).last_hidden_state[:, 1:],
+}
+
+
+@pytest.mark.parametrize("name", TOKENS)
+def test_patch_tokens_are_the_models_own(tmp_path, name):
+    model, frames = save(tmp_path, name), torch.randint(256, (3, 16, 16, 3), dtype=torch.uint8)
+    images = ((frames / 255 - torch.tensor(MEAN)) / torch.tensor(DEVIATION)).permute(0, 3, 1, 2)
+    encoder = load(str(tmp_path), tokens=True)
+    encoder.reader.bf16 = False
+    torch.testing.assert_close(
+        encoder.encode(frames), TOKENS[name](model, images), atol=1e-4, rtol=0
+    )
+
+
+def test_an_audit_reads_patch_tokens(tmp_path):
+    save(tmp_path / "model")
+    few = {"scenes": 64, "share_scenes": 4, "saliency_scenes": 1}
+    given = {"world": "reacher", "nuisances": "light", "set": few, "tokens": True}
+    results = wm_bench.audit(f"hf:{tmp_path / 'model'}", out=tmp_path / "audit", **given)
+    assert "last patch tokens: 16 × 8 numbers" in results.attrs["report"].read_text()
+    with pytest.raises(ValueError, match="--tokens is for hf:NAME"):
+        wm_bench.audit(load(str(tmp_path / "model")), **given)

@@ -1,5 +1,6 @@
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -8,9 +9,15 @@ import pytest
 import torch
 
 from wm_agents.agent import Agent
+from wm_agents.device import CPU
 from wm_agents.planner import PlannerSettings
 from wm_agents.stable_worldmodel import CostModel, PastActions
+from wm_bench import worlds
+from wm_bench.cell import Worker
 from wm_bench.cli import main
+from wm_bench.pixels import training
+from wm_envs import user_code
+from wm_envs.nuisance import Patch
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "stable_worldmodel_solver.py"
 SIZE = 18
@@ -107,3 +114,21 @@ def test_past_actions_are_forgotten_at_a_reset():
 def test_a_world_that_does_not_fit_the_agent_is_refused(memory, given, width, message):
     with pytest.raises(ValueError, match=message):
         CostModel(agent(memory)).get_cost(given, torch.zeros(1, 2, 2, width))
+
+
+def test_the_example_trains_their_model_for_our_planner(swm):
+    fit = user_code.function(f"{EXAMPLE.with_name('stable_worldmodel_fit.py')}:lewm", "fit")
+    world = worlds.find("reacher")
+    setup = world.recipes.gauntlet["smoke"]
+    errors = []
+    for steps in (21, 150):
+        worker = Worker(CPU, own=partial(fit, steps=steps))
+        trained = training.train("jepa", world, {}, setup, 0, worker)
+        assert isinstance(trained.agent.model.model.lewm, swm.wm.LeWM)
+        assert trained.metrics["train_frames"] == (steps + 1) * 32
+        frames, actions = world.data(Patch(), setup.tunings["jepa"].data, 1).next_batch()
+        with torch.no_grad():
+            latents = trained.agent.model.encode(frames)
+            missed = trained.agent.model.predict(latents[:-1], actions) - latents[1:]
+        errors.append(missed.square().mean() / latents.var(1).mean())
+    assert errors[1] < min(errors[0], 1)

@@ -18,6 +18,7 @@ from wm_agents.erasing.eraser import TRANSITIONS, Eraser, batches
 from wm_agents.erasing.layers import LAYERS, Layers
 from wm_agents.erasing.matting import Matting
 from wm_agents.erasing.steadying import relit
+from wm_agents.networks.foreground import check_frames
 
 SIDES = 8, 48
 """The layers see a frame with its side brought within these, and their covers are resized back."""
@@ -86,18 +87,13 @@ class Mask(Eraser):
             if (is_filling := len(recent) < room) or step % ECHOES == 0:
                 batch = next_batch().to(self.kept.device)
                 room = min(RECENT, 1 + MOST_BYTES // batch.observations.numel())
-                rewards = None if batch.rewards is None else batch.rewards.clone()
-                own = Batch(self._masks(batch.observations), batch.actions.clone(), rewards)
+                own = batch.showing(self._masks(batch.observations)).clone()
                 recent = deque([*recent, own], room)
             yield recent[-1] if is_filling else random.choice(recent)
 
     def _masks(self, frames: Tensor) -> Tensor:
-        if frames.shape[-3:] != (shape := (self.size, self.size, 3)):
-            raise ValueError(
-                f"this model takes frames of shape {shape}, but got {tuple(frames.shape)}; make "
-                f"the env with size={self.size}"
-            )
-        flat = frames.reshape(-1, *shape).to(self.kept.device)
+        check_frames(frames, self.size)
+        flat = frames.reshape(-1, *frames.shape[-3:]).to(self.kept.device)
         with full_precision(flat.device):
             shown = (self._shown(self._small(own)) for own in flat.split(CHUNK))
             masks = torch.cat([_painted(own, self.size) for own in shown])

@@ -12,6 +12,14 @@ GAIN = 4 / 255
 """Brings a typical object's difference from the background to about 1."""
 
 
+def check_frames(frames: Tensor, side: int) -> None:
+    if frames.shape[-3:] != (side, side, 3):
+        raise ValueError(
+            f"this model was built for frames (..., {side}, {side}, 3), but got "
+            f"{tuple(frames.shape)}; make the env with size={side}"
+        )
+
+
 class Foreground(nn.Module):
     background: Tensor
 
@@ -36,12 +44,7 @@ class Foreground(nn.Module):
         return levels.sub_(background).mul_(GAIN).permute(0, 3, 1, 2)
 
     def check(self, frames: Tensor) -> None:
-        side = math.isqrt(len(self.background))
-        if frames.shape[-3:] != (side, side, 3):
-            raise ValueError(
-                f"this model was built for frames (..., {side}, {side}, 3), but got "
-                f"{tuple(frames.shape)}; make the env with size={side}"
-            )
+        check_frames(frames, math.isqrt(len(self.background)))
 
     def strongest(self, frames: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """Of frames (n, size, size, 3), the `count` pixels that differ most.

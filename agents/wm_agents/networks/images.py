@@ -7,7 +7,7 @@ from wm_agents.networks.interface import Decoder
 
 
 class ImageEncoder(nn.Module):
-    """uint8 frames (..., size, size, 3) as latents (..., k)."""
+    """uint8 frames (..., size, size, 3) as latents (..., *latent)."""
 
     def __init__(self, foreground: Foreground, body: nn.Module, head: nn.Module) -> None:
         super().__init__()
@@ -15,7 +15,7 @@ class ImageEncoder(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         latents = self.head(self.body(self.foreground.images(frames)))
-        return latents.float().reshape(*frames.shape[:-3], -1)
+        return latents.float().reshape(*frames.shape[:-3], *latents.shape[1:] or [1])
 
 
 class Flattened(nn.Module):

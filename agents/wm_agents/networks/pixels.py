@@ -70,7 +70,7 @@ class PixelNetworks(ChosenNetworks):
         return len(self.background)
 
     def from_images(self, network: nn.Module) -> nn.Module:
-        """An encoder of frames, made of a network from floats (n, 3, size, size) to (n, k)."""
+        """An encoder of frames, made of a network from floats (n, 3, size, size) to (n, ...)."""
         return ImageEncoder(self._foreground(), network, nn.Identity())
 
     def _encoder(self, width: int, steady: bool) -> nn.Module:

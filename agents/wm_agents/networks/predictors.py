@@ -12,7 +12,7 @@ from wm_agents.networks.mlp import Sizes, mlp
 
 
 class ResidualPredictor(nn.Module):
-    """ẑ = z + f(z, action_scale × action)"""
+    """ẑ = z + f(z, action_scale × action), for a latent of any shape that has k numbers"""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -20,7 +20,8 @@ class ResidualPredictor(nn.Module):
         self.action_scale = sizes.action_scale
 
     def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
-        return latents + self.change(torch.cat([latents, self.action_scale * actions], dim=-1))
+        inputs = torch.cat([latents.flatten(actions.ndim - 1), self.action_scale * actions], dim=-1)
+        return latents + self.change(inputs).view(latents.shape)
 
 
 class MotionPredictor(nn.Module):

@@ -1,7 +1,7 @@
 """What the objectives share: their settings, and the world model that their parts make."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -18,6 +18,7 @@ from wm_agents.erasing.mask import Mask
 from wm_agents.loss_weights import LossWeights
 from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.interface import Networks, mean_square
+from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.settings import at_least_one, check_weights
 
@@ -65,7 +66,8 @@ class ObjectiveSettings(LossWeights):
 class Objective(nn.Module, ABC):
     """A world model together with the loss that trains it.
 
-    Its state is its latent, followed by its predictor's `memory` numbers, if that has any.
+    Its latent has any shape. Its state is its latent, followed along the last dimension by its
+    predictor's `memory` numbers, if that has any.
     A subclass may declare a nested dataclass `Settings`, whose fields join those of `settings`.
     """
 
@@ -86,12 +88,16 @@ class Objective(nn.Module, ABC):
     """The stage under way, which the trainer sets."""
     _chosen: ClassVar[Mapping[str, Any]] = {}
     _is_erased = False
+    _time = 0
+    """The dimension of a window's latents that is time. An ensemble's members come before it."""
 
     def __init__(self, networks: Networks, settings: ObjectiveSettings) -> None:
         super().__init__()
         if self._chosen or own_settings.declared(type(self)):
             settings = own_settings.build(self.settings_type(), {**vars(settings), **self._chosen})
         self.networks, self.settings = networks, settings
+        if isinstance(networks, LinearNetworks):
+            self._time = -3
         self.build(networks)
         if settings.erase:
             self._eraser = _eraser_for(networks)
@@ -106,6 +112,15 @@ class Objective(nn.Module, ABC):
             for own in self.modules():
                 if isinstance(own, Foreground) and own.background.cpu().equal(median):
                     own.background.zero_()
+
+    def encoded_once(
+        self,
+        next_batch: Callable[[], Batch],
+        steps: int,
+        progress: Callable[[range], Iterable[int]],
+    ) -> Callable[[], Batch] | None:
+        """If its encoder never learns: batches of latents, for a training of so many steps."""
+        return None
 
     def _erasing(self, method: Callable[..., Any], *inputs: Any) -> Any:
         """Call a method whose last input is observations or a batch, with those erased just once.
@@ -176,10 +191,14 @@ class Objective(nn.Module, ABC):
         return states[..., : states.shape[-1] - self.memory]
 
     def transitions(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """z, ẑ and z′, each (..., T, B, k)."""
-        latents = self.embed(batch.observations)
-        before, after = latents[..., :-1, :, :], latents[..., 1:, :, :]
+        """z, ẑ and z′, each (T, B, *latent), or for an ensemble (members, T, B, k)."""
+        latents, steps = self.embed(batch.observations), len(batch.observations) - 1
+        before, after = (latents.narrow(self._time, first, steps) for first in (0, 1))
         return before, self._one_step(before, batch.actions), after
+
+    def as_rows(self, latents: Tensor) -> Tensor:
+        """A window's latents, each as one row of k numbers."""
+        return latents.flatten(self._time + 2)
 
     def _one_step(self, latents: Tensor, actions: Tensor) -> Tensor:
         if not self.memory:
@@ -196,8 +215,8 @@ class Objective(nn.Module, ABC):
     def following(self, latents: Tensor, actions: Tensor) -> dict[str, Tensor]:
         """A term that trains the predictor on a window's latents, and has no say in the encoder."""
         latents = latents.detach()
-        error = mean_square(self._one_step(latents[:-1], actions) - latents[1:])
-        return {"following": error / latents.shape[-1]}
+        errors = self.as_rows(self._one_step(latents[:-1], actions) - latents[1:])
+        return {"following": mean_square(errors) / errors.shape[-1]}
 
     def decoding_error(self, latents: Tensor, observations: Tensor) -> Tensor:
         """‖D z − x‖² / 2σ²"""

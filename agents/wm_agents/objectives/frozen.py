@@ -28,4 +28,4 @@ class FrozenEncoder(Objective):
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         _, predicted, following = self.transitions(batch)
-        return {"consistency": mean_square(predicted - following)}
+        return {"consistency": mean_square(self.as_rows(predicted - following))}

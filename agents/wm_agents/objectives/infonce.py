@@ -26,7 +26,7 @@ class InfoNCE(Objective):
         """The wrong answers: the other windows' latents, or the same window's at other steps."""
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
-        latents, predicted, following = self.transitions(batch)
+        latents, predicted, following = map(self.as_rows, self.transitions(batch))
         with full_precision(following.device):
             predicted, following = predicted.float(), following.float()
             if self.settings.negatives == "window":

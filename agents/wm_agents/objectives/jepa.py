@@ -56,7 +56,7 @@ class JEPA(Objective):
 
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         settings = self.settings
-        latents, predicted, following = self.transitions(batch)
+        latents, predicted, following = map(self.as_rows, self.transitions(batch))
         window = torch.cat([latents[..., :1, :, :], following], dim=-3)
         terms = self._own_terms(window, mean_square(predicted - following))
         if settings.inverse:

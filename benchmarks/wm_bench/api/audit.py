@@ -17,7 +17,7 @@ from wm_bench.api.audit_results import results_of
 from wm_bench.audits import folder as folders
 from wm_bench.audits import measuring, verdict
 from wm_bench.audits.settings import AuditSettings, usual
-from wm_bench.audits.subject import check_sees_frames, opened, subject_of
+from wm_bench.audits.subject import HUB, check_sees_frames, opened, subject_of
 from wm_bench.cell import MAX_SEED
 from wm_bench.experiments import gauntlet
 from wm_bench.given import user_data, user_objectives
@@ -45,6 +45,7 @@ def audit(
     world: Given | None = None,
     world_option: Options | None = None,
     objective: user_objectives.Given | None = None,
+    tokens: bool = False,
     fit_predictor: bool = False,
     tasks: int | None = None,
     seed: int = 0,
@@ -57,9 +58,9 @@ def audit(
     """Measure what a trained model's encoder looks at, and return the rows of results.csv.
 
     The arguments are the flags of `wm-bench audit`, but `out` may be left out. `model` may also be
-    an agent, or any object with `encode`, from uint8 frames (n, size, size, 3) to latents (n, k).
-    Such an object stays on its device, and is left as it was. With `data` it may be a list of
-    models. The result's `attrs` hold the `verdict`, and the path of the `report`.
+    an agent, or any object with `encode`, from uint8 frames (n, size, size, 3) to latents of any
+    shape, (n, ...). Such an object stays on its device, and is left as it was. With `data` it may
+    be a list of models. The result's `attrs` hold the `verdict`, and the path of the `report`.
     """
     checks.integer("--seed", seed, 0, MAX_SEED)
     given = [*model] if isinstance(model, list | tuple) else [model]
@@ -67,6 +68,8 @@ def audit(
         raise ValueError(
             "an audit needs a model; name it first, as --set and others take many words"
         )
+    if tokens and not any(isinstance(own, str) and own.startswith(HUB) for own in given):
+        raise ValueError(f"--tokens is for {HUB}NAME; any other model's encode gives its latent")
     dataset, changes = user_data.opened(data, **reading), Changes.of(set or ())
     folder = None if out is None else Path(out).expanduser()
     if dataset is not None:
@@ -74,11 +77,11 @@ def audit(
         for name, own in (flags | {"fit_predictor": fit_predictor}).items():
             if own:
                 raise ValueError(f"{flag(name)} is for an audit in a world; leave out it or --data")
-        models = [*_opened(given, objective, device)]
+        models = [*_opened(given, objective, device, tokens)]
         return audit_log(models, dataset, add, several(nuisances), changes, seed, folder)
     if given[1:] or add:
         raise ValueError(f"{'--add needs' if add else 'several models need'} a log, as --data")
-    ((name, model),) = _opened(given, objective, device)
+    ((name, model),) = _opened(given, objective, device, tokens)
     origin = model.origin if isinstance(model, Agent) else {}
     place = world_of(origin, world, rule, world_option)
     subject = subject_of(name, model, place)
@@ -111,12 +114,12 @@ def audit(
 
 
 def _opened(
-    given: Sequence[Any], objective: user_objectives.Given | None, device: str
+    given: Sequence[Any], objective: user_objectives.Given | None, device: str, tokens: bool
 ) -> Iterator[tuple[str, Any]]:
     """Among several, `objective` is for those that do not open without it."""
     for each in given:
         try:
-            name, model = opened(each, None if given[1:] else objective, device)
+            name, model = opened(each, None if given[1:] else objective, device, tokens)
         except ValueError:
             if not (objective and given[1:]):
                 raise

@@ -108,6 +108,8 @@ def run(
         Changes.of(set or ()),
         combinations(sweep or ()),
     )
+    if dry_run and request.functions:
+        raise ValueError(f"--dry-run cannot time {request.functions[0]} without running all of it")
     where = [own.name if own.is_ours else safe_name(own.env) for own in places]
     usual = "-".join([*dict.fromkeys(names), *([] if where == [worlds.DEFAULT] else where), preset])
     store = Store(Path(out or Path("runs", usual)).expanduser())

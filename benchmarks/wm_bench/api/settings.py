@@ -46,6 +46,7 @@ def settings(
     declared = [
         (f"{name}.{each.name}", json.dumps(getattr(own.kind.settings_type()(), each.name)), meaning)
         for name, own in request.owns.items()
+        if not own.is_function
         for kind in own_settings.declared(own.kind)
         for each in fields(kind)
         for meaning in [_meanings(kind).get(each.name, "")]

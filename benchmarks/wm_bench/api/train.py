@@ -87,7 +87,7 @@ def train(
     setup = changes.without([name] if own else []).apply(setup)
     if setup.knobs() and not (isinstance(source, World) or nuisance):
         raise ValueError(f"--set {min(setup.knobs())} cannot change the frames of a dataset")
-    kind = own.kind.with_settings(changes.of_objective(own)) if own else None
+    kind = own.as_class().with_settings(changes.of_objective(own)) if own else None
     worker = Worker(devices.choose(device), progress_bar, own=kind)
     tuning = user_objectives.tuned_as(name, kind)
     if dataset is None or dataset.frame:

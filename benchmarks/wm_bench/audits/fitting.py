@@ -35,7 +35,8 @@ def with_predictor(
     with torch.no_grad():
         for _ in range(math.ceil(settings.fit_frames / (windows.window * windows.batch))):
             batch = data.next_batch().to(agent.device)
-            seen.append(embed(agent.model, batch.observations))
+            latents = embed(agent.model, batch.observations.flatten(0, 1))
+            seen.append(latents.unflatten(0, batch.observations.shape[:2]))
             actions.append(batch.actions)
     torch.manual_seed(seed)
     encoder = _Components(agent.model, latents := torch.cat(seen, 1))
@@ -72,7 +73,7 @@ class _Components(nn.Module):
         return (latents - self.centre) @ self.directions
 
     def forward(self, frames: Tensor) -> Tensor:
-        return self.reduce(self.embed(frames))
+        return self.reduce(self.embed(frames.flatten(0, -4))).unflatten(0, frames.shape[:-3])
 
 
 class _Prediction(Objective):

@@ -13,7 +13,8 @@ from wm_agents.networks.pixels import PixelNetworks
 from wm_agents.objectives import Objective
 from wm_agents.planner import PlannerSettings
 from wm_bench.given import user_objectives
-from wm_bench.measures import evaluation, outsider
+from wm_bench.measures import evaluation
+from wm_bench.pixels import outsider
 from wm_bench.pixels.tasks import World
 from wm_bench.worlds.saved import load
 from wm_envs import user_code
@@ -40,7 +41,9 @@ class Subject:
         return isinstance(model, Objective)
 
 
-def opened(given: Any, objective: user_objectives.Given | None, device: str) -> tuple[str, Any]:
+def opened(
+    given: Any, objective: user_objectives.Given | None, device: str, tokens: bool = False
+) -> tuple[str, Any]:
     """Its name, and an agent of ours or another model. Only what we load is moved to `device`."""
     where, text = devices.choose(device), str(given)
     if not isinstance(given, str | Path):
@@ -52,7 +55,7 @@ def opened(given: Any, objective: user_objectives.Given | None, device: str) -> 
     if text.startswith(HUB):
         from wm_bench.foreign import pretrained
 
-        return text.removeprefix(HUB), pretrained.load(text.removeprefix(HUB)).to(where)
+        return text.removeprefix(HUB), pretrained.load(text.removeprefix(HUB), tokens).to(where)
     if (path / "run.json").exists():
         raise ValueError(f"{path} is a run's folder; name one of the files in its checkpoints")
     if path.is_dir():

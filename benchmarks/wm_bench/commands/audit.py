@@ -16,6 +16,7 @@ def audit(
     world: str | None = None,
     world_option: Repeated = (),
     objective: str | None = None,
+    tokens: bool = False,
     fit_predictor: bool = False,
     tasks: int | None = None,
     seed: int = 0,
@@ -38,6 +39,7 @@ def audit(
         world: As for `run`; by default the one that a checkpoint was trained in, or else push.
         world_option: As for `run`.
         objective: For a checkpoint of a loss of your own, its class as FILE.py:CLASS.
+        tokens: With hf:NAME, take all its patch tokens as the latent, and not its pooled output.
         fit_predictor: Fit a predictor on the frozen encoder, and plan with that.
         tasks: Goal tasks under each nuisance; by default 100, or 30 for frames above 72 px.
             With 0 it does not plan.

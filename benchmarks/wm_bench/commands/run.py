@@ -52,9 +52,9 @@ def run(
         preset: smoke (checks only the wiring), demo or laptop; on pixels also gpu or paper.
         seeds: How many seeds to run.
         first_seed: The first of them.
-        objectives: Any of vae, obs, e2c, dreamer, jepa, cf, infonce, inverse, motion, spr, tdmpc
-            and vamp, and your own as FILE.py:CLASS or MODULE:CLASS; by default the experiment's
-            own.
+        objectives: Any of vae, obs, e2c, dreamer, jepa, cf, dinowm, infonce, inverse, motion, spr,
+            tdmpc and vamp; or your own class, or function fit(data, seed), as FILE.py:NAME or
+            MODULE:NAME. By default the experiment's own.
         device: Where to train. cuda is all the GPUs. So is auto if there are any, but it leaves
             the linear experiments and the preset demo on the CPU.
         workers: How many cells run at once; by default one a core up to 4, one a GPU at the
@@ -71,7 +71,7 @@ def run(
             gym:Pendulum-v1, or door=random for rooms.
         variants: Which variants to train, where main is the rows without one. stable-token
             trains vit (on the arm) and cnn (on Push-T) only if they are named here, light noise and
-            vit, and the gauntlet its remedies: erase and inverse.
+            vit, and the gauntlet its remedies, erase and inverse, and on Push-T stock.
         nuisances: What the gauntlet runs beside grey; by default the nine that it ranks by: stable,
             faint-light, light, flicker, floor, video, camera, paint and twin. It also takes noise,
             the other patches, your own as FILE.py:CLASS, and several joined by +.

@@ -57,7 +57,7 @@ def forecast_and_run(trial: Trial) -> Outcome:
 
 def measure(trial: Trial) -> Outcome:
     variant = trial.cell.variant
-    if variant in OF_JEPA and not issubclass(trial.worker.own or JEPA, JEPA):
+    if variant in OF_JEPA and not issubclass(trial.worker.kind or JEPA, JEPA):
         raise ValueError(f"the variant {variant} needs a class that extends JEPA; try erase")
     outcome = forecast_and_run(trial)
     return replace(outcome, metrics=outcome.metrics | {leaderboard.VERSION: VERSION})
@@ -70,7 +70,7 @@ def wanted(cell: Cell, setup: Setup) -> bool:
 
 
 def section(rows: Rows, world: World) -> Section:
-    trained = rows.having("loss")
+    trained = rows.trained()
     version = 1 if trained.having(leaderboard.VERSION, False) else VERSION
     ranked = [*RANKED[version]]
     if not isinstance(world, DrawnWorld):  # It cannot show them all.

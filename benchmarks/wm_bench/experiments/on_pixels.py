@@ -11,12 +11,13 @@ from wm_bench import worlds
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import tuned_as
 from wm_bench.measures import evaluation, floors, probes
-from wm_bench.pixels import training
+from wm_bench.pixels import own_training, training
 from wm_bench.pixels.nuisances import Keywords, nuisance_of, recorded
 from wm_bench.pixels.setups import Nested, Setup, Tuning
 from wm_bench.pixels.tasks import World
 from wm_bench.report import matrix, pixels
 from wm_bench.report.section import Section
+from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import as_json
@@ -66,6 +67,8 @@ class Trial:
             watch = probes.share_watcher(world, world.nuisance(keywords), size, seed, worker)
         trained = training.train(name, world, keywords, setup, seed, worker, watch)
         agent, tests = trained.agent, (seed, setup.tasks)
+        if worker.fit and (noisy := probes.noise_in(agent, world, seed)):
+            raise ValueError(noisy)
         judged = evaluation.evaluate(agent, world, keywords, *tests, setup.probe_scenes, shown)
         controls = {
             variant: evaluation.success(world.tasks.attempt(agent, other, *tests))
@@ -73,6 +76,8 @@ class Trial:
             if not self.cell.variant
         }
         metrics = judged.metrics | trained.metrics
+        if worker.fit:  # Its model is of a kind that a checkpoint cannot describe.
+            return Outcome(metrics, judged.per_task, None, judged.details, controls), agent
         details = {"losses": trained.curves.points()} | judged.details
         return Outcome(metrics, judged.per_task, agent.dumps(), details, controls), agent
 
@@ -138,8 +143,11 @@ def pixel_experiment(
                 return evaluation.success(tasks.reference(*given))
             if worker.trained:
                 tested = usual(setup)[cell.condition].turned(setup).controls[cell.variant]
-                agent = Agent.loads(worker.trained, worker.own).to(worker.device)
+                agent = Agent.loads(worker.trained, worker.kind).to(worker.device)
                 return evaluation.success(tasks.attempt(agent, tested, cell.seed, setup.tasks))
+            if worker.fit:
+                _check_heeded(cell, usual(setup)[cell.condition].changes)
+                _check_heeded(cell, changes.get(cell.variant, {}))
             own = worked_out(cell, setup, tuned_as(cell.objective, worker.own))
             return measure(Trial(cell, world, *own, worker))
 
@@ -179,6 +187,15 @@ def pixel_experiment(
         )
 
     return on(worlds.DEFAULT)
+
+
+def _check_heeded(cell: Cell, changes: Nested) -> None:
+    """A function's row must not bear the name of a change that it takes no notice of."""
+    for path in filter(own_training.ignores, Changes.of(changes).values):
+        raise ValueError(
+            f"{cell.variant or cell.condition} sets {path}, which has no bearing on the function "
+            f"{cell.objective}; it needs a subclass of Objective"
+        )
 
 
 def _form(objective: str, setup: Setup) -> str:

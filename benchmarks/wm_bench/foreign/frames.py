@@ -27,7 +27,7 @@ class FrameReader(nn.Module):
             self.register_buffer(name, 255 * torch.tensor(values, dtype=torch.float32))
 
     def forward(self, frames: Tensor, network: Callable[[Tensor], Tensor]) -> Tensor:
-        """Frames (..., size, size, 3) as latents (..., k), by a network of (n, 3, size, size)."""
+        """Frames (..., size, size, 3) as latents (..., ·), by a network of (n, 3, size, size)."""
         frames, shape, device = torch.as_tensor(frames), (self.size, self.size, 3), self.mean.device
         if frames.dtype != torch.uint8 or frames.shape[-3:] != shape:
             raise ValueError(
@@ -41,4 +41,4 @@ class FrameReader(nn.Module):
                 # Left with their channels last in memory, in which convolutions are faster.
                 images = ((part - self.mean) / self.deviation).permute(0, 3, 1, 2)
                 latents.append(network(images).float())
-        return torch.cat(latents).reshape(*frames.shape[:-3], latents[0].shape[-1])
+        return torch.cat(latents).reshape(*frames.shape[:-3], *latents[0].shape[1:])

@@ -40,7 +40,7 @@ class PretrainedEncoder(nn.Module):
         """What a reader of its scores should know."""
 
     def encode(self, frames: Tensor) -> Tensor:
-        """uint8 frames (..., size, size, 3) as latents (..., k)."""
+        """uint8 frames (..., size, size, 3) as latents (..., ·)."""
         return self.reader(frames, lambda images: self.read_out(images)[0])
 
     def read_out(self, images: Tensor) -> tuple[Tensor, str]:
@@ -61,7 +61,20 @@ class PretrainedEncoder(nn.Module):
         return hidden.mean(1), "last tokens, averaged"
 
 
-def load(name: str) -> PretrainedEncoder:
+class PatchTokens(PretrainedEncoder):
+    """The latent is (tokens, width): one token for each place in the frame."""
+
+    def read_out(self, images: Tensor) -> tuple[Tensor, str]:
+        tower = getattr(self.network, "vision_model", self.network)
+        inputs = _inputs(self.network.config, self.token, images)
+        hidden = tower(**inputs, **self.options).last_hidden_state
+        if hidden.ndim == 4:
+            return hidden.flatten(2).mT, "last feature map"
+        # A class token and any registers come first.
+        return hidden[:, -((self.size // self.token) ** 2) :], "last patch tokens"
+
+
+def load(name: str, tokens: bool = False) -> PretrainedEncoder:
     """The encoder of that name on the hub, or in a folder that `save_pretrained` wrote, on the CPU.
 
     Only safetensors are read, and no code of the model's is run.
@@ -74,7 +87,7 @@ def load(name: str) -> PretrainedEncoder:
         network, pooled = _network(transformers, name, config)
     # A ViT drops the pixels that fill no whole token, and the nuisance may be among them.
     reader = FrameReader(usual - usual % _token_side(network), mean, deviation, bf16=True)
-    model = PretrainedEncoder(network, reader, pooled)
+    model = (PatchTokens if tokens else PretrainedEncoder)(network, reader, pooled)
     model.eval().requires_grad_(False)
     # Some ViTs take another size than their own only when told to.
     own = getattr(getattr(config, "vision_config", config), "image_size", model.size)
@@ -83,7 +96,7 @@ def load(name: str) -> PretrainedEncoder:
     with blame(f"{name} cannot encode an image of {model.size} × {model.size} px"):
         latent, words = model.read_out(torch.zeros(1, 3, model.size, model.size))
     model.notes = (
-        f"The latent is the model's {words}: {latent.shape[-1]} numbers.",
+        f"The latent is the model's {words}: {' × '.join(map(str, latent.shape[1:]))} numbers.",
         f"It sees the whole frame at {model.size} px, with no crop."
         + (f" Its usual size is {usual} px." if model.size != usual else ""),
     )

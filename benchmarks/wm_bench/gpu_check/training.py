@@ -85,7 +85,8 @@ VIT = {"encoder_kind": "vit", "patch": 6, "vit": {"width": 32, "head_width": 16,
 TRANSFORMERS = VIT | {"predictor_kind": "transformer", "transformer": VIT["vit"]}
 CASES = {
     **{f"full-{name}": Case(name) for name in ("vae", "obs", "e2c", "dreamer", "jepa")},
-    **{name: Case(name, False) for name in OBJECTIVES if name != "jepa"},
+    # DINO-WM would need a download.
+    **{name: Case(name, False) for name in OBJECTIVES if name not in ("jepa", "dinowm")},
     "pooled-soap": Case(
         world="reacher",
         networks={"encoder_kind": "pooled", "predictor_kind": "motion"},

@@ -16,11 +16,14 @@ from wm_bench.cell import Worker
 from wm_bench.pixels.source import HELD_OUT, Scenes
 from wm_bench.pixels.tasks import World
 from wm_bench.pixels.training import Watch
+from wm_envs.checks import fits_in_memory
 from wm_envs.nuisance import Nuisance, Patch
 
 DRAWS = 8
 """Values of the nuisance for each scene, in its share."""
 CHUNK = 512
+LATENT_BYTES = 12
+"""For each number of a latent: itself, and the two copies that a probe makes."""
 SHARE_EVERY, SHARE_SCENES = 100, 32
 """For the curve of the share: the steps between two points, and the scenes of each."""
 MOST_NOISE = 0.001
@@ -39,7 +42,7 @@ def measure(
 ) -> dict[str, float]:
     """A probe's R² for each of the world's values, and the nuisance's share of the latent."""
     sample = Sample(world.scenes(count, seed, agent.size), count, nuisance, seed)
-    explained = sample.explained(agent.model, agent.device, probes.nonlinear_probe)
+    explained = sample.explained(agent.model, agent.device)
     share = sample.share(agent.model, agent.device, count // DRAWS)
     return explained | {share_name(nuisance): share}
 
@@ -91,10 +94,12 @@ class Sample:
             return self.scenes.values | {"patch": self.drawn[:, :3]}
         return self.scenes.values
 
-    def explained(self, model: WorldModel, device: torch.device, probe: Probe) -> dict[str, float]:
+    def explained(self, model: WorldModel, device: torch.device) -> dict[str, float]:
         if not self.values:
             return {}
-        return self.read(self.encoded(model, device, np.arange(len(self.drawn))), probe)
+        latents = self.encoded(model, device, np.arange(len(self.drawn)))
+        is_wide = latents.shape[1] > probes.WIDEST  # Random features alone would miss much of it.
+        return self.read(latents, probes.tuned_probe if is_wide else probes.nonlinear_probe)
 
     def read(self, latents: Tensor, probe: Probe) -> dict[str, float]:
         """The R² of each value, from the latents of the first scenes."""
@@ -124,5 +129,10 @@ class Sample:
 
     @torch.inference_mode()
     def encoded(self, model: WorldModel, device: torch.device, which: np.ndarray) -> Tensor:
-        chunks = (self.frames(which[i : i + CHUNK], i) for i in range(0, len(which), CHUNK))
-        return torch.cat([embed(model, torch.from_numpy(own).to(device)).cpu() for own in chunks])
+        parts = []
+        for first in range(0, len(which), CHUNK):
+            frames = torch.from_numpy(self.frames(which[first : first + CHUNK], first))
+            parts.append(embed(model, frames.to(device)).cpu())
+            count, width = len(which), parts[0].shape[1]
+            fits_in_memory(f"{count:,} latents of {width:,} numbers", LATENT_BYTES * count * width)
+        return torch.cat(parts)

@@ -114,6 +114,10 @@ def _gauntlet(planner: Search) -> Setup:
         "dreamer": decoding(2e-2, sigma2=1, beta=16),
         "jepa": latent(3e-3, 1_800),
         "cf": latent(3e-3, 1_800),
+        "dinowm": latent(5e-3, 4_000).but(
+            data={"window": 4, "batch": 64},
+            training={"weight_decay": 0.3},
+        ),
         "infonce": latent(5e-3),
         "inverse": latent(1e-2),
         "motion": latent(1e-2),

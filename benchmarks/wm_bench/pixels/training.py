@@ -17,8 +17,10 @@ from wm_agents.networks.pixels import ChosenNetworks
 from wm_agents.objectives import FULL_OBJECTIVES, OBJECTIVES, Objective
 from wm_agents.objectives.frozen import FrozenEncoder
 from wm_agents.resting import at_rest
+from wm_agents.world_model import WorldModel
 from wm_bench.cell import Worker
 from wm_bench.pixels.nuisances import Keywords, described
+from wm_bench.pixels.own_training import Data, fitted
 from wm_bench.pixels.setups import Setup, Tuning
 from wm_bench.pixels.source import Source
 
@@ -44,15 +46,25 @@ def train(
 ) -> Trained:
     """If the worker has an objective of its own, that is trained with the tuning of `objective`."""
     tuning, device, curves = setup.tunings[objective], worker.device, Curves(worker.log)
-    data = source.data(source.nuisance(keywords), tuning.data, seed, device)
+    data, frames = source.data(source.nuisance(keywords), tuning.data, seed, device), 0
+
+    def next_batch() -> Batch:
+        nonlocal frames
+        frames += tuning.data.window * tuning.data.batch
+        return data.next_batch()
+
     torch.manual_seed(seed)
     if on_gpu := device.type == "cuda":
         torch.cuda.init()  # Until then a GPU that is named by its number has no statistics.
         torch.cuda.reset_peak_memory_stats(device)
-    started, networks = worker.clock(), source.networks(data, tuning.networks)
-    model, loss = train_model(objective, networks, data.next_batch, tuning, worker, curves, watch)
-    metrics = {"loss": loss, "train_seconds": worker.clock() - started}
-    metrics |= curves.final() | {"train_steps": tuning.training.steps}
+    started, metrics = worker.clock(), dict[str, float]()
+    if worker.fit:
+        model = fitted(worker.fit, Data(next_batch, data.action_size), tuning, seed)
+    else:
+        networks = source.networks(data, tuning.networks)
+        model, loss = train_model(objective, networks, next_batch, tuning, worker, curves, watch)
+        metrics = {"loss": loss} | curves.final() | {"train_steps": tuning.training.steps}
+    metrics |= {"train_seconds": worker.clock() - started, "train_frames": frames}
     if eraser := eraser_of(model):
         metrics |= eraser.metrics()
     if on_gpu:
@@ -65,7 +77,7 @@ def train(
     origin = {"patch": described(keywords), "seed": seed}
     origin |= {"tasks": setup.tasks, "probe_scenes": setup.probe_scenes}
     planner, sizes = setup.planner_of(objective), (tuning.data.size, source.action_size)
-    agent = Agent(model, planner, *sizes, weights, True, origin, device, source.actions)
+    agent = Agent(model, planner, *sizes, weights, not worker.fit, origin, device, source.actions)
     source.adopt(agent)
     return Trained(agent, metrics, curves)
 
@@ -88,7 +100,7 @@ def train_model(
         told = partial(watch, model, training.steps) if watch and log else None
         return trainer.train(model, next_batch, training, *place, told)
 
-    kind = worker.own or (FULL_OBJECTIVES if tuning.full else OBJECTIVES)[objective]
+    kind = worker.kind or (FULL_OBJECTIVES if tuning.full else OBJECTIVES)[objective]
     model = kind(networks, tuning.losses)
     loss = fit(model, tuning.training, log)
     if not model.rolls_out:
@@ -98,7 +110,7 @@ def train_model(
     return model, loss
 
 
-def _check_predictions(model: Objective, batch: Batch) -> None:
+def _check_predictions(model: WorldModel, batch: Batch) -> None:
     """The last step can leave weights that are finite, yet so large that the model overflows."""
     with at_rest(model, batch.actions.device), torch.no_grad():
         predicted = model.predict(model.encode(batch.observations[0]), batch.actions[0])

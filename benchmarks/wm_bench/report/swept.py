@@ -30,14 +30,9 @@ def section_of(experiment: Experiment, rows: Rows) -> Section:
     return replace(section, blocks=[*blocks, *section.blocks])
 
 
-def _trained(rows: Rows) -> Rows:
-    """Without controls and floors. A model from a user's own function has frames, and no loss."""
-    return rows.select(lambda cell: not {"loss", "train_frames"}.isdisjoint(rows.metrics[cell]))
-
-
 def _lent(experiment: Experiment, rows: Rows) -> Rows:
     """A cell that some swept settings have no bearing on, such as grey, joins each swept model."""
-    origins, trained = dict[Cell, Cell](), _trained(rows)
+    origins, trained = dict[Cell, Cell](), rows.trained()
     ignored = {name: experiment.ignored(name) for name in {cell.condition for cell in trained}}
     swept = defaultdict(set)
     for cell in trained:
@@ -68,7 +63,7 @@ def _side_by_side(experiment: Experiment, rows: Rows, values: list[str]) -> list
     metric = next(name for name in HEADLINE_METRICS if rows.having(name))
     trained = rows.select(lambda cell: bool(cell.swept) or cell.form != "reference").having(metric)
     if metric == "success":
-        trained = _trained(trained)
+        trained = trained.trained()
     columns = values if all(cell.swept for cell in trained) else [*values, UNSWEPT]
     each = len({replace(cell.unswept, seed=0) for cell in trained}) <= MOST_LINES
     two_forms = {cell.objective for cell in trained if cell.form == "linear"}

@@ -45,7 +45,7 @@ class Order:
     together: bool = False
     """Whether the experiment runs all conditions at once."""
     objective: bytes | None = None
-    """A user's class, and the values for its settings."""
+    """A user's class or function, and the values for its settings."""
     stamp: dict[str, Any] = field(default_factory=dict)
     """What the cell records of its making."""
     helpers: Helpers = field(default_factory=dict)
@@ -130,7 +130,7 @@ def work(job: Job, tell: Callable[[Event], None]) -> Done | Failed:
             torch.cuda.set_device(job.device)  # For a user's code, and to spare GPU 0 a context.
         with frozen(order.helpers):
             kind, values = pickle.loads(order.objective) if order.objective else (None, {})
-            own = kind and kind.with_settings(values)
+            own = kind.with_settings(values) if kind and values else kind
             progress = link.track if job.purpose == "rows" else link.skim
             worker = Worker(job.device, progress, link.next_snapshots, link.clock, own)
             worker = replace(worker, trained=job.trained)

@@ -8,6 +8,7 @@ from typing import Any
 from wm_bench.cell import Cell
 from wm_bench.given import helpers
 from wm_bench.given.user_objectives import Own, tuned_as
+from wm_bench.pixels.own_training import ignores
 from wm_bench.runs.changes import Changes
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.jobs import Order
@@ -37,6 +38,11 @@ class RunRequest:
             checks.choice("form", form, FORMS)
         for experiment in self.experiments:
             checks.choice("preset", self.preset, experiment.presets)
+            if self.functions and not experiment.world:
+                raise ValueError(
+                    f"{self.functions[0]} is a function, and {experiment.name} trains networks of "
+                    "its own, which needs a subclass of Objective; try gauntlet"
+                )
         variants = dict.fromkeys(name for own in self.experiments for name in own.variants())
         for variant in self.variants:
             checks.choice("variant", variant, variants)
@@ -46,6 +52,10 @@ class RunRequest:
     @property
     def owns(self) -> dict[str, Own]:
         return {name: own for name, own in self.objectives.items() if own}
+
+    @property
+    def functions(self) -> list[str]:
+        return [name for name, own in self.owns.items() if own.is_function]
 
     def tuning_of(self, objective: str) -> str:
         return tuned_as(objective, own.kind if (own := self.owns.get(objective)) else None)
@@ -143,6 +153,8 @@ class RunRequest:
         """With the variant's name: those of the swept values that bear on this objective."""
         swept.without(self.owns).apply(usual.settings)  # A misspelt name is not merely unused.
         swept = swept.without(self.owns.keys() - {objective}).for_tuning(self.tuning_of(objective))
+        if objective in self.functions:
+            swept = Changes({p: own for p, own in swept.values.items() if not ignores(p)})
         settings = swept.without(self.owns).apply(usual.settings)
         for path in swept.values:
             if path.endswith((*experiment.overrides,)):

@@ -62,6 +62,10 @@ class Rows:
         """The cells that have the metric, or those that lack it."""
         return self.select(lambda cell: (metric in self.metrics[cell]) == present)
 
+    def trained(self) -> "Rows":
+        """Without controls and floors. A function's model has no loss, and old rows no frames."""
+        return self.select(lambda cell: bool({"loss", "train_frames"} & self.metrics[cell].keys()))
+
     def select(self, wanted: Callable[[Cell], bool]) -> "Rows":
         return replace(self, metrics={cell: m for cell, m in self.metrics.items() if wanted(cell)})
 

@@ -139,7 +139,7 @@ def rolled(
     plans: Tensor,
     block: int,
 ) -> Tensor:
-    """Where each plan ends, from states (n, k) and the actions before them (n, steps, m).
+    """Where each plan ends, from states (n, ...) and the actions before them (n, steps, m).
 
     `predict` gets as many actions as `past` has, the newest last.
     """

@@ -11,7 +11,8 @@ from torch import Tensor
 from wm_agents import finite
 from wm_agents.actions import LoggedActions
 from wm_agents.agent import Agent
-from wm_agents.world_model import StatefulModel, embed, expect
+from wm_agents.distance import to_goals
+from wm_agents.world_model import StatefulModel, embed
 from wm_bench.audits.logs.clips import Clips
 from wm_bench.audits.logs.scores import RollOut, rolled
 from wm_bench.audits.subject import Subject, outside
@@ -62,6 +63,7 @@ def roll_out(
     model, seen, block = agent.model, clips.seen[agent.size], clips.block
     width = (agent.planner.memory + 1) * block
     start = moves.shape[1] - block * (latents.shape[1] - 2)
+    shape = model.encode(_given(agent, seen[:1, 0])).shape[1:]
 
     def taken(actions: Tensor) -> Tensor:
         stored = (units if agent.actions else replace(units, words=None)).to_env(actions.numpy())
@@ -72,14 +74,14 @@ def roll_out(
     def costs(which: np.ndarray, plans: Tensor) -> Tensor:
         begun = torch.from_numpy(clips.begun[which, :start, None]).to(agent.device)
         past = (taken(moves[which, :start]) * begun)[:, -width:]
-        states = latents[which, 1].to(agent.device)
         if isinstance(model, StatefulModel):
             first, second = (_given(agent, seen[which, moment]) for moment in (0, 1))
             states = model.correct(model.predict(model.encode(first), past.flatten(1)), second)
+        else:
+            states = latents[which, 1].to(agent.device).unflatten(1, shape)
         states = rolled(model.predict, states, past, taken(plans), block)
-        misses = expect(model, states) - latents[which, -1:].to(agent.device)
-        misses = misses if agent.weights is None else misses @ agent.weights
-        return finite.costs(misses.square().sum(-1)).cpu()
+        goals = latents[which, -1].to(agent.device)
+        return finite.costs(to_goals(model, states, goals, agent.weights)).cpu()
 
     return costs
 

@@ -7,20 +7,25 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from wm_agents.erasing.eraser import Eraser
 from wm_agents.world_model import StatefulModel, WorldModel
 from wm_envs import checks, user_code
 from wm_envs.frame import CELLS
 
 CHUNK = 64
 """Frames that it is given at once."""
-WIDEST = 2**16
+WIDEST = 2**20
+"""Numbers in a latent."""
 
 
-def adapted(model: Any, size: int) -> tuple[WorldModel, int]:
-    """The model for frames of side `size`, and the side at which our worlds must draw them."""
+def adapted(model: Any, size: int, eraser: Eraser | None = None) -> tuple[WorldModel, int]:
+    """The model for frames of side `size`, and the side at which our worlds must draw them.
+
+    It sees them through the `eraser`, if there is one.
+    """
     needs(model, "encode")
     kind = _Stateful if isinstance(model, StatefulModel) else _Plain
-    return kind(model, checks.integer("size", size, 1)), -(-size // CELLS) * CELLS
+    return kind(model, checks.integer("size", size, 1), eraser), -(-size // CELLS) * CELLS
 
 
 def needs(model: Any, method: str) -> None:
@@ -35,14 +40,14 @@ def has(model: Any, method: str) -> bool:
 class _Plain:
     """Spares a model further leading dimensions and large batches, and checks what it gives."""
 
-    def __init__(self, model: Any, size: int) -> None:
-        self.model, self.size = model, size
+    def __init__(self, model: Any, size: int, eraser: Eraser | None) -> None:
+        self.model, self.size, self._eraser = model, size, eraser
 
     def encode(self, observations: Tensor) -> Tensor:
         return self._of_frames("encode", observations)
 
     def predict(self, latents: Tensor, actions: Tensor) -> Tensor:
-        flat, moves = latents.flatten(0, -2), actions.flatten(0, -2)
+        flat, moves = latents.flatten(0, actions.ndim - 2), actions.flatten(0, -2)
         advice = "; the attributes block or planner choose another width of actions"
         following = _call(self.model.predict, "predict", advice, flat, moves)
         if following.shape != flat.shape:
@@ -56,16 +61,19 @@ class _Plain:
         for frames in map(self._resized, observations.flatten(0, -4).split(CHUNK)):
             advice = "; if it wants frames of another side, give it an attribute size"
             parts.append(latents := _call(getattr(self.model, name), name, advice, frames))
-            if latents.ndim != 2 or len(latents) != len(frames) or latents.shape[1] > WIDEST:
+            is_each = latents.ndim > 1 and len(latents) == len(frames)
+            if not (is_each and 0 < latents[0].numel() <= WIDEST):
                 raise ValueError(
-                    f"{name} must give latents ({len(frames)}, k) for frames "
-                    f"{tuple(frames.shape)}, with k up to {WIDEST:,}, got {tuple(latents.shape)}"
+                    f"{name} must give latents ({len(frames)}, ...) for frames "
+                    f"{tuple(frames.shape)}, each of up to {WIDEST:,} numbers, got "
+                    f"{tuple(latents.shape)}"
                 )
             if not latents.isfinite().all():
                 raise ValueError(f"{name} gives latents that hold NaN or infinity")
         return torch.cat(parts).unflatten(0, observations.shape[:-3])
 
     def _resized(self, frames: Tensor) -> Tensor:
+        frames = self._eraser(frames) if self._eraser else frames
         if frames.shape[1] == self.size:
             return frames.clone()  # It may change what it is given.
         images = frames.permute(0, 3, 1, 2).float()

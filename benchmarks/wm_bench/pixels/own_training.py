@@ -1,0 +1,51 @@
+"""A training that is the user's own: a function `fit(data, seed)`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from wm_agents.batch import Batch
+from wm_agents.erasing.mask import Mask
+from wm_agents.resting import modules_of
+from wm_agents.world_model import WorldModel
+from wm_bench.cell import Fit
+from wm_bench.pixels import outsider
+from wm_bench.pixels.setups import Tuning
+
+OURS_ALONE = ("networks", "losses", "training", "full", "refit_steps")
+"""The parts of a tuning that have no bearing on a function, but for what the eraser takes."""
+OF_THE_ERASER = ("erase", "erase_sample")
+
+
+@dataclass(frozen=True)
+class Data:
+    """All that a function gets of a world. It never sees the true state."""
+
+    next_batch: Callable[[], Batch]
+    action_size: int
+    """The width of a batch's actions."""
+
+
+def fitted(fit: Fit, data: Data, tuning: Tuning, seed: int) -> WorldModel:
+    """What it returns, as our planner takes it. With `erase` it only ever sees a mask's frames."""
+    mask = None
+    if tuning.losses.erase:
+        (mask := Mask(tuning.data.size)).fit(data.next_batch, tuning.training.erase_sample)
+        masked = mask.erasing(data.next_batch)
+        # The mask gives a batch several times, and the function may change what it is given.
+        data = replace(data, next_batch=lambda: masked().clone())
+    model = fit(data, seed)
+    if lacking := [name for name in ("encode", "predict") if not outsider.has(model, name)]:
+        raise ValueError(
+            "your function must return an object with the methods encode and predict, but the "
+            f"{type(model).__name__} that it returned has no {lacking[0]}"
+        )
+    for module in modules_of(model):
+        module.eval()
+    size = getattr(model, "size", None)
+    return outsider.adapted(model, size if isinstance(size, int) else tuning.data.size, mask)[0]
+
+
+def ignores(path: str) -> bool:
+    """Whether the setting with that path has no bearing on a function."""
+    words = path.split(".")
+    return words[2 if words[0] == "tunings" else 0] in OURS_ALONE and words[-1] not in OF_THE_ERASER
