@@ -12,7 +12,7 @@ from stable_worldmodel.wm.loss import SIGReg
 from torch import nn
 from transformers import ViTConfig, ViTModel
 
-STEPS, RATE, SIGREG = 2_500, 2e-3, 0.02
+STEPS, RATE, SIGREG = 1_200, 5e-3, 0.02
 LATENT, WIDTH = 12, 48
 
 
@@ -55,16 +55,20 @@ def lewm(data, seed, steps=STEPS):
     frames = data.next_batch().observations
     model = Model(frames, data.action_size).to(frames.device)
     sigreg = SIGReg(num_proj=32).to(frames.device)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=1e-3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, steps, pct_start=0.05)
-    for _ in range(steps):
+    weights = [*model.parameters()]
+    optimisers = [
+        torch.optim.Muon([own for own in weights if own.ndim == 2], adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([own for own in weights if own.ndim != 2]),
+    ]
+    for step in range(steps):
         frames, actions = data.next_batch()
         latents = model.encode(frames.flatten(0, 1)).unflatten(0, frames.shape[:2])
         predicted = model.predict(latents[:-1].flatten(0, 1), actions.flatten(0, 1))
         error = (predicted - latents[1:].flatten(0, 1)).square().mean()
-        optimiser.zero_grad()
+        model.zero_grad()
         (error + SIGREG * sigreg(latents)).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / 50, 1 - step / steps)
+            optimiser.step()
     return model

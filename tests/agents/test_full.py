@@ -21,7 +21,7 @@ CPU = torch.device("cpu")
 VIEW = torch.tensor([[1.0, 0.5, 0, -1], [0, 1, -1, 0.5]])
 """A point in the plane is seen through this. It follows x′ = 0.9 x + 0.4 action."""
 PLANNER = PlannerSettings(horizon=1, samples=100, iterations=6, elites=10, deviation=1.0, limit=2)
-CASES = [(name, None) for name in FULL_OBJECTIVES if name != "jepa"]
+CASES = [(name, None) for name in FULL_OBJECTIVES if name not in ("jepa", "dinowm")]
 CASES += [("jepa", regulariser) for regulariser in ("sigreg", "vicreg", "covariance")]
 
 

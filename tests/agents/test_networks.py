@@ -82,7 +82,7 @@ def test_each_predictor_learns_what_an_action_does(kind, tmp_path):
     assert torch.equal(reloaded(model, tmp_path).transitions(batch)[1], predicted)
 
 
-@pytest.mark.parametrize("objective", FULL_OBJECTIVES)
+@pytest.mark.parametrize("objective", sorted(OBJECTIVES.keys() - {"dinowm"}))
 @pytest.mark.parametrize("encoder", KINDS["encoder_kind"])
 def test_every_full_form_takes_every_encoder_in_bf16(objective, encoder):
     model = build(FULL_OBJECTIVES[objective], encoder_kind=encoder, decoder_kind="cnn")
@@ -93,7 +93,7 @@ def test_every_full_form_takes_every_encoder_in_bf16(objective, encoder):
     assert (states.dtype, model.expect(states).shape) == (torch.float32, (2, 4, 4))
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", sorted(OBJECTIVES.keys() - {"dinowm"}))
 def test_every_simplified_form_takes_a_predictor_with_a_memory(objective):
     assert build(OBJECTIVES[objective], predictor_kind="transformer").total_loss(windows(4)) > 0
 

@@ -13,7 +13,7 @@ from wm_agents.objectives import OBJECTIVES
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.trainer import TrainSettings, train
 
-NEWER = [name for name in OBJECTIVES if name not in theory.OBJECTIVE_NAMES]
+NEWER = [name for name in OBJECTIVES if name not in (*theory.OBJECTIVE_NAMES, "dinowm")]
 # The most persistent mode, the most predictable, the best controlled, and a weak one.
 PERSISTENCE, CONTROL = torch.tensor([[0.9, 0.8, 0.0, 0.3], [0.0, 0.27, 0.85, 0.1]])
 

@@ -35,7 +35,7 @@ def build(objective, data):
     return OBJECTIVES[objective](networks, ObjectiveSettings(sigma2=10, sigreg=0.02))
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", sorted(OBJECTIVES.keys() - {"dinowm"}))
 def test_each_objective_learns_from_pixels_and_survives_a_checkpoint(objective, data, tmp_path):
     model, held_out = build(objective, data), data.next_batch()
     before = model.total_loss(held_out).item()

@@ -32,7 +32,9 @@ class Kept:
         self.saved.append(buffer.getvalue())
 
 
-@pytest.mark.parametrize("kind", [OBJECTIVES["e2c"], *FULL_OBJECTIVES.values()])
+@pytest.mark.parametrize(
+    "kind", [OBJECTIVES["e2c"], *(own for n, own in FULL_OBJECTIVES.items() if n != "dinowm")]
+)
 @pytest.mark.parametrize("soap", [False, True])
 def test_a_resumed_training_ends_exactly_as_an_unbroken_one(kind, soap, monkeypatch):
     monkeypatch.setattr("wm_agents.trainer.READ_EVERY", 3)

@@ -105,7 +105,7 @@ def test_discrete_actions_are_learned_and_given_as_the_log_has_them(kind, tmp_pa
 
 
 @pytest.mark.parametrize("form", ["simplified", "full"])
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", sorted(OBJECTIVES.keys() - {"dinowm"}))
 def test_each_objective_trains_on_vectors_and_is_saved(objective, form, tmp_path):
     log = logged(tmp_path / "log.npz", uniform(4), 100 * uniform(4), rewards=uniform(4)[..., 0])
     given = {"objective": objective, "form": form, "preset": "smoke"}

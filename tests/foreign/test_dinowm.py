@@ -1,5 +1,8 @@
 """DINO-WM, on a tiny DINOv2 with random weights."""
 
+from copy import deepcopy
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -96,3 +99,19 @@ def test_what_it_cannot_use_is_refused(tmp_path):
         build(tmp_path)
     with pytest.raises(ValueError, match="dinowm needs frames"):
         OBJECTIVES["dinowm"](LinearNetworks(2, 1, 1, 1), ObjectiveSettings())
+
+
+def test_a_resumed_training_ends_exactly_as_an_unbroken_one(tmp_path):
+    save(tmp_path)
+    kept = []
+
+    def run(start):
+        model = build(tmp_path, frames=100, width=32)
+        snapshots = SimpleNamespace(
+            load=lambda: start, is_due=lambda: True, save=lambda own: kept.append(deepcopy(own))
+        )
+        trainer.train(model, shades, trainer.TrainSettings(60, 1e-2), CPU, iter, None, snapshots)
+        return model.predictor.new.weight
+
+    assert torch.equal(run(None), run(kept[0]))
+    assert len(kept) == 3 + 2

@@ -121,7 +121,7 @@ def test_the_example_trains_their_model_for_our_planner(swm):
     world = worlds.find("reacher")
     setup = world.recipes.gauntlet["smoke"]
     errors = []
-    for steps in (21, 150):
+    for steps in (1, 100):
         worker = Worker(CPU, own=partial(fit, steps=steps))
         trained = training.train("jepa", world, {}, setup, 0, worker)
         assert isinstance(trained.agent.model.model.lewm, swm.wm.LeWM)
