@@ -12,8 +12,8 @@ from wm_bench.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b"
-"""These need a hub, a cluster, a GPU, or an env or files of others. Each has tests of its own."""
+ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b|_fit\.py"
+"""These need a hub, a cluster, a GPU, or an env, files or packages of others. Each has tests of its own."""
 SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
 PLANNED = r"docs/(results/|reference/experiments|guides/remedies)"
 """Other tests run the experiments of these pages, so here they stop once they would start."""

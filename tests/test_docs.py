@@ -74,7 +74,7 @@ def test_a_pages_python_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_guide_sets_a_loss_beside_jepa_in_under_25_lines(tmp_path):
-    code, _ = blocks("guides/test-an-objective.md")
+    code, *_ = blocks("guides/test-an-objective.md")
     assert len(code.splitlines()) < 25
     code = code.replace("MountainCar-v0", "CartPole-v1")  # Its short episodes draw fewer frames.
     (tmp_path / "mine.py").write_text(code.replace('"demo"', '"smoke", workers=1'))
@@ -85,9 +85,17 @@ def test_the_guide_sets_a_loss_beside_jepa_in_under_25_lines(tmp_path):
     assert "Restless" in (tmp_path / report).read_text("utf-8")
 
 
+@pytest.mark.slow
+def test_the_guides_function_enters_the_gauntlet(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = blocks("guides/test-an-objective.md")[1].replace('"demo"', '"smoke", workers=1')
+    frames = executed(code)["rows"].query("metric == 'train_frames'")
+    assert frames[["objective", "value"]].to_numpy().tolist() == [["pixels", 32]] * 2
+
+
 @pytest.mark.parametrize("size", [36, 72])
 def test_the_objective_with_its_own_networks_trains(size):
-    mine = executed(blocks("guides/test-an-objective.md")[1])["Mine"]
+    mine = executed(blocks("guides/test-an-objective.md")[2])["Mine"]
     changes = {"Mine.tau": 0.9, "data.size": size}
     agent = wm_bench.train(objective=mine, world="reacher", preset="smoke", set=changes)
     assert agent.origin["losses"]["terms"]["prediction"] > 0
