@@ -8,8 +8,11 @@ from torch import nn
 
 
 def modules_of(model: object) -> list[nn.Module]:
-    """The model if it is a module, and those among its attributes."""
+    """The model if it is a module, and those among its attributes, also within lists and dicts."""
     held = [model, *getattr(model, "__dict__", {}).values()]
+    for each in [*held]:
+        if isinstance(each, dict | list | tuple):
+            held += each.values() if isinstance(each, dict) else each
     return [each for each in held if isinstance(each, nn.Module)]
 
 

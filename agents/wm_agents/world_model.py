@@ -51,5 +51,7 @@ def embed(model: WorldModel, observations: Tensor) -> Tensor:
 
 def expect(model: WorldModel, states: Tensor, leading: int = 1) -> Tensor:
     """The same rows (..., k), for states with so many `leading` dimensions."""
-    latents = model.expect(states) if isinstance(model, StatefulModel) else states
+    latents = states.flatten(0, leading - 1)
+    if isinstance(model, StatefulModel):
+        latents = model.expect(latents)
     return latents.reshape(*states.shape[:leading], -1)

@@ -11,6 +11,9 @@ from torch import nn
 
 import wm_bench
 from wm_agents.objectives import JEPA
+from wm_bench import worlds
+from wm_bench.cell import Worker
+from wm_bench.pixels import training
 from wm_bench.runs.runner import CellsFailed
 
 pytestmark = pytest.mark.usefixtures("pool")
@@ -93,7 +96,62 @@ def test_a_latents_shape_changes_no_figure(tmp_path, undrawn):
     assert first | {"train_seconds": 0} == second | {"train_seconds": 0}
 
 
-def test_nor_any_of_an_audit():
+class Careless:
+    """`Pooled`, with a state, in numpy, within a dict, and changing all that it is given."""
+
+    def __init__(self):
+        self.parts = {"model": Pooled()}
+
+    def embed(self, frames):
+        latents = self.parts["model"].encode(frames).numpy()
+        frames.zero_()
+        return latents
+
+    def encode(self, frames):
+        return np.pad(self.embed(frames), [(0, 0), (0, 1), (0, 0)])
+
+    def correct(self, states, frames):
+        return self.encode(frames)
+
+    def expect(self, states):
+        return states[:, :16].numpy()
+
+    def predict(self, states, actions):
+        states[:, :16] = self.parts["model"].predict(states[:, :16], actions)
+        actions.zero_()
+        return states.numpy()
+
+
+def test_how_a_model_is_written_changes_no_plan_and_no_later_cell():
+    def careless(data, seed):
+        model = Careless()
+        torch.set_grad_enabled(False)
+        torch.set_default_dtype(torch.float64)
+        return model
+
+    world, plans = worlds.find("reacher"), []
+    frames = np.random.default_rng(0).integers(256, size=(2, 3, 36, 36, 3), dtype=np.uint8)
+    for fit in (careless, tokens):
+        given = world, {}, world.recipes.gauntlet["smoke"], 0, Worker(torch.device("cpu"), own=fit)
+        agent = training.train("jepa", *given).agent
+        plans.append([agent.plan({"pixels": frames[0], "goal": frames[1]}) for _ in range(2)])
+    np.testing.assert_allclose(*plans, atol=1e-5)
+    assert torch.is_grad_enabled()
+    assert torch.get_default_dtype() == torch.float32
+
+
+def test_a_run_that_is_extended_has_the_rows_of_a_whole_one(tmp_path, undrawn):
+    both = SMOKE | {"objectives": tokens, "nuisances": ["light", "stable"]}
+    wm_bench.run("gauntlet", out=tmp_path / "a", **both | {"nuisances": "light"})
+    extended, whole = (
+        wm_bench.run("gauntlet", out=tmp_path / name, **both).query("metric != 'train_seconds'")
+        for name in "ab"
+    )
+    assert "tested-stable" in set(extended.variant)
+    assert {*extended.itertuples(False)} == {*whole.itertuples(False)}
+
+
+def test_a_latents_shape_changes_no_audit():
     few = {"scenes": 64, "share_scenes": 4, "saliency_scenes": 1, "fit_frames": 64, "fit_steps": 3}
     for fit in (False, True):
         given = {"world": "reacher", "tasks": 4, "nuisances": "light", "fit_predictor": fit}
@@ -104,7 +162,7 @@ def test_nor_any_of_an_audit():
         assert first.equals(second)
 
 
-def test_nor_any_on_a_log(tmp_path):
+def test_a_latents_shape_changes_no_audit_of_a_log(tmp_path):
     generator = np.random.default_rng(0)
     frames = generator.integers(256, size=(12, 31, 36, 36, 3), dtype=np.uint8)
     np.savez(
@@ -167,6 +225,18 @@ def sampling(data, seed):
     return SimpleNamespace(encode=lambda x: torch.randn(len(x), 2), predict=lambda z, _: z)
 
 
+def normalising(data, seed):
+    norm = nn.BatchNorm1d(48)
+    return SimpleNamespace(
+        encode=lambda x: norm(Pooled(shape=(48,)).eval().encode(x)), predict=lambda z, _: z
+    )
+
+
+def sized(data, seed):
+    (model := Pooled()).size = 8
+    return model
+
+
 def raising(data, seed):
     raise KeyError("my bug")
 
@@ -177,6 +247,8 @@ def raising(data, seed):
         (nothing, {}, "the NoneType that it returned has no encode"),
         (encoder_alone, {}, "has no predict"),
         (sampling, {}, "other latents for the same frames"),
+        (normalising, {}, "another latent in another batch"),
+        (sized, {}, "size of 8 asks for other frames"),
         (raising, {}, "KeyError: 'my bug'"),
         (tokens, {"variants": "inverse"}, "inverse sets losses.inverse, which has no bearing"),
     ],

@@ -54,6 +54,20 @@ def test_its_latent_is_the_networks_patch_tokens(tmp_path):
     torch.testing.assert_close(found, expected.view(2, 3, 4, 16), atol=0.05, rtol=0.02)  # For bf16.
 
 
+def test_registers_are_used_but_are_no_part_of_the_latent(tmp_path):
+    config = transformers.Dinov2WithRegistersConfig(**TINY, patch_size=14)
+    transformers.Dinov2WithRegistersModel(config).save_pretrained(tmp_path)
+    assert build(tmp_path).encode(shades().observations).shape == (3, 16, 4, 16)
+    assert dino._pretrained(str(tmp_path))[0].embeddings.register_tokens.shape == (1, 4, 16)
+
+
+def test_a_bad_setting_is_refused_before_any_cell(tmp_path):
+    save(tmp_path)
+    own = {"dinowm.backbone": str(tmp_path), "dinowm.side": 30}
+    with pytest.raises(ValueError, match=r"cannot run with .* patch, 14; got 30"):
+        wm_bench.run("gauntlet", objectives="dinowm", preset="smoke", set=own, out=tmp_path / "run")
+
+
 def test_it_encodes_each_frame_once_and_only_its_predictor_learns(tmp_path):
     save(tmp_path)
     model, encoded, batch = build(tmp_path, frames=200, width=32), [], shades()
@@ -74,11 +88,13 @@ def test_a_first_load_leaves_the_random_numbers_alone(tmp_path):
     assert torch.equal(first, second)
 
 
-def test_a_checkpoint_has_no_backbone_and_refuses_another(tmp_path):
+def test_a_checkpoint_has_no_backbone_and_refuses_another(tmp_path, monkeypatch):
     save(folder := tmp_path / "dino")
-    own = {"dinowm.backbone": str(folder), "dinowm.side": 28}
+    monkeypatch.chdir(tmp_path)
+    own = {"dinowm.backbone": "dino", "dinowm.side": 28}
     path = tmp_path / "model.safetensors"
     agent = wm_bench.train(objective="dinowm", world="reacher", preset="smoke", set=own, out=path)
+    monkeypatch.chdir(folder)
     assert {name.split(".")[0] for name, _ in agent.model.named_parameters()} == {"predictor"}
     frames = np.random.default_rng(0).integers(256, size=(2, 3, 36, 36, 3), dtype=np.uint8)
     seen = {"pixels": frames[0], "goal": frames[1]}
@@ -92,7 +108,7 @@ def test_what_it_cannot_use_is_refused(tmp_path):
     save(tmp_path / "dino")
     with pytest.raises(ValueError, match=r"multiple of .* patch, 14; got 36"):
         build(tmp_path / "dino", side=36)
-    with pytest.raises(ValueError, match="cannot be loaded as a DINOv2"):
+    with pytest.raises(ValueError, match="is no DINOv2"):
         build(tmp_path)
     transformers.ViTModel(transformers.ViTConfig(**TINY, patch_size=14)).save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="is no DINOv2"):

@@ -14,6 +14,7 @@ from wm_agents.device import mixed_precision, send
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 """ImageNet's, by which DINOv2's images were normalised."""
+CLASSES = {"dinov2": "Dinov2Model", "dinov2_with_registers": "Dinov2WithRegistersModel"}
 CPU_TOKENS, GPU_TOKENS = 400, 2**16
 """At a time. The activations of many more would not stay in a CPU's cache."""
 
@@ -48,7 +49,7 @@ class FrozenDino(nn.Module):
             part = functional.interpolate(part / 255, self.side, mode="bilinear", antialias=True)
             with mixed_precision(device, True):
                 hidden = network((part - mean) / deviation).last_hidden_state
-            tokens.append(hidden[:, -self.count :].float())  # The class token comes first.
+            tokens.append(hidden[:, -self.count :].float())  # The others come first.
         return torch.cat(tokens).view(*frames.shape[:-3], self.count, self.width)
 
 
@@ -64,16 +65,17 @@ def _pretrained(name: str) -> tuple[Any, int]:
         raise ValueError(
             'DINOv2 needs transformers: in a clone of wm-envs, run pip install ".[hf]"'
         )
+    transformers = import_module("transformers")
+    kind = transformers.PretrainedConfig.get_config_dict(name)[0].get("model_type")
+    if kind not in CLASSES:
+        raise ValueError(f"{name} is no DINOv2: the model_type in its config.json is {kind}")
     # A model's first weights must not depend on whether this was loaded before.
     with torch.random.fork_rng([]):
-        try:
-            network, report = import_module("transformers").Dinov2Model.from_pretrained(
-                name, use_safetensors=True, attn_implementation="sdpa", output_loading_info=True
-            )
-        except (OSError, RuntimeError) as error:
-            raise ValueError(f"{name} cannot be loaded as a DINOv2: {error}") from None
+        network, report = getattr(transformers, CLASSES[kind]).from_pretrained(
+            name, use_safetensors=True, attn_implementation="sdpa", output_loading_info=True
+        )
     if report["missing_keys"]:
-        raise ValueError(f"{name} is no DINOv2: it lacks {min(report['missing_keys'])}")
+        raise ValueError(f"the weights of {name} lack {min(report['missing_keys'])}")
     # Sorted by value, as releases of transformers name and order the weights differently.
     sums = sorted(zlib.crc32(own.float().numpy(force=True)) for own in network.parameters())
     return network.float().eval().requires_grad_(False), zlib.crc32(str(sums).encode())

@@ -16,11 +16,17 @@ class ResidualPredictor(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.change = mlp(sizes.latent + sizes.action_size, *sizes.hidden, sizes.latent)
-        self.action_scale = sizes.action_scale
+        self.width, self.action_scale = sizes.latent + sizes.action_size, sizes.action_scale
+        self.change = mlp(self.width, *sizes.hidden, sizes.latent)
 
     def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
         inputs = torch.cat([latents.flatten(actions.ndim - 1), self.action_scale * actions], dim=-1)
+        if inputs.shape[-1] != self.width:
+            raise ValueError(
+                f"this predictor takes {self.width} numbers of latent and action, but got latents "
+                f"{tuple(latents.shape)} and actions {tuple(actions.shape)}; networks.latent must "
+                "be the count of a latent's numbers"
+            )
         return latents + self.change(inputs).view(latents.shape)
 
 

@@ -1,7 +1,8 @@
 """DINO-WM (Zhou et al., 2025): a predictor over the patch tokens of a frozen DINOv2."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -45,6 +46,8 @@ class DinoWM(Objective):
     def build(self, networks: Any) -> None:
         if not isinstance(networks, PixelNetworks):
             raise ValueError("dinowm needs frames, as DINOv2 encodes images")
+        if (folder := Path(self.settings.backbone).expanduser()).is_dir():
+            self.settings = replace(self.settings, backbone=str(folder.resolve()))
         own = self.settings
         self.encoder = dino = FrozenDino(own.backbone, own.side)
         blocks = TransformerSettings(own.width, own.depth, -(-own.width // 32), 32, 2 * own.width)
@@ -60,11 +63,14 @@ class DinoWM(Objective):
         device = self.predictor.centre.device
         length, width = (first := next_batch()).observations.shape[:2]
         count = min(-(-self.settings.frames // (length * width)), steps)
-        seen, moves = [self.encoder(send(first.observations, device))], [first.actions.clone()]
-        for _ in progress(range(1, count)):
-            seen.append(self.encoder(send((batch := next_batch()).observations, device)))
+        tokens = torch.empty(length, count * width, *self.predictor.centre.shape, device=device)
+        moves = []
+        for number, _ in enumerate(progress(range(count))):
+            batch = (next_batch() if number else first).to(device)
+            tokens[:, number * width : (number + 1) * width] = self.encoder(batch.observations)
             moves.append(batch.actions.clone())  # A loader may reuse its memory.
-        tokens, actions = torch.cat(seen, 1), send(torch.cat(moves, 1), device)
+        actions = torch.cat(moves, 1)
+        tokens = tokens[:, : actions.shape[1]]  # A dry run skips most of them.
         self.predictor.centre.copy_(tokens.mean((0, 1)))
         # Its own random numbers, so that a training that resumes meets the same batches.
         generator = torch.Generator().manual_seed(int(torch.randint(2**31, ())))

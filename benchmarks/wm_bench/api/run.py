@@ -150,7 +150,7 @@ def _start(request: RunRequest, runner: Runner) -> list[Cell]:
         # Again, as another run may have written there before the lock was taken.
         orders = request.orders(manifest := Manifest(store, new=True))
         manifest.write(first=[experiment.part for experiment in request.experiments])
-        for sentence in [*store.mend(), *request.kept_settings(manifest)]:
+        for sentence in [*store.mend(), *request.caveats(manifest)]:
             print(sentence, file=sys.stderr)
         try:
             failed = runner.run(orders, draw)

@@ -58,17 +58,26 @@ class Trial:
     def tuning(self) -> Tuning:
         return next(iter(self.setup.tunings.values()))
 
-    def run(self, shown: bool = False) -> tuple[Outcome, Agent]:
-        """Train and test. If `shown`, the outcome has maps and plans."""
+    def train(self) -> training.Trained:
         world, setup, seed, worker = self.world, self.setup, self.cell.seed, self.worker
         keywords, (name,), watch = self.condition.keywords, setup.tunings, None
         if worker.show:
             size = self.tuning.data.size
             watch = probes.share_watcher(world, world.nuisance(keywords), size, seed, worker)
         trained = training.train(name, world, keywords, setup, seed, worker, watch)
-        agent, tests = trained.agent, (seed, setup.tasks)
-        if worker.fit and (noisy := probes.noise_in(agent, world, seed)):
-            raise ValueError(noisy)
+        if worker.fit:
+            probes.check_steady(trained.agent, world, seed)
+        return trained
+
+    def run(self, shown: bool = False) -> tuple[Outcome, Agent]:
+        """Train and test. If `shown`, the outcome has maps and plans."""
+        world, setup, keywords, trained = (
+            self.world,
+            self.setup,
+            self.condition.keywords,
+            self.train(),
+        )
+        agent, tests = trained.agent, (self.cell.seed, setup.tasks)
         judged = evaluation.evaluate(agent, world, keywords, *tests, setup.probe_scenes, shown)
         controls = {
             variant: evaluation.success(world.tasks.attempt(agent, other, *tests))
@@ -76,7 +85,7 @@ class Trial:
             if not self.cell.variant
         }
         metrics = judged.metrics | trained.metrics
-        if worker.fit:  # Its model is of a kind that a checkpoint cannot describe.
+        if self.worker.fit:  # Its model is of a kind that a checkpoint cannot describe.
             return Outcome(metrics, judged.per_task, None, judged.details, controls), agent
         details = {"losses": trained.curves.points()} | judged.details
         return Outcome(metrics, judged.per_task, agent.dumps(), details, controls), agent
@@ -141,15 +150,19 @@ def pixel_experiment(
             if cell.form == "reference":
                 given = cell.objective, cell.seed, setup.tasks, setup.planner_of()
                 return evaluation.success(tasks.reference(*given))
-            if worker.trained:
-                tested = usual(setup)[cell.condition].turned(setup).controls[cell.variant]
-                agent = Agent.loads(worker.trained, worker.kind).to(worker.device)
+            tuning, main = tuned_as(cell.objective, worker.own), replace(cell, variant="")
+            if cell.variant in controls(main):
+                trial = Trial(main, world, *worked_out(main, setup, tuning), worker)
+                if worker.trained:
+                    agent = Agent.loads(worker.trained, worker.kind).to(worker.device)
+                else:  # It left no checkpoint, as a function does not.
+                    agent = trial.train().agent
+                tested = trial.condition.controls[cell.variant]
                 return evaluation.success(tasks.attempt(agent, tested, cell.seed, setup.tasks))
             if worker.fit:
                 _check_heeded(cell, usual(setup)[cell.condition].changes)
                 _check_heeded(cell, changes.get(cell.variant, {}))
-            own = worked_out(cell, setup, tuned_as(cell.objective, worker.own))
-            return measure(Trial(cell, world, *own, worker))
+            return measure(Trial(cell, world, *worked_out(cell, setup, tuning), worker))
 
         def used(cell: Cell, setup: Setup, tuning: str) -> dict[str, Any]:
             if cell.objective in tasks.floors:

@@ -32,6 +32,7 @@ def planning(case: Case, device: torch.device) -> Finding:
     for on in (device, CPU):
         agent = Agent(deepcopy(model), PLANNER, frames.shape[-2], 2, bf16=False).to(on)
         agent.weights = weights = error_weights(agent.model, [batch.to(on)], 0.1)
+        assert weights is not None
         maps = evidence.saliencies(agent, frames[0, :2], case.data().median_frame())
         agents = {
             "cem": agent,

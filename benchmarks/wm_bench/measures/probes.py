@@ -28,6 +28,8 @@ SHARE_EVERY, SHARE_SCENES = 100, 32
 """For the curve of the share: the steps between two points, and the scenes of each."""
 MOST_NOISE = 0.001
 """Of a latent's variance. A GPU's rounding may differ from call to call."""
+MOST_ROUNDING = 0.05
+"""Of a latent's length. Batches of other sizes round differently, above all in bf16."""
 
 Probe = Callable[[Tensor, Tensor, torch.Generator], Tensor]
 
@@ -74,6 +76,19 @@ def noise(encode: Callable[[], Tensor]) -> str:
 def noise_in(agent: Agent, world: World, seed: int) -> str:
     sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
     return noise(lambda: sample.encoded(agent.model, agent.device, np.arange(DRAWS)))
+
+
+def check_steady(agent: Agent, world: World, seed: int) -> None:
+    """Refuse a model whose latent depends on more than its frame."""
+    if noisy := noise_in(agent, world, seed):
+        raise ValueError(noisy)
+    sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
+    whole, part = (sample.encoded(agent.model, agent.device, np.arange(n)) for n in (DRAWS, 2))
+    if (whole[:2] - part).norm() > MOST_ROUNDING * whole[:2].norm():
+        raise ValueError(
+            "encode gives a frame another latent in another batch; put batch norm in eval mode, "
+            "and scale frames by fixed numbers"
+        )
 
 
 class Sample:

@@ -1,7 +1,10 @@
 """A training that is the user's own: a function `fit(data, seed)`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+
+import torch
 
 from wm_agents.batch import Batch
 from wm_agents.erasing.mask import Mask
@@ -33,7 +36,8 @@ def fitted(fit: Fit, data: Data, tuning: Tuning, seed: int) -> WorldModel:
         masked = mask.erasing(data.next_batch)
         # The mask gives a batch several times, and the function may change what it is given.
         data = replace(data, next_batch=lambda: masked().clone())
-    model = fit(data, seed)
+    with _torch_put_back():
+        model = fit(data, seed)
     if lacking := [name for name in ("encode", "predict") if not outsider.has(model, name)]:
         raise ValueError(
             "your function must return an object with the methods encode and predict, but the "
@@ -41,8 +45,24 @@ def fitted(fit: Fit, data: Data, tuning: Tuning, seed: int) -> WorldModel:
         )
     for module in modules_of(model):
         module.eval()
-    size = getattr(model, "size", None)
-    return outsider.adapted(model, size if isinstance(size, int) else tuning.data.size, mask)[0]
+    if isinstance(size := getattr(model, "size", None), int) and size != tuning.data.size:
+        raise ValueError(
+            f"your model's size of {size} asks for other frames than those of its data, which "
+            f"have {tuning.data.size} px; set data.size, or rename that attribute"
+        )
+    return outsider.adapted(model, tuning.data.size, mask, advice={})[0]
+
+
+@contextmanager
+def _torch_put_back() -> Iterator[None]:
+    """What a training sets for the whole process must not reach the tests, or a later cell."""
+    dtype, threads = torch.get_default_dtype(), torch.get_num_threads()
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
+        torch.set_num_threads(threads)
 
 
 def ignores(path: str) -> bool:

@@ -80,8 +80,10 @@ class RunRequest:
         manifest.check_folder()
         return orders
 
-    def kept_settings(self, manifest: Manifest) -> Iterator[str]:
-        """A sentence for each part whose folder keeps other settings than those asked for."""
+    def caveats(self, manifest: Manifest) -> Iterator[str]:
+        """A sentence for each way in which the run departs from the settings asked for."""
+        if self.functions and (unheeded := [*filter(ignores, self.changes.values)]):
+            yield f"--set {', '.join(unheeded)} has no bearing on {', '.join(self.functions)}"
         for experiment in self.experiments:
             used, entry = self.tunings(experiment), manifest.entries[experiment.part]
             fresh = self.changes.without(self.owns).apply(experiment.presets[self.preset])

@@ -60,7 +60,7 @@ class Runner:
         return [
             Job(own.name, [own], order, self.placement.of(cell), control_of=cell)
             for cell, order in orders.items()
-            if order.controls and self.store.has(cell) and self.store.checkpoint(cell).exists()
+            if order.controls and self.store.has(cell)
             for own in map(cell.control, order.controls)
             if not self.store.has(own)
         ]
@@ -145,7 +145,8 @@ class Runner:
     def _resumed(self, console: Console, job: Job) -> Job:
         """With its newest snapshots, or the model that it tests."""
         if job.control_of:
-            return replace(job, trained=self.store.checkpoint(job.control_of).read_bytes())
+            path = self.store.checkpoint(job.control_of)
+            return replace(job, trained=path.read_bytes() if path.exists() else None)
         sound = {}
         for number, path in self.store.snapshots(job.name).items():
             if fault := jobs.snapshot_fault(contents := path.read_bytes(), job, number):

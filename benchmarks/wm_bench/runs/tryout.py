@@ -30,13 +30,15 @@ def try_settings(request: RunRequest, orders: Mapping[Cell, Order], runner: Runn
             continue
         seen |= kinds
         smoke, usual = experiment.presets["smoke"], experiment.presets[request.preset]
-        if (brief := _brief(order.settings, smoke)) == _brief(usual, smoke):
+        own, brief = request.owns.get(cell.objective), _brief(order.settings, smoke)
+        is_changed = own and own.is_ours and (order.stamp.get("own_settings") or cell.swept)
+        if brief == _brief(usual, smoke) and not is_changed:
             continue
         tries = [(cell, replace(order, settings=brief)), (cell, order)]
-        if order.objective:
+        if own and not own.is_ours:
             name = request.tuning_of(cell.objective)
             ours = replace(cell, objective=name, form=experiment.form_of(name, order.settings))
-            tries = [(ours, replace(own, objective=None)) for _, own in tries] + tries[1:]
+            tries = [(ours, replace(each, objective=None)) for _, each in tries] + tries[1:]
         faults = [*takewhile(bool, (_fault(*each, runner) for each in tries))]
         if len(faults) == len(tries):
             given = " ".join([*request.changes.words(), cell.swept]).strip()

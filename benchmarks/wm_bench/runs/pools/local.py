@@ -128,6 +128,8 @@ def _serve(pipe: Connection) -> None:
     # A terminal or a scheduler signals all of a job's processes, and the runner ends its workers.
     for number in (signal.SIGINT, *STOPS):
         signal.signal(number, signal.SIG_IGN)
+    # A user's DataLoader should start its processes as it would in their own script.
+    multiprocessing.set_start_method(None, force=True)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
