@@ -1,8 +1,13 @@
-"""A training's loss, term by term."""
+"""What a training tells of itself: how far it has come, and its loss, term by term."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
+
+Progress = Callable[[range], Iterable[int]]
+"""Wraps a range of steps, to show how far a loop has come."""
+LossLog = Callable[[int, dict[str, float]], None]
+"""Is told how many steps are done, and each loss term's mean since it was last told."""
 
 POINTS = 60
 
@@ -10,7 +15,7 @@ POINTS = 60
 class Curves:
     """A log for the trainer. A term is there only for the stages that have it."""
 
-    def __init__(self, also: Callable[[int, dict[str, float]], None] | None = None) -> None:
+    def __init__(self, also: LossLog | None = None) -> None:
         """`also` is another log, which is told all that this one is."""
         self._also = also
         self._entries: dict[str, list[tuple[int, float]]] = {}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from wm_agents import finite
-from wm_agents.settings import at_least_one
+from wm_agents.settings import at_least_one, check_choice
 from wm_agents.world_model import StatefulModel, WorldModel
 
 Cost = Callable[[Tensor, Tensor], Tensor]
@@ -62,8 +62,7 @@ class Search:
 
     def __post_init__(self) -> None:
         at_least_one(self, "horizon", "samples", "elites", "execute")
-        if self.method not in METHODS:
-            raise ValueError(f"unknown method {self.method!r}; valid: {', '.join(METHODS)}")
+        check_choice("method", self.method, METHODS)
         if not self.temperature > 0:
             raise ValueError(f"temperature must be above 0, got {self.temperature}")
 

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import torch
 
 from wm_agents.batch import Batch
+from wm_agents.curves import Progress
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.snapshots import Snapshots
-from wm_agents.trainer import Progress, TrainSettings, train
+from wm_agents.trainer import TrainSettings, train
 
 MISS_MARGIN = 1e-3
 """A restart whose loss is this far above the best one's has missed the optimum."""

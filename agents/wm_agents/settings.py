@@ -3,7 +3,7 @@
 import math
 import types
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -63,6 +63,11 @@ def check_weights(**weights: float) -> None:
     for name, value in weights.items():
         if not 0 <= value < float("inf"):
             raise ValueError(f"{name} must be finite and at least 0, got {value}")
+
+
+def check_choice(name: str, value: Any, valid: Collection[str]) -> None:
+    if value not in valid:
+        raise ValueError(f"unknown {name} {value!r}; valid: {', '.join(valid)}")
 
 
 def at_least_one(settings: Any, *names: str) -> None:

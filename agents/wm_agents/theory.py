@@ -18,6 +18,7 @@ import numpy as np
 from wm_agents.discovery import defining
 from wm_agents.loss_weights import OBJECTIVE_NAMES as OBJECTIVE_NAMES
 from wm_agents.loss_weights import LossWeights as LossWeights
+from wm_agents.settings import check_choice
 
 _SCORES: dict[str, Callable[[np.ndarray, np.ndarray, LossWeights], np.ndarray]] = {
     "vae": lambda p, a, w: p / w.sigma2 - w.beta,
@@ -47,8 +48,7 @@ def scores(
     """What keeping each mode is worth to the objective. Only the article's need no `control`."""
     if objective in _SCORES:
         return _SCORES[objective](variance, predictability, weights)
-    if objective not in SCORED:
-        raise ValueError(f"unknown objective {objective!r}; valid: {', '.join(SCORED)}")
+    check_choice("objective", objective, SCORED)
     if control is None:
         raise ValueError(f"the score of {objective} needs each mode's control")
     if objective in _SIZELESS:

@@ -14,17 +14,13 @@ from torch import Tensor
 from wm_agents import compiling, finite, fused
 from wm_agents import device as devices
 from wm_agents.batch import Batch
+from wm_agents.curves import LossLog, Progress
 from wm_agents.erasing.eraser import FEWEST, TRANSITIONS, eraser_of
 from wm_agents.networks.recomputing import set_recomputing
 from wm_agents.objectives import Objective
 from wm_agents.settings import check_weights
 from wm_agents.snapshots import Snapshots, capture, restore
 from wm_agents.soap import Soap
-
-Progress = Callable[[range], Iterable[int]]
-"""Wraps a range of steps, to show how far a loop has come."""
-LossLog = Callable[[int, dict[str, float]], None]
-"""Is told how many steps are done, and each loss term's mean since it was last told."""
 
 READ_EVERY = 25
 """Steps between two looks at the loss. Each look makes the CPU wait for a GPU."""

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -12,6 +12,7 @@ from wm_agents.loss_weights import OBJECTIVE_NAMES
 if TYPE_CHECKING:
     import torch
 
+    from wm_agents.curves import LossLog, Progress
     from wm_agents.objectives import Objective
     from wm_agents.snapshots import Snapshots
 
@@ -122,16 +123,16 @@ class Worker:
     """What the runner lends to a cell."""
 
     device: "torch.device"
-    progress: Callable[[range], Iterable[int]] = iter
+    progress: "Progress" = iter
     snapshots: "Callable[[], Snapshots | None]" = lambda: None
     """Called once for each training of the cell, in their order."""
     clock: Callable[[], float] = time.perf_counter
     """In seconds. It moves on by a resumed training's earlier time."""
     own: "type[Objective] | Fit | None" = None
     """The cell's objective, unless it is one of the article's five."""
-    log: Callable[[int, dict[str, float]], None] | None = None
+    log: "LossLog | None" = None
     """Is told a step, and the loss's terms, if someone watches the curves."""
-    show: Callable[[int, dict[str, float]], None] | None = None
+    show: "LossLog | None" = None
     """The same for what else is measured while a model trains."""
     trained: bytes | None = None
     """The checkpoint of a model that is only to be tested, if the cell is a control of it."""

@@ -14,7 +14,7 @@ from wm_agents.networks.mlp import Sizes
 from wm_agents.networks.painters import Deconvolutions, DensePainter, LinearPainter, PatchPainter
 from wm_agents.networks.predictors import AffinePredictor, MotionPredictor, ResidualPredictor
 from wm_agents.networks.transformer import HistoryTransformer, TransformerSettings
-from wm_agents.settings import at_least_one
+from wm_agents.settings import at_least_one, check_choice
 
 DECODERS: dict[str, Callable[[Foreground, int, int, "PixelSettings"], Decoder]] = {
     "linear": lambda shown, size, k, own: ImageDecoder(shown, LinearPainter(k, size)),
@@ -84,5 +84,4 @@ class PixelSettings:
         if not 0 < self.pixel_share <= 1:
             raise ValueError(f"pixel_share must be above 0 and at most 1, got {self.pixel_share}")
         for name, valid in KINDS.items():
-            if (kind := getattr(self, name)) not in valid:
-                raise ValueError(f"unknown {name} {kind!r}; valid: {', '.join(valid)}")
+            check_choice(name, getattr(self, name), valid)

@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from wm_agents.device import mixed_precision, send
 
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-"""ImageNet's, by which DINOv2's images were normalised."""
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""Each channel's mean and deviation, by which DINOv2's images were normalised."""
 CLASSES = {"dinov2": "Dinov2Model", "dinov2_with_registers": "Dinov2WithRegistersModel"}
 CPU_TOKENS, GPU_TOKENS = 400, 2**16
 """At a time. The activations of many more would not stay in a CPU's cache."""
@@ -43,7 +43,7 @@ class FrozenDino(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         device, tokens = frames.device, []
         network = _pretrained(self.name)[0].to(device)
-        mean, deviation = send(torch.tensor([MEAN, DEVIATION])[..., None, None], device)
+        mean, deviation = send(torch.tensor(IMAGENET)[..., None, None], device)
         images = frames.reshape(-1, *frames.shape[-3:]).permute(0, 3, 1, 2)
         for part in images.split((CPU_TOKENS if frames.is_cpu else GPU_TOKENS) // self.count + 1):
             part = functional.interpolate(part / 255, self.side, mode="bilinear", antialias=True)

@@ -1,7 +1,7 @@
 """What the objectives share: their settings, and the world model that their parts make."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from wm_agents import own_settings
 from wm_agents.batch import Batch
+from wm_agents.curves import Progress
 from wm_agents.erasing.columns import Blanks
 from wm_agents.erasing.eraser import Eraser, masks_frames
 from wm_agents.erasing.mask import Mask
@@ -20,7 +21,7 @@ from wm_agents.networks.foreground import Foreground
 from wm_agents.networks.interface import Networks, mean_square
 from wm_agents.networks.linear import LinearNetworks
 from wm_agents.networks.pixels import PixelNetworks
-from wm_agents.settings import at_least_one, check_weights
+from wm_agents.settings import at_least_one, check_choice, check_weights
 
 REGULARISERS = ("sigreg", "vicreg", "covariance")
 
@@ -50,10 +51,8 @@ class ObjectiveSettings(LossWeights):
     def __post_init__(self) -> None:
         super().__post_init__()
         at_least_one(self, "directions")
-        if self.regulariser not in (None, *REGULARISERS):
-            raise ValueError(
-                f"unknown regulariser {self.regulariser!r}; valid: {', '.join(REGULARISERS)}"
-            )
+        if self.regulariser is not None:
+            check_choice("regulariser", self.regulariser, REGULARISERS)
         names = "sigreg", "free_nats", "reward", "inverse"
         check_weights(**{name: getattr(self, name) or 0 for name in names})
 
@@ -114,10 +113,7 @@ class Objective(nn.Module, ABC):
                     own.background.zero_()
 
     def encoded_once(
-        self,
-        next_batch: Callable[[], Batch],
-        steps: int,
-        progress: Callable[[range], Iterable[int]],
+        self, next_batch: Callable[[], Batch], steps: int, progress: Progress
     ) -> Callable[[], Batch] | None:
         """If its encoder never learns: batches of latents, for a training of so many steps."""
         return None

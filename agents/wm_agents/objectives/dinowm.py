@@ -1,6 +1,6 @@
 """DINO-WM (Zhou et al., 2025): a predictor over the patch tokens of a frozen DINOv2."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from wm_agents.batch import Batch
+from wm_agents.curves import Progress
 from wm_agents.device import send
 from wm_agents.networks.dino import FrozenDino
 from wm_agents.networks.pixels import PixelNetworks
@@ -54,10 +55,7 @@ class DinoWM(Objective):
         self.predictor = TokenPredictor(dino.count, dino.width, networks.sizes, blocks)
 
     def encoded_once(
-        self,
-        next_batch: Callable[[], Batch],
-        steps: int,
-        progress: Callable[[range], Iterable[int]],
+        self, next_batch: Callable[[], Batch], steps: int, progress: Progress
     ) -> Callable[[], Batch]:
         """Each batch has as many transitions as those of the data have windows."""
         device = self.predictor.centre.device

@@ -1,4 +1,4 @@
-"""A predictor for an objective whose own cannot be rolled out."""
+"""A predictor that is fitted afterwards, for an encoder that has none to roll out."""
 
 import torch
 from torch import Tensor, nn
@@ -8,13 +8,24 @@ from wm_agents.networks.interface import mean_square
 from wm_agents.objectives.base import Objective
 
 
-class FrozenEncoder(Objective):
-    """‖ẑ − z′‖², for a new predictor on another model's encoder, which stays as it is."""
+class Prediction(Objective):
+    """‖ẑ − z′‖², of parts that are given."""
+
+    def __init__(self, encoder: nn.Module, predictor: nn.Module) -> None:
+        nn.Module.__init__(self)
+        self.encoder, self.predictor = encoder, predictor
+
+    def loss(self, batch: Batch) -> dict[str, Tensor]:
+        _, predicted, following = self.transitions(batch)
+        return {"consistency": mean_square(self.as_rows(predicted - following))}
+
+
+class FrozenEncoder(Prediction):
+    """A new predictor on another model's encoder, which stays as it is."""
 
     def __init__(self, model: Objective, predictor: nn.Module) -> None:
-        nn.Module.__init__(self)
-        self.encoder = model.encoder.requires_grad_(False)
-        self.predictor, self._embed = predictor, model.embed
+        super().__init__(model.encoder.requires_grad_(False), predictor)
+        self._embed = model.embed
 
     @torch.no_grad()
     def encode(self, observations: Tensor) -> Tensor:
@@ -25,7 +36,3 @@ class FrozenEncoder(Objective):
         super().train(mode)
         self.encoder.eval()  # Its running statistics are frozen too.
         return self
-
-    def loss(self, batch: Batch) -> dict[str, Tensor]:
-        _, predicted, following = self.transitions(batch)
-        return {"consistency": mean_square(self.as_rows(predicted - following))}

@@ -10,7 +10,7 @@ from wm_agents.batch import Batch
 from wm_agents.networks.interface import FullNetworks
 from wm_agents.networks.mlp import mlp
 from wm_agents.objectives.base import Listing, Objective
-from wm_agents.settings import at_least_one
+from wm_agents.settings import at_least_one, check_weights
 
 
 class TDMPC(Objective):
@@ -32,8 +32,7 @@ class TDMPC(Objective):
 
         def __post_init__(self) -> None:
             at_least_one(self, "group")
-            if self.consistency < 0:
-                raise ValueError(f"consistency must be at least 0, got {self.consistency}")
+            check_weights(consistency=self.consistency)
 
     def build(self, networks: FullNetworks) -> None:
         sizes = networks.sizes

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from wm_agents import trainer
 from wm_agents.agent import Agent
 from wm_agents.batch import Batch
-from wm_agents.networks.interface import mean_square
 from wm_agents.networks.pixels import PixelNetworks
-from wm_agents.objectives.base import Objective, ObjectiveSettings
+from wm_agents.objectives.frozen import Prediction
 from wm_agents.world_model import WorldModel, embed
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.pixels.source import Source
@@ -48,7 +47,7 @@ def with_predictor(
 
     shape = replace(tuning.networks, latent=latents.shape[-1])
     networks = PixelNetworks(torch.zeros(1, 1, 3), data.action_size, shape)
-    model = _Prediction(networks, ObjectiveSettings())
+    model = Prediction(nn.Identity(), networks.predictor())
     training = trainer.TrainSettings(settings.fit_steps, 3e-3, 20, weight_decay=0.1, clip=1.0)
     trainer.train(model, next_batch, training, agent.device, iter)
     model.encoder = encoder
@@ -74,14 +73,3 @@ class _Components(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         return self.reduce(self.embed(frames.flatten(0, -4))).unflatten(0, frames.shape[:-3])
-
-
-class _Prediction(Objective):
-    """‖ẑ − z′‖², on latents that are given."""
-
-    def build(self, networks: PixelNetworks) -> None:
-        self.encoder, self.predictor = nn.Identity(), networks.predictor()
-
-    def loss(self, batch: Batch) -> dict[str, Tensor]:
-        _, predicted, following = self.transitions(batch)
-        return {"prediction": mean_square(predicted - following)}

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wm_agents.networks.dino import IMAGENET
 from wm_agents.planner import PlannerSettings
 from wm_bench.foreign.frames import FrameReader
 from wm_bench.foreign.leworldmodel_config import read, unloadable
@@ -15,7 +16,6 @@ from wm_bench.foreign.leworldmodel_networks import VIT_NAMES, Predictor, build
 from wm_bench.foreign.torch_weights import BadWeights, Weights
 from wm_envs import checks
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BLOCK = 5
 """Env steps between frames, in the published models."""
 PUSH_MEAN, PUSH_DEVIATION = (-0.0078, 0.0069), (0.2085, 0.2067)
@@ -42,7 +42,7 @@ class LeWorldModel(nn.Module):
             "scores here are not the published ones.",
         )
         # The rounding of bf16 can exceed what the patch does to a model that all but ignores it.
-        self.reader = FrameReader(size, IMAGENET_MEAN, IMAGENET_DEVIATION, bf16=False)
+        self.reader = FrameReader(size, *IMAGENET, bf16=False)
         self.encoder, self.predictor = encoder, predictor
         self.size, self.block, self.action_size = size, block, len(action_mean)
         self.history, self.latent = predictor.positions.shape

@@ -10,7 +10,7 @@ import torch
 from wm_agents import trainer
 from wm_agents.agent import Agent
 from wm_agents.batch import Batch
-from wm_agents.curves import Curves
+from wm_agents.curves import Curves, LossLog
 from wm_agents.distance import error_weights
 from wm_agents.erasing.eraser import eraser_of
 from wm_agents.networks.pixels import ChosenNetworks
@@ -88,14 +88,12 @@ def train_model(
     next_batch: Callable[[], Batch],
     tuning: Tuning,
     worker: Worker,
-    log: trainer.LossLog | None = None,
+    log: LossLog | None = None,
     watch: Watch | None = None,
 ) -> tuple[Objective, float]:
     """A model that can be rolled out, and its objective's final loss."""
 
-    def fit(
-        model: Objective, training: trainer.TrainSettings, log: trainer.LossLog | None
-    ) -> float:
+    def fit(model: Objective, training: trainer.TrainSettings, log: LossLog | None) -> float:
         place = worker.device, worker.progress, log, worker.snapshots()
         told = partial(watch, model, training.steps) if watch and log else None
         return trainer.train(model, next_batch, training, *place, told)
