@@ -9,13 +9,14 @@ from wm_bench import stats
 from wm_bench.audits.measuring import FITTED
 from wm_bench.audits.settings import AuditSettings
 from wm_bench.audits.subject import Subject
-from wm_bench.audits.words import KEPT, LOST, by_share, does, few, values_read
+from wm_bench.audits.words import KEPT, LOST, by_share, does, values_read
 from wm_bench.measures import floors
 from wm_bench.measures.thresholds import ENTERS, LEAVES
 from wm_bench.pixels.tasks import World
 from wm_bench.report import films, gallery, pixels
 from wm_bench.report.entries import number
-from wm_bench.report.section import Picture, Section, Table, Video, listed
+from wm_bench.report.section import Picture, Section, Table, Video
+from wm_bench.report.text import few, listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance import PATCHES
 

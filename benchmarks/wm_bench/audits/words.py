@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from wm_bench.measures.thresholds import ENTERS
-from wm_bench.report.section import listed
+from wm_bench.report.text import few, listed
 
 NOTICES = 0.02
 """A nuisance's least share of the latent for that word."""
 KEPT, LOST = 0.8, 0.5
 """A value is kept from the first R² up, and lost below the second."""
-MOST_NAMED = 6
 
 
 def does(share: float) -> str:
@@ -41,9 +40,3 @@ def distinct(names: Sequence[str]) -> list[str]:
     """Those that come more than once are numbered by their places."""
     counts = Counter(names)
     return [f"{name} ({n})" if counts[name] > 1 else name for n, name in enumerate(names, 1)]
-
-
-def few(names: Sequence[str]) -> str:
-    if len(names) > MOST_NAMED:
-        names = [*names[: MOST_NAMED - 2], f"{len(names) - MOST_NAMED + 2} more"]
-    return listed(names)

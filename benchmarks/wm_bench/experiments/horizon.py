@@ -10,7 +10,8 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import pairs
 from wm_bench.linear.data import ENV_ID
 from wm_bench.report import charts, linear
-from wm_bench.report.section import Picture, Section, listed
+from wm_bench.report.section import Picture, Section
+from wm_bench.report.text import listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem

@@ -9,7 +9,8 @@ from wm_bench.pixels.setups import Nested, Setup
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, forecasts, pixels
 from wm_bench.report.matrix import CURVES, Matrix, models_of, solves
-from wm_bench.report.section import Picture, Section, listed
+from wm_bench.report.section import Picture, Section
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 from wm_envs.nuisance.light import GAIN
 

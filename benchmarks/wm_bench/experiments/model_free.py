@@ -8,7 +8,8 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import train_and_plan
 from wm_bench.linear.data import ENV_ID, ENVS_PER_SEED, PLANNING, TRAINING, ModeEpisodes
 from wm_bench.report import linear
-from wm_bench.report.section import LABELS, Section, listed
+from wm_bench.report.section import LABELS, Section
+from wm_bench.report.text import listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 

@@ -6,7 +6,8 @@ from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.linear import train_and_plan
 from wm_bench.linear.data import ENV_ID
 from wm_bench.report import linear
-from wm_bench.report.section import Section, listed
+from wm_bench.report.section import Section
+from wm_bench.report.text import listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import PRESETS, ModeSystem

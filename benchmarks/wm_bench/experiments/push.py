@@ -4,7 +4,8 @@ from wm_bench.experiments.on_pixels import Condition, pixel_experiment
 from wm_bench.pixels.tasks import World
 from wm_bench.report import pixels
 from wm_bench.report.matrix import models_of
-from wm_bench.report.section import Section, listed
+from wm_bench.report.section import Section
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 
 

@@ -10,8 +10,9 @@ from wm_agents.spectrum.subspace_losses import FAINT
 from wm_bench.log_spectrum.findings import Findings, omissions, warnings
 from wm_bench.log_spectrum.flat_log import MAX_MODES, FlatLog
 from wm_bench.log_spectrum.places import box
-from wm_bench.log_spectrum.retained import Retained, printable
+from wm_bench.log_spectrum.retained import Retained
 from wm_bench.report.entries import number
+from wm_bench.report.text import printable
 from wm_envs import checks, datasets
 
 ROWS = 12

@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wm_bench.log_spectrum.analysis import Analysis
-from wm_bench.log_spectrum.retained import DROPPED, KEPT, Retained, printable
+from wm_bench.log_spectrum.retained import DROPPED, KEPT, Retained
 from wm_bench.report import charts
 from wm_bench.report.html import MARK, Part, beside, write_page
 from wm_bench.report.lettering import plain
 from wm_bench.report.section import LABELS, Picture, Section, Table
+from wm_bench.report.text import printable
 from wm_envs.datasets.frames import Frame
 from wm_envs.datasets.names import counted
 
@@ -67,7 +68,7 @@ def _settings(retained: Retained) -> str:
 
 def _retained(retained: Retained) -> Section:
     frame, sentences, count = retained.log.frame, retained.sentences("“{}”"), len(retained.columns)
-    unit, labels = "mode" if frame else "column", [LABELS[name] for name in retained.shares]
+    unit, labels = retained.unit, [LABELS[name] for name in retained.shares]
 
     def caption(shown: int) -> str:
         text = f"The R² of each {unit} on what each objective keeps."

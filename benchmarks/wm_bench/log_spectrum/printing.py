@@ -6,7 +6,7 @@ from rich.table import Table
 
 from wm_bench.log_spectrum.analysis import Analysis
 from wm_bench.log_spectrum.places import box
-from wm_bench.log_spectrum.retained import printable
+from wm_bench.report.text import printable
 
 ROWS = 64
 """The most columns that the table lists."""
@@ -30,7 +30,7 @@ def show(analysis: Analysis) -> None:
         dropped = sorted(set(range(count)) - set(solution.kept))
         print(f"  {name:8} keeps {_ranges(solution.kept)}; drops {_ranges(dropped)}")
 
-    unit = "mode" if log.frame else "column"
+    unit = retained.unit
     print(f"\nThe R² of each {unit} on what is kept, allowing for modes that affect each other:\n")
     _print_table(lines := retained.table(ROWS), words=0)
     if more := len(retained.columns) - len(lines) + 1:

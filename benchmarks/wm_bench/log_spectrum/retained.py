@@ -1,7 +1,5 @@
 """What each objective keeps of a log, in the user's own columns and in words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from wm_agents.spectrum.subspaces import column_variance, kept_subspaces, subject
@@ -9,12 +7,13 @@ from wm_agents.theory import LossWeights
 from wm_bench.log_spectrum.findings import Findings
 from wm_bench.log_spectrum.flat_log import FlatLog
 from wm_bench.report.entries import number
+from wm_bench.report.text import few, listed, printable
 from wm_envs.datasets.names import counted
 
 DROPPED, KEPT = 0.2, 0.8
 """A sentence calls a column dropped below the first R², and kept from the second."""
-NAMED = 8
-"""The most columns in one list of a sentence."""
+NAMED = 8, 7
+"""The most columns in one list of a sentence, and how many of a longer one are named."""
 MODES = 12
 """A table lists so many modes of frames, or a few more than a wider latent holds."""
 
@@ -22,6 +21,7 @@ MODES = 12
 class Retained:
     def __init__(self, log: FlatLog, findings: Findings, latent: int, weights: LossWeights) -> None:
         self.log, self.findings, self.latent, self.weights = log, findings, latent, weights
+        self.unit = "mode" if log.frame else "column"
         joint, directions = findings.joint, findings.components
         d = log.width if directions is None else len(directions)
         self.subspaces = kept_subspaces(joint, d, latent, weights)
@@ -46,7 +46,7 @@ class Retained:
 
     def table(self, most: int) -> list[list[str]]:
         """A header, and a line for each of up to `most` columns."""
-        lines = [["mode" if self.log.frame else "column", *self.shares]]
+        lines = [[self.unit, *self.shares]]
         for column in self.shown(most):
             varies = self.variance[column] > 0
             shares = [own[column] if varies else np.nan for own in self.shares.values()]
@@ -84,7 +84,7 @@ class Retained:
         advice = f"--sigma2 {enough / 2:.1g}"
         if not self.log.scale and not self.log.frame:
             advice += ", or --standardise if the columns' units differ"
-        who = _listed([subject(name) for name in empty])
+        who = listed([subject(name) for name in empty])
         verb = "keeps" if len(empty) == 1 else "keep"
         return [
             *notes,
@@ -101,10 +101,10 @@ class Retained:
         if len(kept) == len(rising):
             return "keeps every column."
         if dropped:
-            verdict = f"drops {_listed(dropped)}."
+            verdict = f"drops {few(dropped, *NAMED)}."
         else:
             verdict = f"keeps least of {names[rising[0]]} (R² {shares[rising[0]]:.2f})."
-        return f"{verdict} It keeps {_listed(kept)}." if kept else verdict
+        return f"{verdict} It keeps {few(kept, *NAMED)}." if kept else verdict
 
     def _of_frames(self, name: str) -> str:
         shares = self.shares[name]
@@ -112,15 +112,4 @@ class Retained:
         verdict = f"keeps {min(held, 1):.0%} of the frames' variance"
         if not (kept := [str(mode) for mode in np.flatnonzero(shares >= KEPT)]):
             return f"{verdict}, and no whole mode."
-        return f"{verdict}, with {'modes' if len(kept) > 1 else 'mode'} {_listed(kept)}."
-
-
-def printable(name: str) -> str:
-    """A line break or an escape in a column's name is shown, and not obeyed."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in name)
-
-
-def _listed(items: Sequence[str]) -> str:
-    if len(items) > NAMED:
-        items = [*items[: NAMED - 1], f"{len(items) - NAMED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+        return f"{verdict}, with {'modes' if len(kept) > 1 else 'mode'} {few(kept, *NAMED)}."

@@ -7,7 +7,8 @@ import numpy as np
 from wm_agents import theory
 from wm_bench.linear import plane
 from wm_bench.report.plane_figures import DECIDED, kept, weights_of
-from wm_bench.report.section import LABELS, listed
+from wm_bench.report.section import LABELS
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 
 CHOSEN = 0.9

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,9 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from wm_bench.report import lettering
+from wm_bench.report.entries import values_of
 from wm_bench.report.lettering import ACROSS, Sheet, plain
+from wm_bench.report.section import Picture, Table
 
 MEASURED, REFERENCE, THEORY = "#3d7ebf", "#b4bac2", "#e8710a"
 FLOOR = "#b3261e"
@@ -124,6 +127,16 @@ def grid(
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
     return figure
+
+
+def shaded(table: Table, titles: Sequence[str], caption: str, cell_width: float = 0.9) -> Picture:
+    """The `grid` of a table's numbers and their theory. `titles` head its columns."""
+    lines: Any = [[*map(values_of, line[1:])] for line in table.body]
+    measured, predicted = (
+        [[own.get(key, 0) for own in line] for line in lines] for key in ("{}", "{} theory")
+    )
+    figure = grid([line[0] for line in table.body], titles, measured, predicted, cell_width)
+    return Picture(table.name, figure, caption, table)
 
 
 @plain()

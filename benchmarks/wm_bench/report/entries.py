@@ -31,6 +31,10 @@ class Entry(str):
         return Entry(self, {**self.values, **values}, self.interval)
 
 
+def values_of(entry: str) -> Mapping[str, Value]:
+    return entry.values if isinstance(entry, Entry) else {"{}": entry}
+
+
 def number(value: float, style: str = "", unit: str = "", absent: str = "") -> Entry:
     """`style` is its format, and `absent` the text of NaN."""
     return Entry(absent if math.isnan(value) else format(value, style) + unit, {"{}": value})

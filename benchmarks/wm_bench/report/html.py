@@ -15,7 +15,8 @@ from PIL import Image
 from wm_agents.files import write_whole
 from wm_bench.report import own_files, table_csv, table_tex
 from wm_bench.report.lettering import Sheet, plain
-from wm_bench.report.section import Picture, Section, Table, Video, listed, visible
+from wm_bench.report.section import Picture, Section, Table, Video
+from wm_bench.report.text import listed, visible
 from wm_bench.runs import release
 from wm_bench.runs.store import UNKNOWN
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from wm_agents.objectives import LISTINGS
-from wm_bench.cell import Cell
 from wm_bench.report import pixels
 from wm_bench.report.entries import Entry, number
 from wm_bench.report.matrix import Matrix, models_of, solves
-from wm_bench.report.section import Picture, Table, listed
+from wm_bench.report.section import Picture, Table
+from wm_bench.report.text import listed
 from wm_bench.runs import published
 from wm_bench.runs.rows import Rows
 from wm_bench.runs.stored_settings import Difference, as_json, describe, differences, restored
@@ -47,20 +47,20 @@ class Leaderboard:
         self.needed = level + ABLE * (1 - level)
         self.tested: dict[str, Rows] = {}
         """By a model's label, its cells whose condition is one that it was only tested under."""
-        ours = {_kind(own): own for own in models_of(_trained(stored)).values()}
+        ours = {_kind(own): own for own in models_of(stored.trained()).values()}
         self.own = {}
-        for label, own in models_of(_trained(rows), titles).items():
+        for label, own in models_of(rows.trained(), titles).items():
             is_changed = _kind(own) in ours and _bears_on(found, own.objectives()[0])
             self.own[self._enter(label, own, rows, "changed settings" if is_changed else "")] = own
             if not is_changed and {*own} >= {*ours.get(_kind(own), ())}:
                 ours.pop(_kind(own), None)
         models = {
             self._enter(label, own, stored, "stored"): own
-            for label, own in models_of(_trained(stored), titles).items()
+            for label, own in models_of(stored.trained(), titles).items()
             if _kind(own) in ours
         }
         models |= self.own
-        self.has_remedy = any(cell.variant for cell in _trained(rows))
+        self.has_remedy = any(cell.variant for cell in rows.trained())
 
         self.unable = [
             label
@@ -88,7 +88,8 @@ class Leaderboard:
         objective, form, variant = _kind(own)
         remarks = [word for word in (form, remark) if word not in ("", "full")]
         label += f" ({', '.join(remarks)})" if remarks else ""
-        met = rows.where(objective=objective, form=form).select(_is_tested)
+        met = rows.where(objective=objective, form=form)
+        met = met.select(lambda cell: cell.variant.startswith(TESTED))
         if met and not variant:
             self.tested[label] = met.renamed(
                 lambda cell: replace(cell, condition=cell.variant.removeprefix(TESTED))
@@ -178,14 +179,6 @@ class Leaderboard:
         matrix = Matrix.by_condition(tested, self.matrix.columns[1:], self.floors)
         where = "by the model that trained under grey, and meets each nuisance only in the test"
         return [matrix.grid("transfer", where, self._remark())]
-
-
-def _is_tested(cell: Cell) -> bool:
-    return cell.variant.startswith(TESTED)
-
-
-def _trained(rows: Rows) -> Rows:
-    return rows.select(lambda cell: not _is_tested(cell))
 
 
 def _kind(model: Rows) -> tuple[str, str, str]:

@@ -7,7 +7,8 @@ from wm_agents.theory import OBJECTIVE_NAMES
 from wm_bench.cell import REFERENCES
 from wm_bench.report import charts, entries
 from wm_bench.report.pixels import OVER_SEEDS
-from wm_bench.report.section import LABELS, Picture, Table, listed
+from wm_bench.report.section import LABELS, Picture, Table
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 from wm_envs.modes import ModeSystem
 
@@ -77,17 +78,12 @@ def mode_labels(system: ModeSystem, names: Sequence[str]) -> list[str]:
 
 
 def kept_picture(groups: Mapping[str, Rows], modes: Sequence[str]) -> Picture:
-    measured, predicted = (
-        [[rows.mean(f"{metric}_{j}") for j in range(len(modes))] for rows in groups.values()]
-        for metric in ("r2_mode", "predicted_mode")
-    )
     body = [[label, *(_kept(rows, j) for j in range(len(modes)))] for label, rows in groups.items()]
-    return Picture(
-        "kept",
-        charts.grid(list(groups), modes, measured, predicted),
+    return charts.shaded(
+        _table("kept", modes, body, "The held-out R² of each mode on the latent."),
+        modes,
         "What each model kept: the held-out R² of each mode on the latent, as a mean over seeds. "
         "A frame marks the modes that the theory says it keeps.",
-        _table("kept", modes, body, "The held-out R² of each mode on the latent."),
     )
 
 
@@ -105,18 +101,10 @@ def _table(name: str, titles: Sequence[str], body: Sequence[Sequence[str]], said
 def winner_picture(rows: Rows, titles: Mapping[str, str], mode: str, width: float = 0.9) -> Picture:
     """Of systems of two modes: how much of the second, `mode`, was kept under each condition."""
     lines, names = groups(rows), rows.present("condition", titles)
-    measured, predicted = (
-        [[own.where(condition=name).mean(metric) for name in names] for own in lines.values()]
-        for metric in ("r2_mode_1", "predicted_mode_1")
-    )
     columns, said = [titles[name] for name in names], f"The held-out R² of {mode} on the latent."
     body = [[n, *(_kept(own.where(condition=c), 1) for c in names)] for n, own in lines.items()]
-    return Picture(
-        "kept",
-        charts.grid([*lines], columns, measured, predicted, width),
-        f"{said} A frame marks where the theory has it win.",
-        _table("kept", columns, body, said),
-    )
+    caption = f"{said} A frame marks where the theory has it win."
+    return charts.shaded(_table("kept", columns, body, said), columns, caption, width)
 
 
 def cost_picture(rows: Rows, titles: Mapping[str, str]) -> Picture:

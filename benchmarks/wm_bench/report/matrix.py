@@ -9,7 +9,8 @@ import numpy as np
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, paired, pixels
 from wm_bench.report.entries import Entry
-from wm_bench.report.section import LABELS, Picture, Section, Table, listed
+from wm_bench.report.section import LABELS, Picture, Section, Table
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 
 Line = Mapping[str, Rows]
@@ -78,29 +79,23 @@ class Matrix:
         `remark` ends the captions of the pictures' tables.
         """
         lines, said = self.filled(), "The nuisance's share of the latent's variance."
-        shares = [[*map(pixels.share, line)] for line in lines.values()]
         body = [[label, *map(pixels.share_entry, line)] for label, line in lines.items()]
         caption = f"{said} {pixels.OVER_SEEDS} {remark}"
         table = Table("shares", ["Model", *self.columns], body, caption)
         return [
             self.grid("success", "under each condition", remark),
-            Picture("shares", charts.grid([*lines], self._titles(), shares), said, table),
+            charts.shaded(table, self._titles(), said),
             paired.table(lines, self.columns),
         ]
 
     def grid(self, name: str, where: str, remark: str = "") -> Picture:
         """Each entry's success, and the floors'."""
         lines = self._with_floors()
-        rates = [[own.mean("success") for own in line] for line in lines.values()]
         # With decimals in the intervals, ten columns would be too small to read in a paper.
         body = [[n, *(pixels.success(own, ".0f") for own in line)] for n, line in lines.items()]
         caption = f"Tasks solved in per cent {where}. {remark}"
-        return Picture(
-            name,
-            charts.grid([*lines], self._titles(), rates),
-            f"The share of the tasks solved {where}.",
-            Table(name, ["Model", *self.columns], body, caption),
-        )
+        table = Table(name, ["Model", *self.columns], body, caption)
+        return charts.shaded(table, self._titles(), f"The share of the tasks solved {where}.")
 
     def curves(self, name: str, knob: str = "") -> list[Picture | Table]:
         """For columns that are the values of a knob."""

@@ -12,8 +12,9 @@ from wm_bench.cell import Cell, part_name, safe_name
 from wm_bench.report import comparison
 from wm_bench.report.entries import number
 from wm_bench.report.html import Part, beside, is_ours, write_page
-from wm_bench.report.section import MOST_SEEDS, Section, Table, visible
+from wm_bench.report.section import MOST_SEEDS, Section, Table
 from wm_bench.report.swept import section_of
+from wm_bench.report.text import visible
 from wm_bench.runs import stored_settings
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.files import csv_bytes

@@ -10,7 +10,8 @@ from wm_bench.measures.floors import CHANCE
 from wm_bench.pixels.tasks import World
 from wm_bench.report import charts, entries
 from wm_bench.report.entries import Entry, number
-from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table, listed
+from wm_bench.report.section import LABELS, MOST_SEEDS, Picture, Table
+from wm_bench.report.text import listed
 from wm_bench.runs.rows import Rows
 
 OVER_SEEDS = "A number is a mean over seeds. Its interval is Student's, and needs two seeds."
@@ -106,7 +107,6 @@ def probe_picture(groups: Mapping[str, Rows], corner: str = "Model") -> Picture:
     found = (name for rows in groups.values() for own in rows.metrics.values() for name in own)
     probes = {name: name[3:].replace("_", " ") for name in found if name.startswith("r2_")}
     probes.pop("r2_patch", None)
-    values = [[*map(rows.mean, probes), share(rows)] for rows in groups.values()]
     columns = [*probes.values(), "nuisance's share\nof the latent"]
     probed = "the held-out R² of a probe for each state variable, and " if probes else ""
     caption = f"What the latent kept: {probed}the nuisance's share of the latent's variance."
@@ -119,8 +119,8 @@ def probe_picture(groups: Mapping[str, Rows], corner: str = "Model") -> Picture:
         for label, rows in groups.items()
     ]
     header = [corner, *probes.values(), "Nuisance's share"]
-    figure = charts.grid([*groups], columns, values, cell_width=1.2)
-    return Picture("kept", figure, caption, Table("kept", header, body, f"{caption} {OVER_SEEDS}"))
+    table = Table("kept", header, body, f"{caption} {OVER_SEEDS}")
+    return charts.shaded(table, columns, caption, cell_width=1.2)
 
 
 def table(groups: Mapping[str, Rows], world: World) -> Table:

@@ -1,6 +1,5 @@
 """An experiment's part of the page, as plain data."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -21,8 +20,6 @@ class _Labels(dict[str, str]):
 LABELS = _Labels({name: listing.label for name, listing in LISTINGS.items()} | REFERENCES)
 MOST_SEEDS = 20
 """With more, a page does not list each seed."""
-UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-"""Control characters, those that turn the text after them round, and bytes that are not UTF-8."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +65,3 @@ class Section:
     blocks: Sequence[Picture | Video | Table]
     version: str = ""
     """Of its experiment, in words, if that has versions."""
-
-
-def visible(text: str) -> str:
-    """With its code in place of each character that could not be read, or not be written."""
-    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def listed(items: Sequence[str]) -> str:
-    """a, b and c"""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -7,7 +7,8 @@ from wm_bench.cell import HEADLINE_METRICS, Cell
 from wm_bench.report import pixels
 from wm_bench.report.entries import number
 from wm_bench.report.matrix import Matrix
-from wm_bench.report.section import LABELS, Picture, Section, Table, listed
+from wm_bench.report.section import LABELS, Picture, Section, Table
+from wm_bench.report.text import listed
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows, in_order
 

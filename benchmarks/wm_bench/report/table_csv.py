@@ -1,11 +1,12 @@
 """A table for machines: unrounded numbers, each in a column of its own."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 
-from wm_bench.report.entries import Entry, Value
-from wm_bench.report.section import Table, visible
+from wm_bench.report.entries import Value, values_of
+from wm_bench.report.section import Table
+from wm_bench.report.text import visible
 from wm_bench.runs.files import csv_bytes
 
 
@@ -14,15 +15,11 @@ def contents(table: Table) -> bytes:
     header: list[str] = []
     columns = []
     for title, entries in zip(table.header, zip(*table.body, strict=True), strict=True):
-        values = [*map(_values, entries)]
+        values = [*map(values_of, entries)]
         for key in dict.fromkeys(key for own in values for key in own):
             header.append(_distinct(visible(key.replace("{}", title)), header))
             columns.append([_field(own.get(key)) for own in values])
     return csv_bytes([header, *zip(*columns, strict=True)])
-
-
-def _values(entry: str) -> Mapping[str, Value]:
-    return entry.values if isinstance(entry, Entry) else {"{}": entry}
 
 
 def _field(value: Value) -> Value:

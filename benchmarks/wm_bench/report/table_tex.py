@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wm_bench.report.entries import Entry
+from wm_bench.report.entries import Entry, values_of
 from wm_bench.report.section import Table
 from wm_bench.report.tex_text import escape, paragraph, spelled
 
@@ -60,11 +60,7 @@ def _interval(entry: str) -> tuple[str, str, str] | None:
 
 
 def _column(header: str, entries: Sequence[str], room: int) -> _Column:
-    is_numbers = all(
-        isinstance(own, Entry) and not isinstance(own.values.get("{}"), str)
-        for own in entries
-        if own
-    )
+    is_numbers = not any(isinstance(values_of(own).get("{}"), str) for own in entries if own)
     made, widths, heights = [], [], []
     for entry in entries:
         if interval := _interval(entry):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from wm_bench.report.section import visible
+from wm_bench.report.text import visible
 
 
 def _named(signs: str, names: str) -> dict[str, str]:

@@ -11,9 +11,10 @@ from wm_bench.audits.logs.measuring import Findings, Sample, Scores
 from wm_bench.audits.logs.scores import RIVALS, Score
 from wm_bench.audits.logs.verdict import BESIDE, judged, lead, shown, verdict
 from wm_bench.report import charts, gallery, lettering
-from wm_bench.report.entries import Entry, estimate
+from wm_bench.report.entries import Entry
 from wm_bench.report.html import Part
-from wm_bench.report.section import Picture, Section, Table, listed
+from wm_bench.report.section import Picture, Section, Table
+from wm_bench.report.text import listed
 from wm_bench.worlds.logs import added
 from wm_envs.datasets.names import counted
 
@@ -60,8 +61,8 @@ def table(everyone: Sequence[Findings]) -> Table:
 
 
 def _entry(score: Score) -> Entry:
-    entry = estimate(*score, "z.2f")
-    return Entry(shown(score, layout=CELL), entry.values, entry.interval)
+    interval = (entry := shown(score)).interval
+    return Entry(CELL.format(*interval), entry.values, interval) if interval else entry
 
 
 def _all_scores(findings: Findings) -> Scores:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from wm_bench.audits.logs.measuring import PIXELS, RANDOM, TRUE_VALUES, Findings
 from wm_bench.audits.logs.scores import RIVALS, Score
 from wm_bench.audits.logs.subject import MISFIT
-from wm_bench.audits.words import KEPT, by_share, few, values_read
+from wm_bench.audits.words import KEPT, by_share, values_read
 from wm_bench.measures.thresholds import ENTERS
-from wm_bench.report.section import listed
+from wm_bench.report.entries import Entry, estimate
+from wm_bench.report.text import few, listed
 from wm_bench.worlds.logs.held_out import FEWEST
 from wm_envs.datasets.names import counted
 
@@ -95,10 +94,8 @@ def verdict(findings: Findings) -> str:
     return " ".join([*said, *_gaps(findings)])
 
 
-def shown(score: Score, form: str = "z.2f", layout: str = "{} ({} to {})") -> str:
-    """With its interval."""
-    value, low, high = (format(own, form) for own in score)
-    return layout.format(value, low, high) if np.isfinite(score.low) else value
+def shown(score: Score, form: str = "z.2f") -> Entry:
+    return estimate(*score, form)
 
 
 def _plain(findings: Findings) -> Sequence[dict[str, float]]:
