@@ -24,7 +24,6 @@ from wm_bench.report.entries import number
 from wm_bench.report.section import LABELS, Picture, Section, Table
 from wm_bench.runs.experiment import Experiment
 from wm_bench.runs.rows import Rows
-from wm_bench.worlds import WORLDS
 from wm_envs.nuisance import Patch
 
 NUISANCES = {f"palette{n}": NuisanceModes(n) for n in (2, 4, 8)} | {
@@ -100,14 +99,12 @@ def entries(rows: Rows) -> np.ndarray:
 
 
 def section(rows: Rows, world: World | None = None) -> Section:
-    """Without a world it is that of the modes, to which the docs add rows from our worlds."""
-    places = {ENV_ID: "modes"} | {own.env: own.title for own in (*WORLDS.values(), world) if own}
-    groups = {}
-    for (env, place), objective, name in product(places.items(), rows.objectives(), TITLES):
-        own = rows.where(env=env, objective=objective)
-        label = f"{place}, {TITLES[name]}" + (
-            "" if objective == "jepa" else f", {LABELS[objective]}"
-        )
+    """Without a world it is that of the modes."""
+    place, groups = world.title if world else "modes", {}
+    for objective, name in product(rows.objectives(), TITLES):
+        own, label = rows.where(objective=objective), f"{place}, {TITLES[name]}"
+        if objective != "jepa":
+            label += f", {LABELS[objective]}"
         if cells := {c: m for c, m in own.metrics.items() if _parsed(c)[0] == NUISANCES[name]}:
             groups[label] = Rows(cells)
     said = _accuracy(groups)

@@ -71,12 +71,8 @@ class Trial:
 
     def run(self, shown: bool = False) -> tuple[Outcome, Agent]:
         """Train and test. If `shown`, the outcome has maps and plans."""
-        world, setup, keywords, trained = (
-            self.world,
-            self.setup,
-            self.condition.keywords,
-            self.train(),
-        )
+        world, setup, keywords = self.world, self.setup, self.condition.keywords
+        trained = self.train()
         agent, tests = trained.agent, (self.cell.seed, setup.tasks)
         judged = evaluation.evaluate(agent, world, keywords, *tests, setup.probe_scenes, shown)
         controls = {

@@ -81,16 +81,10 @@ class Experiment:
         return [MAIN, *further, *self.on_request]
 
     def cells(
-        self,
-        seeds: range,
-        objectives: Sequence[str] = (),
-        settings: Any = None,
-        variants: Sequence[str] = (),
+        self, seeds: range, objectives: Sequence[str], settings: Any, variants: Sequence[str] = ()
     ) -> list[Cell]:
-        """`settings` are by default those of the preset `laptop`."""
         if objectives and not self.objectives:
             raise ValueError(f"{self.name} trains no world model, so it takes no --objectives")
-        settings = settings or self.presets["laptop"]
         requested = [name for name in self.on_request if name in variants]
         agents = []
         for objective in dict.fromkeys(objectives or self.objectives):

@@ -53,8 +53,6 @@ class Rows:
 
     def where(self, **fields: Any) -> "Rows":
         """The cells whose fields have these values."""
-        if not fields:
-            return self
         get, wanted = attrgetter(*fields), itemgetter(*fields)(fields)
         return self.select(lambda cell: get(cell) == wanted)
 

@@ -179,16 +179,8 @@ class Findings:
 
     def rows(self) -> Rows:
         """An interval's ends are the metrics low_NAME and high_NAME."""
-        sample = self.sample
-        cell = Cell(
-            "audit",
-            sample.log.dataset.path.name,
-            "recorded",
-            self.subject.name,
-            "full",
-            "",
-            sample.seed,
-        )
+        sample, log = self.sample, self.sample.log.dataset.path.name
+        cell = Cell("audit", log, "recorded", self.subject.name, "full", "", sample.seed)
         found = {cell: self.scores}
         found |= {replace(cell, variant=name): own for name, own in self.beside.items()}
         for name, share in self.shares.items():
