@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
 import wm_bench
-import wm_envs  # noqa: F401
-from wm_bench.foreign.pretrained import load
+from wm_bench.foreign.pretrained import PatchTokens, load
+from wm_envs import datasets
 
 MEAN, DEVIATION = [0.2, 0.4, 0.6], [0.5, 0.25, 0.3]
 PROCESSOR = {"size": 16, "image_mean": MEAN, "image_std": DEVIATION}
@@ -377,3 +377,13 @@ def test_an_audit_reads_patch_tokens(tmp_path):
     assert "last patch tokens: 16 × 8 numbers" in results.attrs["report"].read_text()
     with pytest.raises(ValueError, match="--tokens is for hf:NAME"):
         wm_bench.audit(load(str(tmp_path / "model")), **given)
+
+
+def test_a_model_without_tokens_is_refused_beside_others_too(tmp_path, monkeypatch):
+    """With an objective each is tried twice, and the second try must not take the pooled output."""
+    save(tmp_path / "model")
+    datasets.write(datasets.Recipe(1, 3, 0, 18), tmp_path / "log")
+    monkeypatch.setattr(PatchTokens, "read_out", lambda *_: [][0])
+    models = [f"hf:{tmp_path / 'model'}"] * 2
+    with pytest.raises(ValueError, match="cannot encode an image"):
+        wm_bench.audit(models, data=tmp_path / "log", objective="jepa", tokens=True)

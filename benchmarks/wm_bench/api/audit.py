@@ -123,7 +123,7 @@ def _opened(
         except ValueError:
             if not (objective and given[1:]):
                 raise
-            name, model = opened(each, objective, device)
+            name, model = opened(each, objective, device, tokens)
         check_sees_frames(name, model)
         yield name, model
 
