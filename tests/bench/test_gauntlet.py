@@ -59,8 +59,9 @@ def test_the_conditions_of_a_version_never_change(world):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_all_objectives_share_their_networks_and_data(world):
+    """DINO-WM gets as many frames in a batch, in longer windows."""
     tunings = WORLDS[world].recipes.gauntlet["laptop"].tunings.values()
-    ((networks, _),) = {(own.networks, own.data) for own in tunings}
+    ((networks, _),) = {(own.networks, own.data.in_windows_of(2)) for own in tunings}
     assert networks.decoder_kind == "mlp"
 
 
