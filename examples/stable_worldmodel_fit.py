@@ -1,6 +1,8 @@
 """Train stable-worldmodel's LeWM with a loop of our own, and put it through the gauntlet.
 
-It needs `pip install stable-worldmodel==0.1.1 opencv-python imageio transformers`.
+It needs `pip install stable-worldmodel==0.1.1 opencv-python imageio transformers`. That brings
+torchvision, which must be built for your torch, so pip may replace torch. If the import fails with
+"operator torchvision::nms does not exist", install both from the same index.
 
 wm-bench run gauntlet --world reacher --objectives examples/stable_worldmodel_fit.py:lewm
 """
