@@ -86,7 +86,7 @@ def test_a_model_that_cannot_do_the_task_or_is_unfinished_has_no_rank():
     assert lines["Part"][2:5] == ["", "", "lacks a nuisance"]
     assert lines["Able"][2].startswith("56.0 (")
     assert lines["Random"][1].startswith("10.0 (")
-    assert "Weak cannot do the task under grey, which takes 55%" in made.headline()
+    assert "With no nuisance, Weak solves 54%. A rank needs 55%" in made.headline()
 
 
 @pytest.mark.parametrize(

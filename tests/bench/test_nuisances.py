@@ -1,6 +1,7 @@
 """Any nuisance goes through collect, train, evaluate, audit and the gauntlet."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -163,7 +164,7 @@ def test_a_strength_is_swept_only_where_it_has_a_bearing(tmp_path):
     shares = rows.query("metric == 'nuisance_share'").value.tolist()
     assert shares[0] == 0 < shares[1]
     page = (tmp_path / "a" / "report.html").read_text()
-    assert "JEPA (strength=0) and JEPA (strength=1) cannot do the task under grey" in page
+    assert re.search(r"JEPA \(strength=0\) solves \d+% and JEPA \(strength=1\) solves", page)
     for given in ({"set": "strength=0.5"}, {"sweep": "strength=0.5,1"}):
         with pytest.raises(ValueError, match="strength"):
             run(tmp_path / "b", "stable", **given)

@@ -5,6 +5,7 @@ from pathlib import Path
 import wm_bench
 from wm_bench.commands.columns import USUAL, Flags, with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
+from wm_bench.report.text import printable
 
 
 def audit(
@@ -52,8 +53,6 @@ def audit(
             beside light, camera and noise.
     """
     flags = joined(locals(), "set", "world_option")
-    from wm_bench.log_spectrum.retained import printable
-
     results = wm_bench.audit(**with_dataset(flags, reading.keywords()))
     print(*map(printable, results.attrs["verdict"].split("\n\n")), sep="\n\n")
     print(results.attrs["report"].resolve().as_uri())

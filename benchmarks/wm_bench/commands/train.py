@@ -6,6 +6,7 @@ from typing import Literal
 import wm_bench
 from wm_bench.commands.columns import USUAL, Flags, with_dataset
 from wm_bench.commands.flags import Device, Repeated, joined
+from wm_bench.report.text import printable
 
 
 def train(
@@ -52,8 +53,6 @@ def train(
             at most, if it has 12 or more.
     """
     flags = joined(locals(), "set", "world_option")
-    from wm_bench.log_spectrum.retained import printable
-
     flags = with_dataset(flags, reading.keywords())
     origin = (agent := wm_bench.train(**flags)).origin
     losses = origin["losses"]

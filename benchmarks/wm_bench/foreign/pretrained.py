@@ -110,7 +110,7 @@ def _check_torchvision() -> None:
     if find_spec("torchvision"):
         with blame(
             f"torchvision cannot be imported beside torch {torch.__version__} (install both from "
-            "the same index, or uninstall torchvision, which only timm's models need)"
+            "the same index, or uninstall torchvision, which of these models only timm's need)"
         ):
             import_module("torchvision")
 

@@ -115,9 +115,11 @@ class Leaderboard:
         if is_trapped and not self.has_remedy:
             sentences.append("To try a remedy, add --variants main erase.")
         if unable := [label for label in self.unable if label in self.own]:
+            grey = {name: self.matrix.lines[name]["grey"].mean("success") for name in unable}
+            solved = listed([f"{name} solves {rate:.0%}" for name, rate in grey.items()])
             sentences.append(
-                f"{listed(unable)} cannot do the task under grey, which takes {self.needed:.0%}, "
-                "so this run says nothing of what traps " + ("them." if unable[1:] else "it.")
+                f"With no nuisance, {solved}. A rank needs {self.needed:.0%}, so this run says "
+                f"nothing of what traps {'them' if unable[1:] else 'it'}."
             )
         return " ".join([*sentences, pixels.floor_sentence(self.floors), self.caveat]).strip()
 

@@ -171,8 +171,8 @@ def _cause(findings: Findings) -> Iterator[str]:
     else:
         yield (
             "The likely cause: its latent is taken up by what changes without the actions, such as "
-            f"a flicker or a moving background, or is too coarse for one block's moves. Steady the "
-            f"scene, or {other}."
+            f"a flicker or a moving background, or is too coarse for one block's moves. If it "
+            f"has trained for long enough, steady the scene, or {other}."
         )
 
 
