@@ -112,7 +112,7 @@ def test_spectrum_returns_what_the_command_prints(tmp_path, capsys):
         (lambda: wm_bench.run("stable"), "unknown experiment 'stable'"),
         (lambda: wm_bench.run([]), "name an experiment"),
         (lambda: wm_bench.run("modes", seeds=1.5), "--seeds"),
-        (lambda: wm_bench.run("modes", objectives=[print]), "a name or a class"),
+        (lambda: wm_bench.run("modes", objectives=[3]), "a name, a class or a function"),
         (lambda: wm_bench.run("modes", log="mlflow"), "unknown log 'mlflow'"),
         (lambda: wm_bench.run("modes", sweep={"a": 1}), "a list of values"),
         (lambda: wm_bench.train(preset="huge"), "unknown preset"),

@@ -183,7 +183,7 @@ def test_a_folder_of_someone_elses_results_is_left_alone(tmp_path):
     [
         (None, "needs a method encode"),
         (nn.Linear(64, 2), "encode fails on tensors of torch.uint8.*give it an attribute size"),
-        (lambda frames: frames, r"must give latents \(8, k\)"),
+        (lambda frames: frames[0], r"must give latents \(8, \.\.\.\)"),
         (lambda frames: Finder().encode(frames) + torch.randn(2), "other latents for the same"),
         (lambda frames: frames[:, 0, 0] / 0, "NaN or infinity"),
         (lambda frames: {"z": frames}, "one array, got dict"),

@@ -165,7 +165,9 @@ def test_a_script_that_is_named_for_its_class_is_read_up_to_its_run(tmp_path, mo
     run = "import wm_bench\nrows = wm_bench.run('modes', objectives=Mine)\nLate = Mine"
     (tmp_path / "script.py").write_text(FILE + run)
     assert "Mine.tau" in {*wm_bench.settings("modes", objectives="script.py:Mine").name}
-    with pytest.raises(ValueError, match=r"has no class Late before its call of wm_bench\.run"):
+    with pytest.raises(
+        ValueError, match=r"has no class or function Late before its call of wm_bench\.run"
+    ):
         wm_bench.settings("modes", objectives="script.py:Late")
     assert not (tmp_path / "runs").exists()
 

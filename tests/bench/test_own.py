@@ -97,14 +97,14 @@ def test_a_refitted_predictor_learns_on_the_latents_that_the_planner_gets():
 @pytest.mark.parametrize(
     ("text", "name", "cause"),
     [
-        ("", "Mine", "has no class Mine"),
+        ("", "Mine", "has no class or function Mine"),
         ("class Mine: pass", "Mine", "must be a subclass"),
         ("class Mine(Objective): pass", "Mine", "needs a method loss"),
         ("class Mine(Objective)", "Mine", "line 2"),
         ("import no_such_thing", "Mine", "No module named 'no_such_thing'"),
         ("class Mine(Objective): loss = print; tuned_as = 'gan'", "Mine", "unknown Mine.tuned_as"),
-        ("", "jepa", "rename the class"),
-        ("", "Random", "rename the class"),
+        ("", "jepa", "rename yours"),
+        ("", "Random", "rename yours"),
         ("", "=1+1", "unknown objective"),
     ],
 )
@@ -160,6 +160,6 @@ def test_a_model_that_does_not_fit_gets_its_cause():
     with pytest.raises(ValueError, match="needs a method encode"):
         score(object())
     model = Outsider(None)
-    model.encode = lambda frames: frames
-    with pytest.raises(ValueError, match=r"encode must give latents \(2, k\)"):
+    model.encode = lambda frames: frames[0]
+    with pytest.raises(ValueError, match=r"encode must give latents \(2, \.\.\.\)"):
         score(model, tasks=2)
