@@ -60,8 +60,11 @@ def test_the_conditions_of_a_version_never_change(world):
 @pytest.mark.parametrize("world", WORLDS)
 def test_all_objectives_share_their_networks_and_data(world):
     """DINO-WM gets as many frames in a batch, in longer windows."""
-    tunings = WORLDS[world].recipes.gauntlet["laptop"].tunings.values()
-    ((networks, _),) = {(own.networks, own.data.in_windows_of(2)) for own in tunings}
+    tunings = WORLDS[world].recipes.gauntlet["laptop"].tunings
+    others = [own for name, own in tunings.items() if name != "dinowm"]
+    ((networks, data),) = {(own.networks, own.data) for own in others}
+    assert tunings["dinowm"].networks == networks
+    assert tunings["dinowm"].data == data.in_windows_of(2 if world == "push" else 4)
     assert networks.decoder_kind == "mlp"
 
 

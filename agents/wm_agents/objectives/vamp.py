@@ -27,7 +27,8 @@ class VAMP(Objective):
     def loss(self, batch: Batch) -> dict[str, Tensor]:
         latents = self.embed(batch.observations)
         with full_precision(latents.device):
-            pairs = torch.stack([latents[:-1], latents[1:]]).flatten(3).flatten(1, 2)
+            rows = self.as_rows(latents)
+            pairs = torch.stack([rows[:-1], rows[1:]]).flatten(1, 2)
             pairs = pairs - pairs.mean(1, keepdim=True)
             own, lagged = (
                 precise(sums / pairs.shape[1]) for sums in (pairs.mT @ pairs, pairs[0].T @ pairs[1])

@@ -42,7 +42,7 @@ class Subject:
 
 
 def opened(
-    given: Any, objective: user_objectives.Given | None, device: str, tokens: bool = False
+    given: Any, objective: user_objectives.Given | None, device: str, tokens: bool
 ) -> tuple[str, Any]:
     """Its name, and an agent of ours or another model. Only what we load is moved to `device`."""
     where, text = devices.choose(device), str(given)

@@ -74,16 +74,20 @@ def noise(encode: Callable[[], Tensor]) -> str:
 
 
 def noise_in(agent: Agent, world: World, seed: int) -> str:
+    return noise(_encoder(agent, world, seed))
+
+
+def _encoder(agent: Agent, world: World, seed: int) -> Callable[..., Tensor]:
+    """It gives the latents of a few scenes, or of the first so many, as one batch."""
     sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
-    return noise(lambda: sample.encoded(agent.model, agent.device, np.arange(DRAWS)))
+    return lambda count=DRAWS: sample.encoded(agent.model, agent.device, np.arange(count))
 
 
 def check_steady(agent: Agent, world: World, seed: int) -> None:
     """Refuse a model whose latent depends on more than its frame."""
-    if noisy := noise_in(agent, world, seed):
+    if noisy := noise(encode := _encoder(agent, world, seed)):
         raise ValueError(noisy)
-    sample = Sample(world.scenes(DRAWS, seed, agent.size), DRAWS, Patch(), seed)
-    whole, part = (sample.encoded(agent.model, agent.device, np.arange(n)) for n in (DRAWS, 2))
+    whole, part = encode(), encode(2)
     if (whole[:2] - part).norm() > MOST_ROUNDING * whole[:2].norm():
         raise ValueError(
             "encode gives a frame another latent in another batch; put batch norm in eval mode, "
@@ -148,6 +152,8 @@ class Sample:
         for first in range(0, len(which), CHUNK):
             frames = torch.from_numpy(self.frames(which[first : first + CHUNK], first))
             parts.append(embed(model, frames.to(device)).cpu())
-            count, width = len(which), parts[0].shape[1]
-            fits_in_memory(f"{count:,} latents of {width:,} numbers", LATENT_BYTES * count * width)
+            if not first:
+                count, width = len(which), parts[0].shape[1]
+                what = f"{count:,} latents of {width:,} numbers"
+                fits_in_memory(what, LATENT_BYTES * count * width)
         return torch.cat(parts)

@@ -17,7 +17,9 @@ CHUNK = 64
 WIDEST = 2**20
 """Numbers in a latent."""
 ADVICE = {
-    "encode": "; if it wants frames of another side, give it an attribute size",
+    **dict.fromkeys(
+        ("encode", "embed"), "; if it wants frames of another side, give it an attribute size"
+    ),
     "predict": "; the attributes block or planner choose another width of actions",
 }
 """For a model that was trained on other data than ours."""

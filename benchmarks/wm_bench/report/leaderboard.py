@@ -41,8 +41,8 @@ class Leaderboard:
         version: int,
     ) -> None:
         stored, found, self.caveat = _stored(rows, version)
-        self.floors = pixels.references(stored, floors) | pixels.references(rows, floors)
-        self._measured_floors = {*pixels.references(rows, floors)}
+        self._measured_floors = pixels.references(rows, floors)
+        self.floors = pixels.references(stored, floors) | self._measured_floors
         level = max((own.mean("success") for own in self.floors.values()), default=0)
         self.needed = level + ABLE * (1 - level)
         self.tested: dict[str, Rows] = {}
