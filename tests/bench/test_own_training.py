@@ -194,6 +194,53 @@ def test_our_trainer_makes_the_same_of_tokens_as_of_a_vector(tmp_path):
     np.testing.assert_allclose(loaded.plan(seen), plain.plan(seen), atol=1e-5)
 
 
+class Column(JEPA):
+    """Each number of its latent is a token."""
+
+    def build(self, networks):
+        super().build(networks)
+        self.encoder = nn.Sequential(self.encoder, nn.Unflatten(-1, (-1, 1)))
+
+
+class Flat(JEPA):
+    pass
+
+
+@pytest.mark.parametrize("experiment", ["modes", "fingerprint", "harmonics", "circles"])
+def test_a_latents_shape_changes_no_experiment_of_the_theory(tmp_path, undrawn, experiment):
+    rows = wm_bench.run(experiment, objectives=[Column, Flat], preset="smoke", out=tmp_path)
+    column, flat = (
+        rows.query(f"objective == '{name}' and metric != 'train_seconds'").value
+        for name in ("Column", "Flat")
+    )
+    assert len(flat)
+    np.testing.assert_allclose(column, flat, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["motion", "transformer"])
+def test_a_predictor_with_a_memory_refuses_tokens_by_name(kind):
+    with pytest.raises(ValueError, match="needs a latent that is a vector"):
+        wm_bench.train(objective=Column, preset="smoke", set={"networks.predictor_kind": kind})
+
+
+@pytest.mark.parametrize("experiment", ["modes", "circles", "latent-width"])
+@pytest.mark.parametrize(("given", "reason"), [("dinowm", "pretrained"), (tokens, "a function")])
+def test_what_brings_its_own_networks_is_refused_where_ours_are_the_point(
+    tmp_path, experiment, given, reason
+):
+    with pytest.raises(ValueError, match=f"{experiment} trains networks of its own.* {reason};"):
+        wm_bench.run(experiment, objectives=given, preset="smoke", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_no_row_of_a_pretrained_model_is_named_for_networks_that_it_lacks(tmp_path, undrawn):
+    given = {"objectives": "dinowm", "world": "reacher", "preset": "smoke", "out": tmp_path}
+    with pytest.raises(ValueError, match="which no model of this run uses"):
+        wm_bench.run("gauntlet", sweep={"networks.latent": [4, 8]}, **given)
+    with pytest.raises(CellsFailed, match=r"vit sets networks\..* no bearing on dinowm"):
+        wm_bench.run("light", variants="vit", **given)
+
+
 def test_with_the_eraser_a_function_sees_only_masks(tmp_path, undrawn, monkeypatch):
     def found(mask, next_batch, transitions):
         mask.kept[0, 0] = 1

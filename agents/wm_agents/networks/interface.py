@@ -54,3 +54,12 @@ class FullNetworks(Networks, Protocol):
 def mean_square(values: Tensor) -> Tensor:
     """The mean of ‖·‖² over the T and B of `values` (..., T, B, features)."""
     return (values * values).sum((-3, -2, -1)) / (values.shape[-3] * values.shape[-2])
+
+
+def check_flat(states: Tensor, actions: Tensor) -> None:
+    """For a predictor with a memory, which lies beside a latent that is one row."""
+    if states.ndim != actions.ndim:
+        raise ValueError(
+            "this predictor has a memory, and so needs a latent that is a vector; flatten yours, "
+            "or set networks.predictor_kind=mlp"
+        )

@@ -7,12 +7,24 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from wm_agents.networks.interface import mean_square
+from wm_agents.networks.interface import check_flat, mean_square
 from wm_agents.networks.mlp import Sizes, mlp
 
 
+def _joined(latents: Tensor, actions: Tensor, width: int) -> Tensor:
+    """Each latent, of any shape, in one row with its action."""
+    inputs = torch.cat([latents.flatten(actions.ndim - 1), actions], dim=-1)
+    if inputs.shape[-1] != width:
+        raise ValueError(
+            f"this predictor takes {width} numbers of latent and action, but got latents "
+            f"{tuple(latents.shape)} and actions {tuple(actions.shape)}; networks.latent must "
+            "be the count of a latent's numbers"
+        )
+    return inputs
+
+
 class ResidualPredictor(nn.Module):
-    """ẑ = z + f(z, action_scale × action), for a latent of any shape that has k numbers"""
+    """ẑ = z + f(z, action_scale × action)"""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -20,13 +32,7 @@ class ResidualPredictor(nn.Module):
         self.change = mlp(self.width, *sizes.hidden, sizes.latent)
 
     def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
-        inputs = torch.cat([latents.flatten(actions.ndim - 1), self.action_scale * actions], dim=-1)
-        if inputs.shape[-1] != self.width:
-            raise ValueError(
-                f"this predictor takes {self.width} numbers of latent and action, but got latents "
-                f"{tuple(latents.shape)} and actions {tuple(actions.shape)}; networks.latent must "
-                "be the count of a latent's numbers"
-            )
+        inputs = _joined(latents, self.action_scale * actions, self.width)
         return latents + self.change(inputs).view(latents.shape)
 
 
@@ -44,6 +50,7 @@ class MotionPredictor(nn.Module):
         self.change = mlp(sum(self.widths) + sizes.action_size, *sizes.hidden, sizes.latent)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        check_flat(states, actions)
         latents, before, earlier, known = states.split(self.widths, -1)
         actions = self.action_scale * actions
         inputs = torch.cat([latents, known * (latents - before), earlier, known, actions], -1)
@@ -63,7 +70,8 @@ class AffinePredictor(nn.Module):
             self.linear.bias.zero_()
 
     def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
-        return self.linear(torch.cat([latents, self.action_scale * actions], dim=-1)).float()
+        inputs = _joined(latents, self.action_scale * actions, self.linear.in_features)
+        return self.linear(inputs).float().view(latents.shape)
 
 
 class LocalDynamics(NamedTuple):

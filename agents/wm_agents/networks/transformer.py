@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wm_agents.networks.interface import check_flat
 from wm_agents.networks.mlp import Sizes, mlp, projector
 from wm_agents.settings import at_least_one
 
@@ -114,6 +115,7 @@ class HistoryTransformer(nn.Module):
         self.head = projector(width, *sizes.hidden, sizes.latent).insert(0, nn.LayerNorm(width))
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        check_flat(states, actions)
         sizes = self.sizes
         latents, memory = states.split([sizes.latent, self.memory], dim=-1)
         scaled = sizes.action_scale * actions

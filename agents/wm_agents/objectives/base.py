@@ -76,6 +76,8 @@ class Objective(nn.Module, ABC):
     """Whether its predictor can be rolled out. If not, planning needs one fitted afterwards."""
     filters: ClassVar[bool] = False
     """Whether it describes an observation by its whole state, and not by its latent alone."""
+    is_pretrained: ClassVar[bool] = False
+    """Whether it brings an encoder of frames, and a predictor to match, in place of `networks`'."""
     stages: ClassVar[tuple[float, ...]] = (1.0,)
     """Each stage's share of the training's steps."""
     tuned_as: ClassVar[str | None] = None
@@ -220,7 +222,7 @@ class Objective(nn.Module, ABC):
 
     def retained(self, observations: Tensor) -> Tensor:
         """What a linear model keeps of observations: the features on which the theory judges it."""
-        return self.embed(observations)
+        return self.embed(observations).flatten(observations.ndim - 1)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class DinoWM(Objective):
     No loss chooses what the latent keeps, so the theory has no score for it.
     """
 
-    decodes = False
+    decodes, is_pretrained = False, True
     settings: Any
 
     @dataclass

@@ -155,9 +155,8 @@ def pixel_experiment(
                     agent = trial.train().agent
                 tested = trial.condition.controls[cell.variant]
                 return evaluation.success(tasks.attempt(agent, tested, cell.seed, setup.tasks))
-            if worker.fit:
-                _check_heeded(cell, usual(setup)[cell.condition].changes)
-                _check_heeded(cell, changes.get(cell.variant, {}))
+            _check_heeded(cell, worker, usual(setup)[cell.condition].changes)
+            _check_heeded(cell, worker, changes.get(cell.variant, {}))
             return measure(Trial(cell, world, *worked_out(cell, setup, tuning), worker))
 
         def used(cell: Cell, setup: Setup, tuning: str) -> dict[str, Any]:
@@ -198,13 +197,14 @@ def pixel_experiment(
     return on(worlds.DEFAULT)
 
 
-def _check_heeded(cell: Cell, changes: Nested) -> None:
-    """A function's row must not bear the name of a change that it takes no notice of."""
-    for path in filter(own_training.ignores, Changes.of(changes).values):
-        raise ValueError(
-            f"{cell.variant or cell.condition} sets {path}, which has no bearing on the function "
-            f"{cell.objective}; it needs a subclass of Objective"
-        )
+def _check_heeded(cell: Cell, worker: Worker, changes: Nested) -> None:
+    """A row must not bear the name of a change that its objective takes no notice of."""
+    for path in Changes.of(changes).values:
+        if worker.own and own_training.ignores(worker.own, path):
+            raise ValueError(
+                f"{cell.variant or cell.condition} sets {path}, which has no bearing on "
+                f"{cell.objective}, as that has its own {'training' if worker.fit else 'networks'}"
+            )
 
 
 def _form(objective: str, setup: Setup) -> str:

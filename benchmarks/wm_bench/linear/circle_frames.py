@@ -17,6 +17,7 @@ from wm_agents.objectives import Objective
 from wm_agents.objectives.base import ObjectiveSettings
 from wm_agents.settings import at_least_one
 from wm_agents.trainer import TrainSettings
+from wm_agents.world_model import embed
 from wm_bench.cell import Cell, Outcome, Worker
 from wm_bench.given.user_objectives import objective_of
 from wm_bench.linear.data import ENVS_PER_SEED, PLANNING, PROBING, TRAINING
@@ -87,9 +88,9 @@ def run(cell: Cell, settings: CirclesSettings, worker: Worker) -> Outcome:
         common, modes = Pairs(settings.probe_frames, first + PLANNING).draw()
         losses = [float(model.total_loss(common)) for model in models]
         model = models[losses.index(min(losses))]
-        read_out = probes.fit_affine(latents := model.embed(common.observations[0]), modes)
+        read_out = probes.fit_affine(latents := embed(model, common.observations[0]), modes)
         (frames, _), held_out = Pairs(settings.probe_frames, first + PROBING).draw()
-        r2 = probes.r_squared(read_out(model.embed(frames[0])), held_out)
+        r2 = probes.r_squared(read_out(embed(model, frames[0])), held_out)
         details = {
             "traversal": (read_out.weight[:, 0] * latents.std()).tolist(),
             "attention": _attention(model, frames[0]).tolist(),

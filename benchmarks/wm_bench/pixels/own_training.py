@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import cast
 
 import torch
 
 from wm_agents.batch import Batch
 from wm_agents.erasing.mask import Mask
+from wm_agents.objectives import Objective
 from wm_agents.resting import modules_of
 from wm_agents.world_model import WorldModel
 from wm_bench.cell import Fit
@@ -65,7 +67,11 @@ def _torch_put_back() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def ignores(path: str) -> bool:
-    """Whether the setting with that path has no bearing on a function."""
+def ignores(own: type[Objective] | Fit, path: str) -> bool:
+    """Whether a setting has no bearing on that objective, as it is a function or is pretrained."""
     words = path.split(".")
-    return words[2 if words[0] == "tunings" else 0] in OURS_ALONE and words[-1] not in OF_THE_ERASER
+    part = words[2 if words[0] == "tunings" else 0]
+    if isinstance(own, type):
+        is_pretrained = cast(type[Objective], own).is_pretrained
+        return is_pretrained and part == "networks" and words[-1] != "action_scale"
+    return part in OURS_ALONE and words[-1] not in OF_THE_ERASER

@@ -38,11 +38,14 @@ class RunRequest:
             checks.choice("form", form, FORMS)
         for experiment in self.experiments:
             checks.choice("preset", self.preset, experiment.presets)
-            if self.functions and not experiment.world:
-                raise ValueError(
-                    f"{self.functions[0]} is a function, and {experiment.name} trains networks of "
-                    "its own, which needs a subclass of Objective; try gauntlet"
-                )
+            sets_networks = not experiment.world or ".latent" in experiment.overrides
+            for name, own in self.owns.items():
+                if sets_networks and ignores(own.kind, "networks.latent"):
+                    raise ValueError(
+                        f"{experiment.name} trains networks of its own, and {name} cannot take "
+                        f"them, as it is {'a function' if own.is_function else 'pretrained'}; "
+                        "try gauntlet"
+                    )
         variants = dict.fromkeys(name for own in self.experiments for name in own.variants())
         for variant in self.variants:
             checks.choice("variant", variant, variants)
@@ -82,8 +85,9 @@ class RunRequest:
 
     def caveats(self, manifest: Manifest) -> Iterator[str]:
         """A sentence for each way in which the run departs from the settings asked for."""
-        if self.functions and (unheeded := [*filter(ignores, self.changes.values)]):
-            yield f"--set {', '.join(unheeded)} has no bearing on {', '.join(self.functions)}"
+        for name, own in self.owns.items():
+            if unheeded := [path for path in self.changes.values if ignores(own.kind, path)]:
+                yield f"--set {', '.join(unheeded)} has no bearing on {name}"
         for experiment in self.experiments:
             used, entry = self.tunings(experiment), manifest.entries[experiment.part]
             fresh = self.changes.without(self.owns).apply(experiment.presets[self.preset])
@@ -155,8 +159,8 @@ class RunRequest:
         """With the variant's name: those of the swept values that bear on this objective."""
         swept.without(self.owns).apply(usual.settings)  # A misspelt name is not merely unused.
         swept = swept.without(self.owns.keys() - {objective}).for_tuning(self.tuning_of(objective))
-        if objective in self.functions:
-            swept = Changes({p: own for p, own in swept.values.items() if not ignores(p)})
+        if own := self.owns.get(objective):
+            swept = Changes({p: v for p, v in swept.values.items() if not ignores(own.kind, p)})
         settings = swept.without(self.owns).apply(usual.settings)
         for path in swept.values:
             if path.endswith((*experiment.overrides,)):
@@ -169,6 +173,6 @@ class RunRequest:
                 f"{' '.join(swept.words())} would; give that to --set"
             )
         code = None
-        if own := self.owns.get(objective):
+        if own:
             code = user_code.dumps((own.kind, own_settings[objective] | swept.of_objective(own)))
         return " ".join(swept.words()), replace(usual, settings=settings, objective=code)
