@@ -67,6 +67,7 @@ STRENGTHS = ("0.02", "0.05", "0.1", "0.3", "1")
     [
         ("gauntlet-reacher", "Reacher", "gauntlet", CONDITIONS),
         ("own-trainer", "Reacher", "gauntlet", CONDITIONS),
+        ("dinowm-large", "Reacher", "gauntlet", ["grey", "faint-light"]),
         ("gauntlet-others", "Rooms", "gauntlet", CONDITIONS),
         ("gauntlet-others", "Push", "gauntlet", CONDITIONS),
         ("light", "Reacher", "light-and-patch", ["grey", *(f"light@{own}" for own in STRENGTHS)]),
