@@ -12,7 +12,7 @@ from wm_bench.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-ELSEWHERE = r"hf:|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b|_fit\.py"
+ELSEWHERE = r"hf:|dinowm\.|--ray|check-gpu|gym:|my_env|my_lab|my-lerobot|rig\.csv|runs/b|_fit\.py"
 """These need a hub, a cluster, a GPU, or others' envs, files or packages. Each has its tests."""
 SHRUNK = {"--seeds": "1", "--workers": "1", "--preset": "smoke", "--episodes": "12"}
 PLANNED = r"docs/(results/|reference/experiments|guides/remedies)"
