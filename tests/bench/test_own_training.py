@@ -177,9 +177,11 @@ def test_a_latents_shape_changes_no_audit_of_a_log(tmp_path):
 class Grid(JEPA):
     """The stock JEPA, but that its 12 numbers lie as 4 tokens."""
 
+    shape = (4, 3)
+
     def build(self, networks):
         super().build(networks)
-        self.encoder = nn.Sequential(self.encoder, nn.Unflatten(-1, (4, 3)))
+        self.encoder = nn.Sequential(self.encoder, nn.Unflatten(-1, self.shape))
 
 
 def test_our_trainer_makes_the_same_of_tokens_as_of_a_vector(tmp_path):
@@ -194,12 +196,10 @@ def test_our_trainer_makes_the_same_of_tokens_as_of_a_vector(tmp_path):
     np.testing.assert_allclose(loaded.plan(seen), plain.plan(seen), atol=1e-5)
 
 
-class Column(JEPA):
+class Column(Grid):
     """Each number of its latent is a token."""
 
-    def build(self, networks):
-        super().build(networks)
-        self.encoder = nn.Sequential(self.encoder, nn.Unflatten(-1, (-1, 1)))
+    shape = (-1, 1)
 
 
 class Flat(JEPA):

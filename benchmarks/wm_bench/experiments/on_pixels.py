@@ -199,8 +199,10 @@ def pixel_experiment(
 
 def _check_heeded(cell: Cell, worker: Worker, changes: Nested) -> None:
     """A row must not bear the name of a change that its objective takes no notice of."""
+    if not worker.own:
+        return
     for path in Changes.of(changes).values:
-        if worker.own and own_training.ignores(worker.own, path):
+        if own_training.ignores(worker.own, path):
             raise ValueError(
                 f"{cell.variant or cell.condition} sets {path}, which has no bearing on "
                 f"{cell.objective}, as that has its own {'training' if worker.fit else 'networks'}"

@@ -81,7 +81,7 @@ def measure(
     held_out = _record(nuisance, cell.seed, SIDE, PROBING).observations[-1]
     grid = held_out[:, None].repeat(1, SIDE, 1)
     grid[..., 0] = held_out[:, 0]
-    latents = model.requires_grad_(False).embed(grid).flatten(2)
+    latents = model.as_rows(model.requires_grad_(False).embed(grid))
     metrics = {"loss": loss, "task_dimensions": task_dimensions(latents)}
     if cell.objective == "jepa" and width <= len(best := np.r_[nuisance.functions(), TASK]):
         metrics["optimal_loss"] = theory.solve("jepa", best, best, width, settings.losses).loss
